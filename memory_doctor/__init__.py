@@ -7,16 +7,17 @@ for agent in memory_doctor.discover():
     print(agent.id, report.validation.summary)
 """
 
-from memory_doctor.agent import Agent, Environment
-from memory_doctor.diagnosis import Diagnosis
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.options import Options
 from memory_doctor.discovery import agents_at, discover
+from memory_doctor.engine import diagnose
+from memory_doctor.environment import Environment
 from memory_doctor.errors import DoctorError
-from memory_doctor.examiner import diagnose
 from memory_doctor.models.inventory import Inventory
 from memory_doctor.models.preview import Proposal, RepairPreview
 from memory_doctor.models.report import Report
 from memory_doctor.models.validation import Finding, Validation
-from memory_doctor.options import Options
+from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.version import __version__
 
 __all__ = [

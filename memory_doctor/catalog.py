@@ -6,19 +6,18 @@ import pkgutil
 from functools import cache
 
 import memory_doctor
-from memory_doctor import codes
-from memory_doctor.codes import Code
+from memory_doctor.core.code import Code, declared
 from memory_doctor.errors import NotFound
 from memory_doctor.text import printable
 
 
 def all_codes() -> list[Code]:
     _import_every_check()
-    return list(codes.declared().values())
+    return list(declared().values())
 
 
 def code_named(name: str) -> Code:
-    known = codes.declared()
+    known = declared()
     if name not in known:
         known = {code.name: code for code in all_codes()}
     if name not in known:

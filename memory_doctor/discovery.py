@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memory_doctor.agent import Agent, Environment, Host
+from memory_doctor.core.agent import Agent
+from memory_doctor.environment import Environment
 from memory_doctor.errors import InvalidInput, NotFound, errno_name
+from memory_doctor.examine.host import Host
 from memory_doctor.hosts import HOSTS
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.fence import Fence

@@ -1,7 +1,5 @@
 """Makes untrusted names safe to show and to paste."""
 
-import os
-import shlex
 import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -23,10 +21,6 @@ def markdown_text(text: str, keep: str = "") -> str:
     return "".join(
         f"\\{char}" if char in _MARKDOWN_SIGNS and char not in keep else char for char in printable(text)
     )
-
-
-def shell_command(words: Iterable[str]) -> str:
-    return " ".join(_shell_word(word) for word in words)
 
 
 def counted(number: int, singular: str, plural: str | None = None) -> str:
@@ -55,15 +49,3 @@ def _escape(char: str) -> str:
     if point < 0x80:
         return f"\\x{point:02x}"
     return f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
-
-
-def _shell_word(word: str) -> str:
-    if printable(word) == word:
-        return shlex.quote(word)
-    try:
-        raw = os.fsencode(word)
-    except UnicodeEncodeError:
-        raw = word.encode(errors="replace")
-    # ANSI-C quoting (bash, zsh) keeps the bytes exact while no control character reaches the terminal.
-    spelled = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in raw)
-    return f"$'{''.join(spelled)}'"

@@ -15,7 +15,7 @@ from jose.exceptions import JOSEError
 
 from gateway.logs import log_event
 from memory_doctor.errors import InvalidInput
-from memory_doctor.web import LOOPBACK_HOSTS, bounded_request
+from memory_doctor.outbound import LOOPBACK_HOSTS, bounded_request
 
 ALGORITHMS = {"RSA": "RS256", "EC": "ES256"}
 _FRESH_SECONDS = 300.0

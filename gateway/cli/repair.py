@@ -9,9 +9,9 @@ from gateway.cli.output import EXIT_FAULT, say, say_json, styled
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, Yes, command, completed, group, require_yes
 from gateway.cli.sources import Local, source_of
 from memory_doctor import RepairPreview
+from memory_doctor.commands import PROGRAM, shell_command
 from memory_doctor.errors import InvalidInput
-from memory_doctor.findings import PROGRAM
-from memory_doctor.text import counted, shell_command
+from memory_doctor.text import counted
 
 if TYPE_CHECKING:
     from repair_executor.results import ExecutionResult, StepResult

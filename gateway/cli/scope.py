@@ -13,10 +13,9 @@ from typer.core import TyperCommand
 
 from gateway.service import Service
 from memory_doctor import Agent, Environment, Options
+from memory_doctor.commands import PROGRAM, shell_command
 from memory_doctor.discovery import declare_folders, host_of
 from memory_doctor.errors import InvalidInput
-from memory_doctor.findings import PROGRAM
-from memory_doctor.text import shell_command
 
 F = TypeVar("F", bound=Callable[..., None])
 

@@ -14,9 +14,9 @@ from gateway.cli.output import say, warn
 from gateway.cli.scope import Scope, command, group
 from gateway.service import Service
 from memory_doctor import Options
+from memory_doctor.commands import PROGRAM, shell_command
 from memory_doctor.errors import InvalidInput
-from memory_doctor.findings import PROGRAM
-from memory_doctor.text import counted, sampled, shell_command
+from memory_doctor.text import counted, sampled
 
 commands = group()
 

@@ -32,7 +32,7 @@ class Local:
     def _report(self, diagnosis: Diagnosis) -> Report:
         if self._access == "structural":
             return diagnosis.report()
-        from memory_doctor.excerpts import with_text
+        from memory_doctor.report.excerpts import with_text
 
         return diagnosis.report().model_copy(update={"validation": with_text(diagnosis, self._access)})
 

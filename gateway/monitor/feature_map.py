@@ -10,13 +10,13 @@ from typing import Any
 
 from memory_doctor import Agent, Finding
 from memory_doctor.checks import live as codes
-from memory_doctor.codes import Code
+from memory_doctor.commands import PROGRAM, shell_command
+from memory_doctor.core.code import Code
 from memory_doctor.errors import errno_name
-from memory_doctor.findings import PROGRAM
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.documents import Malformed, dig, is_strings, parse_json, read_document
 from memory_doctor.scan.fence import is_within
-from memory_doctor.text import printable, shell_command
+from memory_doctor.text import printable
 
 MAP_NAME = "feature-map.json"
 _LONGEST_ID = 200

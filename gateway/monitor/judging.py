@@ -9,10 +9,10 @@ from gateway.store import ledger
 from gateway.store.ledger import Sighting, Verdict
 from memory_doctor import Agent, Finding
 from memory_doctor.catalog import code_named
+from memory_doctor.commands import PROGRAM, shell_command
 from memory_doctor.errors import DoctorError, NotFound
-from memory_doctor.findings import PROGRAM
 from memory_doctor.scan.secrets import mask_secrets
-from memory_doctor.text import markdown_text, printable, shell_command
+from memory_doctor.text import markdown_text, printable
 from memory_doctor.wiki.body import fenced
 
 

@@ -13,8 +13,8 @@ from gateway.store import ledger
 from gateway.store.baselines import dismissed_ids
 from memory_doctor import Finding
 from memory_doctor.checks.live import FEATURE_REGRESSED, MAP_INVALID, MAP_REFUSED
+from memory_doctor.commands import PROGRAM
 from memory_doctor.errors import StateError
-from memory_doctor.findings import PROGRAM
 from memory_doctor.models.base import Payload
 from memory_doctor.scan.secrets import MASK, mask_secrets
 from memory_doctor.text import iso_time, printable

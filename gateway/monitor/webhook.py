@@ -18,8 +18,8 @@ from gateway.store.database import Database
 from gateway.store.ledger import Changes
 from memory_doctor import Finding
 from memory_doctor.errors import InvalidInput, StateError
+from memory_doctor.outbound import bounded_request
 from memory_doctor.text import iso_time
-from memory_doctor.web import bounded_request
 
 SIGNATURE_HEADER = "X-Memory-Doctor-Signature"
 _MOST_ATTEMPTS = 5

@@ -7,7 +7,7 @@ from typing import Any
 from gateway.store.copies import Copies
 from gateway.store.database import Database, StoreUnusable
 from memory_doctor import Agent
-from memory_doctor.earlier import Earlier, EarlierNote, Loss
+from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
 
 NOTE_COLUMNS = "name, size, sha256, sketch, over_limit, recorded_at"
 _MOST_KEPT_NOTES = 250_000

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from memory_doctor.problem import Content
+from memory_doctor.core.problem import Content
 from repair_executor import durable
 
 # The present version of a note is its last good copy should it be lost, and so is never pruned either.

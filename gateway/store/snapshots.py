@@ -13,7 +13,7 @@ from gateway.store.baselines import NOTE_COLUMNS
 from gateway.store.copies import Copies
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.checks.history import NOTE_MISSING, SHRUNK
-from memory_doctor.earlier import Earlier, EarlierNote, Loss
+from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
 from memory_doctor.models.base import Payload
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.notes import Note, note_bytes

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from memory_doctor.codes import declare
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.problem import Problem
 from memory_doctor.scan.documents import Malformed
 
 CONFIG_INVALID = declare(

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memory_doctor import limits
-from memory_doctor.codes import declare
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.problem import Problem
 from memory_doctor.scan.note_facts import Flaws, Secret
 from memory_doctor.scan.notes import Note, NoteTree
 from memory_doctor.scan.places import shuts_out

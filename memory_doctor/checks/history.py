@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.codes import declare
-from memory_doctor.earlier import EarlierNote, Loss
-from memory_doctor.memory import Load
-from memory_doctor.problem import Content, Creation, Problem
+from memory_doctor.core.baseline import EarlierNote, Loss
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Content, Creation, Problem
+from memory_doctor.core.source import Load
 
 NOTE_MISSING = declare(
     "history.note_missing",

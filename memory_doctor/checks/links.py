@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from memory_doctor.codes import declare
-from memory_doctor.memory import Memory
-from memory_doctor.problem import Problem
+from memory_doctor.core.code import declare
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
 from memory_doctor.scan.references import link_key
 from memory_doctor.scan.targets import Link
 

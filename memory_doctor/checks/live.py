@@ -1,6 +1,6 @@
 """The codes of live checks: the operator's own commands, which the gateway runs."""
 
-from memory_doctor.codes import declare
+from memory_doctor.core.code import declare
 
 FEATURE_REGRESSED = declare(
     "feature-regressed",

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from memory_doctor.codes import declare
-from memory_doctor.memory import Load
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Content, Creation, Problem
+from memory_doctor.core.source import Load
 from memory_doctor.models.inventory import Unit
-from memory_doctor.problem import Content, Creation, Problem
 from memory_doctor.scan.notes import Note
 from memory_doctor.text import counted
 

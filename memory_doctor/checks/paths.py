@@ -4,9 +4,9 @@ import errno
 from collections.abc import Iterator
 from typing import Literal
 
-from memory_doctor.codes import declare
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.problem import Problem
 from memory_doctor.scan.places import Place
 
 Expected = Literal["file", "directory", "file or directory"]

@@ -1,6 +1,6 @@
 """The plugin or provider that a host has been told to keep its memory with."""
 
-from memory_doctor.codes import declare
+from memory_doctor.core.code import declare
 
 PLUGIN_UNAVAILABLE = declare(
     "plugin.memory.unavailable",

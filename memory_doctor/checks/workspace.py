@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory_doctor.checks.paths import PathRule
-from memory_doctor.codes import Code, declare
-from memory_doctor.memory import Memory
-from memory_doctor.problem import Content, Creation, Problem
+from memory_doctor.core.code import Code, declare
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.scan.places import Place
 
 WORKSPACE = PathRule("workspace", "The workspace", "directory")

@@ -1,6 +1,6 @@
 """The kinds of agent. A new host is one module and one line here."""
 
-from memory_doctor.agent import Host
+from memory_doctor.examine.host import Host
 from memory_doctor.hosts import claude_code, folder, hermes, kernle, openclaw, tyran
 
 # In the order in which a bare folder is offered to them: the most distinctive layout first.

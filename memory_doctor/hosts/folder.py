@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-from memory_doctor.agent import Agent, Environment, Host
 from memory_doctor.checks.workspace import (
     MEMORY_FILE_MISSING,
     empty_memory_file,
     empty_memory_folder,
     missing_workspace,
 )
-from memory_doctor.examination import Examination
-from memory_doctor.hosts.workspace import (
+from memory_doctor.core.agent import Agent
+from memory_doctor.environment import Environment
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.host import Host
+from memory_doctor.examine.layouts import (
     enter_workspace,
     examine_flat_layout,
     examine_layout,

@@ -6,16 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory_doctor.agent import Agent, Environment, Host
 from memory_doctor.checks.config import config_problem
 from memory_doctor.checks.load import DISABLED
 from memory_doctor.checks.plugins import PLUGIN_UNAVAILABLE
-from memory_doctor.codes import declare
-from memory_doctor.examination import Examination, Skipped
-from memory_doctor.hosts.workspace import examine_flat_layout, read_memory_file
-from memory_doctor.memory import Load, Memory
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.code import declare
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.source import Load
+from memory_doctor.environment import Environment
+from memory_doctor.examine.examination import Examination, Skipped
+from memory_doctor.examine.host import Host
+from memory_doctor.examine.layouts import examine_flat_layout, read_memory_file
 from memory_doctor.models.inventory import MemoryPlugin, MemoryRoot
-from memory_doctor.problem import Problem
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.documents import Malformed, dig, parse_yaml, read_document
 from memory_doctor.scan.notes import note_text, read_note

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from memory_doctor.agent import Agent
-from memory_doctor.codes import Code
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.code import Code
+from memory_doctor.core.redaction import shown
 from memory_doctor.errors import RepairDenied
 from memory_doctor.models.preview import PreviewSummary, Proposal, RepairPreview
 from memory_doctor.models.validation import Summary
-from memory_doctor.naming import shown
 from memory_doctor.proposals.repairs import ID_PREFIX, Repair, digest, proposal_id
 from memory_doctor.text import printable
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memory_doctor.codes import Code
+from memory_doctor.core.code import Code
+from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
 from memory_doctor.models.preview import CreateAction
 from memory_doctor.models.validation import SEVERITIES
-from memory_doctor.problem import Content, Creation, Problem
 
 ID_PREFIX = "memory-repair-preview-"
 

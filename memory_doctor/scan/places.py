@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_doctor.errors import errno_name
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
 from memory_doctor.models.inventory import PathInfo
 from memory_doctor.scan.entry import Entry, Stat
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from memory_doctor.agent import Environment
+from memory_doctor.environment import Environment
 from memory_doctor.scan import markdown
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.note_facts import readable_text

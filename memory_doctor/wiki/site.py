@@ -11,8 +11,8 @@ from datetime import date
 from functools import partial
 from itertools import groupby
 
-from memory_doctor.diagnosis import Diagnosis
 from memory_doctor.proposals.repairs import digest
+from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.scan import markdown
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.note_facts import readable_text

@@ -244,7 +244,7 @@ def test_floods_are_cut_off_and_stalled_requests_time_out(shared):
 SLOW = """
 import pathlib, time
 from gateway.cli.main import main
-from memory_doctor import examiner
+from memory_doctor import engine
 from repair_executor import execution
 
 def held(function, name):
@@ -255,7 +255,7 @@ def held(function, name):
         return function(*arguments)
     return wait
 
-examiner._run_checks = held(examiner._run_checks, "scan")
+engine._run_checks = held(engine._run_checks, "scan")
 execution.create = held(execution.create, "create")
 main()
 """

@@ -7,11 +7,11 @@ import unicodedata
 import pytest
 
 import memory_doctor
-from memory_doctor import codes as registry
 from memory_doctor.checks import content
+from memory_doctor.core import code as registry
 from memory_doctor.errors import InvalidInput
-from memory_doctor.excerpts import with_text
 from memory_doctor.hosts.claude_code.keys import project_key
+from memory_doctor.report.excerpts import with_text
 from tests.cases.hermes import Hermes
 from tests.support.claude import Claude, topic
 from tests.support.home import codes, later, only, serious, tree_state

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from gateway.cli.sarif import sarif_log
 from gateway.cli.text_report import report_lines
 from gateway.store.snapshots import take_snapshot
+from memory_doctor.commands import shell_command
 from memory_doctor.hosts.claude_code.index_load import measure_index
 from memory_doctor.hosts.kernle import contradictions
 from memory_doctor.hosts.tyran.journal import Journal
@@ -24,7 +25,7 @@ from memory_doctor.hosts.tyran.plain_yaml import parse_plain_yaml
 from memory_doctor.scan import documents, markdown, secrets
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.note_facts import gather_facts
-from memory_doctor.text import printable, shell_command
+from memory_doctor.text import printable
 from tests.cases.hermes import Hermes
 from tests.support.claude import Claude
 from tests.support.home import Home, codes, later

@@ -10,7 +10,7 @@ from kernle.structural import run_structural_checks
 
 from gateway import start_session
 from memory_doctor.errors import Denied
-from memory_doctor.excerpts import with_text
+from memory_doctor.report.excerpts import with_text
 from tests.support.gateway import Gateway
 from tests.support.home import codes, serious, tree_state
 from tests.support.kernle import Stack, days_ago

@@ -1,7 +1,7 @@
 """Claude Code: project memory, subagent memory, instruction files and hooks."""
 
-from memory_doctor.agent import Host
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.host import Host
 from memory_doctor.hosts.claude_code import agents, bare
 
 

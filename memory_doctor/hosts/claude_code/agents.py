@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from memory_doctor.agent import Agent, Environment
+from memory_doctor.core.agent import Agent
+from memory_doctor.environment import Environment
 from memory_doctor.hosts.claude_code.keys import ProjectFinder, dashed
 from memory_doctor.hosts.claude_code.settings import effective, project_settings, user_settings
 from memory_doctor.scan.disk import Disk

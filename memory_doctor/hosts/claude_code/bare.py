@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from memory_doctor.agent import Environment
+from memory_doctor.environment import Environment
 from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, Projects, agents_in
 from memory_doctor.scan.disk import Disk
 

@@ -6,8 +6,12 @@ from pathlib import Path
 from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.config import config_problem
 from memory_doctor.checks.load import DISABLED
-from memory_doctor.codes import declare
-from memory_doctor.examination import Examination, Skipped
+from memory_doctor.core.code import declare
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination, Skipped
+from memory_doctor.examine.layouts import MemoryFile, examine_flat_layout, read_memory_file, report_shadowed
+from memory_doctor.examine.stranded import report_stranded
 from memory_doctor.hosts.claude_code import topics
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.hooks import HookFile
@@ -15,10 +19,6 @@ from memory_doctor.hosts.claude_code.index_load import measure_index
 from memory_doctor.hosts.claude_code.instructions import project_instructions, read_instructions, rule_files
 from memory_doctor.hosts.claude_code.new_index import no_index
 from memory_doctor.hosts.claude_code.settings import effective, read_settings, user_settings
-from memory_doctor.hosts.stranded import report_stranded
-from memory_doctor.hosts.workspace import MemoryFile, examine_flat_layout, read_memory_file, report_shadowed
-from memory_doctor.memory import Memory
-from memory_doctor.problem import Problem
 from memory_doctor.scan.documents import Malformed
 from memory_doctor.scan.notes import NoteTree, note_text, walk_notes
 

@@ -1,6 +1,6 @@
 """The finding codes of Claude Code's hooks."""
 
-from memory_doctor.codes import Code, declare
+from memory_doctor.core.code import Code, declare
 from memory_doctor.models.validation import Severity
 
 

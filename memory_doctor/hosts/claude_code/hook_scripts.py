@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory_doctor.codes import Code
-from memory_doctor.examination import Examination
+from memory_doctor.core.code import Code
+from memory_doctor.examine.examination import Examination
 from memory_doctor.hosts.claude_code import hook_codes as codes
 
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|bun|deno|ruby|perl|php|tsx|uv")

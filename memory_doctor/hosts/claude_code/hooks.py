@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from memory_doctor.codes import Code
-from memory_doctor.examination import Examination
+from memory_doctor.core.code import Code
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination
 from memory_doctor.hosts.claude_code import hook_codes as codes
 from memory_doctor.hosts.claude_code.hook_scripts import Guess, script_fault
-from memory_doctor.problem import Problem
 
 _BLOCKING_EVENTS = (
     "PreToolUse",

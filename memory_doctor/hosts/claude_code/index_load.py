@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from memory_doctor.memory import Load
+from memory_doctor.core.source import Load
 from memory_doctor.scan import markdown
 from memory_doctor.scan.units import JS_WHITESPACE, utf16_length
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory_doctor.checks.links import dead_links
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
 from memory_doctor.scan import markdown
 from memory_doctor.scan.note_facts import readable_text
 from memory_doctor.scan.notes import Note, note_bytes, read_note, walk_notes

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from memory_doctor.codes import declare
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.hosts.claude_code.index_load import MOST_LINES, MOST_UNITS
-from memory_doctor.problem import Content, Creation, Problem
 from memory_doctor.scan.notes import Note
 from memory_doctor.scan.references import FrontMatter
 from memory_doctor.scan.secrets import mask_secrets

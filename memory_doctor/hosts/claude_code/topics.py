@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from memory_doctor.codes import declare
-from memory_doctor.memory import Memory
-from memory_doctor.problem import Problem
+from memory_doctor.core.code import declare
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
 from memory_doctor.scan.notes import Note
 from memory_doctor.scan.references import fold, link_key
 

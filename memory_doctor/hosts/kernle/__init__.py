@@ -4,8 +4,10 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from memory_doctor.agent import Agent, Environment, Host
-from memory_doctor.examination import Examination
+from memory_doctor.core.agent import Agent
+from memory_doctor.environment import Environment
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.host import Host
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.sqlite import DatabaseUnreadable, column_names, read_database, table_names
 

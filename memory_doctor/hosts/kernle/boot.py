@@ -6,8 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memory_doctor.codes import Code, declare
-from memory_doctor.examination import Examination, Skipped
+from memory_doctor.commands import shell_command
+from memory_doctor.core.code import Code, declare
+from memory_doctor.core.problem import Content, Creation, Problem
+from memory_doctor.examine.examination import Examination, Skipped
 from memory_doctor.hosts.claude_code.agents import config_folder
 from memory_doctor.hosts.claude_code.instructions import rule_files
 from memory_doctor.hosts.claude_code.settings import project_settings, read_settings, user_settings
@@ -15,10 +17,8 @@ from memory_doctor.hosts.openclaw.config import BadConfig, read_config
 from memory_doctor.hosts.openclaw.installs import find_installs
 from memory_doctor.hosts.openclaw.releases import OPENCLAW
 from memory_doctor.models.validation import Severity
-from memory_doctor.problem import Content, Creation, Problem
 from memory_doctor.scan.documents import Malformed, dig
 from memory_doctor.scan.notes import note_text, read_note
-from memory_doctor.text import shell_command
 
 _INSTRUCTIONS = """## Memory (Kernle)
 

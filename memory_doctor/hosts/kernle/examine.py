@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from memory_doctor.checks.paths import PathRule
-from memory_doctor.codes import declare
-from memory_doctor.examination import Examination, Skipped
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination, Skipped
 from memory_doctor.hosts.kernle import DATABASE, boot
 from memory_doctor.hosts.kernle.contradictions import MOST_PAIRS
 from memory_doctor.hosts.kernle.stack import SCHEMA, TABLES, ReadStack, ReadText, Record, Stack
 from memory_doctor.hosts.kernle.structure import check_structure
 from memory_doctor.models.inventory import MemoryRoot
-from memory_doctor.problem import Problem
 from memory_doctor.scan import sqlite
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.fence import Fence

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memory_doctor.codes import Code, declare
+from memory_doctor.core.code import Code, declare
 from memory_doctor.hosts.kernle.stack import Record, Stack
 from memory_doctor.scan.clock import Clock
 from memory_doctor.text import iso_time

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from memory_doctor.agent import Host
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.host import Host
 from memory_doctor.hosts.openclaw import installs, roster
 from memory_doctor.hosts.openclaw.releases import FASED, OPENCLAW, Product
 

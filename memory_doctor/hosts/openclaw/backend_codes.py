@@ -1,7 +1,7 @@
 """The finding codes of the search backends."""
 
 from memory_doctor.checks.paths import PathRule
-from memory_doctor.codes import declare
+from memory_doctor.core.code import declare
 
 DATABASE = PathRule("backend.db", "The search index", "file", configurable=True)
 EXTRA_PATH = PathRule("backend.extraPath", "An extra search path", "file or directory", configurable=True)

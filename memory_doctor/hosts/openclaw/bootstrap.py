@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
-from memory_doctor.examination import Examination
+from memory_doctor.core.source import Load
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.layouts import MemoryFile
 from memory_doctor.hosts.openclaw.cut import cut_of
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.hosts.workspace import MemoryFile
-from memory_doctor.memory import Load
 from memory_doctor.scan.entry import Entry
 from memory_doctor.scan.fence import is_within
 from memory_doctor.scan.notes import note_text

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from memory_doctor.codes import Code
-from memory_doctor.examination import Examination, Skipped
+from memory_doctor.core.code import Code
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination, Skipped
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.coverage import GRACE_SECONDS, Drift, is_gone, notes_at
 from memory_doctor.hosts.openclaw.detection import agent_database
 from memory_doctor.hosts.openclaw.index_file import Index, read_index
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.memory import Memory
 from memory_doctor.models.inventory import Backend, PathInfo
-from memory_doctor.problem import Problem
 from memory_doctor.scan import sqlite
 from memory_doctor.scan.documents import dig
 from memory_doctor.scan.notes import Note

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Any
 
-from memory_doctor.agent import Environment
+from memory_doctor.environment import Environment
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.documents import Malformed, dig, parse_json5, read_document

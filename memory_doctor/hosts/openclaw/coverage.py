@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memory_doctor.checks.content import check_reach
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
 from memory_doctor.models.inventory import Coverage
 from memory_doctor.scan.globs import glob_matches
 from memory_doctor.scan.notes import Note, NoteTree, read_note, walk_notes

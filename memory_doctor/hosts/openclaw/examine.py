@@ -5,16 +5,10 @@ from functools import partial
 from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.config import VARIABLE_UNSET, config_problem
 from memory_doctor.checks.content import CONFLICT_COPY
-from memory_doctor.examination import Examination, Skipped
-from memory_doctor.hosts.openclaw import bootstrap, builtin, plugins, qmd
-from memory_doctor.hosts.openclaw.backend_codes import QMD_UNSUPPORTED
-from memory_doctor.hosts.openclaw.config import VARIABLE, BadConfig, read_config
-from memory_doctor.hosts.openclaw.probe import examine_provider
-from memory_doctor.hosts.openclaw.roster import ClawAgent
-from memory_doctor.hosts.openclaw.session_memory import examine_session_memory
-from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.hosts.stranded import report_stranded
-from memory_doctor.hosts.workspace import (
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination, Skipped
+from memory_doctor.examine.layouts import (
     Layout,
     MemoryFile,
     enter_workspace,
@@ -24,9 +18,15 @@ from memory_doctor.hosts.workspace import (
     read_memory_file,
     report_shadowed,
 )
-from memory_doctor.memory import Memory
+from memory_doctor.examine.stranded import report_stranded
+from memory_doctor.hosts.openclaw import bootstrap, builtin, plugins, qmd
+from memory_doctor.hosts.openclaw.backend_codes import QMD_UNSUPPORTED
+from memory_doctor.hosts.openclaw.config import VARIABLE, BadConfig, read_config
+from memory_doctor.hosts.openclaw.probe import examine_provider
+from memory_doctor.hosts.openclaw.roster import ClawAgent
+from memory_doctor.hosts.openclaw.session_memory import examine_session_memory
+from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.models.inventory import Qmd
-from memory_doctor.problem import Problem
 from memory_doctor.scan.entry import Entry
 
 _NEED_THE_CONFIG = ("plugin", "index", "embedding probe", "session memory")

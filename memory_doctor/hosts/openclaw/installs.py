@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memory_doctor.agent import Environment
+from memory_doctor.environment import Environment
 from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product
 from memory_doctor.scan.disk import Disk
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from memory_doctor.checks.load import DISABLED
 from memory_doctor.checks.plugins import PLUGIN_UNAVAILABLE
-from memory_doctor.codes import declare
-from memory_doctor.examination import Examination
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination
 from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.models.inventory import MemoryPlugin
-from memory_doctor.problem import Problem
 from memory_doctor.scan.documents import dig
 from memory_doctor.text import printable
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from memory_doctor.examination import Examination, Skipped
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination, Skipped
 from memory_doctor.hosts.openclaw.backend_codes import SEMANTIC_UNAVAILABLE
 from memory_doctor.hosts.openclaw.config import VARIABLE, FromEnvironment, dict_of, text_of
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.models.report import Embedding
-from memory_doctor.problem import Problem
 from memory_doctor.scan.documents import dig
 
 _WORD = "ping"
@@ -140,7 +140,7 @@ def _failure(probe: _Probe) -> str | None:
     """Why the probe failed, in our own words: a provider's can repeat the key."""
     import httpx
 
-    from memory_doctor.web import bounded_request
+    from memory_doctor.outbound import bounded_request
 
     requests: list[tuple[str, dict[str, Any]]] = [(f"{probe.url}/embeddings", {"input": [_WORD]})]
     if probe.is_ollama:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from memory_doctor.examination import Examination, Skipped
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Creation, Problem
+from memory_doctor.examine.examination import Examination, Skipped
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.builtin import (
     add_searched_files,
@@ -21,9 +23,7 @@ from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, te
 from memory_doctor.hosts.openclaw.coverage import Drift, is_gone, notes_at
 from memory_doctor.hosts.openclaw.qmd_file import QmdIndex, read_qmd_index
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.memory import Memory
 from memory_doctor.models.inventory import Qmd, QmdCollection, QmdSessions
-from memory_doctor.problem import Creation, Problem
 from memory_doctor.scan.documents import Malformed, dig, parse_yaml, read_document
 from memory_doctor.scan.fence import is_within
 from memory_doctor.scan.notes import Note

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from memory_doctor.agent import Agent, Environment
+from memory_doctor.core.agent import Agent
+from memory_doctor.environment import Environment
 from memory_doctor.hosts.openclaw import releases
 from memory_doctor.hosts.openclaw.config import BadConfig, Config, dict_of, list_of, read_config, text_of
 from memory_doctor.hosts.openclaw.detection import detect_release

@@ -6,13 +6,13 @@ from functools import partial
 
 from memory_doctor.checks.paths import PathRule
 from memory_doctor.checks.workspace import empty_memory_folder
-from memory_doctor.codes import declare
-from memory_doctor.examination import Examination
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.layouts import Layout
 from memory_doctor.hosts.openclaw.config import dict_of
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.hosts.workspace import Layout
 from memory_doctor.models.inventory import FilenameDiagnostics, FilenameGroup, SessionMemory, SuffixedFile
-from memory_doctor.problem import Problem
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.documents import dig
 from memory_doctor.scan.notes import Note, note_text

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from memory_doctor.agent import Environment
+from memory_doctor.environment import Environment
 from memory_doctor.hosts.openclaw.config import Config, dict_of, merged, text_of
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.roster import ClawAgent, entries_of

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from memory_doctor.agent import Agent, Environment, Host
-from memory_doctor.examination import Examination
+from memory_doctor.core.agent import Agent
+from memory_doctor.environment import Environment
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.host import Host
 from memory_doctor.scan.disk import Disk
 
 KIND = "tyran"

@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from memory_doctor.errors import errno_name
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
 from memory_doctor.hosts.tyran import schemas
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.knowledge import check_knowledge

@@ -1,12 +1,12 @@
 """The order in which a .tyran folder is examined."""
 
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.layouts import enter_workspace
 from memory_doctor.hosts.tyran import documents
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.initiatives import examine_initiative, list_initiatives
 from memory_doctor.hosts.tyran.mistakes import examine_mistakes
 from memory_doctor.hosts.tyran.tracking import examine_tracking
-from memory_doctor.hosts.workspace import enter_workspace
 
 
 def examine(exam: Examination) -> None:

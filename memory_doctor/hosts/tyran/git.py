@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from memory_doctor.examination import Examination, Skipped
+from memory_doctor.examine.examination import Examination, Skipped
 from memory_doctor.scan.fence import is_within
 
 _SECONDS = 10

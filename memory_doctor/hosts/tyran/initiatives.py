@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from memory_doctor.core.problem import Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.journal import Journal
 from memory_doctor.hosts.tyran.journal_checks import check_journal
-from memory_doctor.problem import Problem
 from memory_doctor.scan.disk import OffLimits
 from memory_doctor.scan.fence import is_within
 

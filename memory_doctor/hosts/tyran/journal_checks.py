@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from memory_doctor.core.problem import Problem
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.events import key_meant
 from memory_doctor.hosts.tyran.journal import MOST_FAULTS_PER_CODE, Journal, Mark
-from memory_doctor.problem import Problem
 from memory_doctor.scan.secrets import mask_secrets
 from memory_doctor.text import counted, iso_time
 

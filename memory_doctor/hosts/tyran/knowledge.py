@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from pathlib import Path
 
+from memory_doctor.core.problem import Problem
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.schemas import Entry, Knowledge
-from memory_doctor.problem import Problem
 
 _BRIEF_CHARACTERS = 4000
 # The signs around an entry's fields in a brief, and around its `applies_to`.

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from memory_doctor import limits
+from memory_doctor.core.problem import Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.examination import Examination
+from memory_doctor.examine.examination import Examination
 from memory_doctor.hosts.tyran.codes import problem
-from memory_doctor.problem import Problem
 
 MISTAKES_FILE = "MISTAKES.md"
 _REPEATS_FOR_A_RULE = 3

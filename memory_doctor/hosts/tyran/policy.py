@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from memory_doctor.core.problem import Problem
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.schemas import Policy
-from memory_doctor.problem import Problem
 
 _PROTECTED = ("hooks", ".tyran/policies")
 _FILES_UNDER = ("probe.mjs", "a/probe.mjs", "a/b/probe.yaml", "autonomy.yaml")

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from memory_doctor.examination import Examination
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.git import Git
 from memory_doctor.hosts.tyran.mistakes import MISTAKES_FILE
-from memory_doctor.problem import Problem
 from memory_doctor.text import counted
 
 _MOST_WORKTREES = 8

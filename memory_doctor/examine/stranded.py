@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from memory_doctor.checks.load import LEFT_BEHIND, STRANDED_NEARBY, stranded
-from memory_doctor.examination import Examination
-from memory_doctor.problem import Problem
-from memory_doctor.scan.copies import copier
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.copies import copier
+from memory_doctor.examine.examination import Examination
 from memory_doctor.scan.notes import Note
 from memory_doctor.scan.templates import holds_only_templates
 

@@ -6,17 +6,19 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from memory_doctor.agent import Agent, Environment
-from memory_doctor.codes import Code, declare
-from memory_doctor.earlier import Loss
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.baseline import Loss
+from memory_doctor.core.code import Code, declare
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.options import Options
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.redaction import Namer
+from memory_doctor.core.source import Load
+from memory_doctor.environment import Environment
 from memory_doctor.errors import errno_name
-from memory_doctor.memory import Load, Memory
 from memory_doctor.models.inventory import Backend, MemoryPlugin, MemoryRoot, Qmd, SessionMemory
 from memory_doctor.models.report import Embedding
 from memory_doctor.models.validation import Checked
-from memory_doctor.naming import Namer
-from memory_doctor.options import Options
-from memory_doctor.problem import Problem
 from memory_doctor.scan.clock import Clock
 from memory_doctor.scan.disk import Disk
 from memory_doctor.text import printable

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.load import check_shadowed
-from memory_doctor.examination import Examination
-from memory_doctor.memory import Memory
+from memory_doctor.core.memory import Memory
+from memory_doctor.examine.copies import copier
+from memory_doctor.examine.examination import Examination
 from memory_doctor.models.inventory import MemoryRoot
-from memory_doctor.scan.copies import copier
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.entry import Entry
 from memory_doctor.scan.notes import Note, NoteTree, note_bytes, read_note, walk_notes

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.agent import Agent
+from memory_doctor.commands import PROGRAM, shell_command
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.redaction import Namer, shown
 from memory_doctor.models.validation import SEVERITIES, Finding, Summary
-from memory_doctor.naming import Namer, shown
-from memory_doctor.problem import Problem
 from memory_doctor.proposals.repairs import Repair
-from memory_doctor.text import shell_command
 
-PROGRAM = "memory-doctor"
 _MOST_IDS_IN_A_FIX = 4
 
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cached_property
 
 from memory_doctor.checks import history
-from memory_doctor.earlier import Earlier, EarlierNote, Loss
-from memory_doctor.examination import Examination, Skipped
-from memory_doctor.memory import Memory
-from memory_doctor.problem import Problem
+from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.examination import Examination, Skipped
 from memory_doctor.scan.fence import is_within
 from memory_doctor.scan.notes import Note, note_bytes
 from memory_doctor.scan.sketch import line_hashes, sketched

@@ -3,9 +3,9 @@
 from functools import cache
 
 from memory_doctor.checks.load import TRUNCATED
-from memory_doctor.diagnosis import Diagnosis
+from memory_doctor.core.problem import Problem
 from memory_doctor.models.validation import Access, Finding, Validation
-from memory_doctor.problem import Problem
+from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.scan import markdown
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.note_facts import readable_text

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memory_doctor.codes import Code
+from memory_doctor.core.code import Code
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from memory_doctor import limits
-from memory_doctor.examination import Examination
-from memory_doctor.findings import Identified, identify, present, summarise
-from memory_doctor.inventory import inventory_of
+from memory_doctor.examine.examination import Examination
 from memory_doctor.models.inventory import Inventory
 from memory_doctor.models.preview import RepairPreview
 from memory_doctor.models.report import Report, Status
 from memory_doctor.models.validation import Checked, Finding, Validation
 from memory_doctor.proposals.preview import Proposals
 from memory_doctor.proposals.repairs import vet_creations
+from memory_doctor.report.findings import Identified, identify, present, summarise
+from memory_doctor.report.inventory import inventory_of
 from memory_doctor.text import iso_time
 
 
@@ -23,6 +23,14 @@ class Diagnosis:
     def __init__(self, exam: Examination) -> None:
         self.exam = exam
         self.agent = exam.agent
+        self.options = exam.options
+        self.fence = exam.disk.fence
+        self.problems = exam.problems
+        self.memory = exam.memory
+        self.loads = exam.loads
+        self.losses = exam.losses
+        self.unjudged = exam.unjudged
+        self.operator_trust = exam.operator_trust
         wanted = [problem for problem in exam.problems if problem.code.name not in exam.options.ignore]
         self.identified = identify(exam.agent, wanted, exam.options.dismissed)
         self.summary = summarise(self.identified)
@@ -92,3 +100,9 @@ class Diagnosis:
 
     def finding(self, each: Identified) -> Finding:
         return present(each, self.agent, self.exam.namer, self._repairs)
+
+    def step_of(self, code: str) -> str:
+        return self.exam.step_of(code)
+
+    def was_checked(self, step: str, path: str | None) -> bool:
+        return not self.exam.could_not_run(step)

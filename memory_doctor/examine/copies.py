@@ -1,7 +1,7 @@
 """A note's present bytes, as the content of a repair."""
 
 from memory_doctor.checks.load import Copier
-from memory_doctor.problem import Content
+from memory_doctor.core.problem import Content
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.notes import Note, note_bytes
 

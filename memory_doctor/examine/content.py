@@ -3,8 +3,8 @@
 import os
 
 from memory_doctor.checks import content, links
-from memory_doctor.examination import Examination
-from memory_doctor.memory import Memory
+from memory_doctor.core.memory import Memory
+from memory_doctor.examine.examination import Examination
 from memory_doctor.scan.notes import Note
 from memory_doctor.scan.targets import Link, leads_somewhere, links_beyond
 

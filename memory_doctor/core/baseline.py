@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from memory_doctor.problem import Content
+from memory_doctor.core.problem import Content
 
 
 class EarlierNote(NamedTuple):

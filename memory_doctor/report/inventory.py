@@ -1,9 +1,10 @@
 """The inventory payload of a finished examination."""
 
-from memory_doctor.examination import Examination
-from memory_doctor.memory import Load, Memory
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.redaction import Namer
+from memory_doctor.core.source import Load
+from memory_doctor.examine.examination import Examination
 from memory_doctor.models.inventory import Inventory, LoadEntry, NoteTotals, Workspace
-from memory_doctor.naming import Namer
 
 
 def inventory_of(exam: Examination) -> Inventory:

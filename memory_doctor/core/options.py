@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from memory_doctor.earlier import Earlier
+from memory_doctor.core.baseline import Earlier
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from memory_doctor.models.inventory import Unit
 from memory_doctor.scan.notes import Note, NoteTree
 from memory_doctor.scan.references import References, link_key
 
@@ -49,29 +48,3 @@ class Memory:
     @property
     def has_notes(self) -> bool:
         return any(note.is_filled for note in self.tree.notes)
-
-
-@dataclass(frozen=True, slots=True)
-class Load:
-    """How much of one file the host puts in the prompt, in the host's own unit.
-
-    A file over its limit of which nothing is lost belongs to a host that refuses further saves instead.
-    """
-
-    path: Path
-    unit: Unit
-    size: int
-    limit: int
-    loaded: int
-    # The setting or rule behind the limit, for the message; `assumed` when no config was there to ask.
-    limit_name: str
-    assumed: bool = False
-    # The first and last line that are not wholly loaded, and how many units come before the loss.
-    lost_lines: tuple[int, int] | None = None
-    lost_from: int | None = None
-    # Why the host will not load the file at all, such as "it is a hard link".
-    refusal: str | None = None
-
-    @property
-    def is_over(self) -> bool:
-        return self.lost_lines is not None or self.size > self.limit

@@ -1,14 +1,15 @@
 """Runs an agent's checks, or shows that an earlier diagnosis still holds."""
 
-from memory_doctor.agent import Agent, Environment
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
-from memory_doctor.contents import examine_contents
-from memory_doctor.diagnosis import Diagnosis
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.options import Options
 from memory_doctor.discovery import host_of
-from memory_doctor.examination import Examination
-from memory_doctor.losses import examine_history
-from memory_doctor.options import Options
+from memory_doctor.environment import Environment
+from memory_doctor.examine.content import examine_contents
+from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.history import examine_history
+from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.scan.clock import Clock
 from memory_doctor.scan.disk import Disk, real_path
 from memory_doctor.scan.fence import Fence

@@ -1,0 +1,42 @@
+"""An agent: one memory to diagnose."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Agent:
+    """One memory to diagnose. A host subclasses it to carry what discovery has learnt.
+
+    Agents are compared to tell whether an earlier diagnosis still holds, so their fields are plain values.
+    """
+
+    id: str
+    kind: str
+    workspace: Path
+    state_folder: Path | None = None
+    project: Path | None = None
+    # Folders of transcripts and session exports: counted by name, never opened.
+    transcripts: tuple[Path, ...] = ()
+    # Where this agent's memory used to be, or would be by default, each with words for a message.
+    former_homes: tuple[tuple[Path, str], ...] = ()
+    # Tells apart agents of one kind that keep separate memories in one workspace.
+    partition: str = ""
+    # False when the agent has no memory to call its own, or will never run again: others may read there.
+    live: bool = True
+    # Filled in by discovery: the real workspace, and those of the other live agents.
+    real_workspace: str = ""
+    neighbours: frozenset[str] = field(default=frozenset(), repr=False)
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        """What a report may name. Any other path is redacted."""
+        return tuple(root for root in (self.workspace, self.state_folder, self.project) if root)
+
+    @property
+    def key(self) -> str:
+        """Names this memory in stored history and locks, whatever the agent is called."""
+        identity = "\0".join((self.kind, self.real_workspace, self.partition))
+        return hashlib.sha256(os.fsencode(identity)).hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""Turns a finished examination into payloads: findings, the inventory and excerpts."""
