@@ -80,7 +80,7 @@ def create_file(path: Path, data: bytes) -> bool:
 
 
 def read_file(path: Path) -> bytes | None:
-    """None when there is no such file."""
+    """Read a file, or return None if there is none."""
     with state_errors(path, "read"):
         try:
             return path.read_bytes()
@@ -99,7 +99,7 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def read_record(path: Path, model: type[R]) -> R | None:
-    """None when there is no such file. A damaged or newer record is refused, and left as it is."""
+    """Read a record, or return None if there is none. A damaged or newer one is refused, untouched."""
     data = read_file(path)
     if data is None:
         return None
@@ -151,7 +151,7 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 def flush(descriptor: int) -> None:
-    """On macOS `fsync` leaves the data in the drive's cache, so ask for more where that is offered."""
+    """Force a file's data to disk. On macOS `fsync` stops at the drive's cache, so this asks for more."""
     if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
         with suppress(OSError):
             fcntl.fcntl(descriptor, full_sync)

@@ -1,4 +1,4 @@
-"""Works by directory descriptors, so that no link, however late it appears, can redirect a write."""
+"""Opens and names things in a host's folders by directory descriptor, so no link can redirect a write."""
 
 import ctypes
 import errno
@@ -65,7 +65,7 @@ def _rename_exclusively(temporary: str, name: str, parent: int) -> None:
 
 
 def _publish_without_rename(temporary: str, name: str, parent: int) -> None:
-    """For file systems, NFS among them, that have no exclusive rename."""
+    """Do what `publish` does on a file system that has no exclusive rename, such as NFS."""
     if stat.S_ISDIR(os.stat(temporary, dir_fd=parent, follow_symlinks=False).st_mode):
         # mkdir claims the name, and a rename can replace only an empty directory: this one.
         os.mkdir(name, 0o700, dir_fd=parent)

@@ -1,6 +1,6 @@
 """What one execution keeps in the state folder.
 
-unfinished/<id>              exists from before the first record until the books are closed
+unfinished/<id>              exists from before the first record until the outcome is audited
 repairs/<id>/lock.json       who held the workspace's lock, and for which request
 repairs/<id>/backup.json     the state of every target beforehand
 repairs/<id>/rollback.json   the steps, each with the temporary name that it may use
@@ -49,7 +49,7 @@ class LockRecord(durable.Record):
 
 
 class BackupManifest(durable.Record):
-    """A repair only creates, so all there is to keep of a target is that it did not exist."""
+    """The targets' state before a repair. A repair only creates, so all it says is that they were absent."""
 
     absent: list[str]
 
@@ -64,7 +64,7 @@ class StoredResult(durable.Record):
 
 
 class Identity(NamedTuple):
-    """Inode numbers are reused, so a creation is also known by what a write to it would change."""
+    """Recognises what a repair created. Inode numbers are reused, so it also holds what a write changes."""
 
     inode: int
     mode: int
@@ -102,7 +102,7 @@ class Records:
         durable.remove_file(self.marker_path)
 
     def abandon(self) -> None:
-        """For an execution that never got as far as creating anything."""
+        """Remove all of these records. Use it only for an execution that has created nothing."""
         shutil.rmtree(self.folder, ignore_errors=True)
         self.close()
 
@@ -132,7 +132,7 @@ class Records:
         durable.write_file(self._journal, b"")
 
     def creations(self) -> dict[int, Identity]:
-        """By step number. A torn line is of a creation that never got its name."""
+        """Read what each step created, by step number. A torn line is skipped: its file was never named."""
         lines = re.findall(
             rb"^\[(-?\d+(?:,-?\d+){4})\]$", durable.read_file(self._journal) or b"", re.MULTILINE
         )

@@ -16,7 +16,10 @@ RollbackStatus = Literal["not-needed", "completed", "failed", "manual-required"]
 
 @dataclass(frozen=True)
 class RepairRequest:
-    """A fingerprint that is left out accepts the current one. The caller never gives a path or content."""
+    """Which proposals to execute. A fingerprint that is left out accepts the current one.
+
+    The caller never gives a path or content.
+    """
 
     proposal_ids: tuple[str, ...]
     preview_fingerprint: str | None = None

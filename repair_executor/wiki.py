@@ -14,7 +14,7 @@ from memory_doctor.models.base import Payload
 from memory_doctor.wiki.site import INDEX_PAGE, Site, sources_fingerprint, wiki_sources
 from repair_executor import durable
 from repair_executor.audit.log import AuditLog
-from repair_executor.audit.records import Actor
+from repair_executor.audit.records import INTENT, Actor
 
 _ACTION = "wiki.rebuild"
 _CURRENT = "current"
@@ -69,7 +69,7 @@ def rebuild_wiki(
         with _locked(folder):
             _manifest(folder / _CURRENT)  # a newer format is refused, untouched
             diagnosis = diagnose()
-            log.append(actor, _ACTION, "intent", agent_id=agent.id)
+            log.append(actor, _ACTION, INTENT, agent_id=agent.id)
             _publish(folder, Site(diagnosis))
             log.append(actor, _ACTION, "success", agent_id=agent.id)
             return wiki_status(diagnosis, state_dir)

@@ -48,7 +48,7 @@ def execute(
 ) -> None:
     """Create the selected files and directories."""
     from repair_executor import RepairRequest
-    from repair_executor.admission import require_current
+    from repair_executor.creating.admission import require_current
 
     if everything == bool(proposal_ids):
         raise InvalidInput("Give either --proposal-id or --all.")

@@ -24,7 +24,7 @@ class Head(durable.Record):
 
 
 class AuditLog:
-    """Creating one writes nothing. Safe to use from any thread or process."""
+    """The audit log of one state folder. Any thread or process may use it; constructing it writes nothing."""
 
     def __init__(self, state_dir: Path) -> None:
         self.path = state_dir / "audit" / "audit.jsonl"
@@ -43,7 +43,7 @@ class AuditLog:
         audit_plan_fingerprint: str | None = None,
         targets: Sequence[str] | None = None,
     ) -> None:
-        """The record is on disk when this returns. Raises `StateError` or `Busy`."""
+        """Add a record, which is on disk when this returns. Raises `StateError` or `Busy`."""
         with self._locked(), durable.state_errors(self.path):
             descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, durable.FILE_MODE)
             try:
@@ -77,7 +77,7 @@ class AuditLog:
         return durable.locked(self.path.with_name("lock"), "Another writer of the audit log")
 
     def head(self) -> Head | None:
-        """None when it is missing or damaged."""
+        """Read the note of the newest record, or return None if it is missing or damaged."""
         try:
             return durable.read_record(self.head_path, Head)
         except StateError as error:
@@ -101,7 +101,7 @@ class AuditLog:
                 os.close(descriptor)
 
     def _end(self, descriptor: int, size: int) -> tuple[Head, list[bytes]]:
-        """What the next record follows, and the torn lines between the two."""
+        """Find the record that the next one must follow, and any torn lines after it."""
         last, torn = Head(), list[bytes]()
         for _, line in _lines_backwards(descriptor, size):
             if record := parse(line, self.path):
@@ -144,7 +144,7 @@ def _ends_mid_line(descriptor: int, size: int) -> bool:
 
 
 def _lines_backwards(descriptor: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """Blank lines are left out."""
+    """Yield the lines before offset `end`, last first, with their offsets. Blank lines are left out."""
     unread, rest = end, b""
     while unread:
         length = min(unread, max(_BLOCK_BYTES, len(rest)))

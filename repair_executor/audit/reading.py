@@ -6,12 +6,15 @@ from pathlib import Path
 from memory_doctor.models.base import Payload
 from repair_executor import durable
 from repair_executor.audit.log import AuditLog, Head, is_cut_short, torn_hash
-from repair_executor.audit.records import AuditRecord, is_sealed, parse
+from repair_executor.audit.records import INTENT, AuditRecord, is_sealed, parse
 from repair_executor.records import executions_in
 
 
 class Verification(Payload):
-    """`faults` break the chain. `torn` are the numbers of lines that a crash cut short, which do not."""
+    """The result of checking the log.
+
+    `faults` break the chain. `torn` numbers the lines that a crash cut short, which do not break it.
+    """
 
     ok: bool
     records: int
@@ -23,11 +26,11 @@ class Verification(Payload):
 def list_records(
     state_dir: Path, wanted: Callable[[AuditRecord], bool], limit: int, before: int | None = None
 ) -> tuple[list[AuditRecord], int | None]:
-    """Newest first, and where to go on from if there are more."""
+    """Return the wanted records, newest first, and the `before` of the next page if there is one."""
     unfinished = {records.execution_id for records in executions_in(state_dir, "unfinished")}
     found: list[tuple[int, AuditRecord]] = []
     for offset, record in AuditLog(state_dir).records_backwards(before):
-        is_open = record.execution_id in unfinished and record.outcome == "intent"
+        is_open = record.execution_id in unfinished and record.outcome == INTENT
         if record.outcome != "denied":
             unfinished.discard(record.execution_id or "")
         if not wanted(record):

@@ -11,6 +11,9 @@ from pydantic import Field
 
 from repair_executor.durable import Record, encode_record, refuse_newer
 
+# The outcome of a record that is written before the work begins. A later record says how it ended.
+INTENT = "intent"
+
 _VERSION = 1
 _SEAL = b',"hash":"%s"}'
 _SEAL_LENGTH = len(_SEAL % (b"0" * 64))
@@ -18,7 +21,7 @@ _SEAL_LENGTH = len(_SEAL % (b"0" * 64))
 
 @dataclass(frozen=True)
 class Actor:
-    """A token's subject or an OS user, and the way in: `rpc`, `cli`, `api` or `recovery`."""
+    """Who acted (a token's subject or an OS user), and through what: `rpc`, `cli`, `api` or `recovery`."""
 
     name: str
     surface: str
@@ -57,7 +60,7 @@ def sha256(data: bytes) -> str:
 
 
 def seal(record: AuditRecord) -> tuple[bytes, str]:
-    """The line and its hash, which is of the same line without its last key, `hash`."""
+    """Return the record's line and its hash. The hash covers the line without its last key, `hash`."""
     body = encode_record(record).rstrip()
     digest = sha256(body)
     return body[:-1] + _SEAL % digest.encode(), digest
@@ -68,7 +71,7 @@ def is_sealed(line: bytes) -> bool:
 
 
 def parse(line: bytes, log: Path) -> AuditRecord | None:
-    """None for a line that is no record. Whether it was edited is for `is_sealed` to say."""
+    """Read a line as a record, or return None if it is not one. Only `is_sealed` detects an edit."""
     try:
         document = json.loads(line)
         if is_sealed(line):

@@ -245,7 +245,7 @@ SLOW = """
 import pathlib, time
 from gateway.cli.main import main
 from memory_doctor import engine
-from repair_executor import execution
+from repair_executor.creating import execution
 
 def held(function, name):
     def wait(*arguments):

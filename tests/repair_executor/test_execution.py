@@ -7,7 +7,8 @@ import stat
 import pytest
 
 from memory_doctor.errors import Busy, NotFound, RepairDenied
-from repair_executor import Actor, RepairRequest, durable, execution, places, rollback, undo
+from repair_executor import Actor, RepairRequest, durable, places, rollback
+from repair_executor.creating import execution, undo
 from repair_executor.records import workspace_lock
 from tests.support.home import serious
 from tests.support.repairs import EXECUTION, Loss

@@ -11,12 +11,15 @@ from repair_executor import durable, places
 from repair_executor.records import Identity, Step
 
 
-class Unnamed(OSError):
-    """The creation failed before it had its name, and no trace of it is left."""
+class NameTaken(OSError):
+    """Something else took the target's name first. No trace of the creation is left."""
 
 
 def create(step: Step, data: bytes | None, record: Callable[[Identity], None]) -> None:
-    """`record` must make the identity durable. After any error but `Unnamed`, undo the step."""
+    """Create the step's file with `data`, or its directory if `data` is None.
+
+    `record` must make the identity durable. After any error but `NameTaken`, the caller undoes the step.
+    """
     target = Path(step.target)
     with places.parent_of(target) as parent:
         try:
@@ -24,7 +27,7 @@ def create(step: Step, data: bytes | None, record: Callable[[Identity], None]) -
             places.publish(step.temporary_name, target.name, parent)
         except FileExistsError:
             discard(step, parent)
-            raise Unnamed(errno.EEXIST, "something else has taken the name") from None
+            raise NameTaken(errno.EEXIST, "something else has taken the name") from None
         except BaseException:
             with suppress(OSError):  # here, since the folder may have been moved out of an undo's reach
                 discard(step, parent)

@@ -1,16 +1,15 @@
-"""Closes the books of an execution: its final result, its audit record, and its marker."""
+"""Builds an execution's final result, and writes its audit records."""
 
 from collections.abc import Sequence
 
-from repair_executor import undo
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import Actor
+from repair_executor.creating import undo
 from repair_executor.records import Records
 from repair_executor.results import ExecutionResult, StepResult
 
 EXECUTE = "repair.execute"
 ROLLBACK = "repair.rollback"
-INTENT = "intent"
 
 
 def audit(
@@ -35,7 +34,7 @@ def audit(
 
 
 def with_writes(pending: ExecutionResult, done: int, failure: str | None = None) -> ExecutionResult:
-    """The first `done` steps succeeded. `failure` is why the next one did not."""
+    """Mark the first `done` steps as succeeded. `failure` says why the next one did not."""
     steps = [step.model_copy(update={"status": "succeeded"}) for step in pending.steps[:done]]
     rest = pending.steps[done:]
     if failure and rest:

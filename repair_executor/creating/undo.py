@@ -15,7 +15,7 @@ from typing import Literal
 
 from memory_doctor.errors import StateError, errno_name
 from repair_executor import durable, places
-from repair_executor.create import discard
+from repair_executor.creating.create import discard
 from repair_executor.records import Identity, Records, Step
 from repair_executor.results import RollbackStatus, RollbackSummary, StepResult
 
@@ -27,12 +27,15 @@ _CHANGED: Outcome = ("kept", "it has changed since it was created")
 
 
 def undo(
-    records: Records, steps: Sequence[Step], creations: Mapping[int, Identity], *, keep_or_fail: bool
+    records: Records, steps: Sequence[Step], creations: Mapping[int, Identity], *, must_keep_copy: bool
 ) -> list[StepResult]:
-    """Children before parents. Without `keep_or_fail`, an untouched file goes even if no copy can be kept."""
+    """Remove what the steps created, children before parents.
+
+    Without `must_keep_copy`, an untouched file is removed even if no copy of it can be kept.
+    """
     results = []
     for number, step in reversed(list(enumerate(steps))):
-        status, message = _Undo(records, number, step, creations.get(number), keep_or_fail).run()
+        status, message = _Undo(records, number, step, creations.get(number), must_keep_copy).run()
         if number in creations or status == "failed":
             results.append(
                 StepResult(
@@ -64,10 +67,10 @@ def summarise(results: Sequence[StepResult]) -> RollbackSummary:
 
 class _Undo:
     def __init__(
-        self, records: Records, number: int, step: Step, identity: Identity | None, keep_or_fail: bool
+        self, records: Records, number: int, step: Step, identity: Identity | None, must_keep_copy: bool
     ):
         self._records, self._number, self._step = records, number, step
-        self._identity, self._keep_or_fail = identity, keep_or_fail
+        self._identity, self._must_keep_copy = identity, must_keep_copy
         self._name, self._aside = os.path.basename(step.target), step.temporary_name
 
     def run(self) -> Outcome:
@@ -114,10 +117,13 @@ class _Undo:
         return _REMOVED
 
     def _settle_aside(self, parent: int) -> Outcome:
-        """The file has left its name. Only now can it be known that no write came in between."""
+        """Remove the file that was moved aside, or put it back if it has changed.
+
+        Only once it has left its name can it be known that no write came in between.
+        """
         try:
             if self._is_untouched(self._aside, parent):
-                self._retire(parent, must_keep=self._keep_or_fail)
+                self._retire(parent, must_keep=self._must_keep_copy)
                 return _REMOVED
         except (OSError, StateError):
             with suppress(OSError):
@@ -137,7 +143,7 @@ class _Undo:
         return hashlib.sha256(_read(name, parent)).hexdigest() == self._step.sha256
 
     def _retire(self, parent: int, *, must_keep: bool) -> None:
-        """Moved where possible, so that even a write through a handle that is still open is kept."""
+        """Put the file in the state folder: by a move if possible, so that a late write is kept too."""
         kept = self._records.removed_folder / f"{self._number}-{secrets.token_hex(4)}"
         try:
             durable.make_folder(kept.parent)

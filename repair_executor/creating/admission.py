@@ -15,7 +15,7 @@ from repair_executor.results import RepairRequest
 
 
 def admit(diagnosis: Diagnosis, request: RepairRequest) -> list[Repair]:
-    """The repairs to carry out, parents first."""
+    """Return the repairs to carry out, parents first, or refuse the request."""
     proposals = diagnosis.proposals
     if not request.proposal_ids:
         raise InvalidInput("Select at least one proposal.")
@@ -29,7 +29,7 @@ def admit(diagnosis: Diagnosis, request: RepairRequest) -> list[Repair]:
     for repair in selection:
         content_of(repair)
         if repair.parent_id is None:
-            _check_way_to(repair)
+            _require_free_target(repair)
     return selection
 
 
@@ -41,7 +41,7 @@ def require_current(accepted: str | None, current: str) -> None:
 
 
 def content_of(repair: Repair) -> bytes | None:
-    """Exactly the bytes that the fingerprints cover."""
+    """Read the bytes to write, and refuse unless they are those that the fingerprints cover."""
     if repair.content is None:
         return None
     try:
@@ -72,7 +72,7 @@ def plan(selection: Sequence[Repair]) -> list[Step]:
     ]
 
 
-def _check_way_to(repair: Repair) -> None:
+def _require_free_target(repair: Repair) -> None:
     name = os.path.basename(repair.shown_target)
     try:
         with places.parent_of(repair.real_target) as parent:

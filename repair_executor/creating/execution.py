@@ -12,10 +12,12 @@ from memory_doctor import Agent, Diagnosis
 from memory_doctor.errors import Busy, RepairDenied, StateError, errno_name
 from memory_doctor.proposals.repairs import Repair, digest
 from memory_doctor.text import iso_time, printable
-from repair_executor import admission, durable, outcome, recovery
+from repair_executor import durable
 from repair_executor.audit.log import AuditLog
-from repair_executor.audit.records import Actor
-from repair_executor.create import Unnamed, create
+from repair_executor.audit.records import INTENT, Actor
+from repair_executor.creating import admission, outcome, recovery
+from repair_executor.creating.create import NameTaken, create
+from repair_executor.creating.undo import undo
 from repair_executor.records import (
     BackupManifest,
     Identity,
@@ -32,13 +34,15 @@ from repair_executor.results import (
     RollbackSummary,
     StepResult,
 )
-from repair_executor.undo import undo
 
 
 def execute(
     agent: Agent, request: RepairRequest, diagnose: Callable[[], Diagnosis], state_dir: Path, actor: Actor
 ) -> ExecutionResult:
-    """`diagnose` must look at the disk anew. After `RepairDenied` or `Busy`, nothing was created."""
+    """Create what the request selects, and undo it all if a step fails.
+
+    `diagnose` must look at the disk anew. After `RepairDenied` or `Busy`, nothing was created.
+    """
     new_id = time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + secrets.token_hex(4)
     records = Records(state_dir, new_id if request.execution_id is None else request.execution_id)
     execution = _Execution(agent, request, records, actor)
@@ -84,7 +88,7 @@ class _Execution:
             result = outcome.with_writes(pending, len(steps), failure)
         if result.status != "success":
             result = outcome.with_undo(
-                result, undo(self._records, steps, self._creations, keep_or_fail=False)
+                result, undo(self._records, steps, self._creations, must_keep_copy=False)
             )
             # While the record says pending, recovery will try the undo again.
             if result.rollback.status == "failed" or self._failure_to_store(result):
@@ -164,19 +168,19 @@ class _Execution:
             durable.write_record(records.plan_path, RollbackPlan(steps=steps))
             records.start_journal()
             records.store("pending", pending)
-            outcome.audit(records, self._actor, outcome.EXECUTE, outcome.INTENT, pending)
+            outcome.audit(records, self._actor, outcome.EXECUTE, INTENT, pending)
         except (StateError, Busy):
             with suppress(StateError):
                 records.abandon()
             raise
 
     def _create_all(self, selection: Sequence[Repair], steps: Sequence[Step]) -> tuple[int, str | None]:
-        """How many steps succeeded, and why the next one did not."""
+        """Run the steps in order. Return how many succeeded, and why the next one did not."""
         for number, (repair, step) in enumerate(zip(selection, steps, strict=True)):
             try:
                 create(step, admission.content_of(repair), partial(self._note_creation, number))
             except OSError as error:
-                if isinstance(error, Unnamed):
+                if isinstance(error, NameTaken):
                     self._creations.pop(number, None)
                 name = os.path.basename(step.shown_target)
                 return number, f"{name} could not be created ({errno_name(error)}: {error.strerror})."

@@ -1,12 +1,12 @@
-"""Rolls an execution back on request, and finishes the books of one that was interrupted."""
+"""Rolls an execution back on request, and completes the records of one that was interrupted."""
 
 import logging
 from pathlib import Path
 
 from memory_doctor.errors import Busy, NotFound, StateError
-from repair_executor import outcome, undo
 from repair_executor.audit.log import AuditLog
-from repair_executor.audit.records import Actor
+from repair_executor.audit.records import INTENT, Actor
+from repair_executor.creating import outcome, undo
 from repair_executor.records import Records, executions_in, workspace_lock
 from repair_executor.results import ExecutionResult, RollbackResult
 
@@ -30,7 +30,7 @@ def rollback(state_dir: Path, execution_id: str, actor: Actor) -> RollbackResult
         records.steps()  # a damaged plan is refused before anything is recorded
         records.claim(workspace, "rollback")
         try:
-            outcome.audit(records, actor, outcome.ROLLBACK, outcome.INTENT, stored.result)
+            outcome.audit(records, actor, outcome.ROLLBACK, INTENT, stored.result)
         except (StateError, Busy):
             records.close()
             raise
@@ -53,7 +53,7 @@ def recover(state_dir: Path) -> list[str]:
 
 
 def recover_held(state_dir: Path, workspace: str) -> None:
-    """For the holder of this workspace's lock."""
+    """Finish this workspace's interrupted executions. The caller must hold its lock."""
     for records in executions_in(state_dir, "unfinished"):
         try:
             records.marker()
@@ -89,15 +89,15 @@ def _finish(records: Records, workspace: str) -> bool:
 
 
 def _awaits_outcome(records: Records) -> bool:
-    """Whether the log's last word on this execution is an intent."""
+    """Whether the audit log has yet to say how this execution ended."""
     for _, record in AuditLog(records.state_dir).records_backwards():
         if record.execution_id == records.execution_id and record.outcome != "denied":
-            return record.outcome == outcome.INTENT
+            return record.outcome == INTENT
     return True
 
 
 def _undo_interrupted(records: Records, pending: ExecutionResult) -> ExecutionResult:
-    undone = undo.undo(records, records.steps(), records.creations(), keep_or_fail=False)
+    undone = undo.undo(records, records.steps(), records.creations(), must_keep_copy=False)
     result = outcome.with_undo(pending.model_copy(update={"reasons": [_INTERRUPTED]}), undone)
     records.store("final", result)
     return result
@@ -108,7 +108,7 @@ def _roll_back(records: Records, result: ExecutionResult, actor: Actor) -> Rollb
     gone = {step.proposal_id: step for step in result.steps if step.status == "removed"}
     steps = records.steps()
     creations = {n: each for n, each in records.creations().items() if steps[n].proposal_id not in gone}
-    undone = undo.undo(records, steps, creations, keep_or_fail=True)
+    undone = undo.undo(records, steps, creations, must_keep_copy=True)
     result = outcome.with_undo(result, [*gone.values(), *undone])
     records.store("rolled-back", result)
     outcome.audit(records, actor, outcome.ROLLBACK, result.rollback.status, result)
