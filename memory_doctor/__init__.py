@@ -7,18 +7,41 @@ for agent in memory_doctor.discover():
     print(agent.id, report.validation.summary)
 """
 
-from memory_doctor.core.agent import Agent
-from memory_doctor.core.options import Options
-from memory_doctor.discovery import agents_at, discover
-from memory_doctor.engine import diagnose
-from memory_doctor.environment import Environment
-from memory_doctor.errors import DoctorError
-from memory_doctor.models.inventory import Inventory
-from memory_doctor.models.preview import Proposal, RepairPreview
-from memory_doctor.models.report import Report
-from memory_doctor.models.validation import Finding, Validation
-from memory_doctor.report.diagnosis import Diagnosis
-from memory_doctor.version import __version__
+from typing import TYPE_CHECKING
+
+from memory_doctor.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from memory_doctor.core.agent import Agent
+    from memory_doctor.core.options import Options
+    from memory_doctor.discovery import agents_at, discover
+    from memory_doctor.engine import diagnose
+    from memory_doctor.environment import Environment
+    from memory_doctor.errors import DoctorError
+    from memory_doctor.models.inventory import Inventory
+    from memory_doctor.models.preview import Proposal, RepairPreview
+    from memory_doctor.models.report import Report
+    from memory_doctor.models.validation import Finding, Validation
+    from memory_doctor.report.diagnosis import Diagnosis
+    from memory_doctor.version import __version__
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "core.agent": ["Agent"],
+            "core.options": ["Options"],
+            "discovery": ["agents_at", "discover"],
+            "engine": ["diagnose"],
+            "environment": ["Environment"],
+            "errors": ["DoctorError"],
+            "models.inventory": ["Inventory"],
+            "models.preview": ["Proposal", "RepairPreview"],
+            "models.report": ["Report"],
+            "models.validation": ["Finding", "Validation"],
+            "report.diagnosis": ["Diagnosis"],
+            "version": ["__version__"],
+        },
+    )
 
 __all__ = [
     "Agent",

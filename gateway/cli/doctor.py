@@ -11,7 +11,7 @@ import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled, warn
 from gateway.cli.sarif import sarif_log
-from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, completed, group
+from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.sources import Local, source_of
 from gateway.cli.text_report import report_lines
 from memory_doctor import Options, Report
@@ -89,7 +89,7 @@ def _moment(text: str | None) -> datetime | None:
 
 
 def _with_flags(report: Report, scope: Scope) -> Report:
-    findings = [f.model_copy(update={"fix": completed(f.fix, scope)}) for f in report.validation.findings]
+    findings = [scope.with_flags_in_fix(f) for f in report.validation.findings]
     return report.model_copy(
         update={"validation": report.validation.model_copy(update={"findings": findings})}
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled
-from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, completed, group
+from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import finding_lines
 from memory_doctor.text import counted, printable
 
@@ -26,9 +26,7 @@ def run(scope: Scope, as_json: AsJson = False) -> None:
 
     service = scope.service()
     status = live.run_and_save(service)
-    findings = [
-        finding.model_copy(update={"fix": completed(finding.fix, scope)}) for finding in status.findings
-    ]
+    findings = [scope.with_flags_in_fix(finding) for finding in status.findings]
     if as_json:
         say_json(status.model_copy(update={"findings": findings}))
     elif not status.configured:
@@ -81,5 +79,5 @@ def task(scope: Scope, finding_id: FindingId) -> None:
 
     service = scope.service()
     sighting = judging.look_up(service, scope.agents(service), finding_id)
-    finding = sighting.finding.model_copy(update={"fix": completed(sighting.finding.fix, scope)})
-    say(judging.fix_task(sighting.model_copy(update={"finding": finding}), scope.words()).rstrip())
+    finding = scope.with_flags_in_fix(sighting.finding)
+    say(judging.fix_task(sighting.model_copy(update={"finding": finding}), scope.flags()).rstrip())

@@ -7,11 +7,12 @@ import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, wait
 from itertools import cycle
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
-from memory_doctor.models.base import Payload
+if TYPE_CHECKING:
+    from memory_doctor.models.base import Payload
 
 T = TypeVar("T")
 
@@ -29,8 +30,8 @@ def warn(line: str) -> None:
     sys.stderr.write(f"{line}\n")
 
 
-def say_json(document: Payload | dict[str, Any]) -> None:
-    say(json.dumps(document.to_json() if isinstance(document, Payload) else document, indent=2))
+def say_json(document: "Payload | dict[str, Any]") -> None:
+    say(json.dumps(document if isinstance(document, dict) else document.to_json(), indent=2))
 
 
 def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -41,7 +42,7 @@ def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def wait_showing_progress(scan: Future[T], agent_id: str) -> T:
-    """On a terminal, a scan that takes over a second says that it is still going."""
+    """Wait for a scan's result. On a terminal, show a spinner once it has taken a second."""
     began = time.monotonic()
     if not sys.stderr.isatty() or wait([scan], _QUIET_SECONDS).done:
         return scan.result()

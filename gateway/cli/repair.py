@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled
-from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, Yes, command, completed, group, require_yes
+from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, Yes, command, group, require_yes
 from gateway.cli.sources import Local, source_of
 from memory_doctor import RepairPreview
-from memory_doctor.commands import PROGRAM, shell_command
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.errors import InvalidInput
 from memory_doctor.text import counted
 
@@ -117,8 +117,10 @@ def _say_preview(shown: RepairPreview, chosen: list[str], scope: Scope) -> None:
         "--audit-plan-fingerprint",
         shown.audit_plan_fingerprint,
     ]
-    words = [PROGRAM, "repair", "execute", f"--agent={shown.agent_id}", *selection, *pinned, "--yes"]
-    say("Nothing was changed. To execute exactly this:", f"$ {completed(shell_command(words), scope)}")
+    repair = Command.of(
+        PROGRAM, "repair", "execute", f"--agent={shown.agent_id}", *selection, *pinned, "--yes"
+    )
+    say("Nothing was changed. To execute exactly this:", f"$ {repair.with_run_flags(*scope.flags())}")
 
 
 def _say_nothing_to_do(shown: RepairPreview, as_json: bool) -> None:
@@ -138,9 +140,9 @@ def _say_result(result: "ExecutionResult", scope: Scope) -> None:
         say(f"Execution {result.execution_id}: {result.status}; its undo: {result.rollback.status}.")
     say(f"{result.agent_id} now has {result.validation.in_words()}.")
     if result.status == "success":
-        undo = Scope(config=scope.config, state_dir=scope.state_dir)
-        words = shell_command([PROGRAM, "repair", "rollback", result.execution_id, "--yes"])
-        say(f"To undo it{', on the gateway machine' if scope.url else ''}: {completed(words, undo)}")
+        flags = Scope(config=scope.config, state_dir=scope.state_dir).flags()
+        undo = Command.of(PROGRAM, "repair", "rollback", result.execution_id, "--yes", *flags)
+        say(f"To undo it{', on the gateway machine' if scope.url else ''}: {undo}")
 
 
 def _step_lines(steps: Iterable["StepResult"]) -> list[str]:

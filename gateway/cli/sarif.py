@@ -65,10 +65,10 @@ def _notices(reports: Sequence[Report]) -> list[dict[str, Any]]:
 
 
 def _plain(text: str) -> str:
-    """In a SARIF message, brackets would start a link."""
+    """Escape brackets that would make a link in a SARIF message."""
     return text.replace("[", "\\[").replace("]", "\\]") if "](" in text else text
 
 
 def _uri(path: str) -> str:
-    """Relative under the working directory, as code-scanning services want it."""
+    """Make a path's URI. Under the working directory it is relative, as code-scanning services want."""
     return quote(os.path.relpath(path)) if is_within(path, os.getcwd()) else Path(path).as_uri()

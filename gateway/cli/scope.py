@@ -12,12 +12,13 @@ import typer
 from typer.core import TyperCommand
 
 from gateway.service import Service
-from memory_doctor import Agent, Environment, Options
-from memory_doctor.commands import PROGRAM, shell_command
+from memory_doctor import Agent, Environment, Finding, Options
+from memory_doctor.commands import Command
 from memory_doctor.discovery import declare_folders, host_of
 from memory_doctor.errors import InvalidInput
 
 F = TypeVar("F", bound=Callable[..., None])
+FindingT = TypeVar("FindingT", bound=Finding)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="How many to list.")]
@@ -36,12 +37,15 @@ _FLAGS: dict[str, Any] = {
     "config": Annotated[Path | None, typer.Option(metavar="FILE", help="The doctor's settings file.")],
     "state_dir": Annotated[Path | None, typer.Option(metavar="DIR", help="The doctor's own state folder.")],
 }
+SCOPE_FLAGS = tuple(f"--{name.replace('_', '-')}" for name in _FLAGS)
 AGENT_FLAGS = ("agent", "path", "kind")
 REMOTE_FLAGS = (*AGENT_FLAGS, "url")
 
 
 @dataclass(frozen=True)
 class Scope:
+    """The values of the shared flags: which agents, settings and state a command works on."""
+
     agent: str | None = None
     path: list[Path] | None = None
     kind: str | None = None
@@ -59,10 +63,10 @@ class Scope:
         )
 
     def agents(self, service: Service) -> list[Agent]:
-        """The one that --agent names, or else all."""
+        """Return the agent that --agent names, or else every agent."""
         return service.agents() if self.agent is None else [service.agent(self.agent)]
 
-    def words(self) -> list[str]:
+    def flags(self) -> list[str]:
         """The flags that make a later command act on the same things, from any directory."""
         places: list[tuple[str, Path | None]] = [("--path", path) for path in self.path or ()]
         places += [("--config", self.config), ("--state-dir", self.state_dir)]
@@ -70,15 +74,22 @@ class Scope:
         given += [(flag, value) for flag, value in (("--kind", self.kind), ("--url", self.url)) if value]
         return [word for pair in given for word in pair]
 
+    def with_flags_in_fix(self, finding: FindingT) -> FindingT:
+        """Return the finding with this run's flags added to its command, if that needs them.
 
-def completed(fix: str, scope: Scope) -> str:
-    """A finding's command, with the flags that this run was given where the command needs them."""
-    needs_them = fix.startswith((f"{PROGRAM} repair ", f"{PROGRAM} finding "))
-    return f"{fix} {shell_command(scope.words())}".rstrip() if needs_them else fix
+        A payload holds the command as printed. One that cannot be read back is left as it came.
+        """
+        fix = Command.parse(finding.fix)
+        if fix is None or not fix.needs_run_flags:
+            return finding
+        return finding.model_copy(update={"fix": str(fix.with_run_flags(*self.flags()))})
 
 
-class _StrictCommand(TyperCommand):
-    """Refuses a single-valued flag given twice, where the default is to keep the last silently."""
+class _NoRepeatsCommand(TyperCommand):
+    """Refuses a single-valued flag given twice, where Typer would silently keep the last.
+
+    Typer has no public way to see a repeat, so this asks its parser, and pyproject.toml bounds its version.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = self.make_parser(ctx).parse_args(args=list(args))[2]
@@ -101,16 +112,17 @@ def command(app: typer.Typer, name: str, flags: tuple[str, ...] = ()) -> Callabl
         own = list(inspect.signature(function).parameters.values())[1:]
         keyword = inspect.Parameter.KEYWORD_ONLY
         added = [inspect.Parameter(flag, keyword, default=None, annotation=_FLAGS[flag]) for flag in shared]
+        # Typer makes a command's flags from its function's signature and annotations.
         run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
-        app.command(name, cls=_StrictCommand)(run)
+        app.command(name, cls=_NoRepeatsCommand)(run)
         return function
 
     return register
 
 
 def group(name: str | None = None, help_text: str | None = None) -> typer.Typer:
-    """A set of commands under one word, or with no name at the top level."""
+    """Make a set of commands under one word. Without a name, they stand at the top level."""
     return typer.Typer(name=name, help=help_text, no_args_is_help=True, rich_markup_mode=None)
 
 

@@ -14,7 +14,7 @@ from gateway.cli.output import say, warn
 from gateway.cli.scope import Scope, command, group
 from gateway.service import Service
 from memory_doctor import Options
-from memory_doctor.commands import PROGRAM, shell_command
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.errors import InvalidInput
 from memory_doctor.text import counted, sampled
 
@@ -67,7 +67,10 @@ def serve(
 
 
 def _greet(service: Service, url: str, scope: Scope, *, is_demo: bool) -> None:
-    """A real token is printed only on a terminal: anywhere else it would end up in a log."""
+    """Print the address, the dashboard's link and a first call to try.
+
+    A real token is printed only on a terminal: anywhere else it would end up in a log.
+    """
     from gateway.auth.local import LocalTokens
 
     tokens, ids = LocalTokens(service.state_dir), [agent.id for agent in service.agents()]
@@ -80,7 +83,7 @@ def _greet(service: Service, url: str, scope: Scope, *, is_demo: bool) -> None:
     else:
         token = tokens.issue([READ], "dashboard", _LINK_SECONDS) if sys.stdout.isatty() else ""
         program = PROGRAM if shutil.which(PROGRAM) else str(Path(sys.executable).with_name(PROGRAM))
-        bearer = f"$({shell_command([program, 'token', 'issue', '--scope', READ, *scope.words()])})"
+        bearer = f"$({Command.of(program, 'token', 'issue', '--scope', READ, *scope.flags())})"
     say(f"Dashboard: {url}/" + (f"#token={token}" if token else ""), "")
     first = "main" if "main" in ids else next(iter(ids), None)
     call = (
@@ -88,8 +91,8 @@ def _greet(service: Service, url: str, scope: Scope, *, is_demo: bool) -> None:
         if first
         else {"method": "doctor.memory.agents"}
     )
-    body = shell_command([json.dumps({"jsonrpc": "2.0", "id": 1, **call})])
-    say(
-        "Try:", f'  curl -s {shell_command([f"{url}/rpc"])} -H "Authorization: Bearer {bearer}" -d {body}', ""
-    )
+    body = Command.of("-d", json.dumps({"jsonrpc": "2.0", "id": 1, **call}))
+    curl = Command.of("curl", "-s", f"{url}/rpc")
+    # The header is in double quotes, so that the shell runs the `token issue` inside it.
+    say("Try:", f'  {curl} -H "Authorization: Bearer {bearer}" {body}', "")
     sys.stdout.flush()

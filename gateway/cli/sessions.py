@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled
-from gateway.cli.scope import AGENT_FLAGS, AsJson, Limit, Scope, command, completed, group
+from gateway.cli.scope import AGENT_FLAGS, AsJson, Limit, Scope, command, group
 from gateway.cli.text_report import finding_lines
 from gateway.monitor.session_models import SessionReport, SessionType
 from memory_doctor import Finding
@@ -78,9 +78,7 @@ def report(
 
 
 def _say_report(saved: SessionReport, scope: Scope, as_json: bool) -> None:
-    findings = [
-        finding.model_copy(update={"fix": completed(finding.fix, scope)}) for finding in saved.findings
-    ]
+    findings = [scope.with_flags_in_fix(finding) for finding in saved.findings]
     if as_json:
         say_json(saved.model_copy(update={"findings": findings}))
         return

@@ -20,7 +20,7 @@ _BAR_CELLS = 24
 
 
 def report_lines(reports: Sequence[Report]) -> Iterator[str]:
-    """Among several agents a healthy one takes a line. The worst come last, next to the prompt."""
+    """Yield the report's lines, with the worst agents last. Among several, a healthy agent takes one line."""
     brief = [report for report in reports if len(reports) > 1 and _is_healthy(report.validation.summary)]
     yield from map(_one_line, brief)
     yield from [""] if brief else []
@@ -86,7 +86,7 @@ def _load(load: LoadEntry) -> str:
 
 
 def _bar(load: LoadEntry) -> str:
-    """The lost part is drawn where it falls in the file."""
+    """Draw a file's size against its limit, with the lost part where it falls in the file."""
     scale = _BAR_CELLS / max(load.size, load.limit, 1)
     filled = max(round(load.size * scale), min(load.size, 1))
     if not load.lost_lines:

@@ -27,7 +27,7 @@ class Tls:
 
 
 class Listener:
-    """Binds at once, so that a port in use is a clear error, and port 0 has its number."""
+    """The gateway's socket. It binds at once, so a port in use is a clear error and port 0 is resolved."""
 
     def __init__(self, host: str, port: int, tls: Tls | None) -> None:
         self._tls = tls
@@ -80,4 +80,4 @@ class Listener:
             ssl_certfile=self._tls.certificate if self._tls else None,
             ssl_keyfile=self._tls.key if self._tls else None,
         )
-        uvicorn.Server(config).run([self._socket])
+        uvicorn.Server(config).run(sockets=[self._socket])

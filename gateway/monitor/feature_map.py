@@ -10,7 +10,7 @@ from typing import Any
 
 from memory_doctor import Agent, Finding
 from memory_doctor.checks import live as codes
-from memory_doctor.commands import PROGRAM, shell_command
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.core.code import Code
 from memory_doctor.errors import errno_name
 from memory_doctor.scan.disk import Disk
@@ -45,7 +45,7 @@ def live_finding(code: Code, subject: str, message: str, *, fix: Sequence[str] =
         area=code.area,
         message=printable(message),
         subject=subject,
-        fix=shell_command(fix or [PROGRAM, "explain", code.name]),
+        fix=str(Command.of(*(fix or [PROGRAM, "explain", code.name]))),
         **more,
     )
 

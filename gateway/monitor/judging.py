@@ -9,7 +9,7 @@ from gateway.store import ledger
 from gateway.store.ledger import Sighting, Verdict
 from memory_doctor import Agent, Finding
 from memory_doctor.catalog import code_named
-from memory_doctor.commands import PROGRAM, shell_command
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.errors import DoctorError, NotFound
 from memory_doctor.scan.secrets import mask_secrets
 from memory_doctor.text import markdown_text, printable
@@ -66,7 +66,7 @@ def fix_task(sighting: Sighting, flags: Sequence[str]) -> str:
         f"## Why it matters\n\n{code.explanation}\n",
         f"## What to do\n\n{code.advice}\n" + ("" if code.area == "live" else f"\n{fenced(finding.fix)}"),
         "## Done when\n\nThis prints a count of 0:\n",
-        fenced(shell_command([PROGRAM, "finding", "measure", finding.id, *flags])),
+        fenced(str(Command.of(PROGRAM, "finding", "measure", finding.id, *flags))),
     ]
     return "\n".join(sections)
 

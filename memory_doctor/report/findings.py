@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.commands import PROGRAM, shell_command
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import Namer, shown
@@ -53,7 +53,7 @@ def present(each: Identified, agent: Agent, namer: Namer, repairs: Mapping[Path,
         path=namer.name(problem.path) if problem.path else None,
         line=problem.line,
         subject=shown(problem.subject) if problem.subject else None,
-        fix=shell_command(_fix(problem, agent, repairs)),
+        fix=str(Command.of(*_fix(problem, agent, repairs))),
         dismissed=each.dismissed or None,
     )
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from gateway.cli.sarif import sarif_log
 from gateway.cli.text_report import report_lines
 from gateway.store.snapshots import take_snapshot
-from memory_doctor.commands import shell_command
+from memory_doctor.commands import Command
 from memory_doctor.hosts.claude_code.index_load import measure_index
 from memory_doctor.hosts.kernle import contradictions
 from memory_doctor.hosts.tyran.journal import Journal
@@ -239,7 +239,7 @@ def test_contradictions_equal_those_of_comparing_every_pair(statements, most_pai
 @given(st.binary(min_size=1, max_size=30).filter(lambda name: b"\0" not in name))
 def test_any_name_is_safe_to_print_and_survives_a_shell(raw):
     name = os.fsdecode(raw)
-    command = shell_command(["printf", "%s", name])
+    command = str(Command.of("printf", "%s", name))
     assert not re.search("[\x00-\x1f\x7f\u202e]", printable(name) + command)
     assert subprocess.run(["bash", "-c", command], capture_output=True).stdout == raw
     with new_home() as home, suppress(OSError):
