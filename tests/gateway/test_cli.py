@@ -179,7 +179,7 @@ def test_a_local_command_never_imports_the_server(home):
         capture_output=True,
         text=True,
     ).stderr
-    assert "memory_doctor.examiner" in imported
+    assert "memory_doctor.engine" in imported
     assert not any(f" {name}\n" in imported for name in ("fastapi", "uvicorn", "httpx", "jose", "filelock"))
 
 
