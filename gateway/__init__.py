@@ -7,15 +7,15 @@ from memory_doctor.lazy import lazy_exports
 if TYPE_CHECKING:
     from gateway.client import Client
     from gateway.http.app import create_app
-    from gateway.monitor.sessions import get_report, list_sessions, start_session
     from gateway.service import Service
+    from gateway.sessions import get_report, list_sessions, start_session
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "client": ["Client"],
             "http.app": ["create_app"],
-            "monitor.sessions": ["get_report", "list_sessions", "start_session"],
+            "sessions": ["get_report", "list_sessions", "start_session"],
             "service": ["Service"],
         },
     )

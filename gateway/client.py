@@ -2,20 +2,23 @@
 
 import ssl
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import httpx
 from pydantic import BaseModel
 
-from gateway.monitor.session_models import SessionReport, Sessions
+from gateway.models.audit import AuditRecords
+from gateway.models.history import History
+from gateway.models.sessions import SessionReport, Sessions
 from gateway.rpc.errors import RpcError, from_rpc
-from gateway.rpc.params import CONFIRMATION, AgentEntry, Agents, AuditRecords, CodeEntry, Codes
-from gateway.store.passes import History
+from gateway.rpc.params import CONFIRMATION, AgentEntry, Agents, CodeEntry, Codes
 from memory_doctor import DoctorError, Inventory, RepairPreview, Report, Validation
-from memory_doctor.errors import InvalidInput
+from memory_doctor.errors import InvalidInput, RepairDenied
 from memory_doctor.models.report import Status
 from memory_doctor.text import printable
 from repair_executor import ExecutionResult, RepairRequest
+from repair_executor.creating.admission import require_current, require_no_selection
 from repair_executor.wiki import WikiStatus
 
 M = TypeVar("M", bound=BaseModel)
@@ -24,7 +27,7 @@ _TIMEOUT = httpx.Timeout(300, connect=10)
 
 
 class Client:
-    """With no `agent_id`, the gateway picks its default agent, or for a list all of them."""
+    """Calls a gateway. With no `agent_id`, the gateway picks its default agent, or for a list all of them."""
 
     def __init__(self, url: str, token: str, *, verify: ssl.SSLContext | bool = True) -> None:
         if not token.strip().isascii() or not token.strip().isprintable():
@@ -73,12 +76,12 @@ class Client:
         )
 
     def reports(self, agent_id: str | None = None) -> list[Report]:
-        """Of one agent, or by default of all that the token may see."""
+        """Return one agent's report, or by default those of all agents that the token may see."""
         ids = [agent.agent_id for agent in self.agents()] if agent_id is None else [agent_id]
         return list(map(self.report, ids))
 
     def execute(self, agent_id: str | None, request: RepairRequest) -> ExecutionResult:
-        """Calling this is the confirmation."""
+        """Execute the selected proposals. It sends the confirmation phrase, and asks nobody."""
         return self._call(
             "repair.execute",
             ExecutionResult,
@@ -91,6 +94,25 @@ class Client:
             acceptCurrentAuditPlan=request.audit_plan_fingerprint is None or None,
             executionId=request.execution_id,
         )
+
+    def execute_all(
+        self, agent_id: str | None, request: RepairRequest | None = None
+    ) -> ExecutionResult | None:
+        """Execute every supported proposal, or return None if there is none.
+
+        A `request` may give fingerprints and an execution id, but no proposals.
+        """
+        request = request or RepairRequest(())
+        require_no_selection(request)
+        shown = self.preview(agent_id)
+        try:
+            return self._execute_shown(shown, request)
+        except RepairDenied:
+            # The gateway first undoes an interrupted repair, and that changes what there is to do.
+            current = self.preview(shown.agent_id)
+            if current.preview_fingerprint == shown.preview_fingerprint:
+                raise
+            return self._execute_shown(current, request)
 
     def wiki_status(self, agent_id: str | None = None) -> WikiStatus:
         return self._call("wiki.status", WikiStatus, agentId=agent_id)
@@ -109,6 +131,19 @@ class Client:
 
     def audit(self, agent_id: str | None = None, limit: int = 50, cursor: str | None = None) -> AuditRecords:
         return self._call("audit.list", AuditRecords, agentId=agent_id, limit=limit, cursor=cursor)
+
+    def _execute_shown(self, shown: RepairPreview, request: RepairRequest) -> ExecutionResult | None:
+        """Execute all of a preview. Its plan is pinned, so that the gateway refuses if there is now more."""
+        ids = tuple(row.id for row in shown.proposals if row.supported)
+        if not ids:
+            require_current(request.preview_fingerprint, shown.preview_fingerprint)
+            return None
+        plan = (
+            shown.audit_plan_fingerprint
+            if request.audit_plan_fingerprint is None
+            else request.audit_plan_fingerprint
+        )
+        return self.execute(shown.agent_id, replace(request, proposal_ids=ids, audit_plan_fingerprint=plan))
 
     def _call(self, method: str, result: type[M], **params: Any) -> M:
         given = {name: value for name, value in params.items() if value is not None}
@@ -129,7 +164,7 @@ class Client:
 
 
 def _made_printable(value: Any) -> Any:
-    """A gateway escapes its own strings, but what it says goes to a terminal, so that is not relied on."""
+    """Escape control characters in an answer. It may go to a terminal, so the gateway is not trusted."""
     if isinstance(value, dict):
         return {
             printable(key): each if key == "excerpt" else _made_printable(each) for key, each in value.items()

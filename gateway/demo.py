@@ -9,12 +9,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from gateway.monitor.timer import Monitor
 from gateway.service import Service
-from gateway.store.retention import DAY_SECONDS
 from memory_doctor import Environment, Options
 
 _DAYS = 14
@@ -38,7 +36,7 @@ _LIVE_CHECKS = {
 
 @contextmanager
 def demo_service() -> Iterator[Service]:
-    """It has a state folder and key of its own, and sees none of the user's settings or variables."""
+    """Yield a service for the demo. It has its own state folder, and reads none of the user's settings."""
     with tempfile.TemporaryDirectory(prefix="memory-doctor-demo-") as folder:
         root = Path(folder).resolve()
         home, config = root / "home", root / "config" / "config.toml"
@@ -46,12 +44,11 @@ def demo_service() -> Iterator[Service]:
         _write(config.with_name("feature-map.json"), json.dumps({"features": list(_features())}))
         environment = Environment(home, {"HOME": str(home), "PATH": os.defpath})
         service = Service(environment, config=config, state=root / "state", options=Options(wall_clock=True))
-        monitor = Monitor(service)
         for day in range(_DAYS):
-            at = time.time() - (_DAYS - day) * DAY_SECONDS
-            _live_one_day(home, day, at)
+            at = time.time() - timedelta(days=_DAYS - day).total_seconds()
+            _write_one_day(home, day, at)
             for agent in service.agents():
-                monitor.pass_over(agent, at)
+                service.record_pass(agent, at)
         _plant_faults(home)
         yield service
 
@@ -75,7 +72,7 @@ def _facts(topic: str, count: int) -> str:
     )
 
 
-def _live_one_day(home: Path, day: int, at: float) -> None:
+def _write_one_day(home: Path, day: int, at: float) -> None:
     date = datetime.fromtimestamp(at, UTC).date()
     workspace = home / ".openclaw" / "workspace"
     config = {"memory": {"search": {"provider": "none"}}, "hooks": {"internal": {"enabled": True}}}
@@ -86,7 +83,7 @@ def _live_one_day(home: Path, day: int, at: float) -> None:
     _write(workspace / "MEMORY.md", "# Memory\n\n" + "".join(sections), at)
     _write(workspace / "memory" / f"{date}.md", f"# {date}\n\n{_facts(f'Day {day}', 4)}See [[MEMORY]].\n", at)
     _write(workspace / "memory" / "projects.md", "# Projects\n\n" + _facts("Project", 30), at)
-    _index(workspace)
+    _write_search_index(workspace)
 
     shop = _project_memory(home, "shop")
     _write(shop / "deploys.md", _topic("deploys"))
@@ -123,8 +120,8 @@ def _topic(name: str) -> str:
     return f"---\nname: {name}\ndescription: What was agreed about {name}\n---\n\n{_facts(name.title(), 5)}"
 
 
-def _index(workspace: Path) -> None:
-    """As much of OpenClaw's search index as the doctor reads."""
+def _write_search_index(workspace: Path) -> None:
+    """Write as much of OpenClaw's search index as the doctor reads. It is the only SQL outside the store."""
     path = workspace.parent / "agents" / "main" / "agent" / "openclaw-agent.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)

@@ -18,7 +18,7 @@ Examine = Callable[[Agent, Diagnosis | None], Diagnosis]
 
 @dataclass(frozen=True)
 class Latest:
-    """What a poller is told. `began` is on the monotonic clock."""
+    """The status from an agent's last scan, kept for pollers. `began` is on the monotonic clock."""
 
     status: Status
     began: float
@@ -26,44 +26,44 @@ class Latest:
 
 
 # The scans of one agent that wait for the one that is running.
-_Line = list[tuple[Agent, Examine, Future[Diagnosis]]]
+_Queue = list[tuple[Agent, Examine, Future[Diagnosis]]]
 
 
 class Scans:
-    """Each agent is scanned on a thread of its own, so that a slow disk holds up no other agent."""
+    """Runs each agent's scans on a thread of its own, so that a slow disk holds up no other agent."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._lines: dict[str, _Line] = {}
+        self._queues: dict[str, _Queue] = {}
         self._kept: OrderedDict[str, Diagnosis] = OrderedDict()
         self._latest: OrderedDict[str, Latest] = OrderedDict()
 
     def fresh(self, agent: Agent, examine: Examine) -> Future[Diagnosis]:
-        """A scan that begins after this call. Callers who wait at the same time get the same one."""
+        """Queue a scan that begins after this call. Callers who wait at the same time get the same one."""
         with self._lock:
-            line = self._lines.get(agent.id)
-            if line is None:
-                line = self._lines[agent.id] = []
-                threading.Thread(target=self._work, args=(agent.id, line), name="scan", daemon=True).start()
-            for waiting_agent, waiting_examine, future in line:
+            queue = self._queues.get(agent.id)
+            if queue is None:
+                queue = self._queues[agent.id] = []
+                threading.Thread(target=self._work, args=(agent.id, queue), name="scan", daemon=True).start()
+            for waiting_agent, waiting_examine, future in queue:
                 if (waiting_agent, waiting_examine) == (agent, examine):
                     return future
             future = Future()
-            future.set_running_or_notify_cancel()  # so that one caller giving up cancels it for no other
-            line.append((agent, examine, future))
+            future.set_running_or_notify_cancel()  # so that one caller cannot cancel it for the others
+            queue.append((agent, examine, future))
             return future
 
     def latest(self, agent: Agent) -> Latest | None:
         found = self._latest.get(agent.id)
         return found if found and found.workspace == agent.real_workspace else None
 
-    def _work(self, agent_id: str, line: _Line) -> None:
+    def _work(self, agent_id: str, queue: _Queue) -> None:
         while True:
             with self._lock:
-                if not line:
-                    del self._lines[agent_id]
+                if not queue:
+                    del self._queues[agent_id]
                     return
-                agent, examine, future = line.pop(0)
+                agent, examine, future = queue.pop(0)
             try:
                 future.set_result(self._scan(agent, examine))
             except Exception as error:
@@ -76,7 +76,7 @@ class Scans:
             self._kept.pop(agent.id, None)
             self._kept[agent.id] = diagnosis
             # Pollers get what a request would get, and a request never runs git.
-            if not diagnosis.exam.options.run_git:
+            if not diagnosis.options.run_git:
                 self._latest.pop(agent.id, None)
                 self._latest[agent.id] = Latest(diagnosis.status(checked_at), began, agent.real_workspace)
             self._evict()
@@ -91,5 +91,5 @@ class Scans:
 
 
 def _note_count(diagnosis: Diagnosis) -> int:
-    memory = diagnosis.exam.memory
+    memory = diagnosis.memory
     return len(memory.tree.notes) if memory else 0

@@ -1,128 +1,203 @@
-"""The doctor as configured for one user. The command line, the methods and the timer all work through it."""
+"""The one door to the operations, for the command line, the RPC methods, the timer and other programs.
 
-import threading
-from collections.abc import Collection, Sequence
-from concurrent.futures import Future
-from dataclasses import replace
-from pathlib import Path
+Each method imports its operation when it is called, so that a plain diagnosis loads no code that repairs.
+"""
 
-from gateway.scans import Scans
-from gateway.settings import AgentSettings, Settings, config_path, load_settings, state_dir
-from gateway.store.baselines import Baselines
-from gateway.store.database import Database
-from memory_doctor import Agent, Diagnosis, Environment, Options, diagnose
-from memory_doctor.catalog import code_named
-from memory_doctor.discovery import (
-    Declared,
-    agents_named,
-    choose_agent,
-    discovery_disk,
-    find_agents,
-    host_of,
-    places_searched,
-)
-from memory_doctor.errors import InvalidInput, NotFound
-from memory_doctor.scan.disk import Disk
-from memory_doctor.text import printable
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gateway.installation import Installation
+
+if TYPE_CHECKING:
+    import threading
+    from collections.abc import Collection, Sequence
+    from pathlib import Path
+
+    from gateway.models.audit import AuditRecords
+    from gateway.models.findings import Sighting, Verdict
+    from gateway.models.history import Forgotten, History, Snapshot
+    from gateway.models.live import LiveStatus
+    from gateway.models.pages import Window
+    from gateway.models.sessions import SessionReport, Sessions, SessionType
+    from memory_doctor import Agent, Diagnosis
+    from memory_doctor.models.validation import Access
+    from repair_executor import Actor, ExecutionResult, RepairRequest, RollbackResult
+    from repair_executor.audit.reading import Verification
+    from repair_executor.wiki import WikiStatus
 
 
-class Service:
-    """Creating one writes nothing. Its methods block on the disk, and are safe to call from any thread."""
+class Service(Installation):
+    """The doctor as configured for one user.
 
-    def __init__(
+    Its methods block on the disk, and are safe to call from any thread. An `actor` is who the audit log
+    names, by default the local user. Lists are newest first.
+    """
+
+    def repair(
+        self, agent: Agent, request: RepairRequest, actor: Actor | None = None, *, run_git: bool = False
+    ) -> ExecutionResult:
+        """Execute the selected proposals. Give the same `run_git` as to the diagnosis that was previewed."""
+        from gateway.operations import repairs
+
+        return repairs.repair(self, agent, request, actor, run_git=run_git)
+
+    def repair_all(
         self,
-        environment: Environment | None = None,
+        agent: Agent,
+        request: RepairRequest | None = None,
+        actor: Actor | None = None,
         *,
-        config: Path | None = None,
-        state: Path | None = None,
-        folders: Sequence[Declared] = (),
-        options: Options | None = None,
+        run_git: bool = False,
+    ) -> ExecutionResult | None:
+        """Execute every supported proposal, or return None if there is none.
+
+        They are chosen under the lock, after an interrupted repair has been undone. A `request` may give
+        fingerprints and an execution id, but no proposals.
+        """
+        from gateway.operations import repairs
+
+        return repairs.repair_all(self, agent, request, actor, run_git=run_git)
+
+    def rollback(self, execution_id: str, actor: Actor | None = None) -> RollbackResult:
+        """Remove what an execution created, as far as it is still unchanged."""
+        from gateway.operations import repairs
+
+        return repairs.rollback(self, execution_id, actor)
+
+    def recover(self) -> list[str]:
+        """Settle every interrupted repair or rollback, and return their execution ids."""
+        from gateway.operations import repairs
+
+        return repairs.recover(self)
+
+    def snapshot(self, agent: Agent) -> Snapshot:
+        """Record the agent's notes, so that a later loss is noticed."""
+        from gateway.operations import snapshots
+
+        return snapshots.take_snapshot(self, agent)[1]
+
+    def prune(self) -> None:
+        """Delete the history and the copies that the settings no longer keep."""
+        from gateway.operations import retention
+
+        retention.prune(self)
+
+    def forget(self, note: Path, actor: Actor | None = None) -> Forgotten:
+        """Erase every copy, excerpt and export of a note from the state folder."""
+        from gateway.operations import forget
+
+        return forget.forget(self, note, actor)
+
+    def record_pass(self, agent: Agent, now: float | None = None) -> Diagnosis:
+        """Do the timer's work for one agent: a snapshot, its history, due sessions and webhook messages."""
+        from gateway.operations import passes
+
+        return passes.record_pass(self, agent, now)
+
+    def record_live_pass(self, stop: threading.Event) -> None:
+        """Do the timer's work for the live checks. Setting `stop` ends them, and nothing is recorded."""
+        from gateway.operations import passes
+
+        passes.record_live_pass(self, stop)
+
+    def history(self, agents: Sequence[Agent], window: Window | None = None) -> History:
+        """List the counts and sizes of the timer's passes."""
+        from gateway.operations import passes
+
+        return passes.history(self, agents, window)
+
+    def start_session(
+        self,
+        agent: Agent,
+        session_type: SessionType = "self_requested",
+        access: Access = "structural",
+        *,
+        consent: bool = False,
+    ) -> SessionReport:
+        """Diagnose the agent and save the report. Above `structural` it holds text, and needs `consent`."""
+        from gateway.operations import sessions
+
+        return sessions.start_session(self, agent, session_type, access, consent=consent)
+
+    def sessions(self, agents: Sequence[Agent] | None = None, window: Window | None = None) -> Sessions:
+        """List the sessions of these agents, by default of all."""
+        from gateway.operations import sessions
+
+        return sessions.list_sessions(self, agents, window)
+
+    def session_report(self, session_id: str, agents: Sequence[Agent] | None = None) -> SessionReport:
+        """Return a saved report, by its session's id, the start of that, or `latest`, among these agents."""
+        from gateway.operations import sessions
+
+        return sessions.get_report(self, session_id, agents)
+
+    def measure(self, agents: Sequence[Agent], name: str) -> int:
+        """Check again, and count the findings with this id or code that are not dismissed.
+
+        Where 0 might only mean that nothing could look, it raises with the reason `not_checked`.
+        """
+        from gateway.operations import verdicts
+
+        return verdicts.measure(self, agents, name)
+
+    def look_up(self, agents: Sequence[Agent], finding_id: str) -> Sighting:
+        """Return a finding as it stands now, with when it came and went and the verdict on it."""
+        from gateway.operations import verdicts
+
+        return verdicts.look_up(self, agents, finding_id)
+
+    def give_verdict(
+        self,
+        agents: Sequence[Agent],
+        finding_id: str,
+        verdict: Verdict,
+        note: str = "",
+        actor: Actor | None = None,
     ) -> None:
-        """`folders` replace discovery and the agents of the settings."""
-        environment = environment or Environment.current()
-        self.config_path = config_path(config, environment)
-        self.state_dir = state_dir(state, environment)
-        self.settings: Settings = load_settings(self.config_path, environment.variables)
-        self.environment = replace(environment, own_paths=(self.state_dir, self.config_path))
-        self.scans = Scans()
-        self.database = Database(self.state_dir)
-        self._baselines = Baselines(self.database)
-        self._searches = self.settings.discover and not folders
-        self._configured = [self._declare(*entry) for entry in self.settings.agents.items()]
-        self._declared = list(folders) or self._configured
-        self._options = self._with_settings(options or Options())
-        self._discovering = threading.Lock()
-        self._discovered: tuple[Disk, list[Agent]] | None = None
+        """Record a verdict on a finding. A dismissed finding stays visible, and stops counting."""
+        from gateway.operations import verdicts
 
-    def agents(self, only: Collection[str] | None = None) -> list[Agent]:
-        """The agents as of now; `only` confines them to these ids."""
-        with self._discovering:
-            earlier = self._discovered[0] if self._discovered else None
-            disk = discovery_disk(self.environment, earlier)
-            if not (self._discovered and earlier and disk.agrees_with(earlier)):
-                self._discovered = (
-                    disk,
-                    find_agents(self.environment, self._declared, disk, search=self._searches),
-                )
-                disk.finish()
-            return [agent for agent in self._discovered[1] if only is None or agent.id in only]
+        verdicts.give_verdict(self, agents, finding_id, verdict, note, actor)
 
-    def every_agent(self) -> list[Agent]:
-        """Those too that `folders` or `discover = false` leave out, for they still write."""
-        disk = discovery_disk(self.environment)
-        return [*self.agents(), *find_agents(self.environment, self._configured, disk, search=True)]
+    def run_live_checks(self) -> LiveStatus:
+        """Run the operator's live checks now, and save the results."""
+        from gateway.operations.live import checks
 
-    def agent(self, name: str | None = None) -> Agent:
-        return choose_agent(self.agents(), name, self.settings.default_agent)
+        return checks.run_and_save(self)
 
-    def diagnose(self, agent: Agent, *, run_git: bool = False) -> Diagnosis:
-        return self.start_diagnosis(agent, run_git=run_git).result()
+    def live_status(self) -> LiveStatus:
+        """Return the last results of the live checks, and run nothing."""
+        from gateway.operations.live import checks
 
-    def start_diagnosis(self, agent: Agent, *, run_git: bool = False) -> Future[Diagnosis]:
-        """Returns at once. `run_git` is for the command line and the timer, never for a request."""
-        return self.scans.fresh(agent, self._examine_with_git if run_git else self._examine)
+        return checks.last_results(self)
 
-    def carries_losses(self, agent: Agent) -> bool:
-        earlier, _ = self._baselines.of(agent)
-        return bool(earlier and earlier.losses)
+    def wiki_status(self, agent: Agent) -> WikiStatus:
+        """Say whether the agent's wiki is built, and whether it is stale."""
+        from gateway.operations import wiki
 
-    def absence(self) -> str:
-        """What to tell a user who has no agent."""
-        places = ", ".join(map(str, places_searched(self.environment)))
-        looked = f"Looked in: {places}." if self._searches else "Discovery is turned off in the settings."
-        return printable(f"No agent was found. {looked} Name a folder with --path.")
+        return wiki.status(self, agent)
 
-    def settings_of(self, agent: Agent) -> AgentSettings:
-        agents = self.agents()
-        named = (each for name, each in self.settings.agents.items() if agent in agents_named(agents, name))
-        return next(named, AgentSettings())
+    def wiki_rebuild(self, agent: Agent, actor: Actor | None = None) -> WikiStatus:
+        """Build the agent's wiki anew, in the state folder."""
+        from gateway.operations import wiki
 
-    def _examine(self, agent: Agent, previous: Diagnosis | None, run_git: bool = False) -> Diagnosis:
-        earlier, dismissed = self._baselines.of(agent)
-        options = replace(self._options, run_git=run_git, earlier=earlier, dismissed=dismissed)
-        return diagnose(agent, options, self.environment, previous)
+        return wiki.rebuild(self, agent, actor)
 
-    def _examine_with_git(self, agent: Agent, previous: Diagnosis | None) -> Diagnosis:
-        return self._examine(agent, previous, run_git=True)
+    def audit(self, agent_ids: Collection[str] | None = None, window: Window | None = None) -> AuditRecords:
+        """List the audit records of these agents, by default all records."""
+        from gateway.operations import audit
 
-    def _declare(self, name: str, entry: AgentSettings) -> Declared:
-        """Relative paths start at the settings file's folder."""
-        path, project = (
-            self.environment.expand(value, self.config_path.parent) if value else None
-            for value in (entry.path, entry.project)
-        )
-        if entry.kind:
-            host_of(entry.kind)
-        return Declared(name, path, entry.kind, project)
+        return audit.records(self, agent_ids, window)
 
-    def _with_settings(self, options: Options) -> Options:
-        try:
-            ignored = frozenset(code_named(name).name for name in self.settings.ignore)
-        except NotFound as error:
-            raise InvalidInput(f"The `ignore` setting: {error}", reason="invalid_settings") from None
-        return replace(
-            options,
-            ignore=ignored,
-            probe=options.probe or self.settings.probe,
-            probe_origins=tuple(self.settings.probe_origins),
-        )
+    def verify_audit(self) -> Verification:
+        """Check that no audit record has been edited, removed or reordered."""
+        from gateway.operations import audit
+
+        return audit.verify(self)
+
+    def audit_denial(self, actor: Actor, action: str, agent_id: str | None, reason: str) -> None:
+        """Record that a surface refused an action before it reached its operation."""
+        from gateway.operations import audit
+
+        audit.record_denial(self, actor, action, agent_id, reason)

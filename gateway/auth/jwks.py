@@ -40,7 +40,7 @@ class KeySet:
         self._fetching = threading.Lock()
 
     def get(self, kid: str) -> PinnedKey | None:
-        """May block on the provider. A key that is already known never waits for another caller's fetch."""
+        """Return a key, fetching the set if need be. A known key never waits for another caller's fetch."""
         unknown = kid not in self._keys
         is_due = unknown or time.monotonic() - self._fetched > _FRESH_SECONDS
         if is_due and self._fetching.acquire(blocking=unknown):
@@ -53,7 +53,7 @@ class KeySet:
         return self._keys.get(kid)
 
     def _fetch(self) -> None:
-        """On any failure the keys that are known stay in use."""
+        """Fetch the provider's keys. On any failure the keys that are known stay in use."""
         try:
             status, body = bounded_request(
                 "GET", self._url, seconds=_FETCH_SECONDS, most_bytes=_LARGEST_SET_BYTES

@@ -30,7 +30,7 @@ class SigningKey(durable.Record):
 
 
 class IssuedToken(durable.Record):
-    """All but the token itself, which is kept nowhere."""
+    """The record of an issued token. The token itself is kept nowhere."""
 
     jti: str
     subject: str
@@ -58,7 +58,7 @@ class LocalTokens:
         self._revoked = f"{state_dir}/revoked/"
 
     def secret(self) -> str:
-        """Generated on first need. Of two processes that race, both end up with the same one."""
+        """Return the signing key, generating it on first use. Processes that race get the same key."""
         if not self._key_path.exists():
             durable.create_file(
                 self._key_path, durable.encode_record(SigningKey(secret=secrets.token_hex(32)))
@@ -107,7 +107,7 @@ class LocalTokens:
         durable.write_record(Path(self._revoked + jti), durable.Record())
 
     def is_revoked(self, jti: str) -> bool:
-        """Where that cannot be told, it is."""
+        """Whether the token has been revoked. If the state folder cannot be read, it counts as revoked."""
         try:
             os.lstat(self._revoked + jti)
         except OSError as error:

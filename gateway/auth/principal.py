@@ -39,7 +39,7 @@ class Principal:
 
     @classmethod
     def from_claims(cls, claims: dict[str, Any], token_id: str | None = None) -> "Principal":
-        """Stricter than python-jose, which takes a string for a time and an `iat` in the future."""
+        """Check the claims more strictly than python-jose, which allows a time as text or a future `iat`."""
         subject, expires, issued = claims.get("sub"), claims.get("exp"), claims.get("iat", 0)
         scopes = claims["scope"] if "scope" in claims else claims.get("scp", [])
         scopes = scopes.split() if isinstance(scopes, str) else scopes

@@ -4,6 +4,7 @@ import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Limit, Scope, command, group
+from gateway.models.pages import Window
 from memory_doctor.text import counted, printable
 
 commands = group("audit", "Read and verify the audit log.")
@@ -12,13 +13,10 @@ commands = group("audit", "Read and verify the audit log.")
 @command(commands, "list", AGENT_FLAGS)
 def list_audit(scope: Scope, limit: Limit = 50, as_json: AsJson = False) -> None:
     """Who changed what, newest first."""
-    from repair_executor.audit.reading import list_records
-
     service = scope.service()
     ids = {agent.id for agent in scope.agents(service)} if scope.agent or scope.path else None
-    records, more = list_records(
-        service.state_dir, lambda record: ids is None or record.agent_id in ids, limit
-    )
+    page = service.audit(ids, Window(limit))
+    records, more = page.items, page.next_cursor
     if as_json:
         say_json({"items": [record.to_json() for record in records]} | ({"more": True} if more else {}))
         return
@@ -37,14 +35,12 @@ def list_audit(scope: Scope, limit: Limit = 50, as_json: AsJson = False) -> None
 @command(commands, "verify")
 def verify(scope: Scope, as_json: AsJson = False) -> None:
     """Check that no record has been edited, removed or reordered."""
-    from repair_executor.audit import reading
-
-    state_dir = scope.service().state_dir
-    result = reading.verify(state_dir)
+    service = scope.service()
+    result = service.verify_audit()
     if as_json:
         say_json(result)
     elif result.ok and not result.records and not result.torn:
-        say(printable(f"There is no audit log in {state_dir}, so there is nothing to verify."))
+        say(printable(f"There is no audit log in {service.state_dir}, so there is nothing to verify."))
     else:
         say(*(f"Line {number} is torn: a write was interrupted." for number in result.torn), *result.faults)
         last = f" The last hash is {printable(result.last_hash)}." if result.last_hash else ""

@@ -4,9 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from gateway.cli.fix_task import fix_task
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import finding_lines
+from gateway.models.live import MAP_NAME
 from memory_doctor.text import counted, printable
 
 commands = group()
@@ -21,11 +23,8 @@ FindingId = Annotated[str, typer.Argument(metavar="ID")]
 @command(_live, "run", ("path", "kind"))
 def run(scope: Scope, as_json: AsJson = False) -> None:
     """Run every live check now. Exit 1 on a regression."""
-    from gateway.monitor import live
-    from gateway.monitor.feature_map import MAP_NAME
-
     service = scope.service()
-    status = live.run_and_save(service)
+    status = service.run_live_checks()
     findings = [scope.with_flags_in_fix(finding) for finding in status.findings]
     if as_json:
         say_json(status.model_copy(update={"findings": findings}))
@@ -50,10 +49,8 @@ def run(scope: Scope, as_json: AsJson = False) -> None:
 @command(_finding, "measure", AGENT_FLAGS)
 def measure(scope: Scope, name: Annotated[str, typer.Argument(metavar="ID", help="Or a code.")]) -> None:
     """Check again now, and print the id and its count."""
-    from gateway.monitor import judging
-
     service = scope.service()
-    say(f"{printable(name)} {judging.measure(service, scope.agents(service), name)}")
+    say(f"{printable(name)} {service.measure(scope.agents(service), name)}")
 
 
 @command(_finding, "verdict", AGENT_FLAGS)
@@ -64,20 +61,17 @@ def verdict(
     note: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "",
 ) -> None:
     """Record a verdict. A dismissed finding stays visible, and stops counting."""
-    from gateway.monitor import judging
     from repair_executor import Actor
 
     service = scope.service()
-    judging.give_verdict(service, scope.agents(service), finding_id, given, note, Actor.local().name)
+    service.give_verdict(scope.agents(service), finding_id, given, note, Actor.local())
     say(f"{printable(finding_id)} {given}")
 
 
 @command(_finding, "task", AGENT_FLAGS)
 def task(scope: Scope, finding_id: FindingId) -> None:
     """Print a fix task in Markdown, with the evidence."""
-    from gateway.monitor import judging
-
     service = scope.service()
-    sighting = judging.look_up(service, scope.agents(service), finding_id)
+    sighting = service.look_up(scope.agents(service), finding_id)
     finding = scope.with_flags_in_fix(sighting.finding)
-    say(judging.fix_task(sighting.model_copy(update={"finding": finding}), scope.flags()).rstrip())
+    say(fix_task(sighting.model_copy(update={"finding": finding}), scope.flags()).rstrip())

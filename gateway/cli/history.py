@@ -11,7 +11,7 @@ from memory_doctor.errors import InvalidInput
 from memory_doctor.text import counted
 
 if TYPE_CHECKING:
-    from gateway.store.snapshots import Snapshot
+    from gateway.models.history import Snapshot
 
 commands = group()
 
@@ -19,12 +19,9 @@ commands = group()
 @command(commands, "snapshot", AGENT_FLAGS)
 def snapshot(scope: Scope, as_json: AsJson = False) -> None:
     """Record each note's path, size and hash, so that a later loss is noticed."""
-    from gateway.store.retention import prune
-    from gateway.store.snapshots import take_snapshot
-
     service = scope.service()
-    taken = [take_snapshot(service, agent)[1] for agent in scope.agents(service)]
-    prune(service)
+    taken = [service.snapshot(agent) for agent in scope.agents(service)]
+    service.prune()
     if as_json:
         say_json({"snapshots": [each.to_json() for each in taken]})
     elif not taken:
@@ -42,13 +39,12 @@ def forget(
     yes: Yes = False,
 ) -> None:
     """Erase every copy, excerpt and export of one note from the state folder."""
-    from gateway.store import forget as erasing
     from repair_executor import Actor
 
     require_yes(yes, "erase them for good")
     if note.is_dir():
         raise InvalidInput("That is a folder. Give the path of one note.")
-    gone = erasing.forget(scope.service(), note, Actor.local())
+    gone = scope.service().forget(note, Actor.local())
     erased = f"{counted(gone.copies, 'copy', 'copies')}, {counted(gone.excerpts, 'excerpt')}"
     say(f"Erased {erased} and {counted(gone.exports, 'wiki export')}.")
     if gone.shared:

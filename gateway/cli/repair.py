@@ -7,7 +7,7 @@ import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, Yes, command, group, require_yes
-from gateway.cli.sources import Local, source_of
+from gateway.cli.sources import source_of
 from memory_doctor import RepairPreview
 from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.errors import InvalidInput
@@ -48,23 +48,18 @@ def execute(
 ) -> None:
     """Create the selected files and directories."""
     from repair_executor import RepairRequest
-    from repair_executor.creating.admission import require_current
 
     if everything == bool(proposal_ids):
         raise InvalidInput("Give either --proposal-id or --all.")
     require_yes(yes, "execute the repair")
+    request = RepairRequest(
+        tuple(proposal_ids or ()), preview_fingerprint, audit_plan_fingerprint, execution_id
+    )
     with source_of(scope) as source:
-        if everything and not (proposal_ids := _selected_before(source, execution_id)):
-            shown = source.preview(scope.agent)
-            proposal_ids = [proposal.id for proposal in shown.proposals if proposal.supported]
-            if not proposal_ids:
-                require_current(preview_fingerprint, shown.preview_fingerprint)
-                _say_nothing_to_do(shown, as_json)
-                return
-        request = RepairRequest(
-            tuple(proposal_ids or ()), preview_fingerprint, audit_plan_fingerprint, execution_id
-        )
-        result = source.execute(scope.agent, request)
+        result = (source.execute_all if everything else source.execute)(scope.agent, request)
+        if result is None:
+            _say_nothing_to_do(source.preview(scope.agent), as_json)
+            return
     if as_json:
         say_json(result)
     else:
@@ -76,26 +71,16 @@ def execute(
 @command(commands, "rollback")
 def rollback(scope: Scope, execution_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Remove what an execution created, as far as it is still unchanged."""
-    import repair_executor
+    from repair_executor import Actor
 
     require_yes(yes, "roll the repair back")
-    result = repair_executor.rollback(scope.service().state_dir, execution_id, repair_executor.Actor.local())
+    result = scope.service().rollback(execution_id, Actor.local())
     if as_json:
         say_json(result)
     else:
         say(*_step_lines(result.steps), f"Rollback of {result.execution_id}: {result.status}.")
     if result.status in ("failed", "manual-required"):
         raise typer.Exit(EXIT_FAULT)
-
-
-def _selected_before(source: object, execution_id: str | None) -> list[str]:
-    """What `--all` meant when this execution first ran, so that a retry is the same request."""
-    from repair_executor.records import Records
-
-    if not isinstance(source, Local) or execution_id is None:
-        return []
-    stored = Records(source.service.state_dir, execution_id).stored()
-    return stored.result.selected_proposal_ids if stored else []
 
 
 def _say_preview(shown: RepairPreview, chosen: list[str], scope: Scope) -> None:

@@ -7,7 +7,8 @@ import typer
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Limit, Scope, command, group
 from gateway.cli.text_report import finding_lines
-from gateway.monitor.session_models import SessionReport, SessionType
+from gateway.models.pages import Window
+from gateway.models.sessions import SessionReport, SessionType
 from memory_doctor import Finding
 from memory_doctor.models.validation import Access
 
@@ -27,10 +28,8 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Diagnose one agent, and save the report."""
-    from gateway.monitor.sessions import start_session
-
     service = scope.service()
-    saved = start_session(service, service.agent(scope.agent), session_type, access, consent=consent)
+    saved = service.start_session(service.agent(scope.agent), session_type, access, consent=consent)
     _say_report(saved, scope, as_json)
     if saved.counts.errors or saved.counts.warnings:
         raise typer.Exit(EXIT_FAULT)
@@ -39,11 +38,8 @@ def start(
 @command(_session, "list", AGENT_FLAGS)
 def list_all(scope: Scope, limit: Limit = 50, as_json: AsJson = False) -> None:
     """Sessions, newest first."""
-    from gateway.monitor.sessions import list_sessions
-    from gateway.store.pages import Window
-
     service = scope.service()
-    found = list_sessions(service, scope.agents(service), Window(limit))
+    found = service.sessions(scope.agents(service), Window(limit))
     if as_json:
         say_json(found)
         return
@@ -70,11 +66,9 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show a session's saved report."""
-    from gateway.monitor.sessions import get_report
-
     service = scope.service()
     agents = scope.agents(service) if scope.agent or scope.path else None
-    _say_report(get_report(service, session_id, agents), scope, as_json)
+    _say_report(service.session_report(session_id, agents), scope, as_json)
 
 
 def _say_report(saved: SessionReport, scope: Scope, as_json: bool) -> None:

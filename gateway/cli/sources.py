@@ -1,9 +1,9 @@
 """Where a command gets its answers: this machine, or with --url a gateway. Both have the same methods."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING
 
 from gateway.cli.output import wait_showing_progress
@@ -40,22 +40,31 @@ class Local:
         return self._diagnose(agent_id, run_git=True).preview(proposal_ids)
 
     def execute(self, agent_id: str | None, request: "RepairRequest") -> "ExecutionResult":
-        from gateway.repairs import repair
         from repair_executor import Actor
 
-        return repair(self.service, self.service.agent(agent_id), request, Actor.local(), run_git=True)
+        return self.service.repair(self.service.agent(agent_id), request, Actor.local(), run_git=True)
+
+    def execute_all(self, agent_id: str | None, request: "RepairRequest") -> "ExecutionResult | None":
+        from repair_executor import Actor
+
+        return self.service.repair_all(
+            self._scanned(agent_id, run_git=True), request, Actor.local(), run_git=True
+        )
 
     def wiki_status(self, agent_id: str | None) -> "WikiStatus":
-        from repair_executor.wiki import wiki_status
-
-        return wiki_status(self._diagnose(agent_id), self.service.state_dir)
+        return self.service.wiki_status(self._scanned(agent_id))
 
     def wiki_rebuild(self, agent_id: str | None) -> "WikiStatus":
         from repair_executor import Actor
-        from repair_executor.wiki import rebuild_wiki
 
+        return self.service.wiki_rebuild(self._scanned(agent_id), Actor.local())
+
+    def _scanned(self, agent_id: str | None, *, run_git: bool = False) -> Agent:
+        """Find the agent. On a terminal, do its slow first scan here, where progress can be shown."""
         agent = self.service.agent(agent_id)
-        return rebuild_wiki(agent, partial(self._scan, agent), self.service.state_dir, Actor.local())
+        if sys.stderr.isatty():
+            self._scan(agent, run_git=run_git)
+        return agent
 
     def _diagnose(self, agent_id: str | None, *, run_git: bool = False) -> Diagnosis:
         return self._scan(self.service.agent(agent_id), run_git=run_git)

@@ -22,7 +22,6 @@ from gateway.rpc.descriptions import openapi_document
 from gateway.rpc.dispatch import Dispatcher
 from gateway.service import Service
 from memory_doctor import DoctorError
-from repair_executor import recover
 
 _DASHBOARD_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -35,11 +34,11 @@ _DASHBOARD_HEADERS = {
 
 
 def create_app(service: Service) -> FastAPI:
-    """Generates the token key if there is none, and finishes the books of any interrupted repair."""
+    """Build the app. It generates the token key if there is none, and settles interrupted repairs."""
     shared, monitor = Shared(service), Monitor(service)
     metrics = Metrics(monitor)
     dispatcher = Dispatcher(shared, Verifier(service.state_dir, service.settings.auth), metrics.observe)
-    for execution_id in recover(service.state_dir):
+    for execution_id in service.recover():
         log_event("recovered", executionId=execution_id)
 
     @asynccontextmanager
@@ -76,7 +75,7 @@ def create_app(service: Service) -> FastAPI:
 
 
 def _add_dashboard(app: FastAPI) -> None:
-    """A route per shipped file, so that no part of a request is ever joined into a path."""
+    """Add a route for each shipped file, so that no part of a request is ever joined into a path."""
     for file in (resources.files("gateway") / "web").iterdir():
         media_type = "text/javascript" if file.name.endswith(".js") else mimetypes.guess_type(file.name)[0]
         response = Response(file.read_bytes(), media_type=media_type, headers=_DASHBOARD_HEADERS)

@@ -39,7 +39,7 @@ async def _send_reply(send: Send, reply: Reply) -> None:
 
 
 async def _read_body(receive: Receive, declared: int) -> bytes | None:
-    """None if the caller hung up, or the protocol did on one that stalled."""
+    """Read the request's body. Returns None if the caller hung up, or was cut off for stalling."""
     body = bytearray()
     while max(declared, len(body)) <= LARGEST_BODY_BYTES:
         message = await receive()

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from prometheus_client import Counter, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from gateway.monitor import live
 from gateway.monitor.readings import Reading
 from gateway.monitor.timer import Monitor
 from gateway.rpc.context import Context
@@ -47,7 +46,7 @@ class Metrics:
         children[1].observe(seconds)
 
     def render(self, context: Context) -> bytes:
-        """An agent-limited token gets its agents' series, and none about the machine."""
+        """Render the metrics. An agent-limited token gets its agents' series, and none about the machine."""
         readings = self._readings(context)
         families = [*_agent_families(readings), _repairs(context, readings)]
         if context.principal.agents is None:
@@ -69,7 +68,7 @@ class Metrics:
         ages = [((), time.time() - monitor.last_pass)] if monitor.last_pass else []
         yield _gauge("last_pass_age_seconds", "Since the timer's last pass.", [], ages)
         with suppress(StateError):
-            status = live.last_results(context.service)
+            status = context.service.live_status()
             checks = [((check.id,), float(check.ok)) for check in status.checks]
             yield _gauge("live_check_ok", "1 if the live check passed.", ["check"], checks)
             standing = sum(not finding.dismissed for finding in status.findings)

@@ -1,1 +1,1 @@
-"""Keeps watch: the timer, live checks, diagnostic sessions, verdicts and the webhook."""
+"""Keeps watch while the gateway runs: the timer, the webhook, and the readings for /metrics."""

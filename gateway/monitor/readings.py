@@ -20,7 +20,7 @@ class Reading:
     @classmethod
     def of(cls, diagnosis: Diagnosis, at: float) -> "Reading":
         inventory = diagnosis.inventory
-        loads = [load for load in diagnosis.exam.loads if not load.refusal]
+        loads = [load for load in diagnosis.loads if not load.refusal]
         return cls(
             diagnosis.agent.kind,
             at,

@@ -1,25 +1,20 @@
 """The timer. Every agent, and the live checks, get a thread of their own, so that none holds up another."""
 
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
 from functools import partial
 
 from gateway.logs import log_event
-from gateway.monitor import live, sessions
-from gateway.monitor.child import Stopped
+from gateway.models.announcements import Changes
 from gateway.monitor.readings import Reading
 from gateway.monitor.webhook import Webhook
 from gateway.service import Service
-from gateway.store import ledger, passes, retention
-from gateway.store.ledger import Changes
-from gateway.store.snapshots import take_snapshot
 from memory_doctor import Agent, Diagnosis, DoctorError
-from memory_doctor.checks.history import NOTE_MISSING, SHRUNK, UNAVAILABLE
+from memory_doctor.checks.history import UNAVAILABLE
 
 _MOST_AT_ONCE = 4
-# An agent that takes longer than this gives up its place to the next, and carries on beside it.
+# After waiting this long for a slow agent, the pass starts the next one without stopping the slow one.
 _PATIENCE_SECONDS = 1.0
 _STOP_SECONDS = 6.0
 
@@ -43,7 +38,7 @@ class Monitor:
                 self._spawn("webhook", partial(self._webhook.deliver, self._stop))
 
     def stop(self) -> None:
-        """Ends a running live check. A scan that is stuck on its disk gets only a few seconds."""
+        """Stop the timer and any running live check. A stuck scan is waited for only a few seconds."""
         self._stop.set()
         self._wake_webhook()
         deadline = time.monotonic() + _STOP_SECONDS
@@ -51,26 +46,18 @@ class Monitor:
             thread.join(max(0, deadline - time.monotonic()))
 
     def pass_over(self, agent: Agent, now: float | None = None) -> None:
+        """Record a pass over one agent, update its reading, and have the webhook send what changed."""
         try:
-            diagnosis, _ = take_snapshot(self._service, agent, now)
-        except DoctorError:  # a store that cannot be written must not blind the metrics and the webhook too
+            diagnosis = self._service.record_pass(agent, now)
+        except DoctorError:  # the metrics and the webhook must still work when the store cannot be written
             self._report_without_store(self._service.diagnose(agent, run_git=True))
             raise
         self._told_of_store = False
-        now = time.time() if now is None else now
-        self.readings[agent.id] = Reading.of(diagnosis, now)
-        with self._service.database.writing() as connection:
-            ledger.record(connection, ledger.Observation.of(diagnosis), now)
-            changes = self._announce(connection, agent.key, agent.id, now)
-            passes.record_pass(connection, diagnosis, changes, now)
-            _save_sessions(connection, diagnosis, changes, now)
+        self.readings[agent.id] = Reading.of(diagnosis, time.time() if now is None else now)
         self._wake_webhook()
 
     def check_live(self) -> None:
-        status = live.run_live_checks(self._service, self._stop)
-        with self._service.database.writing() as connection:
-            live.save_results(connection, status, time.time())
-            self._announce(connection, ledger.NO_AGENT, None, time.time())
+        self._service.record_live_pass(self._stop)
         self._wake_webhook()
 
     def _report_without_store(self, diagnosis: Diagnosis) -> None:
@@ -83,7 +70,7 @@ class Monitor:
     def _keep_time(self) -> None:
         while not self._stop.is_set():
             began = time.monotonic()
-            _guarded("pass", self._run_pass)
+            _log_failure_of("pass", self._run_pass)
             self._stop.wait(min(threading.TIMEOUT_MAX, max(0, began + self.interval - time.monotonic())))
 
     def _run_pass(self) -> None:
@@ -100,45 +87,26 @@ class Monitor:
         for thread in running:
             thread.join(_PATIENCE_SECONDS)
         self.last_pass = time.time()
-        retention.prune(self._service)
+        self._service.prune()
 
     def _spawn(self, name: str, work: Callable[[], None]) -> threading.Thread | None:
-        """Nothing is started while its run of the pass before is still going."""
+        """Start the work on a thread, unless the previous pass's thread of this name is still running."""
         self._threads = {key: thread for key, thread in self._threads.items() if thread.is_alive()}
         if name in self._threads or self._stop.is_set():
             return None
-        thread = threading.Thread(target=_guarded, args=(name, work), name=name, daemon=True)
+        thread = threading.Thread(target=_log_failure_of, args=(name, work), name=name, daemon=True)
         thread.start()
         self._threads[name] = thread
         return thread
-
-    def _announce(
-        self, connection: sqlite3.Connection, key: str, agent_id: str | None, now: float
-    ) -> Changes:
-        changes = ledger.announce(connection, key)
-        if self._webhook and (changes.appeared or changes.cleared):
-            self._webhook.enqueue(connection, agent_id, changes, now)
-        return changes
 
     def _wake_webhook(self) -> None:
         if self._webhook:
             self._webhook.waiting.set()
 
 
-def _save_sessions(
-    connection: sqlite3.Connection, diagnosis: Diagnosis, changes: Changes, now: float
-) -> None:
-    if now - sessions.last_started(connection, diagnosis.agent, "routine") >= retention.DAY_SECONDS:
-        sessions.save_session(connection, diagnosis, "routine", now)
-    if any(f.severity == "error" or f.code in (NOTE_MISSING.name, SHRUNK.name) for f in changes.appeared):
-        sessions.save_session(connection, diagnosis, "anomaly_triggered", now)
-
-
-def _guarded(name: str, work: Callable[[], None]) -> None:
+def _log_failure_of(name: str, work: Callable[[], None]) -> None:
     try:
         work()
-    except Stopped:
-        return
     except Exception as error:
         # Only our own errors are quoted: another's message could hold memory text.
         log_event(

@@ -39,7 +39,7 @@ class Context:
         return Actor(self.principal.subject, "rpc")
 
     def agents(self, name: str | None = None) -> list[Agent]:
-        """Those that the token may see; with a name, just that one."""
+        """List the agents that the token may see, or with a name just that one."""
         return self.service.agents(self.principal.agents) if name is None else [self.agent(name)]
 
     def agent(self, name: str | None) -> Agent:
@@ -53,7 +53,7 @@ class Context:
         return self.service.diagnose(self.agent(name))
 
     def _require_granted(self, name: str | None, allowed: frozenset[str], everyone: list[Agent]) -> None:
-        """The answer is the same whether or not such an agent exists."""
+        """Refuse an agent outside the token's list, in the same words whether or not it exists."""
         if name is None:
             granted = bool(allowed)
         else:

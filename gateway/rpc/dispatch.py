@@ -21,7 +21,6 @@ from gateway.rpc.params import Params
 from gateway.rpc.rate_limit import RateLimit
 from memory_doctor.errors import Busy, DoctorError, InvalidInput, NotFound, StateError
 from memory_doctor.text import printable
-from repair_executor.audit.log import AuditLog
 
 # The method's name or "unknown", the outcome, and the seconds that it took.
 Observe = Callable[[str, str, float], None]
@@ -39,7 +38,7 @@ class Dispatcher:
     def __init__(self, shared: Shared, verifier: Verifier, observe: Observe) -> None:
         self._shared, self._verifier, self._observe = shared, verifier, observe
         self._rate_limit = RateLimit(shared.service.settings.limits.requests_per_second)
-        # Apart, so that repairs waiting for a lock cannot starve readers, nor slow scans a repair.
+        # Two pools, so that repairs waiting for a lock cannot starve readers, nor slow scans a repair.
         self._readers = ThreadPoolExecutor(_WORKERS, "read")
         self._admins = ThreadPoolExecutor(_WORKERS, "admin")
 
@@ -73,7 +72,7 @@ class Dispatcher:
         return Reply(mapped(error).status, envelope.failure(call_id, error))
 
     def close(self) -> None:
-        """Waits for the repairs that are running."""
+        """Stop the workers, after waiting for the repairs that are running."""
         self._readers.shutdown(wait=False, cancel_futures=True)
         self._admins.shutdown(wait=True, cancel_futures=True)
 
@@ -138,13 +137,10 @@ class Dispatcher:
         )
         # The executor audits the denials that it makes itself.
         if is_admin and isinstance(error, Forbidden | InvalidInput | NotFound | InvalidRequest):
-            action, log = call.method.removeprefix("doctor.memory."), AuditLog(context.service.state_dir)
+            action, audit_denial = call.method.removeprefix("doctor.memory."), context.service.audit_denial
             with suppress(StateError, Busy):
                 await asyncio.get_running_loop().run_in_executor(
-                    self._admins,
-                    lambda: log.append(
-                        context.actor, action, "denied", agent_id=agent_id, reason=error.reason
-                    ),
+                    self._admins, audit_denial, context.actor, action, agent_id, error.reason
                 )
 
 

@@ -3,27 +3,24 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel
 
 from gateway.auth.principal import ADMIN, READ, Forbidden, Scope
-from gateway.monitor import live, sessions
-from gateway.monitor.session_models import SessionReport, Sessions
-from gateway.repairs import repair
+from gateway.models.audit import AuditRecords
+from gateway.models.history import History
+from gateway.models.live import LiveStatus
+from gateway.models.sessions import SessionReport, Sessions
 from gateway.rpc import params as models
 from gateway.rpc.context import Context
 from gateway.rpc.params import AgentParams, ExecuteParams, ListParams, Params, PreviewParams, ReportParams
 from gateway.rpc.status import status
-from gateway.store.passes import History, history_of
 from memory_doctor import Inventory, RepairPreview, Validation
 from memory_doctor.catalog import all_codes
 from memory_doctor.errors import Busy, RepairDenied
 from repair_executor import ExecutionResult
-from repair_executor.audit.reading import list_records
-from repair_executor.audit.records import AuditRecord
-from repair_executor.wiki import WikiStatus, rebuild_wiki, wiki_status
+from repair_executor.wiki import WikiStatus
 
 F = TypeVar("F", bound=Callable[..., Any])
 DISCOVER = "rpc.discover"
@@ -46,7 +43,7 @@ METHODS: dict[str, Method] = {}
 
 
 def method(name: str, scope: Scope | None, summary: str) -> Callable[[F], F]:
-    """The handler's annotations give the models of its params and its result."""
+    """Register a handler. Its annotations give the models of its params and its result."""
     if scope not in get_args(Scope) and name != DISCOVER:
         raise ValueError(f"{name} needs a scope")
 
@@ -78,9 +75,9 @@ def _preview(context: Context, params: PreviewParams) -> RepairPreview:
 
 @method("doctor.memory.repair.execute", ADMIN, "Creates the selected files and directories.")
 def _execute(context: Context, params: ExecuteParams) -> ExecutionResult:
-    service, agent = context.service, context.agent(params.agent_id)
+    agent = context.agent(params.agent_id)
     try:
-        result = repair(service, agent, params.request(), context.actor, run_git=False)
+        result = context.service.repair(agent, params.request(), context.actor)
     except (RepairDenied, Busy):
         context.shared.repairs[agent.id, "denied"] += 1
         raise
@@ -90,13 +87,12 @@ def _execute(context: Context, params: ExecuteParams) -> ExecutionResult:
 
 @method("doctor.memory.wiki.status", READ, "Whether the Memory Wiki is built, and whether it is stale.")
 def _wiki_status(context: Context, params: AgentParams) -> WikiStatus:
-    return wiki_status(context.diagnose(params.agent_id), context.service.state_dir)
+    return context.service.wiki_status(context.agent(params.agent_id))
 
 
 @method("doctor.memory.wiki.rebuild", ADMIN, "Builds the Memory Wiki anew, in the doctor's state folder.")
 def _wiki_rebuild(context: Context, params: AgentParams) -> WikiStatus:
-    service, agent = context.service, context.agent(params.agent_id)
-    return rebuild_wiki(agent, partial(service.diagnose, agent), service.state_dir, context.actor)
+    return context.service.wiki_rebuild(context.agent(params.agent_id), context.actor)
 
 
 @method("doctor.memory.agents", READ, "The agents that the token may see.")
@@ -106,19 +102,19 @@ def _agents(context: Context, params: Params) -> models.Agents:
 
 @method("doctor.memory.history", READ, "Counts and sizes per timer pass, newest first.")
 def _history(context: Context, params: ListParams) -> History:
-    return history_of(context.service.database, context.agents(params.agent_id), params.window())
+    return context.service.history(context.agents(params.agent_id), params.window())
 
 
 @method("doctor.memory.sessions.list", READ, "Diagnostic sessions, newest first.")
 def _sessions(context: Context, params: ListParams) -> Sessions:
-    return sessions.list_sessions(context.service, context.agents(params.agent_id), params.window())
+    return context.service.sessions(context.agents(params.agent_id), params.window())
 
 
 @method("doctor.memory.report.get", READ, "One session's report. Above `structural` it needs operator.admin.")
 def _report(context: Context, params: ReportParams) -> SessionReport:
     confined = params.agent_id is not None or context.principal.agents is not None
     agents = context.agents(params.agent_id) if confined else None
-    report = sessions.get_report(context.service, params.session_id, agents)
+    report = context.service.session_report(params.session_id, agents)
     if report.access_level != "structural":
         context.principal.require(ADMIN)
     return report
@@ -127,23 +123,18 @@ def _report(context: Context, params: ReportParams) -> SessionReport:
 @method(
     "doctor.memory.live.status", READ, "The last results of the live checks. Not for agent-limited tokens."
 )
-def _live_status(context: Context, params: Params) -> live.LiveStatus:
+def _live_status(context: Context, params: Params) -> LiveStatus:
     if context.principal.agents is not None:
         raise Forbidden(
             "Live checks concern the whole machine, and this token is limited.", reason="agent_forbidden"
         )
-    return live.last_results(context.service)
+    return context.service.live_status()
 
 
 @method("doctor.memory.audit.list", ADMIN, "Audit records, newest first.")
-def _audit(context: Context, params: ListParams) -> models.AuditRecords:
+def _audit(context: Context, params: ListParams) -> AuditRecords:
     ids = context.principal.agents if params.agent_id is None else {context.agent(params.agent_id).id}
-
-    def wanted(record: AuditRecord) -> bool:
-        return ids is None or record.agent_id in ids
-
-    items, cursor = list_records(context.service.state_dir, wanted, params.limit, params.window().before)
-    return models.AuditRecords(items=items, next_cursor=None if cursor is None else str(cursor))
+    return context.service.audit(ids, params.window())
 
 
 @method("doctor.memory.codes", READ, "Every finding code, with its severity, area and explanation.")

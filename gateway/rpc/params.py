@@ -4,11 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, RootModel, model_validator
 
-from gateway.store.pages import Window
+from gateway.models.pages import Window
 from memory_doctor.models.base import Payload
 from memory_doctor.models.validation import Severity
 from repair_executor import RepairRequest
-from repair_executor.audit.records import AuditRecord
 from repair_executor.results import EXECUTION_ID
 
 CONFIRMATION: Literal["EXECUTE_MEMORY_REPAIR"] = "EXECUTE_MEMORY_REPAIR"
@@ -90,11 +89,6 @@ class CodeEntry(Payload):
 
 class Codes(Payload):
     codes: list[CodeEntry]
-
-
-class AuditRecords(Payload):
-    items: list[AuditRecord]
-    next_cursor: str | None = None
 
 
 class OpenRpcDocument(RootModel[dict[str, Any]]):

@@ -14,13 +14,17 @@ _MOST_RESOLVED = 4096
 
 
 async def status(context: Context, params: AgentParams) -> Status:
-    """A repair ends with a diagnosis of its own, so no answer here is from before one."""
+    """Answer from a recent scan, or else scan again. If that is slow, give the old answer, marked stale.
+
+    A repair ends with a scan of its own, so no answer is from before a repair.
+    """
     agent, scans = await _agent(context, params.agent_id), context.service.scans
     before = scans.latest(agent)
     if before and time.monotonic() - before.began < _FRESH_SECONDS:
         return before.status
     scan = asyncio.wrap_future(context.service.start_diagnosis(agent))
-    scan.add_done_callback(lambda done: done.cancelled() or done.exception())  # a late failure is no one's
+    # The scan may fail after this call has answered. Fetching its error keeps asyncio from logging it.
+    scan.add_done_callback(lambda done: done.cancelled() or done.exception())
     await asyncio.wait([scan], timeout=_PATIENCE_SECONDS if before else None)
     latest = scans.latest(agent)
     if latest and latest is not before:
@@ -31,7 +35,7 @@ async def status(context: Context, params: AgentParams) -> Status:
 
 
 async def _agent(context: Context, name: str | None) -> Agent:
-    """Pollers share one look-up: on threads of their own, the first to finish would starve the rest."""
+    """Find the agent. Pollers share one look-up, as separate threads would compete and starve some."""
     resolved, key = context.shared.resolved, (name, context.principal.agents)
     look_up, at = resolved.get(key, (None, 0.0))
     now = time.monotonic()

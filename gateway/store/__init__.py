@@ -1,1 +1,1 @@
-"""The history store: snapshots, kept copies, findings over time, verdicts and sessions."""
+"""The history store, and all of its SQL: snapshots, copies, findings, sessions and the outbox."""

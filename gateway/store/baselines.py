@@ -6,6 +6,7 @@ from typing import Any
 
 from gateway.store.copies import Copies
 from gateway.store.database import Database, StoreUnusable
+from gateway.store.ledger import dismissed_ids
 from memory_doctor import Agent
 from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
 
@@ -19,7 +20,10 @@ class Baselines:
         self._kept: dict[str, tuple[str, Earlier]] = {}
 
     def of(self, agent: Agent) -> tuple[Earlier | None, frozenset[str]]:
-        """A store that cannot be read is passed on as such, so that the other checks still run."""
+        """Return the agent's last snapshot, if any, and the ids of the dismissed findings.
+
+        A store that cannot be read gives a snapshot marked `unavailable`, so that the other checks still run.
+        """
         if not self._database.exists:
             return None, frozenset()
         try:
@@ -50,12 +54,6 @@ class Baselines:
         )
         losses = [Loss(_note(row[:-2]), *row[-2:]) for row in rows]
         return Earlier(by_name, losses, Copies(self._database.state_dir).content)
-
-
-def dismissed_ids(connection: sqlite3.Connection) -> frozenset[str]:
-    return frozenset(
-        row[0] for row in connection.execute("SELECT id FROM verdicts WHERE verdict = 'dismissed'")
-    )
 
 
 def _note(row: tuple[Any, ...]) -> EarlierNote:

@@ -11,6 +11,9 @@ from memory_doctor.errors import StateError
 from memory_doctor.text import printable
 from repair_executor import durable
 
+# What `reading` and `writing` yield. Outside the store it is only passed on, and never queried.
+Transaction = sqlite3.Connection
+
 _NOTE_COLUMNS = """agent_key TEXT NOT NULL, name BLOB NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL,
     sketch BLOB NOT NULL, over_limit INTEGER NOT NULL, recorded_at REAL NOT NULL"""
 
@@ -46,7 +49,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
 
 
 class StoreUnusable(StateError):
-    """`cause` completes "The history store …", and holds no path."""
+    """The store cannot be read or written. `cause` completes "The history store …", and holds no path."""
 
     def __init__(self, path: Path, cause: str, reason: str) -> None:
         super().__init__(printable(f"The history store {cause}: {path}"), reason=reason)
@@ -54,7 +57,7 @@ class StoreUnusable(StateError):
 
 
 class Database:
-    """A connection lasts for one transaction. With a rollback journal, reading leaves no file behind."""
+    """Opens one connection per transaction. With a rollback journal, reading leaves no file behind."""
 
     def __init__(self, state_dir: Path) -> None:
         self.state_dir = state_dir
@@ -66,7 +69,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """Never changes the store: one that is absent or older is brought up to date in memory."""
+        """Open a transaction that only reads. An absent or older store is brought up to date in memory."""
         with self._errors(), closing(self._connect() if self.exists else _in_memory()) as connection:
             connection.execute("BEGIN")
             if self._version(connection) == len(MIGRATIONS):
@@ -79,6 +82,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
+        """Open a transaction that commits at its end. The store is created or migrated first."""
         if not self.exists:
             durable.create_file(self.path, b"")
         with self._errors(), closing(self._connect()) as connection:

@@ -4,34 +4,14 @@ import sqlite3
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Literal
 
+from gateway.models.announcements import Changes
+from gateway.models.findings import Sighting, Verdict
 from memory_doctor import Diagnosis, Finding
-from memory_doctor.models.base import Payload
 from memory_doctor.text import iso_time
 
-Verdict = Literal["established", "dismissed"]
 # Live checks belong to no agent.
 NO_AGENT = ""
-
-
-class Sighting(Payload):
-    """The finding is as it was when it appeared."""
-
-    finding: Finding
-    agent_id: str | None = None
-    first_seen: str
-    resolved_at: str | None = None
-    verdict: Verdict | None = None
-    note: str | None = None
-
-
-@dataclass(frozen=True)
-class Changes:
-    """Errors and warnings since the last announcement."""
-
-    appeared: list[Finding]
-    cleared: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -41,24 +21,32 @@ class Observation:
     agent_key: str
     agent_id: str | None
     present: Mapping[str, Callable[[], Finding]]
-    # From a code to the check that raised it, and whether such a check could not run this time.
+    # From a code to the step that reports it.
     step_of: Callable[[str], str]
-    could_not_run: Callable[[str], bool]
+    # Whether this step really looked at this path, given as a finding shows it.
+    was_checked: Callable[[str, str | None], bool]
 
     @classmethod
     def of(cls, diagnosis: Diagnosis) -> "Observation":
-        agent, exam = diagnosis.agent, diagnosis.exam
+        agent = diagnosis.agent
         present = {each.id: partial(diagnosis.finding, each) for each in diagnosis.identified}
-        return cls(agent.key, agent.id, present, exam.step_of, cache(exam.could_not_run))
+        return cls(agent.key, agent.id, present, diagnosis.step_of, cache(diagnosis.was_checked))
 
 
 def record(connection: sqlite3.Connection, seen: Observation, now: float) -> None:
-    """A finding that could not be looked for stays open. One that comes back starts anew."""
-    query = "SELECT id, step FROM findings WHERE agent_key = ? AND resolved_at IS NULL"
-    steps = dict(connection.execute(query, (seen.agent_key,)))
-    gone = [each for each, step in steps.items() if each not in seen.present and not seen.could_not_run(step)]
+    """Open the findings that are new, and resolve those that have gone.
+
+    A finding that could not be looked for stays open. One that comes back starts anew.
+    """
+    rows = connection.execute(
+        """SELECT id, step, json_extract(finding, '$.path') FROM findings
+           WHERE agent_key = ? AND resolved_at IS NULL""",
+        (seen.agent_key,),
+    )
+    still_open = {each: (step, path) for each, step, path in rows}
+    gone = [each for each in still_open.keys() - seen.present.keys() if seen.was_checked(*still_open[each])]
     connection.executemany("UPDATE findings SET resolved_at = ? WHERE id = ?", [(now, each) for each in gone])
-    new = [finding() for each, finding in seen.present.items() if each not in steps]
+    new = [finding() for each, finding in seen.present.items() if each not in still_open]
     connection.executemany(
         """INSERT INTO findings (id, agent_key, agent_id, step, severity, finding, first_seen)
            VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -72,7 +60,7 @@ def record(connection: sqlite3.Connection, seen: Observation, now: float) -> Non
 
 
 def announce(connection: sqlite3.Connection, agent_key: str) -> Changes:
-    """Each change is returned once, also across restarts. A dismissed finding is announced to no one."""
+    """Return the changes not yet announced, and mark them as announced. Dismissed findings are left out."""
     dismissed = "id IN (SELECT id FROM verdicts WHERE verdict = 'dismissed')"
     unannounced = "agent_key = ? AND severity != 'info' AND announced = (resolved_at IS NOT NULL)"
     rows = connection.execute(
@@ -89,6 +77,16 @@ def announce(connection: sqlite3.Connection, agent_key: str) -> Changes:
     return Changes(
         [f for f, resolved in findings if resolved is None], [f for f, resolved in findings if resolved]
     )
+
+
+def is_any_open(connection: sqlite3.Connection, agent_key: str, code: str) -> bool:
+    """Whether the agent has a finding of this code that is neither resolved nor dismissed."""
+    row = connection.execute(
+        """SELECT 1 FROM findings LEFT JOIN verdicts USING (id) WHERE agent_key = ? AND resolved_at IS NULL
+           AND json_extract(finding, '$.code') = ? AND verdict IS NOT 'dismissed'""",
+        (agent_key, code),
+    ).fetchone()
+    return row is not None
 
 
 def sighting(connection: sqlite3.Connection, finding_id: str) -> Sighting | None:
@@ -115,4 +113,10 @@ def judge(
 ) -> None:
     connection.execute(
         "REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", (finding_id, verdict, note, actor, now)
+    )
+
+
+def dismissed_ids(connection: sqlite3.Connection) -> frozenset[str]:
+    return frozenset(
+        row[0] for row in connection.execute("SELECT id FROM verdicts WHERE verdict = 'dismissed'")
     )

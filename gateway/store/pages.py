@@ -3,23 +3,17 @@
 import json
 import sqlite3
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
+from gateway.models.pages import Window
+
 _END = 2**63 - 1
-
-
-@dataclass(frozen=True)
-class Window:
-    limit: int = 50
-    # The cursor of the page before.
-    before: int | None = None
 
 
 def rows_of(
     connection: sqlite3.Connection, columns: str, table: str, agent_keys: Collection[str], window: Window
 ) -> tuple[list[Any], str | None]:
-    """One page of a table that has `seq` and `agent_key`, and the cursor of the next."""
+    """Read one page of a table that has `seq` and `agent_key`. Also returns the next page's cursor."""
     rows = connection.execute(
         f"""SELECT seq, {columns} FROM {table} WHERE agent_key IN (SELECT value FROM json_each(?)) AND seq < ?
             ORDER BY seq DESC LIMIT ?""",

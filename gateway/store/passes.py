@@ -3,36 +3,17 @@
 import sqlite3
 from collections.abc import Sequence
 
-from gateway.store.database import Database
-from gateway.store.ledger import Changes
-from gateway.store.pages import Window, rows_of
+from gateway.models.announcements import Changes
+from gateway.models.history import History, Pass
+from gateway.models.pages import Window
+from gateway.store.pages import rows_of
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.models.base import Payload
-from memory_doctor.models.validation import Summary
 from memory_doctor.text import iso_time
 
 _MOST_IDS = 50
 
 
-class Pass(Payload):
-    """`appeared` and `cleared` are the ids of the first few errors and warnings that came or went."""
-
-    agent_id: str
-    at: str
-    summary: Summary
-    notes: int | None = None
-    bytes: int | None = None
-    records: int | None = None
-    appeared: list[str] | None = None
-    cleared: list[str] | None = None
-
-
-class History(Payload):
-    items: list[Pass]
-    next_cursor: str | None = None
-
-
-def record_pass(connection: sqlite3.Connection, diagnosis: Diagnosis, changes: Changes, now: float) -> None:
+def add(connection: sqlite3.Connection, diagnosis: Diagnosis, changes: Changes, now: float) -> None:
     totals, records = diagnosis.inventory.notes, diagnosis.inventory.records
     entry = Pass(
         agent_id=diagnosis.agent.id,
@@ -50,9 +31,8 @@ def record_pass(connection: sqlite3.Connection, diagnosis: Diagnosis, changes: C
     )
 
 
-def history_of(database: Database, agents: Sequence[Agent], window: Window) -> History:
+def history_of(connection: sqlite3.Connection, agents: Sequence[Agent], window: Window) -> History:
     ids = {agent.key: agent.id for agent in agents}
-    with database.reading() as connection:
-        rows, cursor = rows_of(connection, "agent_key, entry", "passes", ids, window)
+    rows, cursor = rows_of(connection, "agent_key, entry", "passes", ids, window)
     items = [Pass.model_validate_json(entry).model_copy(update={"agent_id": ids[key]}) for key, entry in rows]
     return History(items=items, next_cursor=cursor)

@@ -40,6 +40,11 @@ def require_current(accepted: str | None, current: str) -> None:
         )
 
 
+def require_no_selection(request: RepairRequest) -> None:
+    if request.proposal_ids:
+        raise InvalidInput("A request for every proposal may not select any.")
+
+
 def content_of(repair: Repair) -> bytes | None:
     """Read the bytes to write, and refuse unless they are those that the fingerprints cover."""
     if repair.content is None:

@@ -3,8 +3,9 @@
 import os
 import secrets
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -43,15 +44,48 @@ def execute(
 
     `diagnose` must look at the disk anew. After `RepairDenied` or `Busy`, nothing was created.
     """
-    new_id = time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + secrets.token_hex(4)
-    records = Records(state_dir, new_id if request.execution_id is None else request.execution_id)
+    records = _records_for(request, state_dir)
     execution = _Execution(agent, request, records, actor)
+    with _locked_and_recovered(execution, agent, state_dir):
+        return execution.answer(diagnose)
+
+
+def execute_all(
+    agent: Agent, request: RepairRequest, diagnose: Callable[[], Diagnosis], state_dir: Path, actor: Actor
+) -> ExecutionResult | None:
+    """Like `execute`, but select every supported proposal, and return None if there is none.
+
+    The selection is made under the lock and after recovery, which may have removed files again.
+    """
+    admission.require_no_selection(request)
+    records = _records_for(request, state_dir)
+    with _locked_and_recovered(_Execution(agent, request, records, actor), agent, state_dir):
+        diagnosis = diagnose()
+        if stored := records.stored():  # a retry means what the first try meant
+            ids = tuple(stored.result.selected_proposal_ids)
+        else:
+            ids = tuple(repair.id for repair in diagnosis.proposals.supported)
+        if not ids:
+            admission.require_current(request.preview_fingerprint, diagnosis.proposals.fingerprint)
+            return None
+        return _Execution(agent, replace(request, proposal_ids=ids), records, actor).answer(
+            diagnose, diagnosis
+        )
+
+
+def _records_for(request: RepairRequest, state_dir: Path) -> Records:
+    new_id = time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + secrets.token_hex(4)
+    return Records(state_dir, new_id if request.execution_id is None else request.execution_id)
+
+
+@contextmanager
+def _locked_and_recovered(execution: "_Execution", agent: Agent, state_dir: Path) -> Iterator[None]:
+    """Hold the workspace's lock, with interrupted work settled. A denial meanwhile is audited."""
     try:
         recovery.recover(state_dir)
         with workspace_lock(state_dir, agent.real_workspace):
             recovery.recover_held(state_dir, agent.real_workspace)
-            result = execution.recorded_answer() or execution.run(diagnose())
-            return result.model_copy(update={"validation": diagnose().summary})
+            yield
     except (RepairDenied, Busy) as denial:
         execution.audit_denial(denial.reason)
         raise
@@ -68,6 +102,11 @@ class _Execution:
             agent.key, records.execution_id, sorted(set(request.proposal_ids)), fingerprints
         )
         self._creations: dict[int, Identity] = {}
+
+    def answer(self, diagnose: Callable[[], Diagnosis], fresh: Diagnosis | None = None) -> ExecutionResult:
+        """Run the request, unless it has run before. `fresh` is a diagnosis made under the same lock."""
+        result = self.recorded_answer() or self.run(fresh or diagnose())
+        return result.model_copy(update={"validation": diagnose().summary})
 
     def recorded_answer(self) -> ExecutionResult | None:
         stored = self._records.stored()

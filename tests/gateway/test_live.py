@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway.monitor.live import run_live_checks
+from gateway.operations.live.checks import run_live_checks
 from tests.support.gateway import Gateway, eventually
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw

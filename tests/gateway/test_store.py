@@ -7,9 +7,10 @@ import pytest
 
 from gateway import get_report, list_sessions, start_session
 from gateway.monitor.timer import Monitor
+from gateway.operations.retention import prune
+from gateway.operations.snapshots import take_snapshot
 from gateway.store import database
-from gateway.store.retention import DAY_SECONDS, prune
-from gateway.store.snapshots import take_snapshot
+from gateway.store.retention import DAY_SECONDS
 from memory_doctor.errors import Denied
 from tests.cases.history import LONG, snapshot
 from tests.support.gateway import Gateway, reason

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from gateway.cli.sarif import sarif_log
 from gateway.cli.text_report import report_lines
-from gateway.store.snapshots import take_snapshot
+from gateway.operations.snapshots import take_snapshot
 from memory_doctor.commands import Command
 from memory_doctor.hosts.claude_code.index_load import measure_index
 from memory_doctor.hosts.kernle import contradictions

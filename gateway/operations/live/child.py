@@ -39,7 +39,7 @@ class _Tail:
         self._open = b""
 
     def feed(self, chunk: bytes) -> None:
-        """Of an overlong line the start is kept: by its end alone, a key could not be recognised."""
+        """Add output. An overlong line keeps its start, since a key is recognised and masked by its start."""
         *whole, rest = (self._open + chunk).replace(b"\r", b"\n").split(b"\n")
         self._lines.extend(line[:_LONGEST_LINE_BYTES] for line in whole if line.strip())
         self._open = rest[:_LONGEST_LINE_BYTES]
@@ -76,7 +76,7 @@ def run_check(
 
 
 def _watch(child: "subprocess.Popen[bytes]", deadline: float, stop: threading.Event) -> str | None:
-    """The output, or None past the deadline."""
+    """Wait for the child to end, and return its output, or None if the deadline passes first."""
     tails = [_Tail(), _Tail()]
     with selectors.DefaultSelector() as selector:
         for stream, tail in zip((child.stdout, child.stderr), tails, strict=True):

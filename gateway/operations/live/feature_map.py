@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gateway.models.live import MAP_NAME
 from memory_doctor import Agent, Finding
 from memory_doctor.checks import live as codes
 from memory_doctor.commands import PROGRAM, Command
@@ -18,7 +19,6 @@ from memory_doctor.scan.documents import Malformed, dig, is_strings, parse_json,
 from memory_doctor.scan.fence import is_within
 from memory_doctor.text import printable
 
-MAP_NAME = "feature-map.json"
 _LONGEST_ID = 200
 
 

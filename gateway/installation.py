@@ -1,0 +1,131 @@
+"""One user's doctor: its settings, state folder and agents, and their diagnoses."""
+
+import threading
+from collections.abc import Collection, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
+
+from gateway.scans import Scans
+from gateway.settings import AgentSettings, Settings, config_path, load_settings, state_dir
+from gateway.store.baselines import Baselines
+from gateway.store.database import Database
+from memory_doctor import Agent, Diagnosis, Environment, Options, diagnose
+from memory_doctor.catalog import code_named
+from memory_doctor.discovery import (
+    Declared,
+    agents_named,
+    choose_agent,
+    discovery_disk,
+    find_agents,
+    host_of,
+    places_searched,
+)
+from memory_doctor.errors import InvalidInput, NotFound
+from memory_doctor.scan.disk import Disk
+from memory_doctor.text import printable
+
+
+class Installation:
+    """What every operation works with. `Service` adds the operations themselves."""
+
+    def __init__(
+        self,
+        environment: Environment | None = None,
+        *,
+        config: Path | None = None,
+        state: Path | None = None,
+        folders: Sequence[Declared] = (),
+        options: Options | None = None,
+    ) -> None:
+        """Read the settings, and write nothing. `folders` replace the discovered and configured agents."""
+        environment = environment or Environment.current()
+        self.config_path = config_path(config, environment)
+        self.state_dir = state_dir(state, environment)
+        self.settings: Settings = load_settings(self.config_path, environment.variables)
+        self.environment = replace(environment, own_paths=(self.state_dir, self.config_path))
+        self.scans = Scans()
+        self.database = Database(self.state_dir)
+        self._baselines = Baselines(self.database)
+        self._searches = self.settings.discover and not folders
+        self._configured = [self._declare(*entry) for entry in self.settings.agents.items()]
+        self._declared = list(folders) or self._configured
+        self._options = self._with_settings(options or Options())
+        self._discovering = threading.Lock()
+        self._discovered: tuple[Disk, list[Agent]] | None = None
+
+    def agents(self, only: Collection[str] | None = None) -> list[Agent]:
+        """Find the agents as they are now. `only` confines them to these ids."""
+        with self._discovering:
+            earlier = self._discovered[0] if self._discovered else None
+            disk = discovery_disk(self.environment, earlier)
+            if not (self._discovered and earlier and disk.agrees_with(earlier)):
+                self._discovered = (
+                    disk,
+                    find_agents(self.environment, self._declared, disk, search=self._searches),
+                )
+                disk.finish()
+            return [agent for agent in self._discovered[1] if only is None or agent.id in only]
+
+    def every_agent(self) -> list[Agent]:
+        """Find all agents, also those that `folders` or `discover = false` leave out: they still write."""
+        disk = discovery_disk(self.environment)
+        return [*self.agents(), *find_agents(self.environment, self._configured, disk, search=True)]
+
+    def agent(self, name: str | None = None) -> Agent:
+        """Find the agent of this name, or without one the default agent."""
+        return choose_agent(self.agents(), name, self.settings.default_agent)
+
+    def diagnose(self, agent: Agent, *, run_git: bool = False) -> Diagnosis:
+        """Diagnose the agent afresh, with the settings, snapshots and verdicts applied."""
+        return self.start_diagnosis(agent, run_git=run_git).result()
+
+    def start_diagnosis(self, agent: Agent, *, run_git: bool = False) -> Future[Diagnosis]:
+        """Start a diagnosis and return at once. A request over the network never sets `run_git`."""
+        return self.scans.fresh(agent, self._examine_with_git if run_git else self._examine)
+
+    def carries_losses(self, agent: Agent) -> bool:
+        """Whether the last snapshot recorded a note of this agent as lost."""
+        earlier, _ = self._baselines.of(agent)
+        return bool(earlier and earlier.losses)
+
+    def absence(self) -> str:
+        """What to tell a user who has no agent."""
+        places = ", ".join(map(str, places_searched(self.environment)))
+        looked = f"Looked in: {places}." if self._searches else "Discovery is turned off in the settings."
+        return printable(f"No agent was found. {looked} Name a folder with --path.")
+
+    def settings_of(self, agent: Agent) -> AgentSettings:
+        agents = self.agents()
+        named = (each for name, each in self.settings.agents.items() if agent in agents_named(agents, name))
+        return next(named, AgentSettings())
+
+    def _examine(self, agent: Agent, previous: Diagnosis | None, run_git: bool = False) -> Diagnosis:
+        earlier, dismissed = self._baselines.of(agent)
+        options = replace(self._options, run_git=run_git, earlier=earlier, dismissed=dismissed)
+        return diagnose(agent, options, self.environment, previous)
+
+    def _examine_with_git(self, agent: Agent, previous: Diagnosis | None) -> Diagnosis:
+        return self._examine(agent, previous, run_git=True)
+
+    def _declare(self, name: str, entry: AgentSettings) -> Declared:
+        """Turn an entry of the settings into an agent to find. Relative paths start at the file's folder."""
+        path, project = (
+            self.environment.expand(value, self.config_path.parent) if value else None
+            for value in (entry.path, entry.project)
+        )
+        if entry.kind:
+            host_of(entry.kind)
+        return Declared(name, path, entry.kind, project)
+
+    def _with_settings(self, options: Options) -> Options:
+        try:
+            ignored = frozenset(code_named(name).name for name in self.settings.ignore)
+        except NotFound as error:
+            raise InvalidInput(f"The `ignore` setting: {error}", reason="invalid_settings") from None
+        return replace(
+            options,
+            ignore=ignored,
+            probe=options.probe or self.settings.probe,
+            probe_origins=tuple(self.settings.probe_origins),
+        )

@@ -1,0 +1,1 @@
+"""What the operations take and return, shared by the store and every surface."""

@@ -1,0 +1,43 @@
+"""Snapshots, the timer's passes, and what `forget` erased."""
+
+from memory_doctor.models.base import Payload
+from memory_doctor.models.validation import Summary
+
+
+class Snapshot(Payload):
+    """`notCopied` counts the notes for which `copy_max_megabytes` left no room."""
+
+    agent_id: str
+    notes: int
+    losses: int
+    copied: int
+    not_copied: int
+    skipped: str | None = None
+
+
+class Pass(Payload):
+    """`appeared` and `cleared` are the ids of the first few errors and warnings that came or went."""
+
+    agent_id: str
+    at: str
+    summary: Summary
+    notes: int | None = None
+    bytes: int | None = None
+    records: int | None = None
+    appeared: list[str] | None = None
+    cleared: list[str] | None = None
+
+
+class History(Payload):
+    items: list[Pass]
+    next_cursor: str | None = None
+
+
+class Forgotten(Payload):
+    """`shared` copies stay, since another note has the same text. Whose the `unclaimed` are is unknown."""
+
+    copies: int
+    excerpts: int
+    exports: int
+    shared: int
+    unclaimed: int

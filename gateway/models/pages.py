@@ -1,0 +1,11 @@
+"""Which part of a list is wanted."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Window:
+    """At most `limit` items, newest first. `before` is the cursor that the previous page gave."""
+
+    limit: int = 50
+    before: int | None = None

@@ -1,0 +1,38 @@
+"""Lists and verifies the audit log, and adds the denials that no other operation records."""
+
+from collections.abc import Collection
+
+from gateway.installation import Installation
+from gateway.models.audit import AuditRecords
+from gateway.models.pages import Window
+from repair_executor import Actor
+from repair_executor.audit import reading
+from repair_executor.audit.log import AuditLog
+
+
+def actor_or_caller(actor: Actor | None) -> Actor:
+    """Return the actor, or without one the local user, as a caller of the Python API."""
+    return actor or Actor.local("api")
+
+
+def records(
+    installation: Installation, agent_ids: Collection[str] | None, window: Window | None
+) -> AuditRecords:
+    window = window or Window()
+    items, cursor = reading.list_records(
+        installation.state_dir,
+        lambda record: agent_ids is None or record.agent_id in agent_ids,
+        window.limit,
+        window.before,
+    )
+    return AuditRecords(items=items, next_cursor=None if cursor is None else str(cursor))
+
+
+def verify(installation: Installation) -> reading.Verification:
+    return reading.verify(installation.state_dir)
+
+
+def record_denial(
+    installation: Installation, actor: Actor, action: str, agent_id: str | None, reason: str
+) -> None:
+    AuditLog(installation.state_dir).append(actor, action, "denied", agent_id=agent_id, reason=reason)

@@ -1,0 +1,62 @@
+"""Records the timer's passes, queues the webhook's messages about them, and lists them as history."""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from gateway.installation import Installation
+from gateway.models.announcements import Changes, webhook_body
+from gateway.models.history import History
+from gateway.models.pages import Window
+from gateway.operations.live import checks as live
+from gateway.operations.live.child import Stopped
+from gateway.operations.sessions import save_session
+from gateway.operations.snapshots import take_snapshot
+from gateway.store import ledger, outbox, passes, sessions
+from gateway.store.database import Transaction
+from gateway.store.retention import DAY_SECONDS
+from memory_doctor import Agent, Diagnosis
+from memory_doctor.checks.history import NOTE_MISSING, SHRUNK
+
+
+def record_pass(installation: Installation, agent: Agent, now: float | None) -> Diagnosis:
+    diagnosis, _ = take_snapshot(installation, agent, now)
+    now = time.time() if now is None else now
+    with installation.database.writing() as connection:
+        ledger.record(connection, ledger.Observation.of(diagnosis), now)
+        changes = _announce(installation, connection, agent, now)
+        passes.add(connection, diagnosis, changes, now)
+        _save_due_sessions(connection, diagnosis, changes, now)
+    return diagnosis
+
+
+def record_live_pass(installation: Installation, stop: threading.Event) -> None:
+    with suppress(Stopped):
+        status = live.run_live_checks(installation, stop)
+        with installation.database.writing() as connection:
+            live.save_results(connection, status, time.time())
+            _announce(installation, connection, None, time.time())
+
+
+def history(installation: Installation, agents: Sequence[Agent], window: Window | None) -> History:
+    with installation.database.reading() as connection:
+        return passes.history_of(connection, agents, window or Window())
+
+
+def _announce(
+    installation: Installation, connection: Transaction, agent: Agent | None, now: float
+) -> Changes:
+    """Return what changed for the agent, or with None for the live checks, and queue it for the webhook."""
+    changes = ledger.announce(connection, agent.key if agent else ledger.NO_AGENT)
+    if installation.settings.monitor.webhook_url and (changes.appeared or changes.cleared):
+        outbox.add(connection, webhook_body(agent.id if agent else None, changes, now))
+    return changes
+
+
+def _save_due_sessions(connection: Transaction, diagnosis: Diagnosis, changes: Changes, now: float) -> None:
+    """Save one routine session a day, and another whenever an error or a loss appears."""
+    if now - sessions.last_started(connection, diagnosis.agent, "routine") >= DAY_SECONDS:
+        save_session(connection, diagnosis, "routine", now)
+    if any(f.severity == "error" or f.code in (NOTE_MISSING.name, SHRUNK.name) for f in changes.appeared):
+        save_session(connection, diagnosis, "anomaly_triggered", now)

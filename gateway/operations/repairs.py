@@ -1,0 +1,54 @@
+"""Executes, rolls back and recovers repairs, and keeps the snapshot in step with them."""
+
+from contextlib import suppress
+from functools import partial
+
+import repair_executor
+from gateway.installation import Installation
+from gateway.operations.audit import actor_or_caller
+from gateway.operations.snapshots import take_snapshot
+from memory_doctor import Agent, DoctorError
+from repair_executor import Actor, ExecutionResult, RepairRequest, RollbackResult
+from repair_executor.creating.execution import execute_all
+
+
+def repair(
+    installation: Installation, agent: Agent, request: RepairRequest, actor: Actor | None, *, run_git: bool
+) -> ExecutionResult:
+    diagnose = partial(installation.diagnose, agent, run_git=run_git)
+    result = repair_executor.execute(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
+    _record_restored_notes(installation, agent, result, run_git=run_git)
+    return result
+
+
+def repair_all(
+    installation: Installation,
+    agent: Agent,
+    request: RepairRequest | None,
+    actor: Actor | None,
+    *,
+    run_git: bool,
+) -> ExecutionResult | None:
+    diagnose = partial(installation.diagnose, agent, run_git=run_git)
+    request = request or RepairRequest(())
+    result = execute_all(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
+    if result:
+        _record_restored_notes(installation, agent, result, run_git=run_git)
+    return result
+
+
+def rollback(installation: Installation, execution_id: str, actor: Actor | None) -> RollbackResult:
+    return repair_executor.rollback(installation.state_dir, execution_id, actor_or_caller(actor))
+
+
+def recover(installation: Installation) -> list[str]:
+    return repair_executor.recover(installation.state_dir)
+
+
+def _record_restored_notes(
+    installation: Installation, agent: Agent, result: ExecutionResult, *, run_git: bool
+) -> None:
+    """Take a snapshot, so that a restored note which is then rewritten does not count as still lost."""
+    if result.status == "success" and installation.carries_losses(agent):
+        with suppress(DoctorError):
+            take_snapshot(installation, agent, run_git=run_git)
