@@ -29,6 +29,6 @@ def code_named(name: str) -> Code:
 
 @cache
 def _import_every_check() -> None:
-    """A host's checks load only when one of its agents is examined, which keeps start-up short."""
+    """Import the whole package, since a host declares its codes only when it is first used."""
     for module in pkgutil.walk_packages(memory_doctor.__path__, "memory_doctor."):
         importlib.import_module(module.name)

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from memory_doctor.text import printable
@@ -45,11 +44,6 @@ class Command:
     def with_run_flags(self, *flags: str) -> "Command":
         """Add this run's flags, such as `--state-dir`, if the command needs them."""
         return Command((*self.words, *flags)) if self.needs_run_flags else self
-
-
-def shell_command(words: Iterable[str]) -> str:
-    """Quote words for a shell, for a command that stands inside other text."""
-    return str(Command.of(*words))
 
 
 def _quote(word: str) -> str:

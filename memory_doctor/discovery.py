@@ -10,6 +10,7 @@ from memory_doctor.core.agent import Agent
 from memory_doctor.environment import Environment
 from memory_doctor.errors import InvalidInput, NotFound, errno_name
 from memory_doctor.examine.host import Host
+from memory_doctor.examine.steps import cause_of
 from memory_doctor.hosts import HOSTS
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.fence import Fence
@@ -24,6 +25,13 @@ class Declared:
     path: Path | None = None
     kind: str | None = None
     project: Path | None = None
+
+
+@dataclass(frozen=True)
+class Undiscovered(Agent):
+    """Stands for the agents of a host whose discovery failed. Its diagnosis reports that failure."""
+
+    cause: str = ""
 
 
 def discover(environment: Environment | None = None) -> list[Agent]:
@@ -41,7 +49,7 @@ def agents_at(
 
 
 def declare_folders(paths: Iterable[Path | str], kind: str | None) -> list[Declared]:
-    """Each folder gets its name as id, lengthened by its parents' names until it is unique."""
+    """Declare an agent per folder. Its id is the folder's name, with its parents' until it is unique."""
     folders = list(dict.fromkeys(_existing_folder(path) for path in paths))
     return [Declared(_shortest_unique_name(folder, folders), folder, kind) for folder in folders]
 
@@ -54,14 +62,14 @@ def find_agents(
     environment: Environment, declared: Sequence[Declared], disk: Disk, *, search: bool
 ) -> list[Agent]:
     hosts = sorted(HOSTS.values(), key=lambda host: host.kind) if search else []
-    found = [agent for host in hosts for agent in host.discover(environment, disk)]
+    found = [agent for host in hosts for agent in _discover(host, environment, disk)]
     for each in declared:
         if each.path:
             host = host_of(each.kind) if each.kind else _recognise(each.path, disk)
             found += host.at_path(each.path, each.id, environment, disk)
     # A declared agent comes later, and so takes the place of a discovered one of the same id.
     agents = list({agent.id: agent for agent in found}.values())
-    return _introduce(_with_projects(agents, declared), disk)
+    return _with_surroundings(_with_projects(agents, declared), disk)
 
 
 def places_searched(environment: Environment) -> list[Path]:
@@ -75,13 +83,13 @@ def host_of(kind: str) -> Host:
 
 
 def agents_named(agents: Sequence[Agent], name: str) -> list[Agent]:
-    """An exact id wins; otherwise the part after the last colon will do."""
+    """The agents that a name can mean: the one of that id, else those whose id ends in `:name`."""
     exact = [agent for agent in agents if agent.id == name]
     return exact or [agent for agent in agents if agent.id.rpartition(":")[2] == name]
 
 
 def choose_agent(agents: Sequence[Agent], name: str | None, default: str | None = None) -> Agent:
-    """With no name: the default, else `main`, else the only agent."""
+    """The agent of this name; with no name the default, else `main`, else the only agent."""
     if name is None:
         for candidates in (
             agents_named(agents, default or ""),
@@ -103,6 +111,15 @@ def choose_agent(agents: Sequence[Agent], name: str | None, default: str | None 
         )
     known = f"The agents are: {_ids(agents)}." if agents else "No agent was found."
     raise NotFound(f"There is no agent '{shown}'. {known}", reason="unknown_agent")
+
+
+def _discover(host: Host, environment: Environment, disk: Disk) -> list[Agent]:
+    try:
+        return list(host.discover(environment, disk))
+    except Exception as error:
+        disk.consulted_elsewhere()
+        folder = next(iter(host.looks_in(environment)))
+        return [Undiscovered(f"{host.kind}:unknown", host.kind, folder, live=False, cause=cause_of(error))]
 
 
 def _ids(agents: Sequence[Agent]) -> str:
@@ -144,7 +161,7 @@ def _with_projects(agents: list[Agent], declared: Sequence[Declared]) -> list[Ag
     return [replace(agent, project=projects[agent.id]) if agent.id in projects else agent for agent in agents]
 
 
-def _introduce(agents: list[Agent], disk: Disk) -> list[Agent]:
+def _with_surroundings(agents: list[Agent], disk: Disk) -> list[Agent]:
     """Tell each agent its real workspace, which others are taken, and where anyone keeps transcripts."""
     owners = Counter(disk.real(agent.workspace) for agent in agents if agent.live)
     taken = frozenset(owners)
@@ -152,12 +169,12 @@ def _introduce(agents: list[Agent], disk: Disk) -> list[Agent]:
     transcripts = {
         t for a in agents for t in a.transcripts if a.state_folder and t.is_relative_to(a.state_folder)
     }
-    introduced = []
+    completed = []
     for agent in agents:
         real = disk.real(agent.workspace)
         alone = agent.live and owners[real] == 1
         neighbours = taken - {real} if alone else taken
-        introduced.append(
+        completed.append(
             replace(
                 agent,
                 id=printable(agent.id),
@@ -166,4 +183,4 @@ def _introduce(agents: list[Agent], disk: Disk) -> list[Agent]:
                 transcripts=tuple(sorted({*agent.transcripts, *transcripts})),
             )
         )
-    return introduced
+    return completed

@@ -1,14 +1,19 @@
-"""Runs an agent's checks, or shows that an earlier diagnosis still holds."""
+"""Diagnoses one agent: asks its host for the facts, runs the shared steps on them, and reports."""
+
+from collections.abc import Iterator
 
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.options import Options
-from memory_doctor.discovery import host_of
+from memory_doctor.discovery import Undiscovered, host_of
 from memory_doctor.environment import Environment
-from memory_doctor.examine.content import examine_contents
+from memory_doctor.examine.content import examine_content, examine_links
 from memory_doctor.examine.examination import Examination
-from memory_doctor.examine.history import examine_history
+from memory_doctor.examine.facts import Facts
+from memory_doctor.examine.history import Losses, examine_history
+from memory_doctor.examine.steps import NoScaffolding, Outcome, Step, Steps, cause_of, failure
+from memory_doctor.examine.visit import Visit
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.scan.clock import Clock
 from memory_doctor.scan.disk import Disk, real_path
@@ -24,23 +29,22 @@ def diagnose(
     """Look at the disk now. With `previous`, only what has changed since is read again."""
     options = options or Options()
     environment = environment or Environment.current()
-    earlier = previous.exam if previous and previous.agent == agent else None
+    earlier = previous.exam.visit if previous and previous.agent == agent else None
     disk = Disk(_fence(agent, environment), earlier.disk if earlier else None)
-    if previous and earlier and _still_holds(earlier, options, environment, disk):
+    visit = Visit(agent, environment, options, disk, Clock(options.now))
+    if previous and earlier and _would_find_the_same(visit, earlier):
         return previous
-    exam = Examination(agent, environment, options, disk)
-    _run_checks(exam)
-    diagnosis = Diagnosis(exam)
+    diagnosis = Diagnosis(_examine(visit))
     disk.finish()
     return diagnosis
 
 
-def _still_holds(earlier: Examination, options: Options, environment: Environment, disk: Disk) -> bool:
+def _would_find_the_same(visit: Visit, earlier: Visit) -> bool:
     return (
-        earlier.options == options
-        and earlier.environment == environment
-        and Clock(options.now).agrees_with(earlier.clock)
-        and disk.agrees_with(earlier.disk)
+        visit.options == earlier.options
+        and visit.environment == earlier.environment
+        and visit.clock.agrees_with(earlier.clock)
+        and visit.disk.agrees_with(earlier.disk)
     )
 
 
@@ -54,17 +58,42 @@ def _fence(agent: Agent, environment: Environment) -> Fence:
     )
 
 
-def _run_checks(exam: Examination) -> None:
-    with exam.guard(exam.agent.kind):
-        host_of(exam.agent.kind).examine(exam)
-    with exam.guard("load"):
-        exam.report(check_loads(exam.loads))
-    if exam.memory:
-        if exam.once_held_notes and not exam.memory.has_notes:
-            exam.scaffolding_blocked = ONCE_HELD_NOTES
-        examine_contents(exam, exam.memory)
-    if exam.memory and exam.memory.is_complete:
-        with exam.step("history"):
-            examine_history(exam, exam.memory)
-    elif exam.once_held_notes:
-        exam.skip("history", "the folder of notes is not there; once it is, lost notes are reported")
+def _examine(visit: Visit) -> Examination:
+    facts, steps = _ask_host(visit), Steps(visit.disk)
+    steps.add("load", check_loads(facts.loads))
+    if facts.memory:
+        steps.run("content", examine_content, visit, facts, facts.memory)
+        steps.run("links", examine_links, visit, facts, facts.memory)
+    history = _compare_with_snapshot(visit, facts, steps)
+    return Examination(visit, facts, (*facts.steps, *steps.done()), history)
+
+
+def _ask_host(visit: Visit) -> Facts:
+    """The host's facts. If it fails outside any of its steps, that failure is all that is known."""
+    agent = visit.agent
+    if isinstance(agent, Undiscovered):
+        return _failed(f"{agent.kind} discovery", agent.cause)
+    try:
+        return host_of(agent.kind).examine(visit)
+    except Exception as error:
+        visit.disk.consulted_elsewhere()
+        return _failed(agent.kind, cause_of(error))
+
+
+def _failed(name: str, cause: str) -> Facts:
+    return Facts((Step(name, tuple(failure(name, cause))),))
+
+
+def _compare_with_snapshot(visit: Visit, facts: Facts, steps: Steps) -> Losses | None:
+    steps.add("history", _protect_emptied(visit, facts))
+    if facts.memory and facts.memory.is_complete:
+        return steps.run("history", examine_history, visit, facts.memory, facts.loads)
+    if visit.once_held_notes:
+        reason = "the folder of notes is not there; once it is, lost notes are reported"
+        steps.skip("history", reason, blocked=True)
+    return None
+
+
+def _protect_emptied(visit: Visit, facts: Facts) -> Iterator[Outcome]:
+    if facts.memory and visit.once_held_notes and not facts.memory.has_notes:
+        yield NoScaffolding(ONCE_HELD_NOTES)

@@ -116,6 +116,10 @@ def check_identical(notes: Sequence[Note]) -> Iterator[Problem]:
         )
 
 
+def repeated_block_problem(path: str, line: int) -> Problem:
+    return Problem(DUPLICATE, "This block repeats an earlier one.", path, line)
+
+
 def _flaws(path: str, flaws: Flaws) -> Iterator[Problem]:
     if flaws.encoding:
         yield Problem(ENCODING, f"This note {flaws.encoding[0]}.", path, flaws.encoding[1])
@@ -124,7 +128,7 @@ def _flaws(path: str, flaws: Flaws) -> Iterator[Problem]:
     if flaws.conflict:
         yield Problem(CONFLICT, "A merge conflict starts here.", path, flaws.conflict)
     if flaws.repeated:
-        yield Problem(DUPLICATE, "This block repeats an earlier one.", path, flaws.repeated)
+        yield repeated_block_problem(path, flaws.repeated)
 
 
 def _secret(places: list[tuple[Note, Secret]]) -> Problem:

@@ -33,7 +33,7 @@ def dead_links(path: Path | str, links: Iterable[Link], what: str = "A link") ->
 
 
 def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Problem]:
-    """`other_names` are of files that a link may mean although they are not notes."""
+    """Report wiki-links that match neither a note nor one of the files in `other_names`."""
     known = memory.by_link_key
     others = set(map(link_key, other_names))
     neighbours = None
@@ -48,7 +48,10 @@ def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Prob
 
 
 class _Neighbours:
-    """A near miss shares its start or its end with the link, so it sorts next to it one way or the other."""
+    """Finds the note that a misspelt link probably means.
+
+    A near miss shares its start or its end with the link, so it sorts next to it one way or the other.
+    """
 
     def __init__(self, keys: Iterable[str]) -> None:
         self._forwards = sorted(keys)

@@ -88,7 +88,7 @@ def check_loads(loads: Iterable[Load]) -> Iterator[Problem]:
 
 
 def check_shadowed(lowercase: Note, upper_exists: bool, copy: Copier) -> Iterator[Problem]:
-    """For a `memory.md` whose text the host leaves out of the prompt."""
+    """Report a `memory.md` whose text the host leaves out of the prompt, and offer it as MEMORY.md."""
     if not lowercase.is_filled:
         return
     target = Path(lowercase.path).with_name("MEMORY.md")
@@ -105,7 +105,10 @@ def stranded(
     taken: Callable[[str], bool],
     copy: Copier,
 ) -> Problem:
-    """`notes` are named relative to `old_folder`, which `where` describes, as in "the default folder"."""
+    """Report notes that were left in `old_folder`, and offer to copy them to the workspace.
+
+    `notes` are named relative to that folder, which `where` describes, as in "the default folder".
+    """
     filled = [note for note in notes if note.is_filled]
     creations = tuple(
         _copy_to(workspace / note.name, note, copy, f"its namesake in {where}")

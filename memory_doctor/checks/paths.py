@@ -51,7 +51,7 @@ class PathRule:
         )
 
     def check(self, place: Place, subject: str | None = None) -> Iterator[Problem]:
-        """`subject` says which one, where an agent has several."""
+        """Report what is wrong with a place. `subject` says which one, where an agent has several."""
         if place.outside_roots and self._outside_roots:
             message = f"{self._label} is configured outside the agent's folders."
             yield Problem(self._outside_roots, message, place.path, subject=subject)

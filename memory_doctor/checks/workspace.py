@@ -76,6 +76,10 @@ def empty_memory_folder(path: Path) -> Creation:
 
 def check_memory_file(place: Place) -> Iterator[Problem]:
     yield from MEMORY_FILE.check(place)
+    yield from check_memory_file_exists(place)
+
+
+def check_memory_file_exists(place: Place) -> Iterator[Problem]:
     yield from _if_missing(place, MEMORY_FILE_MISSING, "MEMORY.md", empty_memory_file(place.path))
 
 
@@ -85,7 +89,7 @@ def check_memory_folder(place: Place) -> Iterator[Problem]:
 
 
 def check_has_notes(workspace: Path, memory: Memory, roots: list[Place]) -> Iterator[Problem]:
-    """Silent where a root is unreadable or a link: there may be notes behind it."""
+    """Report an agent with no notes, unless a root is unreadable or a link and so may hide some."""
     unknown = memory.tree.unreadable_folders or any(root.denial or root.entry.is_link for root in roots)
     if not memory.has_notes and not unknown:
         yield Problem(NO_NOTES, "The agent has no notes.", workspace)

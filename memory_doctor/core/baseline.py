@@ -8,7 +8,7 @@ from memory_doctor.core.problem import Content
 
 
 class EarlierNote(NamedTuple):
-    """`name` is relative to the workspace. `recorded_at` is when a snapshot first saw this content."""
+    """A note as a snapshot saw it, first at `recorded_at`. `name` is relative to the workspace."""
 
     name: str
     size: int
@@ -20,7 +20,7 @@ class EarlierNote(NamedTuple):
 
 
 class Loss(NamedTuple):
-    """`since` is when a snapshot first recorded the loss; None until one has."""
+    """A note that has gone or shrunk. `since` is when a snapshot first recorded that, if one has."""
 
     note: EarlierNote
     kind: Literal["missing", "shrunk"]
@@ -29,7 +29,10 @@ class Loss(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Earlier:
-    """Compared by identity: pass the same object for as long as the stored state is unchanged."""
+    """The notes and losses at the last snapshot.
+
+    It is compared by identity, so pass the same object for as long as the stored state is unchanged.
+    """
 
     notes: Mapping[str, EarlierNote]
     losses: Sequence[Loss] = ()

@@ -1,6 +1,6 @@
 """The Markdown memory that a host has found, as the shared checks need it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from memory_doctor.scan.notes import Note, NoteTree
 from memory_doctor.scan.references import References, link_key
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Memory:
     # Every note, MEMORY.md included. They are checked, snapshotted and exported.
     tree: NoteTree
@@ -16,19 +16,12 @@ class Memory:
     is_complete: bool = True
     # MEMORY.md, whose Markdown links must lead somewhere.
     index: Note | None = None
-    # Files that reach the model without being notes, such as TOOLS.md, CLAUDE.md or an extra search path's.
-    prompt_files: list[Note] = field(default_factory=list)
-    # Links that stand where notes or a folder of notes would, and that no search index follows.
-    unindexed_links: list[str] = field(default_factory=list)
     # Folders beside the index's own that its links may be relative to.
     link_bases: tuple[Path, ...] = ()
     # False where those folders are unknown, as in a bare copy. Only links among the notes are judged then.
     surroundings_known: bool = True
-
-    @cached_property
-    def files(self) -> list[Note]:
-        """Ask once the host has gathered everything."""
-        return [*self.tree.notes, *self.prompt_files]
+    # The line with which the host separates a note's entries, where that is not a blank one.
+    entry_separator: str = ""
 
     @cached_property
     def by_link_key(self) -> dict[str, Note]:

@@ -18,8 +18,9 @@ class Options:
     probe_origins: tuple[str, ...] = ()
     # Whether git may be run. Never on behalf of a remote request.
     run_git: bool = False
-    # With no `now`, judge a journal by the real clock instead of by its own last event.
+    # With no `now`, judge ages by the real clock, and not by the last event that the host recorded.
     wall_clock: bool = False
+    # How long work that a host has left open may stay so before it is reported.
     stale_hours: float = 4.0
     # The state at the last snapshot, for loss detection.
     earlier: Earlier | None = None

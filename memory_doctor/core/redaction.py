@@ -10,11 +10,13 @@ from memory_doctor.text import printable
 
 
 def shown(text: str) -> str:
-    """Safe for a report, even where a file has been named after a key."""
+    """Make a name or message safe for a report, even where a file has been named after a key."""
     return mask_secrets(printable(text), Certainty.CERTAIN)
 
 
 class Namer:
+    """Names the paths under an agent's roots, and redacts all others."""
+
     def __init__(self, roots: Iterable[Path | str]) -> None:
         self._roots = {os.fspath(root) for root in roots}
 

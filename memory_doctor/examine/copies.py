@@ -7,7 +7,7 @@ from memory_doctor.scan.notes import Note, note_bytes
 
 
 def copier(disk: Disk) -> Copier:
-    """Nothing is ever copied through a link."""
+    """A function that gives the content of a note to copy, or None for a link or an unread note."""
 
     def content_of(note: Note) -> Content | None:
         if note.linked or note.facts is None:

@@ -2,54 +2,76 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 from memory_doctor.checks import history
 from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.examination import Examination, Skipped
+from memory_doctor.core.source import Load
+from memory_doctor.examine.steps import (
+    Blocked,
+    Checking,
+    Skipped,
+    Unread,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.scan.fence import is_within
 from memory_doctor.scan.notes import Note, note_bytes
 from memory_doctor.scan.sketch import line_hashes, sketched
 
 
-def examine_history(exam: Examination, memory: Memory) -> None:
-    earlier = exam.options.earlier
+class Losses(NamedTuple):
+    """What the next snapshot carries along: the losses, and the names of notes that could not be seen."""
+
+    found: list[Loss]
+    unjudged: frozenset[str]
+
+
+def examine_history(visit: Visit, memory: Memory, loads: Sequence[Load]) -> Checking[Losses]:
+    """Report the notes that have gone or shrunk since the last snapshot."""
+    earlier, workspace = visit.options.earlier, visit.agent.workspace
     if earlier is None:
         raise Skipped("there is no snapshot yet; `memory-doctor snapshot` takes one")
     if earlier.unavailable:
-        exam.report([Problem(history.UNAVAILABLE, f"The history store {earlier.unavailable}.")])
-        raise Skipped("the history store cannot be read")
-    comparison = _Comparison(exam, memory, earlier)
-    exam.losses = comparison.losses()
-    for loss in exam.losses:
-        if loss.note.name not in exam.unjudged and not _is_recovered(exam, loss):
+        yield Problem(history.UNAVAILABLE, f"The history store {earlier.unavailable}.")
+        raise Blocked("the history store cannot be read")
+    comparison = _Comparison(visit, memory, earlier)
+    losses = comparison.losses(loads)
+    for loss in losses:
+        if loss.note.name not in comparison.unjudged and not _is_recovered(visit, loss):
             size, copy = comparison.size_of(loss.note.name), earlier.copy(loss.note.sha256)
-            exam.report([history.loss_problem(exam.agent.workspace, loss, size, copy)])
+            yield history.loss_problem(workspace, loss, size, copy)
+    yield from (Unread(workspace / name) for name in comparison.unjudged)
+    return Losses(losses, frozenset(comparison.unjudged))
 
 
-def _is_recovered(exam: Examination, loss: Loss) -> bool:
-    """Such a loss is still carried, so that it is reported again if the repair is rolled back."""
-    sibling = exam.disk.look(exam.agent.workspace / history.recovered_name(loss.note)).target
+def _is_recovered(visit: Visit, loss: Loss) -> bool:
+    """Whether the old text stands beside the note.
+
+    Such a loss is still carried, so that it is reported again if the repair is rolled back.
+    """
+    sibling = visit.disk.look(visit.agent.workspace / history.recovered_name(loss.note)).target
     return sibling is not None and sibling.size > 0
 
 
 class _Comparison:
-    def __init__(self, exam: Examination, memory: Memory, earlier: Earlier) -> None:
-        self._exam = exam
+    def __init__(self, visit: Visit, memory: Memory, earlier: Earlier) -> None:
+        self._visit = visit
         self._tree = memory.tree
         self._earlier = earlier
+        self.unjudged: set[str] = set()
         self._notes = {note.name: note for note in memory.tree.notes}
         self._hashes = {note.facts.sha256 for note in memory.tree.notes if note.facts}
 
-    def losses(self) -> list[Loss]:
+    def losses(self, loads: Sequence[Load]) -> list[Loss]:
         suspects = [*self._carried(), *self._new()]
         wanted = frozenset[int]().union(*(sketched(loss.note.sketch) for loss in suspects))
         holders = self._holders(wanted, min(loss.note.recorded_at for loss in suspects)) if wanted else {}
-        loads = {str(load.path): load for load in self._exam.loads}
+        by_path = {str(load.path): load for load in loads}
         return [
             loss
             for loss in suspects
@@ -57,7 +79,7 @@ class _Comparison:
                 loss,
                 self.size_of(loss.note.name),
                 self._survival(loss.note, holders),
-                loads.get(self._path(loss.note.name)),
+                by_path.get(self._path(loss.note.name)),
             )
         ]
 
@@ -66,7 +88,7 @@ class _Comparison:
 
     def _carried(self) -> Iterator[Loss]:
         for loss in self._earlier.losses:
-            expired = self._exam.clock.has_passed((loss.since or 0) + history.LOSS_SECONDS)
+            expired = self._visit.clock.has_passed((loss.since or 0) + history.LOSS_SECONDS)
             if expired or loss.note.sha256 in self._hashes:
                 continue
             # Once another note has had its name, the old text can only be restored beside that.
@@ -88,19 +110,20 @@ class _Comparison:
         if name in self._notes:
             hidden = self._notes[name].facts is None
         else:
-            unread = [*(folder for folder, _ in tree.unreadable_folders), *tree.too_deep, *tree.too_many]
-            hidden = any(is_within(path, folder) for folder in unread) or self._still_exists(path)
+            hidden = any(is_within(path, folder) for folder in tree.unread_folders) or self._still_exists(
+                path
+            )
         if hidden:
-            self._exam.unjudged.add(name)
+            self.unjudged.add(name)
         return hidden
 
     def _still_exists(self, path: str) -> bool:
-        entry = self._exam.disk.look(path)
+        entry = self._visit.disk.look(path)
         return not entry.is_missing and not entry.is_directory
 
     def _holders(self, wanted: frozenset[int], since: float) -> dict[int, list[Note]]:
         """For each wanted line, the notes written after `since` that hold it."""
-        disk = self._exam.disk
+        disk = self._visit.disk
         kept = disk.recall(_Comparison)
         known: dict[str, frozenset[int]] = kept[1] if kept and kept[0] == wanted else {}
         found: dict[str, frozenset[int]] = {}
@@ -135,4 +158,4 @@ class _Comparison:
         return {earlier.sha256: earlier.recorded_at for earlier in self._earlier.notes.values()}
 
     def _path(self, name: str) -> str:
-        return os.path.join(self._exam.agent.workspace, name)
+        return os.path.join(self._visit.agent.workspace, name)

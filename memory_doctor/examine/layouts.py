@@ -1,6 +1,6 @@
 """Examines the two layouts that hosts share: MEMORY.md beside a memory/ folder, or in a folder of notes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -8,14 +8,17 @@ from typing import NamedTuple
 from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.load import check_shadowed
 from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
 from memory_doctor.examine.copies import copier
-from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.steps import Checking, NoScaffolding, Outcome, Skip, Unread
+from memory_doctor.examine.visit import Visit
 from memory_doctor.models.inventory import MemoryRoot
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.entry import Entry
 from memory_doctor.scan.notes import Note, NoteTree, note_bytes, read_note, walk_notes
-from memory_doctor.scan.places import Place, locate
+from memory_doctor.scan.places import Place
 
+# Whether the host follows this link.
 Follows = Callable[[Entry], bool]
 
 
@@ -26,29 +29,44 @@ class MemoryFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """A workspace with MEMORY.md (`upper`), memory.md (`lower`) and a memory/ folder."""
+
     upper: MemoryFile
     lower: MemoryFile
     folder: Place
     memory: Memory
+    roots: tuple[MemoryRoot, ...]
 
 
-def enter_workspace(exam: Examination) -> Place:
+@dataclass(frozen=True)
+class FlatLayout:
+    """A workspace that is itself the folder of notes. It has no `memory` if it could not be entered."""
+
+    folder: Place
+    index: MemoryFile
+    memory: Memory | None = None
+    roots: tuple[MemoryRoot, ...] = ()
+
+
+def enter_workspace(visit: Visit) -> Checking[Place]:
     """Report what is wrong with the workspace itself, short of its absence."""
-    place = locate(exam, exam.agent.workspace)
-    exam.report(checks.WORKSPACE.check(place))
-    if place.entry.exists and not exam.disk.may_read(place.path):
-        exam.skip("notes", "the workspace is a folder of transcripts, or the doctor's own")
+    place = visit.locate(visit.agent.workspace)
+    yield from checks.WORKSPACE.check(place)
+    if place.entry.exists and not visit.disk.may_read(place.path):
+        yield Skip("notes", "the workspace is a folder of transcripts, or the doctor's own")
+    if not place.is_readable_directory and (visit.once_held_notes or not place.entry.is_missing):
+        yield Unread(place.path)
     return place
 
 
-def read_memory_file(exam: Examination, name: str, follows: Follows = lambda entry: False) -> MemoryFile:
-    """A workspace file of exactly this name.
+def read_memory_file(visit: Visit, name: str, follows: Follows = lambda entry: False) -> MemoryFile:
+    """Read the workspace's file of exactly this name.
 
     A link is measured if the host `follows` it and the agent's user owns its target.
     """
-    place = locate(exam, exam.disk.look_exactly(exam.agent.workspace, name))
-    owner = exam.owner if follows(place.entry) else None
-    return MemoryFile(place, read_note(exam.disk, place.entry, exam.agent.workspace, owner))
+    place = visit.locate(visit.disk.look_exactly(visit.agent.workspace, name))
+    owner = visit.owner if follows(place.entry) else None
+    return MemoryFile(place, read_note(visit.disk, place.entry, visit.agent.workspace, owner))
 
 
 def layout_notes(disk: Disk, folder: Path) -> list[Note]:
@@ -59,78 +77,88 @@ def layout_notes(disk: Disk, folder: Path) -> list[Note]:
     return [*filter(None, roots), *below]
 
 
-def examine_layout(exam: Examination, follows: Follows = lambda entry: False) -> Layout:
-    """Read the notes of a readable workspace into `exam.memory`, and check the three roots."""
-    workspace = exam.agent.workspace
-    upper, lower = read_memory_file(exam, "MEMORY.md", follows), read_memory_file(exam, "memory.md", follows)
-    folder = locate(exam, workspace / "memory")
+def examine_layout(visit: Visit, follows: Follows = lambda entry: False) -> Checking[Layout]:
+    """Read the notes of a readable workspace, and check its three roots."""
+    workspace = visit.agent.workspace
+    upper, lower = (read_memory_file(visit, name, follows) for name in ("MEMORY.md", "memory.md"))
+    folder = visit.locate(workspace / "memory")
     tree = NoteTree()
     if folder.entry.is_link:
-        exam.skip("notes under memory/", "the folder is a link, and links are not followed")
+        yield Skip("notes under memory/", "the folder is a link, and links are not followed")
     elif folder.is_readable_directory:
-        walk_notes(exam.disk, folder.path, workspace, tree)
-    exam.memory_roots = [
+        walk_notes(visit.disk, folder.path, workspace, tree)
+    if folder.entry.is_link or folder.denial:
+        yield Unread(folder.path)
+    roots = (
         MemoryRoot(id="MEMORY.md", **upper.place.fields()),
         MemoryRoot(id="memory.md", **lower.place.fields()),
         MemoryRoot(id="memory-dir", **folder.fields(len(tree.notes) if folder.entry.is_directory else None)),
-    ]
+    )
     tree.notes[:0] = [file.note for file in (upper, lower) if file.note]
-    exam.memory = Memory(tree, index=upper.note, link_bases=(folder.path,))
-    links = [upper.place.entry, folder.entry, *map(exam.disk.look, tree.links)]
-    exam.memory.unindexed_links = [
-        str(link.path)
-        for link in links
-        if link.is_link and (link.is_directory or (link.is_file and link.path.suffix == ".md"))
-    ]
-
-    exam.report(checks.check_memory_file(upper.place))
-    exam.report(checks.LOWERCASE_MEMORY_FILE.check(lower.place))
-    exam.report(checks.check_memory_folder(folder))
-    exam.report(checks.check_has_notes(workspace, exam.memory, [upper.place, lower.place, folder]))
-    _protect_lowercase(exam, upper, lower)
-    return Layout(upper, lower, folder, exam.memory)
+    memory = Memory(tree, index=upper.note, link_bases=(folder.path,))
+    yield from checks.check_memory_file(upper.place)
+    yield from checks.LOWERCASE_MEMORY_FILE.check(lower.place)
+    yield from checks.check_memory_folder(folder)
+    yield from checks.check_has_notes(workspace, memory, [upper.place, lower.place, folder])
+    yield from _protect_lowercase(upper, lower)
+    return Layout(upper, lower, folder, memory, roots)
 
 
-def examine_flat_layout(exam: Examination) -> MemoryFile:
-    """Read a workspace that is itself the folder of notes into `exam.memory`. Returns its MEMORY.md."""
-    workspace = exam.agent.workspace
-    place, index = enter_workspace(exam), read_memory_file(exam, "MEMORY.md", lambda entry: True)
-    if place.entry.is_missing:
-        held = exam.once_held_notes
-        exam.report([checks.missing_workspace(workspace, held) if held else checks.not_started(workspace)])
+def examine_flat_layout(visit: Visit) -> Checking[FlatLayout]:
+    """Read a workspace that is itself the folder of notes.
+
+    What is merely absent is left to the caller, which may know the cause: see `check_started` and
+    `check_index_exists`.
+    """
+    workspace = visit.agent.workspace
+    place = yield from enter_workspace(visit)
+    index = read_memory_file(visit, "MEMORY.md", lambda entry: True)
+    if place.entry.is_missing and visit.once_held_notes:
+        yield checks.missing_workspace(workspace, once_held_notes=True)
     if not place.is_readable_directory:
-        return index
-    tree = walk_notes(exam.disk, workspace, workspace)
+        return FlatLayout(place, index)
+    tree = walk_notes(visit.disk, workspace, workspace)
     if index.note and index.note.linked:
         tree.notes.insert(0, index.note)
-    exam.memory = Memory(tree)
-    exam.memory_roots = [
+    roots = (
         MemoryRoot(id="MEMORY.md", **index.place.fields()),
         MemoryRoot(id="memory-dir", **place.fields(len(tree.notes))),
-    ]
-    exam.report(checks.check_memory_file(index.place))
-    exam.report(checks.check_has_notes(workspace, exam.memory, [index.place]))
-    _protect_lowercase(exam, index, read_memory_file(exam, "memory.md"))
-    return index
+    )
+    yield from checks.MEMORY_FILE.check(index.place)
+    yield from _protect_lowercase(index, read_memory_file(visit, "memory.md"))
+    return FlatLayout(place, index, Memory(tree), roots)
 
 
-def _protect_lowercase(exam: Examination, upper: MemoryFile, lower: MemoryFile) -> None:
+def check_started(visit: Visit, layout: FlatLayout) -> Iterator[Problem]:
+    """Say so where the agent has no folder yet, or no note in it."""
+    if layout.memory:
+        yield from checks.check_has_notes(layout.folder.path, layout.memory, [layout.index.place])
+    elif layout.folder.entry.is_missing and not visit.once_held_notes:
+        yield checks.not_started(layout.folder.path)
+
+
+def check_index_exists(layout: FlatLayout) -> Iterator[Problem]:
+    if layout.memory:
+        yield from checks.check_memory_file_exists(layout.index.place)
+
+
+def check_lowercase(visit: Visit, upper: MemoryFile, lower: MemoryFile) -> Iterator[Problem]:
+    """Report the text of a `memory.md` that the host leaves out, unless MEMORY.md holds it too."""
+    if lower.note and not (upper.note and _is_part_of(visit.disk, lower.note, upper.note)):
+        yield from check_shadowed(lower.note, upper.place.entry.exists, copier(visit.disk))
+
+
+def files_beside(visit: Visit, wanted: Callable[[str], object]) -> list[Note]:
+    """Markdown files at the top of the workspace, other than the memory files themselves."""
+    names = visit.disk.names_or_none(visit.agent.workspace) - {"MEMORY.md", "memory.md"}
+    files = (read_memory_file(visit, name) for name in sorted(names) if name.endswith(".md") and wanted(name))
+    return [file.note for file in files if file.note]
+
+
+def _protect_lowercase(upper: MemoryFile, lower: MemoryFile) -> Iterator[Outcome]:
     if lower.place.entry.exists and (lower.note is None or lower.note.is_filled):
-        exam.blocked_scaffolds[upper.place.path] = "An empty MEMORY.md would hide the text in memory.md."
-
-
-def report_shadowed(exam: Examination, upper: MemoryFile, lower: MemoryFile) -> None:
-    """For a host that leaves this `memory.md` out of the prompt."""
-    if lower.note and not (upper.note and _is_part_of(exam.disk, lower.note, upper.note)):
-        exam.report(check_shadowed(lower.note, upper.place.entry.exists, copier(exam.disk)))
+        yield NoScaffolding("An empty MEMORY.md would hide the text in memory.md.", upper.place.path)
 
 
 def _is_part_of(disk: Disk, part: Note, whole: Note) -> bool:
     return bool(part.facts and whole.facts) and note_bytes(disk, part).strip() in note_bytes(disk, whole)
-
-
-def files_beside(exam: Examination, wanted: Callable[[str], object]) -> list[Note]:
-    """Markdown files at the top of the workspace, other than the memory files themselves."""
-    names = exam.disk.names_or_none(exam.agent.workspace) - {"MEMORY.md", "memory.md"}
-    files = (read_memory_file(exam, name) for name in sorted(names) if name.endswith(".md") and wanted(name))
-    return [file.note for file in files if file.note]

@@ -3,22 +3,21 @@
 from pathlib import Path
 
 from memory_doctor.checks.workspace import (
-    MEMORY_FILE_MISSING,
     empty_memory_file,
     empty_memory_folder,
     missing_workspace,
 )
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.source import Source, other_notes
 from memory_doctor.environment import Environment
-from memory_doctor.examine.examination import Examination
+from memory_doctor.examine import layouts
+from memory_doctor.examine.facts import Facts
 from memory_doctor.examine.host import Host
-from memory_doctor.examine.layouts import (
-    enter_workspace,
-    examine_flat_layout,
-    examine_layout,
-    files_beside,
-    report_shadowed,
+from memory_doctor.examine.steps import (
+    Checking,
+    Steps,
 )
+from memory_doctor.examine.visit import Visit
 from memory_doctor.scan.disk import Disk
 
 KIND = "folder"
@@ -28,33 +27,47 @@ def _at_path(folder: Path, agent_id: str, environment: Environment, disk: Disk) 
     return [Agent(agent_id, KIND, folder)]
 
 
-def _examine(exam: Examination) -> None:
-    with exam.step("paths"):
-        if _is_the_notes_folder(exam):
-            examine_flat_layout(exam)
-            exam.withdraw(MEMORY_FILE_MISSING)
-        else:
-            _examine_workspace(exam)
-    exam.skip("load", "no host is known, so neither are its limits; name one with --kind")
+def _examine(visit: Visit) -> Facts:
+    steps = Steps(visit.disk)
+    is_flat = _is_the_notes_folder(visit)
+    layout = (
+        steps.run("paths", _examine_notes_folder, visit)
+        if is_flat
+        else steps.run("paths", _examine_workspace, visit)
+    )
+    steps.skip("load", "no host is known, so neither are its limits; name one with --kind")
+    if layout is None or layout.memory is None:
+        return Facts(steps.done())
+    beside = [] if is_flat else layouts.files_beside(visit, bool)
+    sources = [Source.of(note, "instructions", "on_demand", "in the folder") for note in beside]
+    sources += other_notes(layout.memory.tree.notes, sources, "on_demand", "in the folder")
+    return Facts(steps.done(), sources, layout.memory, layout.roots)
 
 
-def _is_the_notes_folder(exam: Examination) -> bool:
-    """The memory/ of a workspace, given in place of the workspace."""
-    workspace = exam.agent.workspace
-    names = exam.disk.names_or_none(workspace)
+def _is_the_notes_folder(visit: Visit) -> bool:
+    """Whether the memory/ of a workspace was given in place of the workspace."""
+    workspace = visit.agent.workspace
+    names = visit.disk.names_or_none(workspace)
     has_roots = names & {"MEMORY.md", "memory.md", "memory"}
     return workspace.name == "memory" and not has_roots and any(name.endswith(".md") for name in names)
 
 
-def _examine_workspace(exam: Examination) -> None:
-    place = enter_workspace(exam)
+def _examine_notes_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
+    layout = yield from layouts.examine_flat_layout(visit)
+    yield from layouts.check_started(visit, layout)
+    return layout
+
+
+def _examine_workspace(visit: Visit) -> Checking[layouts.Layout | None]:
+    place = yield from layouts.enter_workspace(visit)
     if place.entry.is_missing:
         inside = empty_memory_file(place.path / "MEMORY.md"), empty_memory_folder(place.path / "memory")
-        exam.report([missing_workspace(place.path, exam.once_held_notes, *inside)])
-    elif place.is_readable_directory:
-        layout = examine_layout(exam)
-        layout.memory.prompt_files = files_beside(exam, bool)
-        report_shadowed(exam, layout.upper, layout.lower)
+        yield missing_workspace(place.path, visit.once_held_notes, *inside)
+    if not place.is_readable_directory:
+        return None
+    layout = yield from layouts.examine_layout(visit)
+    yield from layouts.check_lowercase(visit, layout.upper, layout.lower)
+    return layout
 
 
 HOST = Host(KIND, recognises=lambda folder, disk: True, at_path=_at_path, examine=_examine)

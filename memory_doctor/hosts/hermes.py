@@ -3,25 +3,35 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory_doctor.checks.config import config_problem
+from memory_doctor.checks.content import repeated_block_problem
 from memory_doctor.checks.load import DISABLED
 from memory_doctor.checks.plugins import PLUGIN_UNAVAILABLE
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.code import declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.source import Load
+from memory_doctor.core.source import Load, Source, other_notes
 from memory_doctor.environment import Environment
-from memory_doctor.examine.examination import Examination, Skipped
+from memory_doctor.examine import layouts
+from memory_doctor.examine.facts import Facts
 from memory_doctor.examine.host import Host
-from memory_doctor.examine.layouts import examine_flat_layout, read_memory_file
+from memory_doctor.examine.steps import (
+    Blocked,
+    Checking,
+    Skipped,
+    Steps,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.models.inventory import MemoryPlugin, MemoryRoot
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.documents import Malformed, dig, parse_yaml, read_document
-from memory_doctor.scan.notes import note_text, read_note
+from memory_doctor.scan.note_facts import repeated_block
+from memory_doctor.scan.notes import Note, note_text, read_note
 from memory_doctor.text import printable
 
 KIND = "hermes"
@@ -44,10 +54,8 @@ class _Store(NamedTuple):
     default_limit: int
 
 
-_STORES = (
-    _Store("MEMORY.md", "memory_enabled", "memory_char_limit", 2200),
-    _Store("USER.md", "user_profile_enabled", "user_char_limit", 1375),
-)
+_USER = _Store("USER.md", "user_profile_enabled", "user_char_limit", 1375)
+_STORES = (_Store("MEMORY.md", "memory_enabled", "memory_char_limit", 2200), _USER)
 
 
 def _root(environment: Environment) -> Path:
@@ -96,67 +104,111 @@ def _at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> l
     return [Agent(name, KIND, folder / "memories" if _is_home(folder, disk) else folder)]
 
 
-def _examine(exam: Examination) -> None:
-    config = None
-    with exam.step("config"):
-        config = _read_config(exam)
-    with exam.step("paths"):
-        examine_flat_layout(exam)
-    if exam.memory and exam.agent.state_folder:
-        soul = read_note(exam.disk, exam.disk.look(exam.agent.state_folder / "SOUL.md"), exam.agent.workspace)
-        exam.memory.prompt_files = [soul] if soul else []
-    with exam.step("load"):
-        if exam.memory is None:
-            raise Skipped("the memories folder cannot be entered")
-        if config is None and exam.agent.state_folder:
-            raise Skipped("the config, which holds the limits, cannot be used")
-        for store in _STORES:
-            _examine_store(exam, exam.memory, store, config)
-    if config is not None:
-        with exam.step("provider"):
-            exam.report(_check_provider(exam, config))
+def _examine(visit: Visit) -> Facts:
+    steps = Steps(visit.disk)
+    config = steps.run("config", _read_config, visit)
+    layout = steps.run("paths", _examine_folder, visit)
+    files = {store: layouts.read_memory_file(visit, store.name, lambda entry: True) for store in _STORES}
+    memory = _memory(layout.memory, files[_USER].note) if layout and layout.memory else None
+    stores = steps.run("load", _examine_stores, visit, memory, files, config)
+    plugin = steps.run("provider", _check_provider, visit, config) if config is not None else None
+    if layout is None or memory is None:
+        return Facts(steps.done(), sections={"memory_plugin": plugin})
+    sources = [*_soul(visit), *(stores or ())]
+    sources += other_notes(
+        memory.tree.notes, sources, "never", "not checked" if stores is None else "wrong place"
+    )
+    roots = (*layout.roots, MemoryRoot(id=_USER.name, **files[_USER].place.fields()))
+    return Facts(steps.done(), sources, memory, roots, {"memory_plugin": plugin})
 
 
-def _config_path(exam: Examination) -> Path:
-    if exam.agent.state_folder is None:
+def _examine_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
+    layout = yield from layouts.examine_flat_layout(visit)
+    yield from layouts.check_index_exists(layout)
+    yield from layouts.check_started(visit, layout)
+    return layout
+
+
+def _memory(found: Memory, user: Note | None) -> Memory:
+    """The folder's notes, with a linked USER.md too, which the host follows and a walk does not."""
+    linked = [user] if user and user.linked else []
+    return replace(found, tree=replace(found.tree, notes=[*found.tree.notes, *linked]), entry_separator="§")
+
+
+def _soul(visit: Visit) -> list[Source]:
+    home = visit.agent.state_folder
+    soul = home and read_note(visit.disk, visit.disk.look(home / "SOUL.md"), visit.agent.workspace)
+    return [Source.of(soul, "instructions", "loaded")] if soul else []
+
+
+def _config_path(visit: Visit) -> Path:
+    if visit.agent.state_folder is None:
         raise Skipped("the host's config is not beside it")
-    return exam.agent.state_folder / "config.yaml"
+    return visit.agent.state_folder / "config.yaml"
 
 
-def _read_config(exam: Examination) -> dict[str, Any] | None:
-    path = _config_path(exam)
+def _read_config(visit: Visit) -> Checking[dict[str, Any] | None]:
+    path = _config_path(visit)
     try:
-        document = {} if exam.disk.look(path).is_missing else read_document(exam.disk, path, parse_yaml) or {}
+        document = (
+            {} if visit.disk.look(path).is_missing else read_document(visit.disk, path, parse_yaml) or {}
+        )
         if not isinstance(document, dict) or not isinstance(document.get("memory"), dict | None):
             raise Malformed("of the wrong shape: it and its `memory` must be mappings")
     except (Malformed, OSError) as error:
-        exam.report([config_problem(path, error)])
+        yield config_problem(path, error)
         return None
     return document
 
 
-def _examine_store(exam: Examination, memory: Memory, store: _Store, config: dict[str, Any] | None) -> None:
-    place, note = read_memory_file(exam, store.name, lambda entry: True)
-    if store.name != "MEMORY.md":
-        exam.memory_roots.append(MemoryRoot(id=store.name, **place.fields()))
-        memory.tree.notes += [note] if note and note.linked else []
+def _examine_stores(
+    visit: Visit,
+    memory: Memory | None,
+    files: dict[_Store, layouts.MemoryFile],
+    config: dict[str, Any] | None,
+) -> Checking[list[Source]]:
+    if memory is None:
+        raise Skipped("the memories folder cannot be entered")
+    if config is None and visit.agent.state_folder:
+        raise Blocked("the config, which holds the limits, cannot be used")
+    sources = []
+    for store, file in files.items():
+        sources.append((yield from _examine_store(visit, store, file, config)))
+    return list(filter(None, sources))
+
+
+def _examine_store(
+    visit: Visit, store: _Store, file: layouts.MemoryFile, config: dict[str, Any] | None
+) -> Checking[Source | None]:
+    place, note = file
     if config is not None and (setting := _switched_off_by(config, store)):
         if note and note.is_filled:
             message = f"{setting}, so {store.name} is not kept up."
-            exam.report([Problem(DISABLED, message, _config_path(exam), subject=store.name)])
-        return
+            yield Problem(DISABLED, message, _config_path(visit), subject=store.name)
+        return note and Source.of(note, "index", "never", "switched off")
     limit = dig(config, "memory", store.limit_key)
     limit = int(limit) if str(limit).isdecimal() and 0 < len(str(limit)) < 12 else store.default_limit
     if note and note.facts:
         # Hermes reads in text mode, so every kind of line end is one character.
-        text = re.sub(r"\r\n?", "\n", note_text(exam.disk, note).removeprefix("\ufeff"))
+        text = re.sub(r"\r\n?", "\n", note_text(visit.disk, note).removeprefix("\ufeff"))
         entries = [entry.strip() for entry in text.split(_DELIMITER) if entry.strip()]
         size = len(_DELIMITER.join(dict.fromkeys(entries)))
-        exam.loads.append(Load(place.path, "codepoints", size, limit, size, store.limit_key, config is None))
-        exam.report(_check_entries(note.path, text, entries, limit))
-    elif place.entry.exists and not place.entry.is_file and store.name != "MEMORY.md":
+        yield from _check_entries(note.path, text, entries, limit)
+        yield from _check_repeats(note, text)
+        load = Load(place.path, "codepoints", size, limit, size, store.limit_key, config is None)
+        return Source.measured(load, "index", note)
+    if place.entry.exists and not place.entry.is_file and store is _USER:
         refusal = "it is not a regular file"
-        exam.loads.append(Load(place.path, "codepoints", 0, limit, 0, store.limit_key, refusal=refusal))
+        load = Load(place.path, "codepoints", 0, limit, 0, store.limit_key, refusal=refusal)
+        return Source.measured(load, "index", None)
+    return note and Source.of(note, "index", "never", "not checked")
+
+
+def _check_repeats(note: Note, text: str) -> Iterator[Problem]:
+    """Report a repeated entry, which the shared check misses since it splits at blank lines only."""
+    is_reported = note.facts and note.facts.flaws and note.facts.flaws.repeated
+    if not is_reported and (line := repeated_block(text.replace(_DELIMITER, "\n\n").encode())):
+        yield repeated_block_problem(note.path, line)
 
 
 def _switched_off_by(config: dict[str, Any], store: _Store) -> str | None:
@@ -186,11 +238,11 @@ def _check_entries(path: str, text: str, entries: list[str], limit: int) -> Iter
         )
 
 
-def _check_provider(exam: Examination, config: dict[str, Any]) -> Iterator[Problem]:
-    provider, path = dig(config, "memory", "provider"), _config_path(exam)
+def _check_provider(visit: Visit, config: dict[str, Any]) -> Checking[MemoryPlugin | None]:
+    provider, path = dig(config, "memory", "provider"), _config_path(visit)
     if not isinstance(provider, str) or not provider.strip():
-        return
-    folders = [exam.disk.look(path.parent / "plugins" / part / provider) for part in ("", "memory")]
+        return None
+    folders = [visit.disk.look(path.parent / "plugins" / part / provider) for part in ("", "memory")]
     denied = dig(config, "plugins", "disabled")
     reason = None
     if isinstance(denied, list) and provider in denied:
@@ -198,11 +250,11 @@ def _check_provider(exam: Examination, config: dict[str, Any]) -> Iterator[Probl
     elif any(entry.is_link for entry in folders) and not any(entry.target for entry in folders):
         reason = "its folder is a link that leads nowhere"
     shown = printable(provider[:100])
-    exam.memory_plugin = MemoryPlugin(configured_slot=shown, enabled=reason is None, reason=reason)
     if reason:
         yield Problem(
             PLUGIN_UNAVAILABLE, f"The memory provider {shown} cannot run: {reason}.", path, subject=shown
         )
+    return MemoryPlugin(configured_slot=shown, enabled=reason is None, reason=reason)
 
 
 HOST = Host(

@@ -17,7 +17,7 @@ _NEEDS_A_PERSON = "A repair only creates files and directories. This needs a per
 
 
 class Proposals:
-    """`for_review` are the error and warning codes; each gets one row that is advice only."""
+    """The rows of a preview: one per repair, and one of advice for each code in `for_review`."""
 
     def __init__(self, agent: Agent, repairs: Iterable[Repair], for_review: Iterable[Code]) -> None:
         self._agent = agent

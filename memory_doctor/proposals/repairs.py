@@ -46,7 +46,7 @@ def proposal_id(*parts: object) -> str:
 
 
 def vet_creations(exam: Examination, problems: Iterable[Problem]) -> dict[Path, Repair]:
-    """One repair per target, parents before children."""
+    """Turn what the problems ask for into repairs: one per target, parents before children."""
     wanted = _one_per_target(problems)
     _add_missing_parents(exam, wanted)
     repairs: dict[Path, Repair] = {}
@@ -67,9 +67,9 @@ def _one_per_target(problems: Iterable[Problem]) -> dict[Path, tuple[Code, Creat
 
 def _add_missing_parents(exam: Examination, wanted: dict[Path, tuple[Code, Creation]]) -> None:
     for code, child in list(wanted.values()):
-        area = child.area or exam.agent.workspace
+        area = child.area or exam.visit.agent.workspace
         for folder in child.target.parents:
-            if not folder.is_relative_to(area) or not exam.disk.look(folder).is_missing:
+            if not folder.is_relative_to(area) or not exam.visit.disk.look(folder).is_missing:
                 break
             parent = Creation(folder, f"Create the {folder.name} directory.", None, area, child.scaffolding)
             if folder not in wanted:
@@ -81,10 +81,10 @@ def _add_missing_parents(exam: Examination, wanted: dict[Path, tuple[Code, Creat
 
 
 def _vet(exam: Examination, code: Code, creation: Creation, parent: Repair | None) -> Repair:
-    area = creation.area or exam.agent.workspace
+    area = creation.area or exam.visit.agent.workspace
     target = creation.target
     inside = target.is_relative_to(area) and ".." not in target.parts
-    real_target = Path(exam.disk.real(area), target.relative_to(area)) if inside else target
+    real_target = Path(exam.visit.disk.real(area), target.relative_to(area)) if inside else target
     content = creation.content
     blocked = (
         creation.blocked
@@ -93,12 +93,12 @@ def _vet(exam: Examination, code: Code, creation: Creation, parent: Repair | Non
         or (parent.blocked if parent else _obstacle(exam, target, real_target))
     )
     return Repair(
-        id=proposal_id(exam.agent.id, str(real_target), content.sha256 if content else None),
+        id=proposal_id(exam.visit.agent.id, str(real_target), content.sha256 if content else None),
         code=code,
         description=creation.description,
         target=target,
         real_target=real_target,
-        shown_target=exam.namer.name(target),
+        shown_target=exam.visit.namer.name(target),
         content=content,
         parent_id=parent.id if parent else None,
         blocked=blocked,
@@ -107,12 +107,12 @@ def _vet(exam: Examination, code: Code, creation: Creation, parent: Repair | Non
 
 def _harm(exam: Examination, creation: Creation) -> str | None:
     if creation.scaffolding:
-        return exam.scaffolding_blocked or exam.blocked_scaffolds.get(creation.target)
+        return exam.objection_to_scaffolding(creation.target)
     return None
 
 
 def _obstacle(exam: Examination, target: Path, real_target: Path) -> str | None:
-    disk = exam.disk
+    disk = exam.visit.disk
     parent, existing = disk.look(real_target.parent), disk.look(target)
     if disk.real(real_target.parent) != str(real_target.parent):
         return "A folder on the way to the target is a symbolic link."
@@ -122,7 +122,9 @@ def _obstacle(exam: Examination, target: Path, real_target: Path) -> str | None:
         return "Something already has the target's name, perhaps in another letter case."
     if not existing.is_missing:
         return f"The target's name cannot be looked up ({errno_name(existing.errno)})."
-    if not disk.fence.allows(str(real_target.parent if target != exam.agent.workspace else real_target)):
+    if not disk.fence.allows(
+        str(real_target.parent if target != exam.visit.agent.workspace else real_target)
+    ):
         return "The target lies in a folder that is not this agent's to write."
     if os.geteuid() not in (0, parent.target.uid):
         return "Another user owns the parent directory, so the agent could not read what the doctor creates."

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from memory_doctor import limits
 from memory_doctor.examine.examination import Examination
-from memory_doctor.models.inventory import Inventory
+from memory_doctor.models.inventory import Backend, Inventory
 from memory_doctor.models.preview import RepairPreview
 from memory_doctor.models.report import Report, Status
 from memory_doctor.models.validation import Checked, Finding, Validation
@@ -18,27 +18,26 @@ from memory_doctor.text import iso_time
 
 
 class Diagnosis:
-    """Never changes once made, so threads may share it."""
+    """The findings and proposals for one agent. It never changes once made, so threads may share it."""
 
     def __init__(self, exam: Examination) -> None:
+        visit = exam.visit
         self.exam = exam
-        self.agent = exam.agent
-        self.options = exam.options
-        self.fence = exam.disk.fence
-        self.problems = exam.problems
-        self.memory = exam.memory
-        self.loads = exam.loads
-        self.losses = exam.losses
-        self.unjudged = exam.unjudged
-        self.operator_trust = exam.operator_trust
-        wanted = [problem for problem in exam.problems if problem.code.name not in exam.options.ignore]
-        self.identified = identify(exam.agent, wanted, exam.options.dismissed)
+        self.agent, self.options, self.fence = visit.agent, visit.options, visit.disk.fence
+        self.facts, self.problems = exam.facts, exam.problems
+        self.memory, self.loads = exam.facts.memory, exam.facts.loads
+        self.operator_trust = exam.facts.operator_trust
+        # For the next snapshot: what is lost, and the names of the notes that could not be seen.
+        self.losses = exam.history.found if exam.history else None
+        self.unjudged = exam.history.unjudged if exam.history else frozenset()
+        wanted = [problem for problem in exam.problems if problem.code.name not in visit.options.ignore]
+        self.identified = identify(visit.agent, wanted, visit.options.dismissed)
         self.summary = summarise(self.identified)
         standing = [each.problem for each in self.identified if not each.dismissed]
         self._repairs = vet_creations(exam, standing)
         serious = {p.code.name: p.code for p in standing if p.code.severity != "info"}
-        self.proposals = Proposals(exam.agent, self._repairs.values(), serious.values())
-        exam.disk.look(exam.agent.workspace)  # the inventory is made later, from this moment's answer
+        self.proposals = Proposals(visit.agent, self._repairs.values(), serious.values())
+        visit.disk.look(visit.agent.workspace)  # the inventory is made later, from this moment's answer
 
     @cached_property
     def inventory(self) -> Inventory:
@@ -46,7 +45,7 @@ class Diagnosis:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """All of them; `validation` lists only the first few of each code."""
+        """Every finding; `validation` lists only the first few of each code."""
         return [self.finding(each) for each in self.identified]
 
     @cached_property
@@ -60,7 +59,7 @@ class Diagnosis:
                 listed.add(each.id)
         ignored = [
             Checked(name=code, status="skipped", reason="ignored in the settings")
-            for code in sorted(self.exam.options.ignore)
+            for code in sorted(self.options.ignore)
         ]
         return Validation(
             agent_id=self.agent.id,
@@ -85,7 +84,8 @@ class Diagnosis:
         )
 
     def status(self, checked_at: float) -> Status:
-        backend = self.exam.backend
+        section = self.facts.sections.get("backend")
+        backend = section if isinstance(section, Backend) else None
         return Status(
             agent_id=self.agent.id,
             kind=self.agent.kind,
@@ -99,10 +99,17 @@ class Diagnosis:
         )
 
     def finding(self, each: Identified) -> Finding:
-        return present(each, self.agent, self.exam.namer, self._repairs)
+        return present(each, self.agent, self.exam.visit.namer, self._repairs)
+
+    @property
+    def unread(self) -> list[str]:
+        """The files and folders that could not be read, named as in a finding."""
+        return self.exam.unread
 
     def step_of(self, code: str) -> str:
+        """The name of the check that raised this code."""
         return self.exam.step_of(code)
 
     def was_checked(self, step: str, path: str | None) -> bool:
-        return not self.exam.could_not_run(step)
+        """Whether a fault that this check once found at this path would have been found again."""
+        return self.exam.was_checked(step, path)

@@ -30,14 +30,13 @@ def with_text(diagnosis: Diagnosis, access: Access) -> Validation:
 
 class _Quoter:
     def __init__(self, diagnosis: Diagnosis, access: Access) -> None:
-        exam = diagnosis.exam
+        facts = diagnosis.facts
         self._access = access
-        self._disk = Disk(exam.disk.fence)
-        # Only notes and prompt files are quoted: never a config, and nothing through a link.
-        self._notes = {
-            note.path: note for note in (exam.memory.files if exam.memory else ()) if not note.linked
-        }
-        self._lost = {str(load.path): load.lost_lines for load in exam.loads}
+        self._disk = Disk(diagnosis.fence)
+        # Only sources are quoted: never a config, and nothing through a link.
+        self._notes = {note.path: note for note in facts.files if not note.linked}
+        self._lost = {str(load.path): load.lost_lines for load in facts.loads}
+        self._separator = facts.memory.entry_separator if facts.memory else ""
         self._text = cache(self._masked_text)
 
     def quote(self, finding: Finding, problem: Problem) -> Finding:
@@ -65,13 +64,16 @@ class _Quoter:
         if first is None or last is None:
             return ""
         if self._access == "full":
-            while first > 0 and not _starts_entry(lines[first]) and not _parts_entries(lines[first - 1]):
+            while first > 0 and not _starts_entry(lines[first]) and not self._parts_entries(lines[first - 1]):
                 first -= 1
             while last + 1 < len(lines) and not _starts_entry(lines[last + 1]):
-                if _parts_entries(lines[last + 1]):
+                if self._parts_entries(lines[last + 1]):
                     break
                 last += 1
         return "\n".join(lines[first : last + 1])
+
+    def _parts_entries(self, line: str) -> bool:
+        return line.strip() in ("", self._separator)
 
     def _headings(self, path: str, first: int, last: int) -> list[str]:
         headings = [
@@ -89,7 +91,3 @@ class _Quoter:
 
 def _starts_entry(line: str) -> bool:
     return line.startswith("#")
-
-
-def _parts_entries(line: str) -> bool:
-    return line.strip() in ("", "§")

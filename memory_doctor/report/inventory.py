@@ -8,23 +8,21 @@ from memory_doctor.models.inventory import Inventory, LoadEntry, NoteTotals, Wor
 
 
 def inventory_of(exam: Examination) -> Inventory:
-    agent = exam.agent
-    return Inventory(
+    visit, facts = exam.visit, exam.facts
+    agent = visit.agent
+    workspace = Workspace(
+        path=visit.namer.name(agent.workspace),
+        exists=visit.disk.look(agent.workspace).target is not None,
+        memory_roots=list(facts.roots),
+    )
+    shared = Inventory(
         agent_id=agent.id,
         kind=agent.kind,
-        workspace=Workspace(
-            path=exam.namer.name(agent.workspace),
-            exists=exam.disk.look(agent.workspace).target is not None,
-            memory_roots=exam.memory_roots,
-        ),
-        notes=_totals(exam.memory) if exam.memory else None,
-        records=exam.records,
-        load=[_load_entry(load, exam.namer) for load in exam.loads] or None,
-        backend=exam.backend,
-        qmd=exam.qmd,
-        session_memory=exam.session_memory,
-        memory_plugin=exam.memory_plugin,
+        workspace=workspace,
+        notes=_totals(facts.memory) if facts.memory else None,
+        load=[_load_entry(load, visit.namer) for load in facts.loads] or None,
     )
+    return shared.model_copy(update=facts.sections)
 
 
 def _totals(memory: Memory) -> NoteTotals:

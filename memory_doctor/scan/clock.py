@@ -8,7 +8,7 @@ _YEAR_9999 = 253_370_764_800
 
 
 class Clock:
-    """Remembers what it was asked, so as to know until when the answers hold."""
+    """Says whether a moment has passed, and remembers until when its answers hold."""
 
     def __init__(self, now: datetime | None = None) -> None:
         self._now = now.timestamp() if now else time.time()

@@ -38,7 +38,10 @@ class OffLimits(PermissionError):
 
 
 class Disk:
-    """Failures are `OSError`s: EFBIG past a size limit, EINVAL for anything but a regular file."""
+    """Looks at and reads files, and remembers the answers.
+
+    Failures are `OSError`s: EFBIG past a size limit, EINVAL for anything but a regular file.
+    """
 
     def __init__(self, fence: Fence | None = None, earlier: "Disk | None" = None) -> None:
         self.fence = fence or Fence()
@@ -50,7 +53,7 @@ class Disk:
         self._repeatable = True
 
     def look(self, path: AnyPath) -> Entry:
-        """Never raises, and opens nothing."""
+        """Say what has this name. It never raises, and opens nothing."""
         own = self._ask(_lstat, path)
         if isinstance(own, int):
             return Entry(Path(path), errno=own)
@@ -70,7 +73,7 @@ class Disk:
         return _or_raise(self._ask(_names, folder))
 
     def names_or_none(self, folder: AnyPath) -> frozenset[str]:
-        """No names when the folder cannot be listed: for callers that report the folder some other way."""
+        """The names in a folder, or none if it cannot be listed."""
         names = self._ask(_names, folder)
         return frozenset() if isinstance(names, int) else names
 
@@ -136,6 +139,7 @@ class Disk:
         self._repeatable = False
 
     def agrees_with(self, earlier: "Disk") -> bool:
+        """Ask an earlier disk's questions again, and say whether every answer is the same."""
         if not earlier._repeatable:
             return False
         for question, answer in list(earlier._answers.items()):

@@ -18,7 +18,10 @@ class Malformed(Exception):
 
 
 def read_document(disk: Disk, path: AnyPath, parse: Callable[[str], Any]) -> Any:
-    """Raises `Malformed` or `OSError`. A config file may be a link. The result is shared: do not edit it."""
+    """Read and parse a config file, which may be a link.
+
+    Raises `Malformed` or `OSError`. The result is shared with later diagnoses, so do not edit it.
+    """
     return disk.derive((parse, path), [path], lambda: parse(_decode(disk.read(path, follow=True))))
 
 

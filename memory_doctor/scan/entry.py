@@ -10,7 +10,7 @@ from memory_doctor.models.inventory import PathKind
 
 
 class Stat(NamedTuple):
-    """Two equal values mean an unchanged file, once its timestamp has settled."""
+    """A file's status. Two equal values mean an unchanged file, once its timestamp has settled."""
 
     mode: int
     inode: int

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 
 
 class Fence:
-    """The nearest listed ancestor of a real path decides. Nothing under a sealed path is ever open."""
+    """Says whether a real path may be read.
+
+    Its nearest listed ancestor decides, except that nothing under a sealed path is ever allowed.
+    """
 
     def __init__(
         self,
@@ -32,6 +35,6 @@ class Fence:
 
 
 def is_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> bool:
-    """By spelling alone; a folder is within itself."""
+    """Whether a path is the folder or lies below it, judged by spelling alone."""
     path, folder = os.fspath(path), os.fspath(folder)
     return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -7,7 +7,7 @@ _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 def glob_matches(pattern: str, path: str) -> bool:
-    """`**` spans folders, and one `{a,b}` is expanded. No pattern can make this backtrack for long."""
+    """Whether a path matches. `**` spans folders, one `{a,b}` is expanded, and nothing backtracks long."""
     choice = _CHOICE.search(pattern)
     options = [pattern.replace(choice[0], each, 1) for each in choice[1].split(",")] if choice else [pattern]
     return any(_segments_match(option.removeprefix("./").split("/"), path.split("/")) for option in options)

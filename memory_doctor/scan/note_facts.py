@@ -10,7 +10,7 @@ from memory_doctor.scan.references import References, gather_references
 from memory_doctor.scan.secrets import Certainty, find_credentials, identity
 
 _SHORTEST_REPEATED_BLOCK = 120
-_BLOCK_BREAK = re.compile(rb"\n(?:[ \t]*|\xc2\xa7)\n")
+_BLOCK_BREAK = re.compile(rb"\n[ \t]*\n")
 _CONFLICT_MARKER = re.compile(rb"^(?:\xef\xbb\xbf)?(<{7}(?= |$)|={7}$|>{7}(?= |$))", re.MULTILINE)
 # A subdivision flag, which is the one honest use of tags, or else a bidi override or a tag.
 _INVISIBLE = re.compile(
@@ -27,7 +27,7 @@ class Secret(NamedTuple):
 
 
 class Flaws(NamedTuple):
-    """Each number is the line of the first occurrence, or 0."""
+    """What is wrong with a note. Each number is the line of the first occurrence, or 0."""
 
     secrets: tuple[Secret, ...] = ()
     encoding: tuple[str, int] | None = None
@@ -53,7 +53,7 @@ def gather_facts(data: bytes) -> NoteFacts:
     clean = readable_text(data).encode() if encoding else data
     if b"\r" in clean:
         clean = clean.replace(b"\r\n", b"\n")
-    flaws = _secrets(clean), encoding, _invisible(clean), _conflict(clean), _repeated_block(clean)
+    flaws = _secrets(clean), encoding, _invisible(clean), _conflict(clean), repeated_block(clean)
     blank = not clean.removeprefix(codecs.BOM_UTF8).strip()
     return NoteFacts(
         sha256, as_indexed, blank, gather_references(clean), Flaws(*flaws) if any(flaws) else None
@@ -112,7 +112,8 @@ def _conflict(data: bytes) -> int:
     return 0
 
 
-def _repeated_block(data: bytes) -> int:
+def repeated_block(data: bytes) -> int:
+    """The line of the first long block that repeats an earlier one, or 0. Blank lines separate blocks."""
     blocks = _BLOCK_BREAK.split(data.removeprefix(codecs.BOM_UTF8))
     seen = set()
     for number, text in enumerate(map(bytes.strip, blocks)):

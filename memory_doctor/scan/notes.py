@@ -16,7 +16,7 @@ _MARKDOWN_SUFFIXES = (".md", ".MD", ".Md", ".mD")
 
 
 class Note(NamedTuple):
-    """`name` is relative to the workspace. Without facts, `errno` says why it was not read."""
+    """A Markdown file, named relative to the workspace. Without facts, `errno` says why it was not read."""
 
     name: str
     path: str
@@ -44,6 +44,10 @@ class NoteTree:
     too_deep: list[str] = field(default_factory=list)
     too_many: list[str] = field(default_factory=list)
     files_seen: int = 0
+
+    @property
+    def unread_folders(self) -> list[str]:
+        return [*(folder for folder, _ in self.unreadable_folders), *self.too_deep, *self.too_many]
 
 
 def walk_notes(disk: Disk, folder: Path, workspace: Path, tree: NoteTree | None = None) -> NoteTree:

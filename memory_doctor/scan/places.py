@@ -1,4 +1,4 @@
-"""Gathers what the path checks and the inventory need to know about a file or folder."""
+"""What the path checks and the inventory need to know about a file or folder."""
 
 import os
 import pwd
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from memory_doctor.errors import errno_name
-from memory_doctor.examine.examination import Examination
 from memory_doctor.models.inventory import PathInfo
 from memory_doctor.scan.entry import Entry, Stat
 
@@ -47,15 +46,6 @@ class Place:
 
     def info(self, markdown_files: int | None = None) -> PathInfo:
         return PathInfo(**self.fields(markdown_files))
-
-
-def locate(exam: Examination, where: Path | Entry) -> Place:
-    entry = where if isinstance(where, Entry) else exam.disk.look(where)
-    if entry.target is None:
-        denial, shut_out = (0 if entry.is_missing else entry.errno), False
-    else:
-        denial, shut_out = exam.disk.denial(entry.path), shuts_out(entry.target, exam.owner)
-    return Place(entry, exam.namer.name(entry.path), not exam.namer.may_name(entry.path), denial, shut_out)
 
 
 def shuts_out(file: Stat, user: int | None) -> bool:

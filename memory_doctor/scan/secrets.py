@@ -106,7 +106,7 @@ _DOCUMENTED = frozenset(
 
 
 def find_credentials(data: bytes) -> list[Credential]:
-    """In order of position. Where two overlap, one covers both and has the higher certainty."""
+    """Find the credentials, in order. Where two overlap, one covers both with the higher certainty."""
     found = [*_vendor_keys(data), *_labelled(data)]
     if b"@" in data:
         found += _url_passwords(data)
@@ -135,7 +135,7 @@ def is_guessable(kind: str) -> bool:
 
 
 def mask_secrets(text: str, at_least: Certainty = Certainty.POSSIBLE) -> str:
-    """Line numbers stay as they were."""
+    """Replace each credential by a marker. Line numbers stay as they were."""
     data = text.encode(errors="replace")
     found = [credential for credential in find_credentials(data) if credential.certainty >= at_least]
     parts, position = [], 0

@@ -10,7 +10,7 @@ _DECORATION = b" \t\r-*+>\xef\xbb\xbf"
 
 
 def line_hashes(data: bytes) -> set[int]:
-    """Frontmatter, headings and list markers are left out, since a move usually changes them."""
+    """Hash each line, leaving out frontmatter, headings and list markers, which a move often changes."""
     lines = {line.strip(_DECORATION) for line in body_of(data).split(b"\n")} - {b""}
     return set(map(zlib.crc32, {line for line in lines if not line.startswith(b"#")} or lines))
 

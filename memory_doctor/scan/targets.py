@@ -69,7 +69,7 @@ def spellings(target: str) -> Iterator[str]:
 
 
 def leads_somewhere(disk: Disk, environment: Environment, target: str, bases: Iterable[Path]) -> bool:
-    """A path that cannot be looked up, for lack of permission, gets the benefit of the doubt."""
+    """Whether a destination exists under one of the bases. One that may not be looked up counts."""
     for base in bases:
         for spelling in spellings(target):
             for path in (environment.expand(spelling, base), os.path.join(base, spelling.lstrip("/"))):

@@ -18,7 +18,7 @@ _FORM_LINE = re.compile(
 
 
 def holds_only_templates(disk: Disk, notes: Sequence[Note]) -> bool:
-    """True for no notes at all, too."""
+    """Whether none of these notes says anything yet. That holds for no notes at all, too."""
     filled = []
     for note in notes:
         if note.is_filled:

@@ -32,8 +32,8 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def wiki_sources(diagnosis: Diagnosis) -> list[Note]:
-    """Nothing is exported through a link."""
-    memory = diagnosis.exam.memory
+    """The notes that get a page: those with text that are not reached through a link."""
+    memory = diagnosis.memory
     return [note for note in memory.tree.notes if note.is_filled and not note.linked] if memory else []
 
 
@@ -58,13 +58,13 @@ class _Page:
 
 class Site:
     def __init__(self, diagnosis: Diagnosis) -> None:
-        sources, exam = wiki_sources(diagnosis), diagnosis.exam
+        sources, memory = wiki_sources(diagnosis), diagnosis.memory
         self._agent = diagnosis.agent
         self.fingerprint = sources_fingerprint(sources)
-        disk = Disk(exam.disk.fence)
+        disk = Disk(diagnosis.fence)
         self._pages = {note.name: page for note in sources if (page := _read_page(disk, note))}
-        self._by_key = exam.memory.by_link_key if exam.memory else {}
-        folders = [folder for folder, _ in exam.memory.tree.unreadable_folders] if exam.memory else []
+        self._by_key = memory.by_link_key if memory else {}
+        folders = [folder for folder, _ in memory.tree.unreadable_folders] if memory else []
         left_out = [note.name for note in sources if note.name not in self._pages]
         left_out += [os.path.relpath(folder, self._agent.workspace) + "/" for folder in folders]
         self.unreadable = [printable(mask_secrets(name)) for name in left_out]

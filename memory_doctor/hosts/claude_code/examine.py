@@ -1,17 +1,27 @@
 """The order in which a Claude Code agent is examined."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.config import config_problem
 from memory_doctor.checks.load import DISABLED
 from memory_doctor.core.code import declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.examination import Examination, Skipped
-from memory_doctor.examine.layouts import MemoryFile, examine_flat_layout, read_memory_file, report_shadowed
-from memory_doctor.examine.stranded import report_stranded
+from memory_doctor.core.source import Source, other_notes
+from memory_doctor.examine import layouts
+from memory_doctor.examine.facts import Facts
+from memory_doctor.examine.steps import (
+    Checking,
+    Outcome,
+    Skip,
+    Skipped,
+    Steps,
+    Unread,
+)
+from memory_doctor.examine.stranded import examine_former_homes
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code import topics
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.hooks import HookFile
@@ -20,7 +30,7 @@ from memory_doctor.hosts.claude_code.instructions import project_instructions, r
 from memory_doctor.hosts.claude_code.new_index import no_index
 from memory_doctor.hosts.claude_code.settings import effective, read_settings, user_settings
 from memory_doctor.scan.documents import Malformed
-from memory_doctor.scan.notes import NoteTree, note_text, walk_notes
+from memory_doctor.scan.notes import Note, NoteTree, note_text, walk_notes
 
 PROJECT_GONE = declare(
     "load.project_gone",
@@ -33,101 +43,130 @@ PROJECT_GONE = declare(
 _OFF_SWITCH = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 
 
-def examine(exam: Examination) -> None:
-    agent = exam.agent
+def examine(visit: Visit) -> Facts:
+    agent, steps = visit.agent, Steps(visit.disk)
     assert isinstance(agent, ClaudeAgent)
-    if agent.role in ("memory", "subagent"):
-        with exam.step("paths"):
-            _examine_memory(exam, agent)
-    if agent.role == "subagent":
-        return
-    with exam.step("hooks"):
-        _examine_hooks(exam, agent)
-    if agent.role != "plugin":
-        with exam.step("instruction files"):
-            _examine_instructions(exam, agent)
+    layout = steps.run("paths", _examine_folder, visit) if agent.role in ("memory", "subagent") else None
+    memory, notes = None, []
+    if layout and layout.memory:
+        memory = _with_links(layout.memory, layout.index.note, agent)
+        notes = steps.run("load", _examine_notes, visit, agent, memory, layout) or []
+        notes += other_notes(memory.tree.notes, notes, "never", "not checked")
+    if agent.role != "subagent":
+        steps.run("hooks", _examine_hooks, visit, agent)
+    files = []
+    if agent.role in ("memory", "settings"):
+        files = steps.run("instruction files", _examine_instructions, visit, agent) or []
+    known = {source.path for source in notes} if files else set()
+    instructions = [Source.of(file, "instructions", "loaded") for file in files if file.path not in known]
+    memory = memory or (Memory(NoteTree(), is_complete=False) if files else None)
+    return Facts(steps.done(), [*instructions, *notes], memory, layout.roots if layout else ())
 
 
-def _examine_memory(exam: Examination, agent: ClaudeAgent) -> None:
-    disk = exam.disk
-    index = examine_flat_layout(exam)
-    notes = exam.memory.tree.notes if exam.memory else []
-    if report_stranded(exam, notes, lambda folder: walk_notes(disk, folder, folder).notes):
-        exam.withdraw(checks.NOT_STARTED, checks.NO_NOTES)
-    if exam.memory is None:
-        return
-    memory = exam.memory
-    memory.index = index.note
-    memory.link_bases = (agent.project,) if agent.project else ()
+def _examine_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
+    layout = yield from layouts.examine_flat_layout(visit)
+    notes = layout.memory.tree.notes if layout.memory else []
+    is_stranded = yield from examine_former_homes(
+        visit, notes, lambda folder: walk_notes(visit.disk, folder, folder).notes
+    )
+    if not is_stranded:
+        yield from layouts.check_started(visit, layout)
+    return layout
+
+
+def _with_links(memory: Memory, index: Note | None, agent: ClaudeAgent) -> Memory:
     # In a custom folder, a link may be relative to any of the projects that share it.
-    memory.surroundings_known = agent.project is not None and not agent.partition
-    with exam.step("load"):
-        _examine_index(exam, memory, index)
-        exam.report(_check_switch(exam, agent) if memory.has_notes else ())
-        if agent.project_gone and memory.has_notes:
-            exam.report(
-                [Problem(PROJECT_GONE, "This memory's project folder no longer exists.", agent.workspace)]
-            )
+    known = agent.project is not None and not agent.partition
+    bases = (agent.project,) if agent.project else ()
+    return replace(memory, index=index, link_bases=bases, surroundings_known=known)
 
 
-def _examine_index(exam: Examination, memory: Memory, index: MemoryFile) -> None:
-    disk, notes, note = exam.disk, memory.tree.notes, index.note
+def _examine_notes(
+    visit: Visit, agent: ClaudeAgent, memory: Memory, layout: layouts.FlatLayout
+) -> Checking[list[Source]]:
+    """Check the index and the topic files, and return the fate of each."""
+    disk, (place, note) = visit.disk, layout.index
     text = note_text(disk, note) if note and note.facts else None
+    yield from _check_index_exists(visit, memory, layout)
+    reached = yield from _check_topics(visit, memory, text if note and note.is_filled else None)
+    yield from _check_switch(visit, agent) if memory.has_notes else ()
+    if agent.project_gone and memory.has_notes:
+        yield Problem(PROJECT_GONE, "This memory's project folder no longer exists.", agent.workspace)
+    if place.entry.is_link and place.entry.is_file and note is None:
+        yield Skip("load", "MEMORY.md links to a file that is not this agent's to read", blocked=True)
+    if place.entry.exists and text is None:
+        yield Unread(agent.workspace)  # without the index, no note's fate is known
+        return []
+    sources = []
     if text is not None:
-        exam.loads.append(
-            disk.reuse(measure_index, text, lambda: measure_index(index.place.path, text or ""))
-        )
-    lower = read_memory_file(exam, "memory.md")
-    report_shadowed(exam, index, lower)
-    is_blank = index.place.entry.is_missing or bool(note and not note.is_filled)
-
-    def check_topics() -> list[Problem]:
-        found = topics.topic_files(notes)
-        listed = topics.check_listed(memory, found, text) if text and not is_blank else ()
-        return [*topics.check_front_matter(found), *listed]
-
-    exam.report(disk.reuse(topics.check_listed, (memory.link_graph, text, is_blank), check_topics))
-    if is_blank and not (lower.note and lower.note.is_filled) and (found := topics.topic_files(notes)):
-        exam.withdraw(checks.MEMORY_FILE_MISSING)
-        exam.report([no_index(index.place.path, found, exists=index.place.entry.exists)])
-    if index.place.entry.is_link and index.place.entry.is_file and note is None:
-        raise Skipped("MEMORY.md links to a file that is not this agent's to read")
+        load = disk.reuse(measure_index, text, lambda: measure_index(place.path, text))
+        sources.append(Source.measured(load, "index", note))
+    listed = [each for each in memory.tree.notes if each.name in reached]
+    sources += other_notes(listed, sources, "on_demand", "listed")
+    return sources + other_notes(memory.tree.notes, sources, "never", "unlisted")
 
 
-def _check_switch(exam: Examination, agent: ClaudeAgent) -> Iterator[Problem]:
+def _check_index_exists(visit: Visit, memory: Memory, layout: layouts.FlatLayout) -> Iterator[Problem]:
+    """Report a missing or blank MEMORY.md, by its cause where there is one."""
+    (place, note), lower = layout.index, layouts.read_memory_file(visit, "memory.md")
+    yield from layouts.check_lowercase(visit, layout.index, lower)
+    is_blank = place.entry.is_missing or bool(note and not note.is_filled)
+    found = topics.topic_files(memory.tree.notes) if is_blank else []
+    if found and not (lower.note and lower.note.is_filled):
+        yield no_index(place.path, found, exists=place.entry.exists)
+    else:
+        yield from layouts.check_index_exists(layout)
+
+
+def _check_topics(visit: Visit, memory: Memory, index_text: str | None) -> Checking[set[str]]:
+    """Check the topic files, and return the names of the notes that the index leads to."""
+
+    def check() -> tuple[list[Problem], set[str]]:
+        found = topics.topic_files(memory.tree.notes)
+        reached = topics.reachable(memory, index_text) if index_text else set()
+        unlisted = topics.check_listed(found, reached) if index_text else ()
+        return [*topics.check_front_matter(found), *unlisted], reached
+
+    problems, reached = visit.disk.reuse(_check_topics, (memory.link_graph, index_text), check)
+    yield from problems
+    return reached
+
+
+def _check_switch(visit: Visit, agent: ClaudeAgent) -> Iterator[Problem]:
     if agent.state_folder is None:
         return
-    variable, source = effective(exam.disk, agent.settings_files, "env", _OFF_SWITCH)
-    switch = str(exam.environment.variables.get(_OFF_SWITCH, "") if variable is None else variable).lower()
-    enabled, file = effective(exam.disk, agent.settings_files, "autoMemoryEnabled")
+    variable, source = effective(visit.disk, agent.settings_files, "env", _OFF_SWITCH)
+    switch = str(visit.environment.variables.get(_OFF_SWITCH, "") if variable is None else variable).lower()
+    enabled, file = effective(visit.disk, agent.settings_files, "autoMemoryEnabled")
     if switch in ("1", "true", "yes", "on"):
         yield Problem(DISABLED, f"{_OFF_SWITCH} is set, so these notes are not loaded.", source)
     elif enabled is False and switch not in ("0", "false", "no", "off"):
         yield Problem(DISABLED, "autoMemoryEnabled is false, so these notes are not loaded.", file)
     for path in agent.settings_files:
-        denied, _ = effective(exam.disk, [path], "permissions", "deny")
+        denied, _ = effective(visit.disk, [path], "permissions", "deny")
         if isinstance(denied, list) and "Write" in denied:
             yield Problem(
                 DISABLED, "permissions.deny holds Write, so no note can be saved.", path, key="write"
             )
 
 
-def _examine_hooks(exam: Examination, agent: ClaudeAgent) -> None:
-    variables = {"HOME": str(exam.environment.home)}
+def _examine_hooks(visit: Visit, agent: ClaudeAgent) -> Iterator[Outcome]:
+    variables = {"HOME": str(visit.environment.home)}
     if agent.role == "plugin":
         variables["CLAUDE_PLUGIN_ROOT"] = str(agent.workspace)
     if agent.project:
         variables["CLAUDE_PROJECT_DIR"] = str(agent.project)
-    switched_off = effective(exam.disk, agent.settings_files, "disableAllHooks")[0] is True
+    switched_off = effective(visit.disk, agent.settings_files, "disableAllHooks")[0] is True
     for path in _own_settings(agent):
         try:
-            document = read_settings(exam.disk, path)
+            document = read_settings(visit.disk, path)
         except (Malformed, OSError) as error:
-            exam.report([config_problem(path, error)])
-            exam.skip(f"hooks in {path.name}", "the file cannot be used")
+            yield config_problem(path, error)
+            yield Unread(path)
+            yield Skip(f"hooks in {path.name}", "the file cannot be used")
         else:
             if not switched_off:
-                HookFile(exam, path, variables).check(document, is_plugin=agent.role == "plugin")
+                yield from HookFile(visit, path, variables).check(document, is_plugin=agent.role == "plugin")
     if switched_off:
         raise Skipped("disableAllHooks is set")
 
@@ -143,19 +182,14 @@ def _own_settings(agent: ClaudeAgent) -> list[Path]:
     return [path for path in agent.settings_files if path != user]
 
 
-def _examine_instructions(exam: Examination, agent: ClaudeAgent) -> None:
+def _examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Note]]:
     config = agent.state_folder
-    users = [config / "CLAUDE.md", *rule_files(exam, config)] if config else []
+    users = [config / "CLAUDE.md", *rule_files(visit, config)] if config else []
     if config and agent.role == "settings":
         paths = users
     else:
-        paths = [path for path in project_instructions(exam, _need_project(agent)) if path not in users]
-    files = read_instructions(exam, paths)
-    if exam.memory is None and files:
-        exam.memory = Memory(NoteTree(), is_complete=False)
-    if exam.memory:
-        known = {note.path for note in exam.memory.tree.notes} if files else set()
-        exam.memory.prompt_files = [file for file in files if file.path not in known]
+        paths = [path for path in project_instructions(visit, _need_project(agent)) if path not in users]
+    return (yield from read_instructions(visit, paths))
 
 
 def _need_project(agent: ClaudeAgent) -> Path:

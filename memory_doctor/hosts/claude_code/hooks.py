@@ -2,13 +2,17 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from memory_doctor.core.code import Code
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.steps import (
+    Outcome,
+    Skip,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code import hook_codes as codes
 from memory_doctor.hosts.claude_code.hook_scripts import Guess, script_fault
 
@@ -48,65 +52,66 @@ Fault = tuple[Code, str]
 
 
 class HookFile:
-    """`variables` are the paths that a command may name, such as CLAUDE_PROJECT_DIR, where they are known."""
+    """The hooks of one file. `variables` are the known paths that a command may name, such as HOME."""
 
-    def __init__(self, exam: Examination, path: Path, variables: Mapping[str, str]) -> None:
-        self._exam, self._path, self._variables = exam, path, variables
+    def __init__(self, visit: Visit, path: Path, variables: Mapping[str, str]) -> None:
+        self._visit, self._path, self._variables = visit, path, variables
         self._seen: set[tuple[str, str, str]] = set()
 
-    def check(self, document: dict[str, Any], *, is_plugin: bool = False) -> None:
+    def check(self, document: dict[str, Any], *, is_plugin: bool = False) -> Iterator[Outcome]:
         hooks = document.get("hooks")
         if hooks is None and is_plugin and document.keys() & set(_EVENTS):
-            self._report("hooks", [(codes.INVALID, 'the events must stand under a "hooks" key')])
+            yield from self._problems("hooks", [(codes.INVALID, 'the events must stand under a "hooks" key')])
         elif not isinstance(hooks, dict | None):
-            self._report("hooks", [(codes.INVALID, "it must be an object with one key per event")])
+            yield from self._problems(
+                "hooks", [(codes.INVALID, "it must be an object with one key per event")]
+            )
         for event, groups in hooks.items() if isinstance(hooks, dict) else ():
             where = f"hooks.{event[:60]}"
             if event not in _EVENTS:
-                self._report(where, _near_miss(event))
+                yield from self._problems(where, _near_miss(event))
             elif not isinstance(groups, list):
-                self._report(where, [(codes.INVALID, "it must be a list")])
+                yield from self._problems(where, [(codes.INVALID, "it must be a list")])
             else:
                 for number, group in enumerate(groups):
-                    self._check_group(event, group, f"{where}[{number}]")
+                    yield from self._check_group(event, group, f"{where}[{number}]")
 
-    def _check_group(self, event: str, group: Any, where: str) -> None:
+    def _check_group(self, event: str, group: Any, where: str) -> Iterator[Outcome]:
         if not isinstance(group, dict) or not isinstance(group.get("hooks"), list):
-            self._report(f"{where}.hooks", [(codes.INVALID, "it must be a list of hooks")])
+            yield from self._problems(f"{where}.hooks", [(codes.INVALID, "it must be a list of hooks")])
             return
         matcher = group.get("matcher", "")
-        self._report(f"{where}.matcher", _matcher_faults(event, matcher))
+        yield from self._problems(f"{where}.matcher", _matcher_faults(event, matcher))
         for number, hook in enumerate(group["hooks"]):
             here = f"{where}.hooks[{number}]"
             if shape := _shape_fault(hook):
-                self._report(here + shape[0], [(codes.INVALID, shape[1])])
+                yield from self._problems(here + shape[0], [(codes.INVALID, shape[1])])
             else:
-                self._report(here, _key_faults(event, hook))
-                self._check_command(event, str(matcher), hook, here)
+                yield from self._problems(here, _key_faults(event, hook))
+                yield from self._check_command(event, str(matcher), hook, here)
 
-    def _check_command(self, event: str, matcher: str, hook: dict[str, Any], where: str) -> None:
+    def _check_command(self, event: str, matcher: str, hook: dict[str, Any], where: str) -> Iterator[Outcome]:
         label = f"{self._path.name} {where}"
         if hook["type"] != "command" or hook.get("shell", "bash") != "bash":
-            self._exam.skip(label, "only command hooks for a POSIX shell are followed")
+            yield Skip(label, "only command hooks for a POSIX shell are followed")
             return
         identity = (event, matcher, repr([hook.get(key) for key in ("command", "args", "if")]))
         if identity in self._seen:
-            self._report(where, [(codes.DUPLICATE, "it repeats an earlier hook")])
+            yield from self._problems(where, [(codes.DUPLICATE, "it repeats an earlier hook")])
             return
         self._seen.add(identity)
         try:
-            fault = script_fault(self._exam, hook["command"], hook.get("args"), self._variables)
+            fault = script_fault(self._visit, hook["command"], hook.get("args"), self._variables)
         except Guess as guess:
-            self._exam.skip(label, str(guess))
+            yield Skip(label, str(guess))
         else:
-            self._report(where, [fault[:2]] if fault else [], fault.fix if fault else None)
+            yield from self._problems(where, [fault[:2]] if fault else [], fault.fix if fault else None)
 
-    def _report(
-        self, where: str, faults: Iterator[Fault] | list[Fault], fix: tuple[str, ...] | None = None
-    ) -> None:
-        self._exam.report(
-            Problem(code, f"{where}: {what}.", self._path, subject=where, fix=fix) for code, what in faults
-        )
+    def _problems(
+        self, where: str, faults: Iterable[Fault], fix: tuple[str, ...] | None = None
+    ) -> Iterator[Problem]:
+        for code, what in faults:
+            yield Problem(code, f"{where}: {what}.", self._path, subject=where, fix=fix)
 
 
 def _near_miss(event: str) -> Iterator[Fault]:

@@ -46,8 +46,7 @@ def check_front_matter(topics: Iterable[Note]) -> Iterator[Problem]:
             yield Problem(FRONT_MATTER, f"This topic file's frontmatter has no {lacking}.", note.path, 1)
 
 
-def check_listed(memory: Memory, topics: Sequence[Note], index_text: str) -> Iterator[Problem]:
-    reached = _reachable(memory, index_text)
+def check_listed(topics: Sequence[Note], reached: set[str]) -> Iterator[Problem]:
     for note in topics:
         if note.name not in reached:
             yield Problem(
@@ -62,7 +61,8 @@ def _is_topic(note: Note) -> bool:
     return bool(note.facts and note.facts.references.front_matter) or not _DAILY_NOTE.match(name)
 
 
-def _reachable(memory: Memory, index_text: str) -> set[str]:
+def reachable(memory: Memory, index_text: str) -> set[str]:
+    """The names of the notes that the index mentions, directly or through other notes."""
     notes, by_key = memory.tree.notes, memory.by_link_key
     by_stem: dict[str, list[Note]] = {}
     for note in notes:

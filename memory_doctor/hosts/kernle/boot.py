@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from memory_doctor.commands import shell_command
+from memory_doctor.commands import Command
 from memory_doctor.core.code import Code, declare
 from memory_doctor.core.problem import Content, Creation, Problem
-from memory_doctor.examine.examination import Examination, Skipped
-from memory_doctor.hosts.claude_code.agents import config_folder
-from memory_doctor.hosts.claude_code.instructions import rule_files
-from memory_doctor.hosts.claude_code.settings import project_settings, read_settings, user_settings
-from memory_doctor.hosts.openclaw.config import BadConfig, read_config
-from memory_doctor.hosts.openclaw.installs import find_installs
-from memory_doctor.hosts.openclaw.releases import OPENCLAW
+from memory_doctor.examine.steps import (
+    Blocked,
+    Outcome,
+    Skipped,
+    Unread,
+)
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.claude_code import public as claude_code
+from memory_doctor.hosts.openclaw import public as openclaw
 from memory_doctor.models.validation import Severity
-from memory_doctor.scan.documents import Malformed, dig
 from memory_doctor.scan.notes import note_text, read_note
 
 _INSTRUCTIONS = """## Memory (Kernle)
@@ -75,21 +74,22 @@ HOOKS = declare(
 )
 
 
-def examine_instructions(exam: Examination) -> Iterator[Problem]:
-    project, disk = exam.agent.project, exam.disk
+def examine_instructions(visit: Visit) -> Iterator[Outcome]:
+    project, disk = visit.agent.project, visit.disk
     if project is None:
         raise Skipped("no project is known; set `project` for this agent in the doctor's settings")
     if not disk.look(project).is_directory:
         yield Problem(INSTRUCTION_FILE, "The project's folder does not exist.", project)
         return
     own = [path for name in _INSTRUCTION_FILES if disk.look(path := project / name).exists]
-    own += rule_files(exam, project / ".claude")
-    texts = [_text_of(exam, path) for path in own]
+    own += claude_code.project_rule_files(visit, project)
+    texts = [_text_of(visit, path) for path in own]
     if None in texts:
-        raise Skipped("an instruction file cannot be read")
-    text = "\n".join(filter(None, [*texts, _text_of(exam, config_folder(exam.environment) / "CLAUDE.md")]))
+        yield from (Unread(path) for path, text in zip(own, texts, strict=True) if text is None)
+        raise Blocked("an instruction file cannot be read")
+    text = "\n".join(filter(None, [*texts, _text_of(visit, claude_code.user_instruction_file(visit))]))
     lacking = [(code, what) for code, what, pattern in _WANTED if not pattern.search(text)]
-    creations = _new_file(exam, project, own)
+    creations = _new_file(visit, project, own)
     if not own and len(lacking) == len(_WANTED):
         yield Problem(INSTRUCTION_FILE, "The project has no instruction file.", project, creations=creations)
         return
@@ -97,17 +97,10 @@ def examine_instructions(exam: Examination) -> Iterator[Problem]:
         yield Problem(code, f"The instructions lack {what}.", own[0] if own else project, creations=creations)
 
 
-def examine_hooks(exam: Examination) -> Iterator[Problem]:
-    project = exam.agent.project
-    events: set[str] = set()
-    for path in (
-        user_settings(config_folder(exam.environment)),
-        *(project_settings(project) if project else ()),
-    ):
-        with suppress(Malformed, OSError):  # the Claude Code agents report a broken file
-            hooks = read_settings(exam.disk, path).get("hooks")
-            events.update(event for event in _HOOKED_EVENTS if "kernle" in str(dig(hooks, event)).lower())
-    if len(events) == len(_HOOKED_EVENTS) or _openclaw_loads_it(exam):
+def examine_hooks(visit: Visit) -> Iterator[Problem]:
+    hooked = claude_code.events_hooked_to(visit, "kernle", visit.agent.project)
+    events = hooked.intersection(_HOOKED_EVENTS)
+    if len(events) == len(_HOOKED_EVENTS) or openclaw.is_hook_enabled(visit, "kernle-load"):
         return
     missing = ", ".join(event for event in _HOOKED_EVENTS if event not in events)
     yield Problem(
@@ -115,40 +108,27 @@ def examine_hooks(exam: Examination) -> Iterator[Problem]:
     )
 
 
-def _text_of(exam: Examination, path: Path) -> str | None:
-    entry = exam.disk.look(path)
-    note = read_note(exam.disk, entry, exam.agent.workspace, exam.owner)
+def _text_of(visit: Visit, path: Path) -> str | None:
+    """The text of an instruction file, or None if it cannot be read."""
+    entry = visit.disk.look(path)
+    note = read_note(visit.disk, entry, visit.agent.workspace, visit.owner)
     if note and note.facts:
-        return note_text(exam.disk, note)
+        return note_text(visit.disk, note)
     return "" if entry.is_directory else None
 
 
-def _new_file(exam: Examination, project: Path, existing: list[Path]) -> tuple[Creation, ...]:
-    """A CLAUDE.md beside an AGENTS.md would hide it from Claude Code, so that takes a rules file."""
-    uses_claude = any(exam.disk.look(project / name).exists for name in ("CLAUDE.md", ".claude"))
+def _new_file(visit: Visit, project: Path, existing: list[Path]) -> tuple[Creation, ...]:
+    """Propose a file with Kernle's instructions.
+
+    Beside existing instructions it is a rules file, since a new CLAUDE.md would hide an AGENTS.md.
+    """
+    uses_claude = any(visit.disk.look(project / name).exists for name in ("CLAUDE.md", ".claude"))
     target = project / ".claude" / "rules" / "kernle.md" if existing else project / "CLAUDE.md"
-    if (existing and not uses_claude) or not exam.disk.look(target).is_missing:
+    if (existing and not uses_claude) or not visit.disk.look(target).is_missing:
         return ()
-    text = _INSTRUCTIONS.format(kernle=shell_command(["kernle", "-s", exam.agent.partition]))
+    text = _INSTRUCTIONS.format(kernle=Command.of("kernle", "-s", visit.agent.partition))
     return (
         Creation(
             target, f"Create {target.name} with Kernle's instructions.", Content.of(text.encode()), project
         ),
     )
-
-
-def _openclaw_loads_it(exam: Examination) -> bool:
-    for install in find_installs(OPENCLAW, exam.environment, exam.disk):
-        with suppress(BadConfig):
-            config = read_config(install, exam.environment, exam.disk)
-            entry: Any = config.get("hooks", "internal", "entries", "kernle-load")
-            folders = (
-                install.state / "hooks",
-                install.home / ".config/openclaw/hooks",
-                install.home / "openclaw/src/hooks/bundled",
-            )
-            if dig(entry, "enabled") and any(
-                exam.disk.look(folder / "kernle-load").target for folder in folders
-            ):
-                return True
-    return False

@@ -45,7 +45,7 @@ class _Belief(NamedTuple):
 
 
 def find_contradictions(statements: Sequence[str]) -> list[Contradiction]:
-    """Every belief that is in some contradiction is in at least one of those returned."""
+    """Find contradicting pairs. Past `MOST_PAIRS` not all are listed, but every belief in one still is."""
     negating, affirming = [], []
     for position, statement in enumerate(statements):
         words = frozenset(statement.lower().split())

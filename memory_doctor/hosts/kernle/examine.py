@@ -7,8 +7,17 @@ from pathlib import Path
 from memory_doctor.checks.paths import PathRule
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.examination import Examination, Skipped
-from memory_doctor.hosts.kernle import DATABASE, boot
+from memory_doctor.examine.facts import Facts
+from memory_doctor.examine.steps import (
+    Blocked,
+    Checking,
+    Skip,
+    Steps,
+    Unread,
+)
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.kernle import boot
+from memory_doctor.hosts.kernle.agents import DATABASE
 from memory_doctor.hosts.kernle.contradictions import MOST_PAIRS
 from memory_doctor.hosts.kernle.stack import SCHEMA, TABLES, ReadStack, ReadText, Record, Stack
 from memory_doctor.hosts.kernle.structure import check_structure
@@ -16,7 +25,7 @@ from memory_doctor.models.inventory import MemoryRoot
 from memory_doctor.scan import sqlite
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.fence import Fence
-from memory_doctor.scan.places import locate
+from memory_doctor.scan.places import Place
 
 DATABASE_FILE = PathRule("kernle.database", "Kernle's database", "file")
 DATABASE_UNUSABLE = declare(
@@ -39,47 +48,56 @@ SEED_BELIEFS = declare(
 )
 
 
-def examine(exam: Examination) -> None:
-    exam.operator_trust = 0.0  # until the stack has said otherwise
-    path = exam.agent.workspace / DATABASE
-    with exam.step("structure"):
-        stack = _read(exam, path)
-        exam.records, exam.operator_trust = stack.counts, stack.owner_trust
-        for code, record, what, key in check_structure(stack, exam.clock):
-            quote = partial(_text_of, exam.disk.fence, path, record)
-            exam.report([Problem(code, f"{record} {what}.", path, subject=str(record), key=key, quote=quote)])
-        if len(stack.contradictions) >= MOST_PAIRS:
-            exam.skip(
-                "further contradictions",
-                f"past {MOST_PAIRS:,} pairs, only those that name a new belief count",
-            )
-        if not stack.is_seeded:
-            exam.report([Problem(SEED_BELIEFS, "The stack has no seed beliefs.", path)])
-    with exam.step("instructions"):
-        exam.report(boot.examine_instructions(exam))
-    with exam.step("hooks"):
-        exam.report(boot.examine_hooks(exam))
+def examine(visit: Visit) -> Facts:
+    steps, database = Steps(visit.disk), visit.locate(visit.agent.workspace / DATABASE)
+    stack = steps.run("structure", _examine_stack, visit, database)
+    steps.run("instructions", boot.examine_instructions, visit)
+    steps.run("hooks", boot.examine_hooks, visit)
+    return Facts(
+        steps.done(),
+        roots=[MemoryRoot(id="database", **database.fields())],
+        sections={"records": stack.counts} if stack else {},
+        # A stack that cannot be read vouches for nobody.
+        operator_trust=stack.owner_trust if stack else 0.0,
+    )
 
 
-def _read(exam: Examination, path: Path) -> Stack:
-    place = locate(exam, path)
-    exam.memory_roots = [MemoryRoot(id="database", **place.fields())]
-    exam.report(DATABASE_FILE.check(place))
-    if not place.is_readable_file and not place.entry.is_missing:
-        raise Skipped("the database cannot be opened")
+def _examine_stack(visit: Visit, database: Place) -> Checking[Stack]:
+    path = database.path
     try:
-        stack = sqlite.read_database(exam.disk, path, ReadStack(exam.agent.partition))
-    except (sqlite.DatabaseBusy, sqlite.DatabaseTooNew) as error:
-        raise Skipped(f"the database cannot be read now: {error}") from None
-    except sqlite.DatabaseUnreadable as error:
-        cause = "does not exist" if place.entry.is_missing else f"cannot be read ({error})"
-        exam.report([Problem(DATABASE_UNUSABLE, f"Kernle's database {cause}.", path)])
-        raise Skipped("the database cannot be read") from None
-    if isinstance(stack, str):
-        exam.report(
-            [Problem(SCHEMA_UNKNOWN, f"The database's schema version is {stack}, not {SCHEMA}.", path)]
+        stack = yield from _read(visit, database)
+    except Blocked:
+        yield Unread(path)
+        raise
+    for code, record, what, key in check_structure(stack, visit.clock):
+        quote = partial(_text_of, visit.disk.fence, path, record)
+        yield Problem(code, f"{record} {what}.", path, subject=str(record), key=key, quote=quote)
+    if len(stack.contradictions) >= MOST_PAIRS:
+        yield Skip(
+            "further contradictions", f"past {MOST_PAIRS:,} pairs, only those that name a new belief count"
         )
-        raise Skipped("the schema is not known")
+    if not stack.is_seeded:
+        yield Problem(SEED_BELIEFS, "The stack has no seed beliefs.", path)
+    return stack
+
+
+def _read(visit: Visit, database: Place) -> Checking[Stack]:
+    """Read the agent's stack, or report why it cannot be read and raise `Blocked`."""
+    path = database.path
+    yield from DATABASE_FILE.check(database)
+    if not database.is_readable_file and not database.entry.is_missing:
+        raise Blocked("the database cannot be opened")
+    try:
+        stack = sqlite.read_database(visit.disk, path, ReadStack(visit.agent.partition))
+    except (sqlite.DatabaseBusy, sqlite.DatabaseTooNew) as error:
+        raise Blocked(f"the database cannot be read now: {error}") from None
+    except sqlite.DatabaseUnreadable as error:
+        cause = "does not exist" if database.entry.is_missing else f"cannot be read ({error})"
+        yield Problem(DATABASE_UNUSABLE, f"Kernle's database {cause}.", path)
+        raise Blocked("the database cannot be read") from None
+    if isinstance(stack, str):
+        yield Problem(SCHEMA_UNKNOWN, f"The database's schema version is {stack}, not {SCHEMA}.", path)
+        raise Blocked("the schema is not known")
     return stack
 
 

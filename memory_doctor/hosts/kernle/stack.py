@@ -58,7 +58,7 @@ class Stack:
 
 @dataclass(frozen=True)
 class ReadStack:
-    """Equal for one stack, so that the result is reused while the file is unchanged."""
+    """Reads one stack. Two for the same stack are equal, so the result for an unchanged file is reused."""
 
     name: str
 
@@ -166,7 +166,7 @@ class _Reader:
 
 
 def _decoded(value: Any) -> Any:
-    """False for what is not JSON."""
+    """Parse a column as JSON. What is not JSON gives False."""
     try:
         return json.loads(value)
     except (ValueError, TypeError, RecursionError):

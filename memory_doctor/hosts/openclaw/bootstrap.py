@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
 from memory_doctor.core.source import Load
-from memory_doctor.examine.examination import Examination
 from memory_doctor.examine.layouts import MemoryFile
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.cut import cut_of
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.hosts.openclaw.setup import Setup
@@ -31,7 +31,7 @@ class Budget:
 
 def budget_of(release: Release, setup: Setup | None) -> Budget:
     def setting(name: str, default: int) -> int:
-        own = setup.entry.get(name) if setup and release.index_in_agent_database else None
+        own = setup.entry.get(name) if setup and release.has_limits_per_agent else None
         values = (own, setup.config.get("agents", "defaults", name) if setup else None)
         return next((int(value) for value in values if _is_limit(value)), default)
 
@@ -39,27 +39,31 @@ def budget_of(release: Release, setup: Setup | None) -> Budget:
     return Budget(release, per_file, setting("bootstrapTotalMaxChars", release.total_budget), setup is None)
 
 
-def link_refusal(exam: Examination, release: Release, entry: Entry) -> str | None:
+def host_follows(visit: Visit, release: Release, entry: Entry) -> bool:
+    return _link_refusal(visit, release, entry) is None
+
+
+def _link_refusal(visit: Visit, release: Release, entry: Entry) -> str | None:
     if not entry.is_link:
         return None
     if entry.target is None:
         return "it is a link that leads nowhere"
-    if not is_within(exam.disk.real(entry.path), exam.disk.real(exam.agent.workspace)):
+    if not is_within(visit.disk.real(entry.path), visit.disk.real(visit.agent.workspace)):
         return "it is a link that leaves the workspace"
-    return "it is a symbolic link" if release.renamed else None
+    return "it is a symbolic link" if release.refuses_linked_files else None
 
 
-def measure_prompt(exam: Examination, budget: Budget, files: list[MemoryFile]) -> list[Load]:
-    """`files` are in the host's order, the missing ones too."""
+def measure_prompt(visit: Visit, budget: Budget, files: list[MemoryFile]) -> list[Load]:
+    """Measure how much of each file is loaded. Give them in the host's order, the missing ones too."""
     loads, remaining = [], budget.total
     for file in files:
         entry = file.place.entry
         unmeasured = _unmeasured(budget, entry, remaining)
-        refusal = _refusal(exam, budget.release, entry)
+        refusal = _refusal(visit, budget.release, entry)
         if refusal:
             loads.append(replace(unmeasured, refusal=refusal))
         if not refusal and file.note and file.note.facts:
-            text = note_text(exam.disk, file.note).rstrip(JS_WHITESPACE)
+            text = note_text(visit.disk, file.note).rstrip(JS_WHITESPACE)
             load, spent = _measured(budget.release, unmeasured, text, remaining)
             loads.append(load)
         else:
@@ -74,17 +78,17 @@ def _is_limit(value: Any) -> TypeGuard[float]:
 
 def _unmeasured(budget: Budget, entry: Entry, remaining: int) -> Load:
     limits = [(budget.per_file, "bootstrapMaxChars")]
-    if budget.release.renamed and entry.path.name == "USER.md":
+    if budget.release.caps_user_file and entry.path.name == "USER.md":
         limits.append((_USER_FILE_LIMIT, "the fixed limit for USER.md"))
     limits.append((remaining, f"what earlier files leave of bootstrapTotalMaxChars, {budget.total:,}"))
     limit, name = min(limits, key=lambda each: each[0])
     return Load(entry.path, "utf16", 0, limit, 0, name, budget.assumed)
 
 
-def _refusal(exam: Examination, release: Release, entry: Entry) -> str | None:
+def _refusal(visit: Visit, release: Release, entry: Entry) -> str | None:
     if entry.path.name.lower() == "memory.md" and not entry.is_file:
         return None  # the path checks say what it is instead
-    if refusal := link_refusal(exam, release, entry):
+    if refusal := _link_refusal(visit, release, entry):
         return refusal
     if entry.target is None:
         return None
@@ -96,8 +100,10 @@ def _refusal(exam: Examination, release: Release, entry: Entry) -> str | None:
 
 
 def _placeholder_length(release: Release, entry: Entry) -> int:
-    """The host names a file that it could not load, and that line counts against the budget."""
-    optional = entry.path.name.lower() == "memory.md" or (release.renamed and entry.path.name == "USER.md")
+    """What the host spends of the budget on the line that names a file that it could not load."""
+    optional = entry.path.name.lower() == "memory.md" or (
+        release.user_file_is_optional and entry.path.name == "USER.md"
+    )
     return 0 if optional and entry.is_missing else _MISSING_NOTE + utf16_length(str(entry.path))
 
 

@@ -56,7 +56,7 @@ class Config:
 
 
 def as_written(value: str | None) -> str | None:
-    """For reports: an agent that edits its config must not learn the doctor's environment from them."""
+    """The value with its variables unexpanded, so that no report gives away the doctor's environment."""
     return value.written if isinstance(value, FromEnvironment) else value
 
 
@@ -83,7 +83,7 @@ def merged(base: Any, over: Any) -> Any:
 
 
 def read_config(install: Install, environment: Environment, disk: Disk) -> Config:
-    """A missing file means the host's defaults. Raises `BadConfig`."""
+    """Read the config, or raise `BadConfig`. A missing file means the host's defaults."""
     if disk.look(install.config).is_missing:
         return Config()
     document = _Includes(install, environment, disk).read(install.config, ())

@@ -22,7 +22,7 @@ class Index(NamedTuple):
 
 
 def read_index(connection: sqlite3.Connection) -> Index | None:
-    """None for a layout that is not known."""
+    """Read the hashes and metadata. Returns None for a layout that is not known."""
     tables = table_names(connection)
     for files, chunks, meta in _LAYOUTS:
         if {files, chunks, meta} <= tables and {"path", "hash", "source"} <= column_names(connection, files):

@@ -8,7 +8,10 @@ from memory_doctor.checks.load import DISABLED
 from memory_doctor.checks.plugins import PLUGIN_UNAVAILABLE
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.steps import (
+    Checking,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.models.inventory import MemoryPlugin
@@ -28,23 +31,22 @@ _OTHER_WRITING_TOOLS = {"edit", "apply_patch", "exec", "bash", "group:runtime"}
 _PROFILES_WITHOUT_WRITE = ("minimal", "messaging")
 
 
-def examine_plugin(exam: Examination, setup: Setup) -> MemoryPlugin:
+def examine_plugin(visit: Visit, setup: Setup) -> Checking[MemoryPlugin]:
     plugins = dict_of(setup.config.get("plugins"))
     slot = text_of(dig(plugins, "slots", "memory")) or BUNDLED
     shown = printable((as_written(slot) or "")[:100])
     reason: str | None
     if slot.lower() == "none":
         reason = "the memory slot is none"
-        exam.report([Problem(SLOT_EMPTY, "No plugin holds the memory slot.", setup.install.config)])
-    elif reason := _refusal(plugins, slot, setup) or _absence(exam, setup, plugins, slot):
+        yield Problem(SLOT_EMPTY, "No plugin holds the memory slot.", setup.install.config)
+    elif reason := _refusal(plugins, slot, setup) or _absence(visit, setup, plugins, slot):
         message = f"The memory plugin {shown} cannot run: {reason}."
-        exam.report([Problem(PLUGIN_UNAVAILABLE, message, setup.install.config, subject=shown)])
-    exam.memory_plugin = MemoryPlugin(configured_slot=shown, enabled=reason is None, reason=reason)
-    return exam.memory_plugin
+        yield Problem(PLUGIN_UNAVAILABLE, message, setup.install.config, subject=shown)
+    return MemoryPlugin(configured_slot=shown, enabled=reason is None, reason=reason)
 
 
 def check_switches(setup: Setup) -> Iterator[Problem]:
-    """For an agent that has notes."""
+    """Report the settings that keep the agent from saving notes or loading MEMORY.md."""
     config = setup.install.config
     shared, own = dict_of(setup.config.get("tools")), dict_of(setup.entry.get("tools"))
     profile = own.get("profile") or shared.get("profile")
@@ -69,7 +71,7 @@ def check_switches(setup: Setup) -> Iterator[Problem]:
 
 
 def _is_read_only(allowed: Any) -> bool:
-    """A list of nothing but plugins' tools adds to the core ones, and does not replace them."""
+    """Whether an allowlist leaves only reading tools. One of plugins' tools alone restricts nothing."""
     names = {name.strip().lower() for name in list_of(allowed) if isinstance(name, str)}
     return bool(names & _READING_TOOLS) and not names & _OTHER_WRITING_TOOLS
 
@@ -90,14 +92,14 @@ def _refusal(plugins: dict[str, Any], slot: str, setup: Setup) -> str | None:
     return "its entry is disabled" if dig(plugins, "entries", slot, "enabled") is False else None
 
 
-def _absence(exam: Examination, setup: Setup, plugins: dict[str, Any], slot: str) -> str | None:
-    """A plugin may be bundled in the host's package, so only a broken install proves it absent."""
+def _absence(visit: Visit, setup: Setup, plugins: dict[str, Any], slot: str) -> str | None:
+    """Why the plugin is not installed. It may be bundled with the host, so only a broken install counts."""
     if slot == BUNDLED or "/" in slot:
         return None
     named = [dig(plugins, "installs", slot, "installPath"), *list_of(dig(plugins, "load", "paths"))]
     paths = [setup.environment.expand(text, setup.install.home) for text in filter(None, map(text_of, named))]
     recorded = [path for path in paths if path.name == slot or (path is paths[0] and text_of(named[0]))]
-    entries = [exam.disk.look(path) for path in (*recorded, setup.install.state / "extensions" / slot)]
+    entries = [visit.disk.look(path) for path in (*recorded, setup.install.state / "extensions" / slot)]
     if any(entry.target for entry in entries):
         return None
     if any(entry.is_link for entry in entries):

@@ -9,7 +9,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.examination import Examination, Skipped
+from memory_doctor.examine.steps import (
+    Checking,
+    Skipped,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.backend_codes import SEMANTIC_UNAVAILABLE
 from memory_doctor.hosts.openclaw.config import VARIABLE, FromEnvironment, dict_of, text_of
 from memory_doctor.hosts.openclaw.setup import Setup
@@ -52,18 +56,19 @@ _recent_lock = threading.Lock()
 _recent: dict[str, tuple[float, _Probe, str | None]] = {}
 
 
-def examine_provider(exam: Examination, setup: Setup) -> None:
-    if not exam.options.probe:
+def examine_provider(visit: Visit, setup: Setup, index_provider: str | None) -> Checking[Embedding]:
+    """Probe the provider that the config names, or else the one that built the index."""
+    if not visit.options.probe:
         raise Skipped("not asked for; --probe does")
-    exam.disk.consulted_elsewhere()
-    error = _at_most_once_a_minute(exam.agent.key, _prepare(exam, setup))
-    exam.embedding = Embedding(checked=True, ok=error is None, error=error)
+    visit.disk.consulted_elsewhere()
+    error = _at_most_once_a_minute(visit.agent.key, _prepare(visit, setup, index_provider))
     if error:
-        exam.report([Problem(SEMANTIC_UNAVAILABLE, f"The embedding provider failed: {error}.")])
+        yield Problem(SEMANTIC_UNAVAILABLE, f"The embedding provider failed: {error}.")
+    return Embedding(checked=True, ok=error is None, error=error)
 
 
-def _prepare(exam: Examination, setup: Setup) -> _Probe:
-    provider = setup.provider or (exam.backend.provider if exam.backend else None) or "openai"
+def _prepare(visit: Visit, setup: Setup, index_provider: str | None) -> _Probe:
+    provider = setup.provider or index_provider or "openai"
     declared = dict_of(setup.config.get("models", "providers", provider))
     api = str(declared.get("api", "")).partition("-")[0]
     family = (
@@ -76,7 +81,7 @@ def _prepare(exam: Examination, setup: Setup) -> _Probe:
     model = text_of(setup.search.get("model")) or vendor.model
     if not url or not model or VARIABLE.search(url) or not _origin(url):
         raise Skipped("the config names no usable address and model")
-    trusted = _origin(url) in map(_origin, filter(None, (vendor.url, *exam.options.probe_origins)))
+    trusted = _origin(url) in map(_origin, filter(None, (vendor.url, *visit.options.probe_origins)))
     headers = _headers(setup, vendor, declared | remote, trusted)
     if not trusted and (_would_leak(url) or isinstance(model, FromEnvironment)):
         raise Skipped("the request would carry the doctor's environment to an origin not in `probe_origins`")
@@ -106,7 +111,7 @@ def _headers(setup: Setup, vendor: _Vendor, settings: dict[str, Any], trusted: b
 
 
 def _would_leak(url: str) -> bool:
-    """A variable may supply the address itself, but not ride along in one that the agent chose."""
+    """Whether a variable's value rides along in an address that the agent chose. It may be the address."""
     return isinstance(url, FromEnvironment) and not re.fullmatch(r"\$\{\w+\}(?:/[^$]*)?", url.written)
 
 

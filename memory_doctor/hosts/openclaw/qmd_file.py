@@ -16,7 +16,7 @@ class QmdIndex(NamedTuple):
 
 
 def read_qmd_index(connection: sqlite3.Connection) -> QmdIndex | None:
-    """None for a layout that is not known."""
+    """Read the hashes and roots. Returns None for a layout that is not known."""
     tables = table_names(connection)
     if "documents" not in tables or not {"collection", "path", "hash", "active"} <= column_names(
         connection, "documents"

@@ -34,8 +34,20 @@ class Release:
     index_in_agent_database: bool
     hook_rule: Literal["flag", "flag or entry", "allowlist"]
     allowlist_beats_slot: bool = False
-    # The generation that dropped QMD, renamed the config keys and refuses every linked prompt file.
-    renamed: bool = False
+    # Whether an agent's own entry can set the prompt's limits.
+    has_limits_per_agent: bool = False
+    has_qmd: bool = True
+    # Whether a prompt file is refused for being a link, even to a file inside the workspace.
+    refuses_linked_files: bool = False
+    # Whether USER.md has a small fixed limit of its own.
+    caps_user_file: bool = False
+    # Whether a missing USER.md is passed over, without a line in the prompt that says so.
+    user_file_is_optional: bool = False
+    # Whether the first of several agents is the default one when none is marked.
+    first_agent_is_default: bool = True
+    # Whether the default workspace lies in the state folder, wherever that has been moved.
+    workspace_follows_state_folder: bool = False
+    # Whether the host takes a MEMORY.md or memory/ as proof that onboarding is over.
     guards_onboarding: bool = True
 
 
@@ -66,13 +78,19 @@ MIDDLE = Release(
     indexed_roots=("MEMORY.md",),
     index_in_agent_database=True,
     hook_rule="flag or entry",
+    has_limits_per_agent=True,
 )
 CURRENT = replace(
     MIDDLE,
     prompt_files=tuple(name for name in _ALL_PROMPT_FILES if name not in ("TOOLS.md", "HEARTBEAT.md")),
     indexed_roots=("MEMORY.md", "USER.md"),
     hook_rule="allowlist",
-    renamed=True,
+    has_qmd=False,
+    refuses_linked_files=True,
+    caps_user_file=True,
+    user_file_is_optional=True,
+    first_agent_is_default=False,
+    workspace_follows_state_folder=True,
 )
 FASED_RELEASE = replace(EARLY, lowercase_memory="loaded", allowlist_beats_slot=True, guards_onboarding=False)
 

@@ -111,7 +111,7 @@ class _Roster:
         )
 
     def transcripts(self, host_ids: set[str]) -> tuple[Path, ...]:
-        """Those of every agent: a config can point one agent's search at another's."""
+        """The transcript folders of every agent, since a config can point one's search at another's."""
         homes = [self.install.agent_folder(host_id) for host_id in sorted(host_ids)]
         folders = [home / part for home in homes for part in ("sessions", "qmd/sessions")]
         return (*folders, self.install.state / "sessions")
@@ -135,7 +135,7 @@ class _Roster:
     def _default_id(self) -> str | None:
         entries = entries_of(self.config)
         marked = [host_id for host_id, entry in entries.items() if entry.get("default") is True]
-        if not self.release.renamed:
+        if self.release.first_agent_is_default:
             return next(iter(marked or entries))
         if len(marked) == 1 and self.config.get("agents", "ownership") != "explicit":
             return marked[0]
@@ -145,7 +145,7 @@ class _Roster:
         install, product = self.install, self.install.product
         if install.by_path:
             return install.state / "workspace"
-        if self.release.renamed:
+        if self.release.workspace_follows_state_folder:
             return self.environment.path_in(product.variable("WORKSPACE_DIR")) or install.state / "workspace"
         profile = install.profile or self.environment.variables.get(product.variable("PROFILE"), "").strip()
         suffix = f"-{profile}" if profile and profile.lower() != "default" else ""

@@ -8,8 +8,11 @@ from memory_doctor.checks.paths import PathRule
 from memory_doctor.checks.workspace import empty_memory_folder
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.examination import Examination
 from memory_doctor.examine.layouts import Layout
+from memory_doctor.examine.steps import (
+    Checking,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.config import dict_of
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.models.inventory import FilenameDiagnostics, FilenameGroup, SessionMemory, SuffixedFile
@@ -57,7 +60,7 @@ _HEADER_LINE = re.compile(
 )
 
 
-def examine_session_memory(exam: Examination, setup: Setup, layout: Layout) -> None:
+def examine_session_memory(visit: Visit, setup: Setup, layout: Layout) -> Checking[SessionMemory]:
     internal = dict_of(setup.config.get("hooks", "internal"))
     enabled = _is_enabled(internal, setup.agent.release.hook_rule)
     named = [
@@ -65,7 +68,7 @@ def examine_session_memory(exam: Examination, setup: Setup, layout: Layout) -> N
     ]
     groups = list(_suffix_groups(match for match, _ in named))
     status = "ok" if not groups else max(group.state for group in groups)
-    exam.session_memory = SessionMemory(
+    section = SessionMemory(
         hook_configured=dig(internal, "entries", _HOOK) is not None,
         enabled=enabled,
         memory_dir=layout.folder.info(),
@@ -75,15 +78,16 @@ def examine_session_memory(exam: Examination, setup: Setup, layout: Layout) -> N
     if groups:
         gaps = sum(group.state == "suffix-gap" for group in groups)
         message = f"Session notes collided in {counted(len(groups), 'group')}, {gaps} with a gap."
-        exam.report([Problem(FILENAMES, message, folder)])
+        yield Problem(FILENAMES, message, folder)
     if not enabled:
-        exam.report([Problem(DISABLED, "The session-memory hook is off.")])
+        yield Problem(DISABLED, "The session-memory hook is off.")
     else:
-        exam.report(FOLDER.check(layout.folder))
+        yield from FOLDER.check(layout.folder)
     if enabled and layout.folder.entry.is_missing:
         message = "The folder for session notes does not exist."
-        exam.report([Problem(FOLDER_MISSING, message, folder, creations=(empty_memory_folder(folder),))])
-    exam.report(_check_recent(exam, [note for _, note in named if note.facts][-_MOST_READ:]))
+        yield Problem(FOLDER_MISSING, message, folder, creations=(empty_memory_folder(folder),))
+    yield from _check_recent(visit, [note for _, note in named if note.facts][-_MOST_READ:])
+    return section
 
 
 def _is_enabled(internal: dict[str, object], rule: str) -> bool:
@@ -113,19 +117,19 @@ def _suffix_groups(matches: Iterable[re.Match[str]]) -> Iterator[FilenameGroup]:
             )
 
 
-def _check_recent(exam: Examination, notes: list[Note]) -> Iterator[Problem]:
+def _check_recent(visit: Visit, notes: list[Note]) -> Iterator[Problem]:
     states = (
-        exam.disk.derive((_is_header_only, n.path), [n.path], partial(_is_header_only, exam.disk, n))
+        visit.disk.derive((_is_header_only, n.path), [n.path], partial(_is_header_only, visit.disk, n))
         for n in notes
     )
     recent = [state for state in states if state is not None][-_RECENT:]
     if sum(recent) >= _FEWEST_EMPTY and 2 * sum(recent) > len(recent):
         message = f"{sum(recent)} of the last {len(recent)} session notes are a header and nothing else."
-        yield Problem(EMPTY_NOTES, message, exam.agent.workspace / "memory")
+        yield Problem(EMPTY_NOTES, message, visit.agent.workspace / "memory")
 
 
 def _is_header_only(disk: Disk, note: Note) -> bool | None:
-    """None for a note that the hook did not write."""
+    """Whether a session note holds only its header. None for a note that the hook did not write."""
     text = note_text(disk, note).removeprefix("\ufeff")
     if not text.startswith("# Session:"):
         return None

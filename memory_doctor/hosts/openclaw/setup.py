@@ -25,7 +25,7 @@ class Setup:
 
     @cached_property
     def search(self) -> dict[str, Any]:
-        """A release that renamed these keys migrates the old ones, so both spellings count."""
+        """The search settings. Both spellings of the keys count, since the host migrates the old ones."""
         layers = (
             self.config.get("agents", "defaults", "memorySearch"),
             self.config.get("memory", "search"),
@@ -39,7 +39,7 @@ class Setup:
 
     @property
     def provider(self) -> str | None:
-        """None where the config leaves the choice to the host."""
+        """The embedding provider, or None where the config leaves the choice to the host."""
         provider = text_of(self.search.get("provider"))
         return None if provider == "auto" else provider
 
@@ -48,5 +48,5 @@ class Setup:
         return self.install.command("memory", "index", "--force", "--agent", self.agent.host_id)
 
     def path(self, value: str) -> Path:
-        """Relative paths start at the workspace."""
+        """Expand a configured path. A relative one starts at the workspace."""
         return self.environment.expand(value, self.agent.workspace)

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from memory_doctor.core.agent import Agent
 from memory_doctor.environment import Environment
-from memory_doctor.examine.examination import Examination
-from memory_doctor.examine.host import Host
+from memory_doctor.examine.host import Host, examine_of
 from memory_doctor.scan.disk import Disk
 
 KIND = "tyran"
@@ -13,14 +12,17 @@ _FOLDER = ".tyran"
 
 
 def _is_state_folder(folder: Path, disk: Disk) -> bool:
-    """By its name, or for a renamed copy by its content."""
+    """Whether this is a .tyran folder, by its name or, for a renamed copy, by its content."""
     journals = (folder / "state" / name / "journal.jsonl" for name in disk.names_or_none(folder / "state"))
     signs = (folder / "policies" / "autonomy.yaml", *journals)
     return folder.name == _FOLDER or any(disk.look(sign).exists for sign in signs)
 
 
 def _recognises(folder: Path, disk: Disk) -> bool:
-    """A plugin that is developed with Tyran is first of all a plugin; its `.tyran` can be named itself."""
+    """Whether this is a .tyran folder or holds one.
+
+    A plugin that is developed with Tyran counts as a plugin; its `.tyran` can be given by its own path.
+    """
     is_plugin = disk.look(folder / ".claude-plugin").exists
     return _is_state_folder(folder, disk) or (disk.look(folder / _FOLDER).exists and not is_plugin)
 
@@ -30,10 +32,4 @@ def _at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> l
     return [Agent(name, KIND, state, project=state.parent)]
 
 
-def _examine(exam: Examination) -> None:
-    from memory_doctor.hosts.tyran.examine import examine
-
-    examine(exam)
-
-
-HOST = Host(KIND, recognises=_recognises, at_path=_at_path, examine=_examine)
+HOST = Host(KIND, recognises=_recognises, at_path=_at_path, examine=examine_of(__name__))

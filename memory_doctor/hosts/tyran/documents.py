@@ -6,7 +6,11 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from memory_doctor.errors import errno_name
-from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.steps import (
+    Checking,
+    Unread,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.tyran import schemas
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.knowledge import check_knowledge
@@ -17,67 +21,66 @@ from memory_doctor.scan.documents import Malformed, read_document
 M = TypeVar("M", bound=BaseModel)
 
 
-def examine_config(exam: Examination) -> None:
-    path = exam.agent.workspace / "config.yaml"
-    if exam.disk.look(path).is_missing:
-        exam.report([problem("config-missing", path)])
-    elif config := _read(exam, "config", path, schemas.Config):
+def examine_config(visit: Visit) -> Checking[None]:
+    path = visit.agent.workspace / "config.yaml"
+    if visit.disk.look(path).is_missing:
+        yield problem("config-missing", path)
+    elif config := (yield from _read(visit, "config", path, schemas.Config)):
         if relaxed := list(config.boundaries.relaxed()):
-            exam.report(
-                [problem("boundaries-relaxed", path, f"These boundaries are relaxed: {', '.join(relaxed)}.")]
-            )
+            yield problem("boundaries-relaxed", path, f"These boundaries are relaxed: {', '.join(relaxed)}.")
         if "boundaries" not in config.model_fields_set:
-            exam.report([problem("boundaries-absent", path)])
+            yield problem("boundaries-absent", path)
 
 
-def examine_policies(exam: Examination) -> None:
-    paths = _yaml_files(exam, "policies")
+def examine_policies(visit: Visit) -> Checking[None]:
+    folder = visit.agent.workspace / "policies"
+    paths = yield from _yaml_files(visit, folder)
     if paths == []:
-        exam.report([problem("policy-missing", exam.agent.workspace / "policies")])
+        yield problem("policy-missing", folder)
     for path in paths or ():
-        if policy := _read(exam, "policy", path, schemas.Policy):
-            exam.report(check_policy(path, policy))
+        if policy := (yield from _read(visit, "policy", path, schemas.Policy)):
+            yield from check_policy(path, policy)
 
 
-def examine_knowledge(exam: Examination) -> int:
-    """Returns the number of entries."""
-    read = {
-        path: _read(exam, "knowledge", path, schemas.Knowledge)
-        for path in _yaml_files(exam, "knowledge") or ()
-    }
-    files = {path: knowledge for path, knowledge in read.items() if knowledge}
-    exam.report(check_knowledge(exam.agent.workspace / "knowledge", files))
+def examine_knowledge(visit: Visit) -> Checking[int]:
+    """Check each knowledge file and the store as a whole. Returns the number of entries."""
+    folder = visit.agent.workspace / "knowledge"
+    paths = yield from _yaml_files(visit, folder)
+    files = {}
+    for path in paths or ():
+        if knowledge := (yield from _read(visit, "knowledge", path, schemas.Knowledge, bears_on=(folder,))):
+            files[path] = knowledge
+    yield from check_knowledge(folder, files)
     return sum(len(knowledge.entries) for knowledge in files.values())
 
 
-def _yaml_files(exam: Examination, name: str) -> list[Path] | None:
-    """None where the folder has a finding."""
-    folder = exam.disk.look(exam.agent.workspace / name)
+def _yaml_files(visit: Visit, folder: Path) -> Checking[list[Path] | None]:
+    """List a folder's YAML files. One that cannot be listed is reported, and gives None."""
+    entry, name = visit.disk.look(folder), folder.name
     try:
-        names = sorted(exam.disk.names(folder.path)) if not folder.is_missing else []
+        names = sorted(visit.disk.names(folder)) if not entry.is_missing else []
     except OSError as error:
-        fault = "not-a-directory" if folder.target and not folder.is_directory else "unreadable"
-        exam.report(
-            [problem(f"{name}-{fault}", folder.path, f"{name} cannot be listed ({errno_name(error)}).")]
-        )
+        fault = "not-a-directory" if entry.target and not entry.is_directory else "unreadable"
+        yield problem(f"{name}-{fault}", folder, f"{name} cannot be listed ({errno_name(error)}).")
+        yield Unread(folder)
         return None
-    return [folder.path / file for file in names if file.endswith((".yaml", ".yml"))]
+    return [folder / file for file in names if file.endswith((".yaml", ".yml"))]
 
 
-def _read(exam: Examination, kind: str, path: Path, model: type[M]) -> M | None:
+def _read(
+    visit: Visit, kind: str, path: Path, model: type[M], bears_on: tuple[Path, ...] = ()
+) -> Checking[M | None]:
+    """Read a file into its model. One that cannot be read or does not fit is reported, and gives None."""
     try:
-        return model.model_validate(read_document(exam.disk, path, parse_plain_yaml))
+        return model.model_validate(read_document(visit.disk, path, parse_plain_yaml))
     except IsADirectoryError:
-        exam.report([problem(f"{kind}-invalid", path, f"{path.name} is a directory.")])
+        yield problem(f"{kind}-invalid", path, f"{path.name} is a directory.")
     except OSError as error:
-        exam.report(
-            [problem(f"{kind}-unreadable", path, f"{path.name} cannot be read ({errno_name(error)}).")]
-        )
+        yield problem(f"{kind}-unreadable", path, f"{path.name} cannot be read ({errno_name(error)}).")
     except Malformed as error:
-        exam.report([problem(f"{kind}-invalid", path, f"{path.name} is {error}.", error.line)])
+        yield problem(f"{kind}-invalid", path, f"{path.name} is {error}.", error.line)
     except ValidationError as error:
-        faults = schemas.field_faults(error).items()
-        exam.report(
-            problem(f"{kind}-invalid", path, f"{where}: {what}.", subject=where) for where, what in faults
-        )
+        for where, what in schemas.field_faults(error).items():
+            yield problem(f"{kind}-invalid", path, f"{where}: {what}.", subject=where)
+    yield Unread(path, bears_on)
     return None

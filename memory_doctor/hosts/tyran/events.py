@@ -40,7 +40,7 @@ _SHORTEST_NEAR_MISS = 4
 
 
 def event_faults(event: dict[str, Any], kind: str, has_time: bool) -> Iterator[str]:
-    """`kind` is the event's type, or empty where that is no string. No fault quotes a value."""
+    """Say what is wrong with an event, quoting no value. `kind` is its type, or empty if it has none."""
     if not has_time:
         yield "has no ISO 8601 `ts`"
     if kind not in _KEYS and kind not in _FREE_FORM:

@@ -9,7 +9,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from memory_doctor.examine.examination import Examination, Skipped
+from memory_doctor.examine.steps import (
+    Deferred,
+    Skipped,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.scan.fence import is_within
 
 _SECONDS = 10
@@ -31,32 +35,37 @@ _VARIABLES = {
 
 
 class Git:
-    def __init__(self, exam: Examination, repository: Path) -> None:
-        if not exam.options.run_git:
-            raise Skipped("git is run from the command line and by the timer, never for a request")
-        exam.disk.consulted_elsewhere()
-        variables, real = exam.environment.variables, exam.disk.real(repository)
+    """Git, for one repository. Where git cannot be asked, the step ends and its findings stay open."""
+
+    def __init__(self, visit: Visit, repository: Path) -> None:
+        if not visit.options.run_git:
+            raise Deferred("git is run from the command line and by the timer, never for a request")
+        visit.disk.consulted_elsewhere()
+        variables, real = visit.environment.variables, visit.disk.real(repository)
         folders = variables.get("PATH", os.defpath).split(os.pathsep)
         own = os.pathsep.join(
             f for f in folders if os.path.isabs(f) and not is_within(os.path.realpath(f), real)
         )
         program = shutil.which("git", path=own)
         if program is None:
-            raise Skipped("git is not installed")
+            raise Deferred("git is not installed")
         self._command = [program, *_GUARDS, "-C", real]
         self._variables = {name: variables[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in variables}
         self._variables |= _VARIABLES | {"PATH": own}
         if self.try_to_ask("rev-parse", "--is-inside-work-tree") != "true\n":
-            raise Skipped("it is not in a work tree that git will answer for")
+            # Git also refuses a work tree that is there, such as another user's.
+            is_there = any(visit.disk.look(each / ".git").exists for each in Path(real, ".git").parents)
+            raise (Deferred if is_there else Skipped)("it is not in a work tree that git will answer for")
 
     def ask(self, *words: str) -> list[str]:
-        """For a command whose output is separated by NULs."""
+        """Run a command whose output is separated by NULs, and return its items."""
         output = self.try_to_ask(*words)
         if output is None:
-            raise Skipped(f"git {words[0]} failed")
+            raise Deferred(f"git {words[0]} failed")
         return output.split("\0")[:-1]
 
     def try_to_ask(self, *words: str) -> str | None:
+        """Run a command and return its output, or None if it fails."""
         try:
             done = subprocess.run(
                 [*self._command, *words],
@@ -66,5 +75,5 @@ class Git:
                 timeout=_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise Skipped(f"git did not answer ({type(error).__name__})") from None
+            raise Deferred(f"git did not answer ({type(error).__name__})") from None
         return os.fsdecode(done.stdout) if done.returncode == 0 else None

@@ -4,13 +4,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from memory_doctor.core.problem import Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.steps import (
+    Checking,
+    Outcome,
+    Unread,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.journal import Journal
 from memory_doctor.hosts.tyran.journal_checks import check_journal
 from memory_doctor.scan.disk import OffLimits
+from memory_doctor.scan.entry import Entry
 from memory_doctor.scan.fence import is_within
 
 _RUNTIME_FILES = {
@@ -23,83 +28,101 @@ _PLAIN = re.compile(r"[\w.:+-]{1,100}")
 _HEAD_BYTES = 64 * 1024
 
 
-def list_initiatives(exam: Examination) -> list[Path]:
-    state = exam.disk.look(exam.agent.workspace / "state")
+def list_initiatives(visit: Visit) -> list[Path]:
+    """The folder of each initiative. There are none if state/ cannot be listed."""
+    return [entry.path for entry in _state_entries(visit) if entry.is_directory]
+
+
+def check_state_folder(visit: Visit) -> Iterator[Outcome]:
+    """Report a state/ that cannot be listed, and files in it that Tyran did not write."""
+    state = visit.disk.look(visit.agent.workspace / "state")
     if state.is_missing:
-        return []
+        return
     try:
-        names = sorted(exam.disk.names(state.path))
+        visit.disk.names(state.path)
     except OSError as error:
         code = "state-not-a-directory" if state.target and not state.is_directory else "state-unreadable"
-        exam.report([problem(code, state.path, f"state cannot be listed ({errno_name(error)}).")])
-        return []
-    entries = [exam.disk.look(state.path / name) for name in names if name not in _RUNTIME_FILES]
-    exam.report(problem("state-stray-file", entry.path) for entry in entries if not entry.is_directory)
-    return [entry.path for entry in entries if entry.is_directory]
+        yield problem(code, state.path, f"state cannot be listed ({errno_name(error)}).")
+        yield Unread(state.path)
+    for entry in _state_entries(visit):
+        if not entry.is_directory:
+            yield problem("state-stray-file", entry.path)
+        if entry.kind == "error":
+            yield Unread(entry.path)
 
 
-def examine_initiative(exam: Examination, folder: Path) -> int:
-    """Returns the number of its events."""
-    path = folder / "journal.jsonl"
-    entry = exam.disk.look(path)
-    if entry.is_missing or (entry.target and not entry.is_file):
-        exam.report(
-            [problem("journal-missing", folder) if entry.is_missing else problem("journal-not-a-file", path)]
-        )
+def _state_entries(visit: Visit) -> list[Entry]:
+    state = visit.agent.workspace / "state"
+    return [
+        visit.disk.look(state / name) for name in sorted(visit.disk.names_or_none(state) - _RUNTIME_FILES)
+    ]
+
+
+def examine_initiative(visit: Visit, folder: Path) -> Checking[int]:
+    """Check an initiative's journal and projections. Returns the number of its events."""
+    path, lock = folder / "journal.jsonl", folder / "journal.jsonl.lock"
+    entry = visit.disk.look(path)
+    if entry.is_missing:
+        yield problem("journal-missing", folder)
+        return 0
+    projections = (folder / name for names in _PAIRS.values() for name in names)
+    unread = Unread(path, bears_on=(folder, lock, *projections))
+    if entry.target and not entry.is_file:
+        yield from (problem("journal-not-a-file", path), unread)
         return 0
     try:
-        journal = exam.disk.derive((Journal, path), [path], lambda: _read(exam, path))
+        journal = visit.disk.derive((Journal, path), [path], lambda: _read(visit, path))
     except OSError as error:
-        exam.report(
-            [problem("journal-unreadable", path, f"The journal cannot be read ({errno_name(error)}).")]
-        )
+        yield problem("journal-unreadable", path, f"The journal cannot be read ({errno_name(error)}).")
+        yield unread
         return 0
 
     def has_passed(moment: float) -> bool:
-        if exam.options.now or exam.options.wall_clock:
-            return exam.clock.has_passed(moment)
+        if visit.options.now or visit.options.wall_clock:
+            return visit.clock.has_passed(moment)
         return journal.last_time is not None and moment <= journal.last_time
 
-    exam.report(check_journal(path, journal, has_passed, exam.options.stale_hours))
-    if exam.disk.look(f"{path}.lock").exists:
-        exam.report([problem("journal-lock-present", folder / "journal.jsonl.lock")])
+    yield from check_journal(path, journal, has_passed, visit.options.stale_hours)
+    if visit.disk.look(lock).exists:
+        yield problem("journal-lock-present", lock)
     if "projection-failed" not in journal.faults:
-        exam.report(_check_projections(exam, folder, journal))
+        yield from _check_projections(visit, folder, journal)
     return journal.events
 
 
-def _read(exam: Examination, path: Path) -> Journal:
-    _refuse_links(exam, path)
-    with exam.disk.open(path) as stream:
+def _read(visit: Visit, path: Path) -> Journal:
+    _refuse_links(visit, path)
+    with visit.disk.open(path) as stream:
         return Journal(stream)
 
 
-def _refuse_links(exam: Examination, path: Path) -> None:
-    """A linked folder on the way could lead to anything, a transcript for one."""
-    if not is_within(exam.disk.real(path), exam.agent.real_workspace):
+def _refuse_links(visit: Visit, path: Path) -> None:
+    """Refuse a path that links lead out of .tyran, since it could be anything, such as a transcript."""
+    if not is_within(visit.disk.real(path), visit.agent.real_workspace):
         raise OffLimits
 
 
-def _check_projections(exam: Examination, folder: Path, journal: Journal) -> Iterator[Problem]:
+def _check_projections(visit: Visit, folder: Path, journal: Journal) -> Iterator[Outcome]:
     if not journal.events and journal.faults:
         yield problem("projection-blocked", folder)
         return
     for absent, names in _PAIRS.items():
-        missing = [folder / name for name in names if exam.disk.look(folder / name).is_missing]
+        missing = [folder / name for name in names if visit.disk.look(folder / name).is_missing]
         if len(missing) == len(names):
             yield problem(absent, folder)
             return
         yield from (problem("projection-missing", path) for path in missing)
         for path in (folder / name for name in names if folder / name not in missing):
-            yield from _check_projection(exam, path, journal)
+            yield from _check_projection(visit, path, journal)
 
 
-def _check_projection(exam: Examination, path: Path, journal: Journal) -> Iterator[Problem]:
+def _check_projection(visit: Visit, path: Path, journal: Journal) -> Iterator[Outcome]:
     try:
-        with exam.disk.open(path) as stream:
+        with visit.disk.open(path) as stream:
             head = stream.read(_HEAD_BYTES)
     except OSError as error:
         yield problem("projection-unreadable", path, f"{path.name} cannot be read ({errno_name(error)}).")
+        yield Unread(path)
         return
     if path.name == "STATE.md" and not _shows_last_event(head, journal):
         yield problem("projection-drift", path)

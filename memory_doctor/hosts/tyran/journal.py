@@ -43,7 +43,7 @@ class Pairing:
     open: dict[str, deque[tuple[Mark, bool]]] = field(default_factory=dict)
 
     def take(self, kind: str, agent: str, mark: Mark, data: dict[str, Any]) -> bool:
-        """False for a report or review that closes nothing."""
+        """Pair an event with the open spawns. Returns False for a report or review that closes none."""
         if kind == "spawn":
             self.open.setdefault(agent, deque()).append((mark, data.get("role") == "reviewer"))
             return True
@@ -183,7 +183,7 @@ def _set_or_clear(marks: dict[str, Mark], name: str, mark: Mark, is_set: bool) -
 
 
 def _lines(stream: BinaryIO) -> Iterator[bytes]:
-    """A line over the limit is passed over unread, and stands as one that is not JSON."""
+    """Yield the lines. One over the limit is passed over unread, and counts as not JSON."""
     if stream.read(3) != b"\xef\xbb\xbf":
         stream.seek(0)
     while line := stream.readline(limits.NOTE_BYTES):

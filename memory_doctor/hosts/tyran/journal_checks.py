@@ -42,7 +42,7 @@ def check_journal(
 
 
 def _label(name: str) -> str:
-    """A name from the journal, as a subject. A lease's resource is often a path."""
+    """Make a name from the journal safe as a subject. Of an absolute path only the last part is kept."""
     return mask_secrets(os.path.basename(name.rstrip("/")) if name.startswith("/") else name)[:80]
 
 
@@ -51,7 +51,7 @@ def _since(mark: Mark) -> str:
 
 
 def _lines(path: Path, journal: Journal) -> Iterator[Problem]:
-    """A journal is only appended to, so a line's number is a stable part of a finding's id."""
+    """Report the faulty lines. A journal is only appended to, so a line's number can be part of an id."""
     for code, faults in journal.faults.items():
         for line, what in faults:
             yield problem(code, path, what and f"This line {what}.", line, key=f"{line} {what}")

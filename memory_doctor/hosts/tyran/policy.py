@@ -14,7 +14,7 @@ _WILDCARDS = re.compile(r"(\*\*|\*)")
 
 
 def check_policy(path: Path, policy: Policy) -> Iterator[Problem]:
-    """Rules are analysed only in a policy that Tyran would accept."""
+    """Report why Tyran would refuse a policy or, if it would not, the rules that have no effect."""
     refusals = list(_refusals(path, policy))
     yield from refusals
     for number, rule in enumerate(policy.rules) if not refusals else ():
@@ -51,7 +51,7 @@ def _filled(glob: str, for_many: str, for_one: str) -> str:
 
 
 def _is_normal(path: str) -> bool:
-    """Every path is normalised before it meets a rule, so a glob that is not can match none."""
+    """Whether a path is in normal form. Tyran normalises every path, so no other glob can match."""
     return (
         "\\" not in path and not re.match("[A-Za-z]:/", path) and not {"", ".", ".."} & set(path.split("/"))
     )
@@ -79,7 +79,7 @@ def _reached_by_wildcard(glob: str) -> str | None:
 
 
 def _matches(glob: str, path: str) -> bool:
-    """Only `*` and `**` are special, and case is ignored. By positions reached, so it never backtracks."""
+    """Match a glob in which only `*` and `**` are special, ignoring case. It never backtracks."""
     reached = {0}
     for part in filter(None, _WILDCARDS.split(glob.lower())):
         if part == "**":

@@ -5,8 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from memory_doctor.core.problem import Problem
-from memory_doctor.examine.examination import Examination
+from memory_doctor.examine.steps import (
+    Checking,
+    Outcome,
+    Unread,
+)
+from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.git import Git
 from memory_doctor.hosts.tyran.mistakes import MISTAKES_FILE
@@ -17,13 +21,13 @@ _LEASE_FILE = re.compile(r"/(?:state|initiatives)/[^/]+/locks/")
 _SHA1_DIGITS = 40
 
 
-def examine_tracking(exam: Examination, repository: Path, initiatives: list[Path]) -> Iterator[Problem]:
-    git, folder = Git(exam, repository), exam.agent.workspace
+def examine_tracking(visit: Visit, repository: Path, initiatives: list[Path]) -> Iterator[Outcome]:
+    git, folder = Git(visit, repository), visit.agent.workspace
     staged = _objects(git.ask("ls-files", "-z", "--stage", "--", folder.name), column=1)
     if not staged:
         yield problem("tyran-dir-untracked", folder)
     elif initiatives:
-        yield from _check_initiatives(exam, git, staged, initiatives)
+        yield from _check_initiatives(visit, git, staged, initiatives)
     if leases := [name for name in staged if _LEASE_FILE.search(name)]:
         yield problem("lease-file-tracked", folder, f"Git tracks {counted(len(leases), 'lease file')}.")
     worktrees = (
@@ -35,20 +39,20 @@ def examine_tracking(exam: Examination, repository: Path, initiatives: list[Path
             "worktree-accumulating", repository, f"There are {worktrees} worktrees beside the main checkout."
         )
     # Deleting the file is how a repository opts out, so one that git has seen is not missed.
-    is_absent = exam.disk.look(repository / MISTAKES_FILE).is_missing
+    is_absent = visit.disk.look(repository / MISTAKES_FILE).is_missing
     if is_absent and not git.try_to_ask("rev-list", "--max-count=1", "HEAD", "--", MISTAKES_FILE):
         yield problem("mistakes-file-missing", repository / MISTAKES_FILE)
 
 
 def _objects(rows: list[str], column: int) -> dict[str, str]:
-    """Each path with its object's id."""
+    """Map each path in git's listing to the id of its object."""
     return {path: fields.split()[column] for fields, _, path in (row.partition("\t") for row in rows)}
 
 
 def _check_initiatives(
-    exam: Examination, git: Git, staged: dict[str, str], initiatives: list[Path]
-) -> Iterator[Problem]:
-    folder = exam.agent.workspace
+    visit: Visit, git: Git, staged: dict[str, str], initiatives: list[Path]
+) -> Checking[None]:
+    folder = visit.agent.workspace
     others = ("ls-files", "-z", "--others", "--exclude-standard")
     untracked, ignored = git.ask(*others, "--", folder.name), git.ask(*others, "--ignored", "--", folder.name)
     tree = git.try_to_ask("ls-tree", "-r", "-z", "HEAD", "--", folder.name) or ""  # no commit yet, perhaps
@@ -59,23 +63,32 @@ def _check_initiatives(
         if not own:
             is_ignored = any(name.startswith(prefix) for name in ignored)
             yield problem("initiative-ignored" if is_ignored else "initiative-untracked", initiative)
-        elif own != last or any(name.startswith(prefix) for name in untracked) or _differs_on_disk(exam, own):
+        elif (
+            own != last
+            or any(name.startswith(prefix) for name in untracked)
+            or (yield from _differs_on_disk(visit, initiative, own))
+        ):
             yield problem("initiative-uncommitted", initiative)
 
 
-def _differs_on_disk(exam: Examination, staged: dict[str, str]) -> bool:
-    """Hashed here, since git would put the files through the repository's filters."""
+def _differs_on_disk(visit: Visit, initiative: Path, staged: dict[str, str]) -> Checking[bool]:
+    """Whether any file differs from its staged copy.
+
+    The files are hashed here, since git would put them through the repository's filters.
+    """
     for name, object_id in staged.items():
-        entry = exam.disk.look(exam.agent.workspace.parent / name)
+        entry = visit.disk.look(visit.agent.workspace.parent / name)
         header = b"blob %d\0" % (entry.target.size if entry.target else 0)
         digest = hashlib.new("sha1" if len(object_id) == _SHA1_DIGITS else "sha256", header)
         try:
-            with exam.disk.open(entry.path) as stream:
+            with visit.disk.open(entry.path) as stream:
                 while chunk := stream.read(1 << 20):
                     digest.update(chunk)
         except OSError:
             if entry.is_missing:
                 return True
+            if not entry.is_link:  # a link is never followed, so it would stay unread for ever
+                yield Unread(entry.path, bears_on=(initiative,))
             continue
         if digest.hexdigest() != object_id:
             return True

@@ -1,0 +1,44 @@
+"""What a host returns about one agent."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.source import Load, Source
+from memory_doctor.examine.steps import Step
+from memory_doctor.models.inventory import MemoryRoot
+from memory_doctor.models.report import Embedding
+from memory_doctor.scan.notes import Note
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """The shared load, content and history steps, snapshots and the wiki all work from these."""
+
+    steps: tuple[Step, ...]
+    # A record per file that could feed the agent. Those for the prompt come first, in the host's order.
+    sources: Sequence[Source] = ()
+    # None where the agent keeps no Markdown, or its folder could not be entered.
+    memory: Memory | None = None
+    roots: Sequence[MemoryRoot] = ()
+    # The host's own sections of the inventory, each under the name of its field there.
+    sections: Mapping[str, object] = field(default_factory=dict)
+    embedding: Embedding = field(default_factory=lambda: Embedding(checked=False))
+    # The trust that the agent's own memory gives its operator, where the host records one.
+    operator_trust: float | None = None
+
+    @cached_property
+    def loads(self) -> list[Load]:
+        return [source.load for source in self.sources if source.load]
+
+    @cached_property
+    def files_beside_notes(self) -> list[Note]:
+        """What was read of the sources that are not among the notes, such as instruction files."""
+        notes = {note.path for note in self.memory.tree.notes} if self.memory else set()
+        return [source.note for source in self.sources if source.path not in notes and source.note]
+
+    @cached_property
+    def files(self) -> list[Note]:
+        """Every file that was read: the notes, and then the rest."""
+        return [*(self.memory.tree.notes if self.memory else ()), *self.files_beside_notes]

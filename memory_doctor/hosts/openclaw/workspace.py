@@ -1,0 +1,84 @@
+"""The `paths` step: reads the workspace, or says why it is not there."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from memory_doctor.checks import workspace as checks
+from memory_doctor.checks.config import VARIABLE_UNSET
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.layouts import (
+    Layout,
+    enter_workspace,
+    examine_layout,
+    layout_notes,
+)
+from memory_doctor.examine.steps import (
+    Blocked,
+    Checking,
+    NoScaffolding,
+)
+from memory_doctor.examine.stranded import examine_former_homes
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.openclaw.bootstrap import host_follows
+from memory_doctor.hosts.openclaw.builtin_database import index_held_notes
+from memory_doctor.hosts.openclaw.config import (
+    VARIABLE,
+)
+from memory_doctor.hosts.openclaw.qmd import qmd_held_notes
+from memory_doctor.hosts.openclaw.roster import ClawAgent
+from memory_doctor.hosts.openclaw.setup import Setup
+
+
+class Workspace(NamedTuple):
+    # None where the workspace cannot be entered.
+    layout: Layout | None
+    # Whether it is absent only because the agent has never run.
+    is_new: bool = False
+
+
+def examine_workspace(visit: Visit, agent: ClawAgent, setup: Setup | None) -> Checking[Workspace]:
+    place = yield from enter_workspace(visit)
+    layout, is_new = None, False
+    if place.is_readable_directory:
+        layout = yield from examine_layout(visit, partial(host_follows, visit, agent.release))
+        if agent.install is None and _is_memory_alone(visit):
+            layout = replace(layout, memory=replace(layout.memory, surroundings_known=False))
+    elif place.entry.is_missing:
+        is_new = yield from _explain_absence(visit, agent, setup)
+    if agent.install and setup is None:
+        yield NoScaffolding("The config cannot be used, so this may not be the agent's workspace.")
+    if layout and not layout.memory.has_notes and _once_held_notes(visit, setup):
+        yield NoScaffolding(checks.ONCE_HELD_NOTES)
+    if setup and (layout or (place.entry.is_missing and not VARIABLE.search(str(agent.workspace)))):
+        notes = layout.memory.tree.notes if layout else []
+        yield from examine_former_homes(visit, notes, partial(layout_notes, visit.disk))
+    return Workspace(layout, is_new)
+
+
+def _is_memory_alone(visit: Visit) -> bool:
+    """Whether this is a copy of just the notes, which lacks the files that their links point to."""
+    return "AGENTS.md" not in visit.disk.names_or_none(visit.agent.workspace)
+
+
+def _explain_absence(visit: Visit, agent: ClawAgent, setup: Setup | None) -> Checking[bool]:
+    """Report why the workspace is missing. Returns whether the agent has merely never run."""
+    if agent.install and setup is None:
+        raise Blocked("the config, which says where the workspace is, cannot be used")
+    held_notes = _once_held_notes(visit, setup)
+    if agent.install and (variable := VARIABLE.search(str(agent.workspace))):
+        message = f"The workspace's path needs the variable {variable[2]}, which the doctor does not have."
+        yield Problem(VARIABLE_UNSET, message, agent.install.config)
+        return False
+    if agent.configured or held_notes:
+        yield checks.missing_workspace(agent.workspace, held_notes)
+        return False
+    yield checks.not_started(agent.workspace)
+    return True
+
+
+def _once_held_notes(visit: Visit, setup: Setup | None) -> bool:
+    """Whether a snapshot or one of the host's indexes has recorded any note."""
+    if visit.once_held_notes or setup is None:
+        return visit.once_held_notes
+    return index_held_notes(visit, setup) or qmd_held_notes(visit, setup)

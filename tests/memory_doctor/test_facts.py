@@ -1,0 +1,70 @@
+"""What a host returns: a record per source, and of what could not be read."""
+
+import os
+from dataclasses import FrozenInstanceError, replace
+
+import pytest
+
+import memory_doctor
+from memory_doctor import limits
+from memory_doctor.hosts import HOSTS
+from tests.cases import CASES
+from tests.support.claude import Claude, topic
+from tests.support.home import only, serious
+
+
+def fates(diagnosis):
+    return {os.path.basename(each.path): (each.fate, each.reason) for each in diagnosis.facts.sources}
+
+
+@pytest.mark.parametrize("name", sorted(CASES)[::4])
+def test_every_note_has_exactly_one_source(home, name):
+    case = CASES[name]
+    subject = case.subject(home)
+    facts = subject.diagnose(**case.arrange(subject, True) or {}).facts
+    paths = [source.path for source in facts.sources]
+    assert len(paths) == len(set(paths))
+    assert {note.path for note in facts.files} <= set(paths)
+
+
+def test_each_file_of_a_project_has_its_fate(home):
+    claude = Claude(home)
+    claude.write("MEMORY.md", "- [Deploys](deploys.md)\n" + "- row\n" * 300)
+    claude.write("stray.md", topic("stray"))
+    home.write(claude.project / "CLAUDE.md", "Be brief.\n")
+    diagnosis = claude.diagnose()
+    assert fates(diagnosis) == {
+        "CLAUDE.md": ("loaded", None),
+        "MEMORY.md": ("cut", None),
+        "deploys.md": ("on_demand", "listed"),
+        "stray.md": ("never", "unlisted"),
+    }
+    with pytest.raises(FrozenInstanceError):
+        diagnosis.facts.sources = []
+
+
+def test_a_note_that_was_not_read_is_not_checked_and_its_neighbour_is(home, monkeypatch):
+    claude = Claude(home)
+    large = claude.write("large.md", "word " * 200)
+    monkeypatch.setattr(limits, "NOTE_BYTES", 500)
+    diagnosis = claude.diagnose()
+    assert diagnosis.unread == [str(large)]
+    assert not diagnosis.was_checked("content", str(large))
+    assert diagnosis.was_checked("content", str(claude.memory / "deploys.md"))
+
+
+def test_a_broken_config_blocks_the_load_step_and_a_switch_does_not(home):
+    store = str(home.write(".hermes/memories/MEMORY.md", "Likes tea."))
+    home.write(".hermes/config.yaml", "memory: {memory_enabled: false}")
+    assert home.diagnose().was_checked("load", store)
+    home.write(".hermes/config.yaml", "memory: [")
+    assert not home.diagnose().was_checked("load", store)
+
+
+def test_a_host_that_fails_in_discovery_is_reported_and_hides_no_other(home, monkeypatch):
+    claude = Claude(home)
+    monkeypatch.setitem(HOSTS, "hermes", replace(HOSTS["hermes"], discover=lambda *_: {}["memory text"]))
+    agents = {agent.id: agent for agent in memory_doctor.discover(home.environment)}
+    assert serious(memory_doctor.diagnose(agents[claude.agent], environment=home.environment)) == set()
+    failed = memory_doctor.diagnose(agents["hermes:unknown"], environment=home.environment)
+    assert only(failed, "check.failed").message == "The hermes discovery check failed (KeyError)."

@@ -1,0 +1,12 @@
+"""Import cycles through a package's own `__init__`, which import-linter's contracts do not see."""
+
+from graphlib import TopologicalSorter
+
+import grimp
+
+
+def test_no_module_imports_itself_by_any_route():
+    graph = grimp.build_graph("memory_doctor", "repair_executor", "gateway", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    # Sorting raises CycleError, which names the modules of a cycle.
+    assert "memory_doctor.engine" in list(TopologicalSorter(imports).static_order())

@@ -1,0 +1,105 @@
+"""What becomes of each file of an OpenClaw agent, and which steps count as checked."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.support.openclaw import Claw, damage
+
+NOTE = "memory/2026-01-05.md"
+
+
+def fates(claw, diagnosis=None):
+    sources = (diagnosis or claw.diagnose()).exam.facts.sources
+    found = {os.path.relpath(each.path, claw.workspace): (each.fate, each.reason) for each in sources}
+    assert len(found) == len(sources)
+    return found
+
+
+def test_each_file_has_one_fate_and_the_prompts_come_first(home):
+    claw = Claw(home)
+    claw.search(extraPaths=["docs", "AGENTS.md", "memory"])
+    claw.write("USER.md", "- A long line about the user.\n" * 200)
+    os.link(claw.write("original.txt", "Be kind.\n"), claw.workspace / "SOUL.md")
+    for name in ("memory.md", "TOOLS.md", "memory/edited.md"):
+        claw.write(name, f"- The text of {name}.\n")
+    claw.index([*claw.notes(), claw.write("docs/guide.md", "- How to ship.\n")])
+    claw.write("memory/edited.md", "- Something else.\n")
+    claw.write("memory/new.md", "- Written since.\n")
+    assert list(fates(claw).items()) == [
+        ("AGENTS.md", ("loaded", None)),
+        ("SOUL.md", ("never", "refused")),
+        ("USER.md", ("cut", None)),
+        ("MEMORY.md", ("loaded", None)),
+        ("memory.md", ("never", "shadowed")),
+        (NOTE, ("on_demand", "indexed")),
+        ("memory/edited.md", ("never", "not indexed")),
+        ("memory/new.md", ("never", "not indexed")),
+        ("TOOLS.md", ("never", "wrong place")),
+        ("docs/guide.md", ("on_demand", "indexed")),
+    ]
+    roles = [source.role for source in claw.diagnose().exam.facts.sources]
+    assert roles[:5] == ["instructions", "instructions", "instructions", "index", "note"]
+
+
+def test_a_shadowed_file_that_an_early_index_holds_is_within_reach(home):
+    claw = Claw(home, "early")
+    claw.index([*claw.notes(), claw.write("memory.md", "- Older notes.\n")])
+    assert fates(claw)["memory.md"] == ("on_demand", "indexed")
+
+
+def test_qmd_holds_a_note_until_it_changes(home):
+    claw = Claw(home, "middle")
+    claw.use_qmd()
+    assert fates(claw)[NOTE] == ("on_demand", "indexed")
+    claw.write(NOTE, "- Something else.\n")
+    assert fates(claw)[NOTE] == ("never", "not indexed")
+
+
+@pytest.mark.parametrize(
+    ("change", "reason", "checked"),
+    [
+        (lambda claw: claw.database.unlink(), "not indexed", True),
+        (lambda claw: claw.search(enabled=False), "switched off", True),
+        (lambda claw: claw.configure(plugins={"slots": {"memory": "none"}}), "switched off", True),
+        (lambda claw: claw.configure(plugins={"slots": {"memory": "other"}}), "not checked", True),
+        (lambda claw: damage(claw.database), "not checked", False),
+        (lambda claw: claw.configure(agents=[]), "not checked", False),
+    ],
+)
+def test_a_note_out_of_reach_says_why_and_only_a_fault_leaves_the_index_unchecked(
+    home, change, reason, checked
+):
+    claw = Claw(home)
+    claw.index()
+    change(claw)
+    diagnosis = claw.diagnose()
+    assert fates(claw, diagnosis)[NOTE] == ("never", reason)
+    assert diagnosis.exam.was_checked("index", None) is checked
+
+
+def test_a_damaged_index_keeps_its_section_and_the_extra_files(home):
+    claw = Claw(home)
+    claw.search(extraPaths=["docs"])
+    claw.write("docs/guide.md", "- How to ship.\n")
+    damage(claw.index())
+    diagnosis = claw.diagnose()
+    assert diagnosis.exam.facts.sections["backend"].db.exists
+    assert fates(claw, diagnosis)["docs/guide.md"] == ("never", "not checked")
+
+
+def test_a_bad_config_leaves_the_prompts_files_unmeasured(home):
+    claw = Claw(home, agents=[])
+    diagnosis = claw.diagnose()
+    assert set(fates(claw, diagnosis).values()) == {("never", "not checked")}
+    assert not diagnosis.exam.was_checked("load", None)
+
+
+@pytest.mark.parametrize("was_indexed", [True, False])
+def test_only_a_workspace_that_has_vanished_leaves_its_checks_open(home, was_indexed):
+    claw = Claw(home)
+    if was_indexed:
+        claw.index()
+    shutil.rmtree(claw.workspace)
+    assert claw.diagnose().exam.was_checked("load", None) is not was_indexed
