@@ -87,8 +87,10 @@ def _findings_of(diagnoses: Sequence[Diagnosis]) -> list[Finding]:
 def _was_checked(installation: Installation, diagnoses: Sequence[Diagnosis], code: str) -> bool:
     """Whether a count of 0 for this code would be true, given diagnoses that have just been recorded.
 
-    It would not be if an earlier finding had to stay open.
+    It would not be if an earlier finding had to stay open, or if a file that could hold one was not read.
     """
+    if code.startswith("content.") and any(diagnosis.unread for diagnosis in diagnoses):
+        return False
     with installation.database.reading() as connection:
         return not any(ledger.is_any_open(connection, each.agent.key, code) for each in diagnoses)
 

@@ -8,11 +8,13 @@ from contextlib import nullcontext
 
 import pytest
 
+from memory_doctor import limits
 from memory_doctor.errors import InvalidInput
 from repair_executor import places
 from tests.repair_executor.test_crashes import interrupted, kill
 from tests.support.gateway import Gateway
 from tests.support.home import serious
+from tests.support.keys import KEY
 from tests.support.openclaw import Claw
 from tests.support.repairs import Loss
 from tools.generate import ROOT
@@ -75,3 +77,21 @@ def test_a_note_restored_by_the_documented_example_may_be_rewritten(home):
     assert home.shell(f"{sys.executable} {home.write('example.py', example)}").stdout.startswith("success ")
     note.write_text("".join(f"- Newer choice {n}.\n" for n in range(160)))
     assert serious(claw.diagnose()) == set()
+
+
+@pytest.mark.parametrize("seen_before", [True, False])
+def test_a_key_in_a_note_too_large_to_read_is_not_taken_for_gone(home, seen_before):
+    claw = Claw(home)
+    note = claw.write("memory/a.md", f"It is {KEY}.\n")
+    (finding,) = [each for each in claw.diagnose().findings if each.path == str(note)]
+    names = [finding.id, finding.code] if seen_before else [finding.code]
+    if seen_before:
+        assert home.run("finding", "measure", finding.id).stdout.endswith(" 1\n")
+    note.write_text(f"It is {KEY}.\n" + "x" * limits.NOTE_BYTES)
+    for name in names:
+        done = home.run("finding", "measure", name)
+        assert (done.returncode, done.stdout) == (2, "") and "could not be looked for" in done.stderr
+    note.write_text("It is in the vault.\n")
+    assert [home.run("finding", "measure", name).stdout for name in names] == [
+        f"{name} 0\n" for name in names
+    ]
