@@ -1,4 +1,4 @@
-"""The OpenAPI and OpenRPC documents, made from the table of methods."""
+"""The OpenAPI and OpenRPC documents, made from the table of methods, and the method that serves one."""
 
 from functools import cache
 from typing import Any
@@ -7,9 +7,12 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
+from gateway.rpc.context import Context
 from gateway.rpc.envelope import LARGEST_BATCH
 from gateway.rpc.errors import ERRORS, RpcError
-from gateway.rpc.methods import METHODS, Method
+from gateway.rpc.methods import DISCOVER, METHODS, Method
+from gateway.rpc.methods import method as register
+from gateway.rpc.params import OpenRpcDocument, Params
 from memory_doctor import __version__
 
 Json = dict[str, Any]
@@ -32,6 +35,11 @@ class _AbsentNotNull(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+@register(DISCOVER, None, "The OpenRPC document.")
+def _discover(context: Context, params: Params) -> OpenRpcDocument:
+    return OpenRpcDocument(openrpc_document())
 
 
 @cache

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from gateway.auth.principal import ADMIN, ANONYMOUS, Forbidden, Principal, Unauthenticated
 from gateway.auth.verifier import Verifier
 from gateway.logs import log_event
-from gateway.rpc import envelope
+from gateway.rpc import descriptions, envelope  # noqa: F401  (descriptions registers rpc.discover)
 from gateway.rpc.context import Context, Shared
 from gateway.rpc.envelope import Call
 from gateway.rpc.errors import InvalidRequest, UnknownMethod, mapped

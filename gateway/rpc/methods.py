@@ -147,10 +147,3 @@ def _codes(context: Context, params: Params) -> models.Codes:
             for c in all_codes()
         ]
     )
-
-
-@method(DISCOVER, None, "The OpenRPC document.")
-def _discover(context: Context, params: Params) -> models.OpenRpcDocument:
-    from gateway.rpc.descriptions import openrpc_document
-
-    return models.OpenRpcDocument(openrpc_document())

@@ -255,7 +255,7 @@ def held(function, name):
         return function(*arguments)
     return wait
 
-engine._run_checks = held(engine._run_checks, "scan")
+engine._examine = held(engine._examine, "scan")
 execution.create = held(execution.create, "create")
 main()
 """
