@@ -64,7 +64,7 @@ class Examination:
         """
         if path is not None and any(is_within(path, unread) for unread in self.unread):
             return False
-        if step in self._deferred or path in self._depending_on_unread:
+        if step in self._deferred or step in self._blinded or path in self._depending_on_unread:
             return False
         reached, blocked = self._reached_and_blocked
         return step not in blocked if step in reached else not blocked
@@ -89,6 +89,10 @@ class Examination:
     @cached_property
     def _deferred(self) -> set[str]:
         return {printable(skip.name) for skip in self._all(Skip) if skip.deferred}
+
+    @cached_property
+    def _blinded(self) -> set[str]:
+        return {step.name for step in self.steps if any(each.blinds_step for each in step.of_type(Unread))}
 
     @cached_property
     def _depending_on_unread(self) -> set[str]:

@@ -46,6 +46,8 @@ class Unread:
     path: Path | str
     # Other paths whose faults cannot be judged without it. What lies below them is not meant.
     bears_on: tuple[Path, ...] = ()
+    # Whether the step that yields it can judge no path at all without it. Other steps still can.
+    blinds_step: bool = False
 
 
 @dataclass(frozen=True, slots=True)

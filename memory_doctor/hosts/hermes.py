@@ -169,6 +169,8 @@ def _examine_stores(
 ) -> Checking[list[Source]]:
     if memory is None:
         raise Skipped("the memories folder cannot be entered")
+    for note in memory.tree.notes:
+        yield from _check_repeats(visit, note)
     if config is None and visit.agent.state_folder:
         raise Blocked("the config, which holds the limits, cannot be used")
     sources = []
@@ -189,12 +191,10 @@ def _examine_store(
     limit = dig(config, "memory", store.limit_key)
     limit = int(limit) if str(limit).isdecimal() and 0 < len(str(limit)) < 12 else store.default_limit
     if note and note.facts:
-        # Hermes reads in text mode, so every kind of line end is one character.
-        text = re.sub(r"\r\n?", "\n", note_text(visit.disk, note).removeprefix("\ufeff"))
+        text = _text_of(visit, note)
         entries = [entry.strip() for entry in text.split(_DELIMITER) if entry.strip()]
         size = len(_DELIMITER.join(dict.fromkeys(entries)))
         yield from _check_entries(note.path, text, entries, limit)
-        yield from _check_repeats(note, text)
         load = Load(place.path, "codepoints", size, limit, size, store.limit_key, config is None)
         return Source.measured(load, "index", note)
     if place.entry.exists and not place.entry.is_file and store is _USER:
@@ -204,10 +204,16 @@ def _examine_store(
     return note and Source.of(note, "index", "never", "not checked")
 
 
-def _check_repeats(note: Note, text: str) -> Iterator[Problem]:
+def _text_of(visit: Visit, note: Note) -> str:
+    """The note as Hermes reads it: in text mode, so every kind of line end is one character."""
+    return re.sub(r"\r\n?", "\n", note_text(visit.disk, note).removeprefix("\ufeff"))
+
+
+def _check_repeats(visit: Visit, note: Note) -> Iterator[Problem]:
     """Report a repeated entry, which the shared check misses since it splits at blank lines only."""
-    is_reported = note.facts and note.facts.flaws and note.facts.flaws.repeated
-    if not is_reported and (line := repeated_block(text.replace(_DELIMITER, "\n\n").encode())):
+    if note.facts is None or (note.facts.flaws and note.facts.flaws.repeated):
+        return
+    if line := repeated_block(_text_of(visit, note).replace(_DELIMITER, "\n\n").encode()):
         yield repeated_block_problem(note.path, line)
 
 

@@ -61,6 +61,25 @@ def test_a_broken_config_blocks_the_load_step_and_a_switch_does_not(home):
     assert not home.diagnose().was_checked("load", store)
 
 
+@pytest.mark.parametrize("config", ["memory: {}", "memory: {memory_enabled: false}", "memory: ["])
+def test_a_repeated_hermes_entry_is_reported_whatever_the_config(home, config):
+    entry = "The user wants every database migration explained before it runs in production. " * 3
+    home.write(".hermes/memories/MEMORY.md", f"{entry}\n§\n{entry}\n")
+    home.write(".hermes/config.yaml", config)
+    assert only(home.diagnose(), "content.duplicate").line == 3
+
+
+def test_an_unread_index_leaves_the_content_of_other_notes_checked(home):
+    claude = Claude(home)
+    index, note = claude.memory / "MEMORY.md", str(claude.memory / "deploys.md")
+    index.unlink()
+    index.mkdir()
+    diagnosis = claude.diagnose()
+    assert diagnosis.was_checked("content", note)
+    assert not diagnosis.was_checked("load", note)
+    assert not diagnosis.was_checked("links", str(index))
+
+
 def test_a_host_that_fails_in_discovery_is_reported_and_hides_no_other(home, monkeypatch):
     claude = Claude(home)
     monkeypatch.setitem(HOSTS, "hermes", replace(HOSTS["hermes"], discover=lambda *_: {}["memory text"]))

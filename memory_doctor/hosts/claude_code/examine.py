@@ -95,7 +95,7 @@ def _examine_notes(
     if place.entry.is_link and place.entry.is_file and note is None:
         yield Skip("load", "MEMORY.md links to a file that is not this agent's to read", blocked=True)
     if place.entry.exists and text is None:
-        yield Unread(agent.workspace)  # without the index, no note's fate is known
+        yield Unread(place.path, blinds_step=True)  # without the index, no note's fate is known
         return []
     sources = []
     if text is not None:
