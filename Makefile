@@ -4,13 +4,16 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 TOOLS := $(VENV)/.tools
 
-.PHONY: run test lint install generate wheel bench soak conformance
+.PHONY: run test hosts lint install generate wheel bench soak conformance
 
 run: $(INSTALLED)
 	@$(BIN)/memory-doctor serve --demo-if-empty $(ARGS)
 
 test: $(TOOLS)
 	$(BIN)/pytest -n auto $(ARGS)
+
+hosts: $(TOOLS)
+	$(BIN)/python -m tools.rig
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .

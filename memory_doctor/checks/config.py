@@ -22,6 +22,13 @@ CONFIG_UNREADABLE = declare(
     "Give the agent's user and the doctor access to the file.",
     review="review_config",
 )
+CONFIG_IGNORED = declare(
+    "config.ignored",
+    "error",
+    "One wrong value makes the host drop this whole settings file, with its memory settings and hooks.",
+    "Correct the value that the finding names.",
+    review="review_config",
+)
 VARIABLE_UNSET = declare(
     "config.variable_unset",
     "warn",

@@ -6,7 +6,7 @@ from pathlib import Path
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.core.source import Load
-from memory_doctor.models.inventory import Unit
+from memory_doctor.models.inventory import SourceUnit
 from memory_doctor.scan.notes import Note
 from memory_doctor.text import counted
 
@@ -63,9 +63,40 @@ LEFT_BEHIND = declare(
     "Copy the old MEMORY.md's text into the new one.",
 )
 
+BLOCKED = declare(
+    "load.blocked",
+    "error",
+    "The host's own scanner takes this file or entry for an attack, and keeps it out of the prompt.",
+    "Reword the line, or remove the invisible character from it.",
+)
+IGNORED = declare(
+    "load.ignored",
+    "warn",
+    "A file with text lies where it is meant to load, and never does: another file hides it, it is misnamed "
+    "or in the wrong folder, or its import is cut or not approved. It is info where that is a common choice.",
+    "Remove the cause that the finding names, or move the text into a file that loads.",
+)
+SPLIT = declare(
+    "load.split",
+    "warn",
+    "One project has notes in two stores, and the host loads only one of them.",
+    "Copy the notes into the store that loads, and add their rows to its MEMORY.md.",
+)
+NO_ROOM = declare(
+    "load.no_room",
+    "warn",
+    "A store is within its limit, but has no room for an entry as long as its shortest, so saves fail.",
+    "Merge or remove entries, or raise the limit in the host's settings.",
+)
+
 STRANDED_NEARBY = "This agent's notes are stranded in another folder. Empty scaffolding would hide that."
 NEAR_LIMIT_SHARE = 0.9
-UNIT_NAMES: dict[Unit, str] = {"utf16": "UTF-16 units", "codepoints": "characters", "lines": "lines"}
+UNIT_NAMES: dict[SourceUnit, str] = {
+    "bytes": "bytes",
+    "utf16": "UTF-16 units",
+    "codepoints": "characters",
+    "lines": "lines",
+}
 
 Copier = Callable[[Note], Content | None]
 

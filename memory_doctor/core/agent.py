@@ -29,6 +29,10 @@ class Agent:
     # Filled in by discovery: the real workspace, and those of the other live agents.
     real_workspace: str = ""
     neighbours: frozenset[str] = field(default=frozenset(), repr=False)
+    # What people call it, such as its project's folder. Discovery puts the id here if the host gives none.
+    name: str = ""
+    # True for an agent that is the default only when there is no other, as one of a newly supported kind.
+    secondary: bool = False
 
     @property
     def roots(self) -> tuple[Path, ...]:

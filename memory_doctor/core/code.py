@@ -1,6 +1,6 @@
 """One declaration per finding code. It drives reports, `explain`, sessions and the docs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memory_doctor.models.preview import ReviewAction
 from memory_doctor.models.validation import Severity
@@ -14,6 +14,14 @@ class Code:
     explanation: str
     advice: str
     review: ReviewAction
+
+    def as_info(self) -> "Code":
+        """This code for a case that is worth knowing, but is often intended."""
+        return replace(self, severity="info")
+
+    def advising(self, advice: str) -> "Code":
+        """This code with advice that fits one case better than the general advice does."""
+        return replace(self, advice=advice)
 
 
 _DECLARED: dict[str, Code] = {}

@@ -54,3 +54,5 @@ class Problem:
     fix: tuple[str, ...] | None = None
     creations: tuple[Creation, ...] = ()
     quote: Callable[[], str] | None = field(default=None, repr=False, compare=False)
+    # Each path and line, for a fault that is in several places.
+    places: tuple[tuple[Path | str, int | None], ...] = ()

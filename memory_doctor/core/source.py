@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memory_doctor.models.inventory import Unit
+from memory_doctor.models.inventory import Fate, Role, SourceUnit
 from memory_doctor.scan.notes import Note
 
-Role = Literal["instructions", "index", "note"]
-# Whole in the prompt at the start; there in part; not there, but within the agent's reach; out of its reach.
-Fate = Literal["loaded", "cut", "on_demand", "never"]
+# The first and last of a run of lines, counted from 1 at each line feed.
+Lines = tuple[int, int]
 Route = Literal["listed", "indexed", "path rule", "in the folder"]
 Obstacle = Literal[
     "shadowed",
@@ -36,7 +35,7 @@ class Load:
     """
 
     path: Path
-    unit: Unit
+    unit: SourceUnit
     size: int
     limit: int
     loaded: int
@@ -44,7 +43,7 @@ class Load:
     limit_name: str
     assumed: bool = False
     # The first and last line that are not wholly loaded, and how many units come before the loss.
-    lost_lines: tuple[int, int] | None = None
+    lost_lines: Lines | None = None
     lost_from: int | None = None
     # Why the host will not load the file at all, such as "it is a hard link".
     refusal: str | None = None
@@ -65,16 +64,36 @@ class Source(NamedTuple):
     note: Note | None = None
     # Present where the host holds the file to a limit.
     load: Load | None = None
+    # The reason in full, as a clause such as "CLAUDE.md beside it takes its place". It holds no memory text.
+    detail: str | None = None
+    # Lines that the host leaves out by design, such as comments, and entries that its scanner withholds.
+    stripped: tuple[Lines, ...] = ()
+    blocked: tuple[Lines, ...] = ()
+    # True for a file that another agent checks and keeps, such as the user's own instructions in a project.
+    borrowed: bool = False
+
+    def loads_line(self, number: int) -> bool:
+        """Whether this line is whole in the prompt at the start."""
+        lost = (self.load.lost_lines,) if self.load and self.load.lost_lines else ()
+        absent = any(first <= number <= last for first, last in (*lost, *self.stripped, *self.blocked))
+        return self.fate in ("loaded", "cut") and not absent
 
     @classmethod
-    def of(cls, note: Note, role: Role, fate: Fate, reason: Route | Obstacle | None = None) -> "Source":
-        return cls(note.path, role, fate, reason, note)
+    def of(
+        cls,
+        note: Note,
+        role: Role,
+        fate: Fate,
+        reason: Route | Obstacle | None = None,
+        detail: str | None = None,
+    ) -> "Source":
+        return cls(note.path, role, fate, reason, note, detail=detail)
 
     @classmethod
     def measured(cls, load: Load, role: Role, note: Note | None) -> "Source":
         """The record of a file that is meant for the prompt. Its measurement decides its fate."""
         if load.refusal:
-            return cls(str(load.path), role, "never", "refused", note, load)
+            return cls(str(load.path), role, "never", "refused", note, load, load.refusal)
         return cls(str(load.path), role, "cut" if load.lost_lines else "loaded", None, note, load)
 
 

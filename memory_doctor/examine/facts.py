@@ -30,13 +30,13 @@ class Facts:
 
     @cached_property
     def loads(self) -> list[Load]:
-        return [source.load for source in self.sources if source.load]
+        return [source.load for source in self.sources if source.load and not source.borrowed]
 
     @cached_property
     def files_beside_notes(self) -> list[Note]:
-        """What was read of the sources that are not among the notes, such as instruction files."""
+        """What was read of the agent's own sources other than its notes, such as instruction files."""
         notes = {note.path for note in self.memory.tree.notes} if self.memory else set()
-        return [source.note for source in self.sources if source.path not in notes and source.note]
+        return [s.note for s in self.sources if s.path not in notes and s.note and not s.borrowed]
 
     @cached_property
     def files(self) -> list[Note]:

@@ -1,15 +1,26 @@
 """What a host module provides."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from memory_doctor.core.agent import Agent
 from memory_doctor.environment import Environment
 from memory_doctor.examine.facts import Facts
 from memory_doctor.examine.visit import Visit
 from memory_doctor.scan.disk import Disk
+
+
+class Start(NamedTuple):
+    """The agents that feed a conversation which starts in some folder, the project's own first.
+
+    `has_run` says that the host has been used in this project, as opposed to merely being installed.
+    """
+
+    agents: Sequence[Agent] = ()
+    has_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,8 @@ class Host:
     discover: Callable[[Environment, Disk], Iterable[Agent]] = lambda environment, disk: ()
     # Where `discover` looks, for telling a user who has no agent.
     looks_in: Callable[[Environment], Iterable[Path]] = lambda environment: ()
+    # For a host that is started in a project's folder. It must not cost more as other projects are added.
+    starting_in: Callable[[Path, Environment, Disk], Start] = lambda folder, environment, disk: Start()
 
 
 def examine_of(package: str) -> Callable[[Visit], Facts]:

@@ -6,6 +6,11 @@ from memory_doctor.models.base import Payload
 
 PathKind = Literal["file", "directory", "symlink", "other", "missing", "error"]
 Unit = Literal["utf16", "codepoints", "lines"]
+# A released client refuses a new unit in `load`, so a limit in bytes shows only in `sources`.
+SourceUnit = Literal["utf16", "codepoints", "lines", "bytes"]
+Role = Literal["instructions", "index", "note"]
+# Whole in the prompt at the start; there in part; not there, but within the agent's reach; out of its reach.
+Fate = Literal["loaded", "cut", "on_demand", "never"]
 
 
 class PathInfo(Payload):
@@ -44,6 +49,35 @@ class LoadEntry(Payload):
     lost_from: int | None = None
     assumed: bool | None = None
     refused: bool | None = None
+
+
+class SourceEntry(Payload):
+    """A file that could feed the agent, and what becomes of it.
+
+    `reason` is a word for programs, and `detail` says it in full. `blockedLines` are entries that the host
+    withholds.
+    """
+
+    path: str
+    role: Role
+    fate: Fate
+    reason: str | None = None
+    detail: str | None = None
+    unit: SourceUnit | None = None
+    size: int | None = None
+    limit: int | None = None
+    loaded: int | None = None
+    lost_lines: tuple[int, int] | None = None
+    lost_from: int | None = None
+    blocked_lines: list[tuple[int, int]] | None = None
+    assumed: bool | None = None
+
+
+class HostRelease(Payload):
+    """The release of the host whose rules were applied, and the one in use where that can be told."""
+
+    modelled: str
+    found: str | None = None
 
 
 class Coverage(Payload):
@@ -113,7 +147,11 @@ class MemoryPlugin(Payload):
 
 
 class Inventory(Payload):
-    """A section that the host lacks is left out. `records` counts structured memory by type."""
+    """What an agent's memory consists of. A section that the host lacks is left out.
+
+    `records` counts structured memory by type. `sources` leaves out the notes that are `on_demand`, which
+    `onDemandNotes` counts.
+    """
 
     agent_id: str
     kind: str
@@ -125,3 +163,7 @@ class Inventory(Payload):
     qmd: Qmd | None = None
     session_memory: SessionMemory | None = None
     memory_plugin: MemoryPlugin | None = None
+    name: str | None = None
+    host_release: HostRelease | None = None
+    sources: list[SourceEntry] | None = None
+    on_demand_notes: int | None = None

@@ -19,8 +19,16 @@ class Summary(Payload):
         return f"{counted(self.errors, 'error')}, {counted(self.warnings, 'warning')}, {self.info:,} info"
 
 
+class Location(Payload):
+    path: str
+    line: int | None = None
+
+
 class Finding(Payload):
-    """`excerpt` and `cutHeadings` hold memory text, so they appear only above `structural` access."""
+    """One fault. `places` lists where it is, if that is more than one place.
+
+    `excerpt` and `cutHeadings` hold memory text, so they appear only above `structural` access.
+    """
 
     id: str
     severity: Severity
@@ -35,6 +43,8 @@ class Finding(Payload):
     evidence: list[str] | None = None
     excerpt: str | None = None
     cut_headings: list[str] | None = None
+    advice: str | None = None
+    places: list[Location] | None = None
 
 
 class Checked(Payload):

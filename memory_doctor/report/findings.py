@@ -10,7 +10,7 @@ from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import Namer, shown
-from memory_doctor.models.validation import SEVERITIES, Finding, Summary
+from memory_doctor.models.validation import SEVERITIES, Finding, Location, Summary
 from memory_doctor.proposals.repairs import Repair
 
 _MOST_IDS_IN_A_FIX = 4
@@ -55,6 +55,8 @@ def present(each: Identified, agent: Agent, namer: Namer, repairs: Mapping[Path,
         subject=shown(problem.subject) if problem.subject else None,
         fix=str(Command.of(*_fix(problem, agent, repairs))),
         dismissed=each.dismissed or None,
+        advice=problem.code.advice,
+        places=[Location(path=namer.name(path), line=line) for path, line in problem.places] or None,
     )
 
 

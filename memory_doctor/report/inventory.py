@@ -1,10 +1,12 @@
 """The inventory payload of a finished examination."""
 
+from typing import Any
+
 from memory_doctor.core.memory import Memory
-from memory_doctor.core.redaction import Namer
-from memory_doctor.core.source import Load
+from memory_doctor.core.redaction import Namer, shown
+from memory_doctor.core.source import Load, Source
 from memory_doctor.examine.examination import Examination
-from memory_doctor.models.inventory import Inventory, LoadEntry, NoteTotals, Workspace
+from memory_doctor.models.inventory import Inventory, LoadEntry, NoteTotals, SourceEntry, Workspace
 
 
 def inventory_of(exam: Examination) -> Inventory:
@@ -15,14 +17,35 @@ def inventory_of(exam: Examination) -> Inventory:
         exists=visit.disk.look(agent.workspace).target is not None,
         memory_roots=list(facts.roots),
     )
+    listed = [each for each in facts.sources if each.fate != "on_demand" or each.role != "note"]
     shared = Inventory(
         agent_id=agent.id,
         kind=agent.kind,
         workspace=workspace,
         notes=_totals(facts.memory) if facts.memory else None,
-        load=[_load_entry(load, visit.namer) for load in facts.loads] or None,
+        load=[_load_entry(load, visit.namer) for load in facts.loads if load.unit != "bytes"] or None,
+        name=agent.name or agent.id,
+        sources=[source_entry(source, visit.namer) for source in listed] or None,
+        on_demand_notes=len(facts.sources) - len(listed) or None,
     )
     return shared.model_copy(update=facts.sections)
+
+
+def source_entry(source: Source, namer: Namer) -> SourceEntry:
+    """A source as a payload. One that the host holds to no limit is measured in bytes."""
+    load, note = source.load, source.note
+    measure: dict[str, Any] = {"unit": "bytes", "size": note.stat.size} if note else {}
+    if load and not load.refusal:
+        measure = _measure(load)
+    return SourceEntry(
+        path=namer.name(source.path),
+        role=source.role,
+        fate=source.fate,
+        reason=source.reason,
+        detail=source.detail and shown(source.detail),
+        blocked_lines=list(source.blocked) or None,
+        **measure,
+    )
 
 
 def _totals(memory: Memory) -> NoteTotals:
@@ -31,14 +54,9 @@ def _totals(memory: Memory) -> NoteTotals:
 
 
 def _load_entry(load: Load, namer: Namer) -> LoadEntry:
-    return LoadEntry(
-        path=namer.name(load.path),
-        unit=load.unit,
-        size=load.size,
-        limit=load.limit,
-        loaded=load.loaded,
-        lost_lines=load.lost_lines,
-        lost_from=load.lost_from,
-        assumed=load.assumed or None,
-        refused=bool(load.refusal) or None,
-    )
+    return LoadEntry(path=namer.name(load.path), refused=bool(load.refusal) or None, **_measure(load))
+
+
+def _measure(load: Load) -> dict[str, Any]:
+    names = ("unit", "size", "limit", "loaded", "lost_lines", "lost_from")
+    return {name: getattr(load, name) for name in names} | {"assumed": load.assumed or None}

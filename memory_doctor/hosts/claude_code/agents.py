@@ -7,6 +7,7 @@ from typing import Literal
 
 from memory_doctor.core.agent import Agent
 from memory_doctor.environment import Environment
+from memory_doctor.examine.steps import Skipped
 from memory_doctor.hosts.claude_code.keys import ProjectFinder, dashed
 from memory_doctor.hosts.claude_code.settings import effective, project_settings, user_settings
 from memory_doctor.scan.disk import Disk
@@ -21,11 +22,19 @@ class ClaudeAgent(Agent):
 
     role: Literal["memory", "subagent", "settings", "plugin"] = "memory"
     project_gone: bool = False
+    # The folder that the conversation starts in, where that is a subfolder or a worktree of the project.
+    start: Path | None = None
 
     @property
     def settings_files(self) -> list[Path]:
         user = [user_settings(self.state_folder)] if self.state_folder else []
         return list(dict.fromkeys([*user, *(project_settings(self.project) if self.project else ())]))
+
+    def known_project(self) -> Path:
+        """The project's folder. Where that is not known, the step that asks is skipped."""
+        if self.project is None or not self.live:
+            raise Skipped("the project's folder is not known")
+        return self.project
 
 
 def config_folder(environment: Environment) -> Path:

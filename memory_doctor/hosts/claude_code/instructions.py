@@ -9,6 +9,7 @@ from memory_doctor.examine.steps import (
     Checking,
 )
 from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.scan import markdown
 from memory_doctor.scan.note_facts import readable_text
 from memory_doctor.scan.notes import Note, note_bytes, read_note, walk_notes
@@ -21,6 +22,16 @@ _IMPORT = re.compile(rb"(?:^|(?<=\s)|(?<=\xef\xbb\xbf))@((?:\\ |[^\s\\]){1,1000}
 _PATH = re.compile(r"(?:\.{1,2}|~)/.*|[^@]*\.(?:md|mdc|mdx|txt|json|ya?ml|toml|rst)", re.IGNORECASE)
 _IN_A_FOLDER = re.compile(r"([\w.-]+)/.*\.\w{1,5}")
 _PROSE_AFTER = re.compile(r"#.*|[，。；：、）].*|(?<![.,;:!?)\]*\"'])[.,;:!?)\]*\"']+\Z")
+
+
+def examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Note]]:
+    config = agent.state_folder
+    users = [config / "CLAUDE.md", *rule_files(visit, config)] if config else []
+    if config and agent.role == "settings":
+        paths = users
+    else:
+        paths = [path for path in project_instructions(visit, agent.known_project()) if path not in users]
+    return (yield from read_instructions(visit, paths))
 
 
 def project_instructions(visit: Visit, project: Path) -> list[Path]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from memory_doctor.core.source import Obstacle, Role, Source
+from memory_doctor.core.source import Obstacle, Source
 from memory_doctor.examine.layouts import (
     Layout,
 )
 from memory_doctor.hosts.openclaw.indexes import Search
 from memory_doctor.hosts.openclaw.prompt import Prompt
+from memory_doctor.models.inventory import Role
 from memory_doctor.scan.notes import Note
 
 
