@@ -37,7 +37,7 @@ soak: $(TOOLS)
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 conformance: $(TOOLS)
-	$(BIN)/python -m tools.conformance $(ARGS)
+	$(BIN)/pytest -m slow_host tests/conformance $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed.")'
