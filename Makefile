@@ -36,8 +36,9 @@ bench: $(TOOLS)
 soak: $(TOOLS)
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
+# `make test` runs the quick hosts at their pinned releases, so they join in only for the newest.
 conformance: $(TOOLS)
-	$(BIN)/pytest -m slow_host tests/conformance $(ARGS)
+	$(BIN)/pytest -m '$(if $(filter newest,$(HOST_RELEASES)),,slow_host)' tests/conformance $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed.")'

@@ -1,10 +1,27 @@
 """Installs releases of the hosts inside the virtual environment, apart from any that the user runs."""
 
+import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 STORE = Path(sys.prefix) / "hosts"
+
+
+def wants_newest() -> bool:
+    """Whether `HOST_RELEASES=newest` asks for each host's newest release in place of the pinned one."""
+    return os.environ.get("HOST_RELEASES") == "newest"
+
+
+def release_to_run(pinned: str) -> str:
+    """The pinned npm package, or its newest release if that is wanted."""
+    return _newest(pinned.rpartition("@")[0]) if wants_newest() else pinned
+
+
+@cache
+def _newest(name: str) -> str:
+    return f"{name}@{subprocess.check_output(['npm', 'view', name, 'version'], text=True).strip()}"
 
 
 def folder_of(package: str) -> Path:
