@@ -163,12 +163,15 @@ class Client:
             raise DoctorError(printable(message), reason="bad_response") from None
 
 
-def _made_printable(value: Any) -> Any:
+def _made_printable(value: Any, key: str = "") -> Any:
     """Escape control characters in an answer. It may go to a terminal, so the gateway is not trusted."""
     if isinstance(value, dict):
         return {
-            printable(key): each if key == "excerpt" else _made_printable(each) for key, each in value.items()
+            printable(key): each if key == "excerpt" else _made_printable(each, key)
+            for key, each in value.items()
         }
     if isinstance(value, list):
         return list(map(_made_printable, value))
-    return printable(value) if isinstance(value, str) else value
+    if isinstance(value, str):  # advice may end in a sample of several lines
+        return "\n".join(map(printable, value.split("\n"))) if key == "advice" else printable(value)
+    return value

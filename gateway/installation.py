@@ -14,14 +14,13 @@ from memory_doctor import Agent, Diagnosis, Environment, Options, diagnose
 from memory_doctor.catalog import code_named
 from memory_doctor.discovery import (
     Declared,
-    agents_named,
-    choose_agent,
     discovery_disk,
     find_agents,
     host_of,
     places_searched,
 )
 from memory_doctor.errors import InvalidInput, NotFound
+from memory_doctor.lookup import agents_named, choose_agent
 from memory_doctor.scan.disk import Disk
 from memory_doctor.text import printable
 

@@ -37,9 +37,13 @@ class Command:
         return " ".join(map(_quote, self.words))
 
     @property
+    def is_explain(self) -> bool:
+        return self.words[:2] == (PROGRAM, "explain")
+
+    @property
     def needs_run_flags(self) -> bool:
         """Whether it must be told this run's folders, settings and state. All of ours must, but `explain`."""
-        return self.words[:1] == (PROGRAM,) and self.words[1:2] != ("explain",)
+        return self.words[:1] == (PROGRAM,) and not self.is_explain
 
     def with_run_flags(self, *flags: str) -> "Command":
         """Add this run's flags, such as `--state-dir`, if the command needs them."""

@@ -1,4 +1,4 @@
-"""Finds the agents to diagnose, and looks one up by its id."""
+"""Finds the agents to diagnose."""
 
 import os
 from collections import Counter
@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.redaction import shown
 from memory_doctor.environment import Environment
-from memory_doctor.errors import InvalidInput, NotFound, errno_name
-from memory_doctor.examine.host import Host
+from memory_doctor.errors import InvalidInput, errno_name
+from memory_doctor.examine.host import Host, Start
 from memory_doctor.examine.steps import cause_of
 from memory_doctor.hosts import HOSTS
+from memory_doctor.lookup import agents_named
+from memory_doctor.projects import cover_project
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.fence import Fence
 from memory_doctor.text import printable
@@ -25,6 +28,8 @@ class Declared:
     path: Path | None = None
     kind: str | None = None
     project: Path | None = None
+    # Whether a project's folder stands for the agents that start there, too.
+    covers_project: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,10 @@ def agents_at(
 def declare_folders(paths: Iterable[Path | str], kind: str | None) -> list[Declared]:
     """Declare an agent per folder. Its id is the folder's name, with its parents' until it is unique."""
     folders = list(dict.fromkeys(_existing_folder(path) for path in paths))
-    return [Declared(_shortest_unique_name(folder, folders), folder, kind) for folder in folders]
+    return [
+        Declared(_shortest_unique_name(folder, folders), folder, kind, covers_project=True)
+        for folder in folders
+    ]
 
 
 def discovery_disk(environment: Environment, earlier: Disk | None = None) -> Disk:
@@ -65,8 +73,7 @@ def find_agents(
     found = [agent for host in hosts for agent in _discover(host, environment, disk)]
     for each in declared:
         if each.path:
-            host = host_of(each.kind) if each.kind else _recognise(each.path, disk)
-            found += host.at_path(each.path, each.id, environment, disk)
+            found += _at_path(each, each.path, environment, disk)
     # A declared agent comes later, and so takes the place of a discovered one of the same id.
     agents = list({agent.id: agent for agent in found}.values())
     return _with_surroundings(_with_projects(agents, declared), disk)
@@ -82,60 +89,53 @@ def host_of(kind: str) -> Host:
     return HOSTS[kind]
 
 
-def agents_named(agents: Sequence[Agent], name: str) -> list[Agent]:
-    """The agents that a name can mean: the one of that id, else those whose id ends in `:name`."""
-    exact = [agent for agent in agents if agent.id == name]
-    return exact or [agent for agent in agents if agent.id.rpartition(":")[2] == name]
+def is_project(folder: Path, environment: Environment) -> bool:
+    """Whether some host would load anything for a conversation that starts in this folder."""
+    disk = discovery_disk(environment)
+    return any(_start(host, folder, environment, disk).agents for host in HOSTS.values())
 
 
-def choose_agent(agents: Sequence[Agent], name: str | None, default: str | None = None) -> Agent:
-    """The agent of this name; with no name the default, else `main`, else the only agent."""
-    if name is None:
-        for candidates in (
-            agents_named(agents, default or ""),
-            [a for a in agents if a.id == "main"],
-            agents,
-        ):
-            if len(candidates) == 1:
-                return candidates[0]
-        if not agents:
-            raise NotFound("No agent was found.", reason="unknown_agent")
-        raise InvalidInput(f"Name an agent: {_ids(agents)}.", reason="agent_required")
-    matches = agents_named(agents, name)
-    if len(matches) == 1:
-        return matches[0]
-    shown = printable(name[:200])
-    if matches:
-        raise InvalidInput(
-            f"'{shown}' could mean {_ids(matches)}. Give the full id.", reason="ambiguous_agent"
-        )
-    known = f"The agents are: {_ids(agents)}." if agents else "No agent was found."
-    raise NotFound(f"There is no agent '{shown}'. {known}", reason="unknown_agent")
+def _at_path(declared: Declared, folder: Path, environment: Environment, disk: Disk) -> list[Agent]:
+    host = host_of(declared.kind) if declared.kind else _recognise(folder, disk)
+    recognised = list(host.at_path(folder, declared.id, environment, disk))
+    hosts = [
+        each for each in HOSTS.values() if declared.covers_project and declared.kind in (None, each.kind)
+    ]
+    starts = [_start(each, folder, environment, disk) for each in sorted(hosts, key=lambda host: host.kind)]
+    return cover_project(folder, recognised, starts, disk)
+
+
+def _start(host: Host, folder: Path, environment: Environment, disk: Disk) -> Start:
+    try:
+        return host.starting_in(folder, environment, disk)
+    except Exception as error:
+        return Start([_undiscovered(host, error, environment, disk)], has_run=True)
 
 
 def _discover(host: Host, environment: Environment, disk: Disk) -> list[Agent]:
     try:
         return list(host.discover(environment, disk))
     except Exception as error:
-        disk.consulted_elsewhere()
-        folder = next(iter(host.looks_in(environment)))
-        return [Undiscovered(f"{host.kind}:unknown", host.kind, folder, live=False, cause=cause_of(error))]
+        return [_undiscovered(host, error, environment, disk)]
 
 
-def _ids(agents: Sequence[Agent]) -> str:
-    return ", ".join(agent.id for agent in agents)
+def _undiscovered(host: Host, error: Exception, environment: Environment, disk: Disk) -> Undiscovered:
+    disk.consulted_elsewhere()
+    folder = next(iter(host.looks_in(environment)))
+    agent_id = f"{host.kind}:unknown"
+    return Undiscovered(agent_id, host.kind, folder, live=False, secondary=True, cause=cause_of(error))
 
 
 def _existing_folder(path: Path | str) -> Path:
-    shown = printable(str(path))
+    given = printable(str(path))
     try:
         os.stat(path)
     except FileNotFoundError:
-        raise InvalidInput(f"The path '{shown}' does not exist.") from None
+        raise InvalidInput(f"The path '{given}' does not exist.") from None
     except OSError as error:
-        raise InvalidInput(f"The path '{shown}' cannot be read ({errno_name(error)}).") from None
+        raise InvalidInput(f"The path '{given}' cannot be read ({errno_name(error)}).") from None
     if not os.path.isdir(path):
-        raise InvalidInput(f"The path '{shown}' is not a folder. Give the folder that holds the memory.")
+        raise InvalidInput(f"The path '{given}' is not a folder. Give the folder that holds the memory.")
     return Path(os.path.abspath(path))
 
 
@@ -178,6 +178,7 @@ def _with_surroundings(agents: list[Agent], disk: Disk) -> list[Agent]:
             replace(
                 agent,
                 id=printable(agent.id),
+                name=shown(agent.name or agent.id),
                 real_workspace=real,
                 neighbours=neighbours,
                 transcripts=tuple(sorted({*agent.transcripts, *transcripts})),

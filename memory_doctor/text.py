@@ -16,6 +16,11 @@ def printable(text: str) -> str:
     return "".join(_escape(char) if _is_unsafe(char) else char for char in text)
 
 
+def printable_line(line: str) -> str:
+    """Like `printable`, but tabs stay, as they belong to a line of text."""
+    return "\t".join(map(printable, line.split("\t")))
+
+
 def markdown_text(text: str, keep: str = "") -> str:
     """Text that stays plain in Markdown. `keep` lists signs that are harmless where it will stand."""
     return "".join(
@@ -25,6 +30,10 @@ def markdown_text(text: str, keep: str = "") -> str:
 
 def counted(number: int, singular: str, plural: str | None = None) -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def line_range(first: int, last: int) -> str:
+    return f"line {first}" if first == last else f"lines {first}-{last}"
 
 
 def sampled(names: Iterable[str], most: int = 3) -> str:

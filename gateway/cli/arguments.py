@@ -6,6 +6,7 @@ import os
 _SINGLE_COMMANDS = {
     "doctor": "doctor",
     "explain": "doctor",
+    "context": "context",
     "serve": "serve",
     "snapshot": "history",
     "forget": "history",

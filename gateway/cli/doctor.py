@@ -45,6 +45,9 @@ def doctor(
     stale_hours: Annotated[
         float, typer.Option(help="When an open Tyran spawn is stale.")
     ] = Options.stale_hours,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="List info findings among several agents too.")
+    ] = False,
 ) -> None:
     """Diagnose every agent, or one. Changes nothing."""
     if as_json and form not in (None, "json"):
@@ -55,7 +58,7 @@ def doctor(
     with source_of(scope, Options(now=_moment(now), probe=probe, stale_hours=stale_hours), access) as source:
         reports = [_with_flags(report, scope) for report in source.reports(scope.agent)]
         absence = source.service.absence() if isinstance(source, Local) else "The gateway shows no agent."
-    _print(reports, "json" if as_json else form or "text", absence)
+    _print(reports, "json" if as_json else form or "text", absence, verbose=verbose)
     counts = [report.validation.summary for report in reports]
     if fail_on != "never" and any(each.errors or (fail_on == "warn" and each.warnings) for each in counts):
         raise typer.Exit(EXIT_FAULT)
@@ -95,9 +98,9 @@ def _with_flags(report: Report, scope: Scope) -> Report:
     )
 
 
-def _print(reports: list[Report], form: Format, absence: str) -> None:
+def _print(reports: list[Report], form: Format, absence: str, *, verbose: bool) -> None:
     if form == "text":
-        say(*(report_lines(reports) if reports else [absence]))
+        say(*(report_lines(reports, verbose=verbose) if reports else [absence]))
         return
     if not reports:
         warn(absence)

@@ -3,7 +3,7 @@
 import inspect
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -14,8 +14,10 @@ from typer.core import TyperCommand
 from gateway.service import Service
 from memory_doctor import Agent, Environment, Finding, Options
 from memory_doctor.commands import Command
-from memory_doctor.discovery import declare_folders, host_of
+from memory_doctor.discovery import declare_folders, host_of, is_project
 from memory_doctor.errors import InvalidInput
+from memory_doctor.lookup import choose_agents
+from memory_doctor.scan.fence import is_within
 
 F = TypeVar("F", bound=Callable[..., None])
 FindingT = TypeVar("FindingT", bound=Finding)
@@ -25,7 +27,7 @@ Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="How
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm the change.")]
 
 _FLAGS: dict[str, Any] = {
-    "agent": Annotated[str | None, typer.Option(metavar="ID", help="The agent to work on.")],
+    "agent": Annotated[str | None, typer.Option(metavar="ID", help="The agent to work on, by id or name.")],
     "path": Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="A folder to use instead of the discovered agents. Repeatable."),
@@ -63,8 +65,20 @@ class Scope:
         )
 
     def agents(self, service: Service) -> list[Agent]:
-        """Return the agent that --agent names, or else every agent."""
-        return service.agents() if self.agent is None else [service.agent(self.agent)]
+        """Return the agents that --agent names, or else every agent."""
+        return service.agents() if self.agent is None else choose_agents(service.agents(), self.agent)
+
+    def here(self) -> "Scope":
+        """Narrow a scope that names nothing to the working directory, if agents start or live there."""
+        if self.agent or self.path or self.url:
+            return self
+        service, folder = self.service(), Path.cwd()
+        homes = [
+            a for a in service.agents() if a.live and not a.project and is_within(folder, a.real_workspace)
+        ]
+        if len(homes) == 1:
+            return replace(self, agent=homes[0].id)
+        return replace(self, path=[folder]) if is_project(folder, service.environment) else self
 
     def flags(self) -> list[str]:
         """The flags that make a later command act on the same things, from any directory."""

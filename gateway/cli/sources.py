@@ -15,6 +15,7 @@ from memory_doctor.models.validation import Access
 
 if TYPE_CHECKING:
     from gateway.client import Client
+    from memory_doctor.models.context import Context
     from repair_executor import ExecutionResult, RepairRequest
     from repair_executor.wiki import WikiStatus
 
@@ -26,8 +27,14 @@ class Local:
         self.service, self._access = service, access
 
     def reports(self, agent_id: str | None) -> list[Report]:
-        agents = self.service.agents() if agent_id is None else [self.service.agent(agent_id)]
+        agents = Scope(agent=agent_id).agents(self.service)
         return [self._report(self._scan(agent, run_git=True)) for agent in agents]
+
+    def contexts(self, agent_id: str | None, *, with_text: bool) -> list["Context"]:
+        from memory_doctor.report.context import context_of
+
+        agents = Scope(agent=agent_id).agents(self.service)
+        return [context_of(self._scan(agent), with_text=with_text) for agent in agents]
 
     def _report(self, diagnosis: Diagnosis) -> Report:
         if self._access == "structural":

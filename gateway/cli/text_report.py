@@ -1,13 +1,15 @@
 """The report for a terminal. Every string in a payload is already safe to print."""
 
-import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from gateway.cli.meters import meter, short_path
 from gateway.cli.output import styled
 from memory_doctor import Finding, Inventory, Report, Validation
-from memory_doctor.checks.load import UNIT_NAMES
-from memory_doctor.models.inventory import LoadEntry
+from memory_doctor.checks.load import NEAR_LIMIT_SHARE
+from memory_doctor.commands import Command
+from memory_doctor.models.inventory import SourceEntry
 from memory_doctor.models.validation import Severity, Summary
 from memory_doctor.text import counted, printable
 
@@ -16,52 +18,92 @@ _HEADINGS: dict[Severity, tuple[str, str]] = {
     "warn": ("Warnings", "yellow"),
     "info": ("Info", "cyan"),
 }
-_BAR_CELLS = 24
 
 
-def report_lines(reports: Sequence[Report]) -> Iterator[str]:
-    """Yield the report's lines, with the worst agents last. Among several, a healthy agent takes one line."""
-    brief = [report for report in reports if len(reports) > 1 and _is_healthy(report.validation.summary)]
-    yield from map(_one_line, brief)
+def report_lines(reports: Sequence[Report], *, verbose: bool = False) -> Iterator[str]:
+    """The whole report, with the worst agents last, next to the prompt.
+
+    Among several agents, unless `verbose`, a healthy one takes a line and info is only counted.
+    """
+    folded = len(reports) > 1 and not verbose
+    titles = agent_titles([report.inventory for report in reports])
+    titled = list(zip(titles, reports, strict=True))
+    brief = [pair for pair in titled if folded and _is_healthy(pair[1].validation.summary)]
+    yield from (_one_line(title, report) for title, report in brief)
     yield from [""] if brief else []
-    detailed = [report for report in reports if not any(report is other for other in brief)]
-    for report in sorted(detailed, key=lambda report: report.validation.summary.errors > 0):
-        yield from _agent_lines(report)
+    detailed = [pair for pair in titled if not folded or not _is_healthy(pair[1].validation.summary)]
+    for title, report in sorted(detailed, key=lambda pair: pair[1].validation.summary.errors > 0):
+        yield from _agent_lines(title, report, folded=folded)
+    yield from _info_counts(reports) if folded else ()
+    yield from _modelled_releases(reports)
     yield _verdict([report.validation.summary for report in reports])
 
 
+def agent_titles(inventories: Sequence[Inventory]) -> list[str]:
+    """Each agent's name, with its id where another agent of its kind has the same name."""
+    uses = Counter((each.name, each.kind) for each in inventories)
+    return [
+        f"{each.name} ({each.agent_id})"
+        if each.name and uses[each.name, each.kind] > 1
+        else each.name or each.agent_id
+        for each in inventories
+    ]
+
+
 def finding_lines(findings: Sequence[Finding], workspace: str | None = None) -> Iterator[str]:
+    """Findings under a heading per severity. Advice that several in a row share is given once."""
     for severity, group in groupby(findings, key=lambda finding: finding.severity):
         heading, colour = _HEADINGS[severity]
         yield f"  {styled(heading, colour, bold=True)}"
-        for finding in group:
-            yield from _finding(finding, workspace, colour)
+        for (_, advice, command), alike in groupby(group, key=lambda f: (f.code, f.advice, _command(f))):
+            for finding in alike:
+                yield from _finding(finding, workspace, colour)
+            first, *sample = advice.splitlines() if advice else [""]
+            yield from [f"      {styled('→', dim=True)} {first}"] if first else []
+            yield from (f"        {line}" for line in sample)
+            yield from [f"      {styled('$', dim=True)} {command}"] if command else []
         yield ""
+
+
+def _command(finding: Finding) -> str | None:
+    """The command to paste, unless all that it does is print the advice."""
+    command = Command.parse(finding.fix)
+    return None if finding.advice and command and command.is_explain else finding.fix
 
 
 def _is_healthy(summary: Summary) -> bool:
     return not summary.errors and not summary.warnings
 
 
-def _one_line(report: Report) -> str:
-    notes, info = report.inventory.notes, report.validation.summary.info
-    facts = [counted(notes.count, "note")] if notes and notes.count else []
+def _one_line(title: str, report: Report) -> str:
+    inventory, info = report.inventory, report.validation.summary.info
+    facts = [] if title.startswith(f"{inventory.kind}:") else [inventory.kind]
+    facts += [counted(inventory.notes.count, "note")] if inventory.notes and inventory.notes.count else []
     facts += [f"{info:,} info"] if info else []
-    return f"{styled('ok', 'green')}  {report.agent_id}  {styled(', '.join(facts), dim=True)}".rstrip()
+    return f"{styled('ok', 'green')}  {title}  {styled(', '.join(facts), dim=True)}".rstrip()
 
 
-def _agent_lines(report: Report) -> Iterator[str]:
+def _agent_lines(title: str, report: Report, *, folded: bool) -> Iterator[str]:
     inventory, validation = report.inventory, report.validation
-    yield f"{styled(report.agent_id, bold=True)}  {styled(', '.join(_facts(inventory)), dim=True)}"
-    yield styled(inventory.workspace.path, dim=True)
+    workspace = inventory.workspace.path
+    yield f"{styled(title, bold=True)}  {styled(', '.join(_facts(inventory)), dim=True)}"
+    yield styled(short_path(workspace), dim=True)
     yield ""
-    if inventory.load:
-        width = max(len(os.path.basename(load.path)) for load in inventory.load)
-        yield from (f"  {os.path.basename(load.path):{width}}  {_load(load)}" for load in inventory.load)
+    limited = [each for each in inventory.sources or () if each.limit is not None or each.reason == "refused"]
+    if metered := [each for each in limited if not folded or _is_tight(each)]:
+        names = [short_path(each.path, workspace) for each in metered]
+        width = max(map(len, names))
+        yield from (f"  {name:{width}}  {meter(each)}" for name, each in zip(names, metered, strict=True))
         yield ""
-    yield from finding_lines(validation.findings, inventory.workspace.path)
-    yield from _coverage(validation)
-    yield ""
+    yield from finding_lines(
+        [f for f in validation.findings if not folded or f.severity != "info"], workspace
+    )
+    coverage = list(_coverage(validation, folded=folded))
+    yield from [*coverage, ""] if coverage else []
+
+
+def _is_tight(source: SourceEntry) -> bool:
+    return source.fate != "loaded" or (source.size or 0) >= NEAR_LIMIT_SHARE * (source.limit or 0)
 
 
 def _facts(inventory: Inventory) -> Iterator[str]:
@@ -74,58 +116,63 @@ def _facts(inventory: Inventory) -> Iterator[str]:
         yield f"{coverage.current:,} of {coverage.notes:,} current in the index"
 
 
-def _load(load: LoadEntry) -> str:
-    if load.refused:
-        return f"{styled('x' * _BAR_CELLS, 'red')}  refused by the host"
-    words = f"{load.size:,} of {load.limit:,} {UNIT_NAMES[load.unit]}{' (assumed)' if load.assumed else ''}"
-    if load.lost_lines:
-        words += styled(", lines {}-{} lost".format(*load.lost_lines), "red")
-    elif load.size > load.limit:
-        words += styled(", full", "red")
-    return f"{_bar(load)}  {words}"
-
-
-def _bar(load: LoadEntry) -> str:
-    """Draw a file's size against its limit, with the lost part where it falls in the file."""
-    scale = _BAR_CELLS / max(load.size, load.limit, 1)
-    filled = max(round(load.size * scale), min(load.size, 1))
-    if not load.lost_lines:
-        return styled("█" * filled, "red" if load.size > load.limit else "green") + styled(
-            "·" * (_BAR_CELLS - filled), dim=True
-        )
-    lost = max(1, round((load.size - load.loaded) * scale))
-    head = min(round((load.lost_from or 0) * scale), _BAR_CELLS - lost)
+def _place(path: str | None, line: int | None, workspace: str | None) -> str:
     return (
-        styled("█" * head, "green")
-        + styled("x" * lost, "red")
-        + styled("█" * (_BAR_CELLS - head - lost), "green")
+        "" if path in (None, workspace) else short_path(path or "", workspace) + (f":{line}" if line else "")
     )
 
 
 def _finding(finding: Finding, workspace: str | None, colour: str) -> Iterator[str]:
-    place = (finding.path or "").removeprefix(f"{workspace}/") + (f":{finding.line}" if finding.line else "")
     name, _, rest = finding.id.partition("/")
     title = styled(name, colour) + styled(f"/{rest}", dim=True)
-    parts = (title, "" if place == workspace else place, "(dismissed)" if finding.dismissed else "")
-    yield "    " + "  ".join(filter(None, parts))
+    place = _place(finding.path, finding.line, workspace)
+    yield "    " + "  ".join(filter(None, (title, place, "(dismissed)" if finding.dismissed else "")))
     yield f"      {finding.message}"
+    others = [each for at in finding.places or () if (each := _place(at.path, at.line, workspace)) != place]
+    yield from [f"      Also at {', '.join(others)}."] if others else []
     yield from (f"      {line}" for line in finding.evidence or ())
     yield from (f"      > {printable(line)}" for line in (finding.excerpt or "").splitlines())
     yield from (f"      cut off: {heading}" for heading in finding.cut_headings or ())
-    yield f"      {styled('$', dim=True)} {finding.fix}"
 
 
-def _coverage(validation: Validation) -> Iterator[str]:
-    for code, number in validation.omitted.items():
-        yield f"  Not listed: {number:,} more of {code}"
-    ran = [check.name for check in validation.checked if check.status == "ran"]
-    yield styled(f"  Checked: {', '.join(ran) or 'nothing'}", dim=True)
+def _coverage(validation: Validation, *, folded: bool) -> Iterator[str]:
+    shown = {finding.code for finding in validation.findings if not folded or finding.severity != "info"}
+    yield from (
+        f"  Not listed: {n:,} more of {code}" for code, n in validation.omitted.items() if code in shown
+    )
+    if not folded:
+        ran = [check.name for check in validation.checked if check.status == "ran"]
+        yield styled(f"  Checked: {', '.join(ran) or 'nothing'}", dim=True)
     skipped: dict[str | None, list[str]] = {}
     for check in validation.checked:
         if check.status == "skipped":
             skipped.setdefault(check.reason, []).append(check.name)
     for reason, names in skipped.items():
         yield styled(f"  Skipped: {', '.join(names)} ({reason})", dim=True)
+
+
+def _info_counts(reports: Sequence[Report]) -> Iterator[str]:
+    counts: Counter[str] = Counter()
+    for validation in (report.validation for report in reports):
+        counts.update(f.code for f in validation.findings if f.severity == "info" and not f.dismissed)
+        serious = {f.code for f in validation.findings if f.severity != "info"}
+        counts.update({code: n for code, n in validation.omitted.items() if code not in serious})
+    if counts:
+        yield f"{styled('Info', 'cyan', bold=True)}  {styled('--verbose lists it', dim=True)}"
+        yield from (f"  {number:4,}  {code}" for code, number in counts.most_common())
+        yield ""
+
+
+def _modelled_releases(reports: Sequence[Report]) -> Iterator[str]:
+    """Say which releases the rules come from, and which are in use where that is another."""
+    releases = {(r.inventory.kind, r.inventory.host_release) for r in reports}
+    named = sorted(
+        f"{kind} {each.modelled}"
+        + (f" (you have {each.found})" if each.found not in (None, each.modelled) else "")
+        for kind, each in releases
+        if each
+    )
+    yield from [styled(f"Modelled on {', '.join(named)}.", dim=True)] if named else []
 
 
 def _verdict(summaries: Sequence[Summary]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gateway.auth.principal import Forbidden, Principal
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.discovery import choose_agent
+from memory_doctor.lookup import agents_named, choose_agent
 from memory_doctor.text import printable
 from repair_executor import Actor
 
@@ -58,9 +58,9 @@ class Context:
             granted = bool(allowed)
         else:
             is_anothers_id = any(agent.id == name for agent in everyone)
-            granted = name in allowed or (
-                not is_anothers_id and any(i.rpartition(":")[2] == name for i in allowed)
-            )
+            mine = [agent for agent in everyone if agent.id in allowed]
+            is_mine = agents_named(mine, name) or any(i.rpartition(":")[2] == name for i in allowed)
+            granted = name in allowed or (not is_anothers_id and bool(is_mine))
         if not granted:
             which = "any agent" if name is None else f"'{printable(name[:200])}'"
             raise Forbidden(f"This token is not for {which}.", reason="agent_forbidden")

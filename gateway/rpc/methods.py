@@ -97,7 +97,9 @@ def _wiki_rebuild(context: Context, params: AgentParams) -> WikiStatus:
 
 @method("doctor.memory.agents", READ, "The agents that the token may see.")
 def _agents(context: Context, params: Params) -> models.Agents:
-    return models.Agents(agents=[models.AgentEntry(agent_id=a.id, kind=a.kind) for a in context.agents()])
+    return models.Agents(
+        agents=[models.AgentEntry(agent_id=a.id, kind=a.kind, name=a.name) for a in context.agents()]
+    )
 
 
 @method("doctor.memory.history", READ, "Counts and sizes per timer pass, newest first.")

@@ -73,6 +73,7 @@ class ReportParams(AgentParams):
 class AgentEntry(Payload):
     agent_id: str
     kind: str
+    name: str | None = None
 
 
 class Agents(Payload):

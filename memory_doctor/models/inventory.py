@@ -55,7 +55,7 @@ class SourceEntry(Payload):
     """A file that could feed the agent, and what becomes of it.
 
     `reason` is a word for programs, and `detail` says it in full. `blockedLines` are entries that the host
-    withholds.
+    withholds. A `borrowed` file is checked and kept under another agent, such as the host's user-level one.
     """
 
     path: str
@@ -71,6 +71,7 @@ class SourceEntry(Payload):
     lost_from: int | None = None
     blocked_lines: list[tuple[int, int]] | None = None
     assumed: bool | None = None
+    borrowed: bool | None = None
 
 
 class HostRelease(Payload):

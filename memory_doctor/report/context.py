@@ -4,10 +4,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memory_doctor.core.source import Source
+from memory_doctor.models.context import Context, ContextSource
 from memory_doctor.report.diagnosis import Diagnosis
-from memory_doctor.scan.disk import Disk
+from memory_doctor.report.inventory import source_entry
+from memory_doctor.scan.disk import Disk, real_path
 from memory_doctor.scan.notes import note_text
 from memory_doctor.scan.secrets import mask_secrets
+from memory_doctor.text import line_range, printable_line
+
+
+def context_of(diagnosis: Diagnosis, *, with_text: bool = False) -> Context:
+    """Every source of the agent, in the host's order."""
+    sources = [
+        ContextSource(
+            **dict(source_entry(source, diagnosis.exam.visit.namer)),
+            text=_loaded_text(diagnosis, source) if with_text and source.fate in ("loaded", "cut") else None,
+        )
+        for source in diagnosis.facts.sources
+    ]
+    return Context.of(diagnosis.inventory, sources)
 
 
 def loaded_lines(diagnosis: Diagnosis, source: Source) -> Iterator[tuple[int, str]]:
@@ -18,3 +33,13 @@ def loaded_lines(diagnosis: Diagnosis, source: Source) -> Iterator[tuple[int, st
             for number, line in enumerate(text.removesuffix("\n").split("\n"), start=1):
                 if source.loads_line(number):
                     yield number, line.removesuffix("\r")
+
+
+def _loaded_text(diagnosis: Diagnosis, source: Source) -> str:
+    """The loaded lines, safe to print, with a remark where lines are cut or blocked."""
+    if not diagnosis.exam.visit.namer.may_name(real_path(source.path)):
+        return "[not shown: the file lies outside the agent's own folders]"
+    lost = source.load.lost_lines if source.load else None
+    gaps = [(lines[0], f"[{line_range(*lines)} blocked]") for lines in source.blocked]
+    gaps += [(lost[0], f"[{line_range(*lost)} cut]")] if lost else []
+    return "\n".join(printable_line(line) for _, line in sorted([*loaded_lines(diagnosis, source), *gaps]))

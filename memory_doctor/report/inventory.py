@@ -44,6 +44,7 @@ def source_entry(source: Source, namer: Namer) -> SourceEntry:
         reason=source.reason,
         detail=source.detail and shown(source.detail),
         blocked_lines=list(source.blocked) or None,
+        borrowed=source.borrowed or None,
         **measure,
     )
 

@@ -8,7 +8,7 @@ import pyromark
 
 from memory_doctor.scan import markdown
 from memory_doctor.scan.markdown import Span
-from memory_doctor.text import markdown_text, printable
+from memory_doctor.text import markdown_text, printable_line
 
 # From a link's destination, and whether it is a wiki-link, to the page that it means.
 Resolve = Callable[[str, bool], str | None]
@@ -19,7 +19,7 @@ _MOST_PASSES = 4
 
 def rewrite(text: str, resolve: Resolve) -> tuple[str, set[str]]:
     """The page's body, and the pages that it links to."""
-    data = "\n".join("\t".join(map(printable, line.split("\t"))) for line in text.split("\n")).encode()
+    data = "\n".join(map(printable_line, text.split("\n"))).encode()
     body = markdown.body_of(data)
     header = fenced(data[: len(data) - len(body)].decode()) + "\n" if len(body) < len(data) else ""
     rewriter = _Rewriter(resolve)

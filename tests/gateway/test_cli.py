@@ -38,7 +38,7 @@ def test_the_text_report(home):
     done = home.run()
     lines = done.stdout.splitlines()
     assert done.returncode == 1 and tree_state(home.path.parent) == before
-    assert [line[:16] for line in lines[:3]] == ["ok  claude-code:", "ok  claude-code:", ""]
+    assert lines[:3] == ["ok  claude-code:user", "ok  my_app  claude-code, 2 notes", ""]
     assert "█xxxx█" in done.stdout and "memory/\\x1b[2J\\u202e.md:1" in done.stdout
     assert "\x1b" not in done.stdout and "is mine" not in done.stdout
     assert lines[-1] == "Needs attention: 1 of 3 agents, 2 errors, 0 warnings, 2 info."
