@@ -76,6 +76,7 @@ def test_a_swapped_parent_and_a_rival_creator_never_cause_a_stray_write(home, mo
     finally:
         stop.set()
         rival.join()
+    (loss.workspace / "memory/top.md").unlink(missing_ok=True)  # the last try may have outlasted the rival
     assert (rival.exitcode, overwritten.value) == (0, 0)
     assert outside.stat().st_mtime_ns == before and not list(outside.iterdir())
     assert "success" in outcomes and len(outcomes) > 1
