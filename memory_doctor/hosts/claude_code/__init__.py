@@ -1,13 +1,14 @@
 """Claude Code: project memory, subagent memory, instruction files and hooks."""
 
 from memory_doctor.examine.host import Host, examine_of
-from memory_doctor.hosts.claude_code import agents, bare
+from memory_doctor.hosts.claude_code import agents, bare, roster
 
 HOST = Host(
     agents.KIND,
     recognises=bare.recognises,
     at_path=bare.at_path,
     examine=examine_of(__name__),
-    discover=agents.discover,
+    discover=roster.discover,
+    starting_in=roster.starting_in,
     looks_in=lambda environment: [agents.config_folder(environment)],
 )

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.environment import Environment
-from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, Projects, agents_in
+from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent
+from memory_doctor.hosts.claude_code.projects import Projects
+from memory_doctor.hosts.claude_code.roster import agents_in
 from memory_doctor.scan.disk import Disk
 
 _SAMPLED_FILES = 10
@@ -32,7 +34,9 @@ def at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> li
         return agents_in(folder, name, environment, disk)
     memory = folder / "memory" if _is_key_folder(folder, disk) else folder
     if _is_project_memory(memory, disk):
-        agent = Projects(memory.parents[2], environment, disk).agent(memory.parent.name, name)
+        agent = replace(
+            Projects(memory.parents[2], KIND, environment, disk).under_key(memory.parent.name), id=name
+        )
         moved = agent.workspace != memory
         return [replace(agent, workspace=memory, partition="", former_homes=()) if moved else agent]
     if _is_project(folder, disk):

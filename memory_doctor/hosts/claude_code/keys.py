@@ -3,6 +3,9 @@
 import re
 import struct
 import unicodedata
+from collections import deque
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +13,8 @@ from memory_doctor.scan.disk import Disk
 
 _LONGEST_PLAIN_KEY = 200
 _MOST_FOLDERS_TRIED = 2000
+_NOT_KEPT = re.compile("[^A-Za-z0-9-]")
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
@@ -18,11 +23,13 @@ class Search(NamedTuple):
 
     project: Path | None
     gone: bool = False
+    # For one that has gone: each folder on the way that still exists, with the rest of the key after it.
+    remains: tuple[tuple[str, str], ...] = ()
 
 
 def dashed(text: str) -> str:
     """One dash per UTF-16 unit, so two for a character beyond the first plane."""
-    return re.sub("[^A-Za-z0-9]", lambda match: "--" if ord(match[0]) > 0xFFFF else "-", text)
+    return _NOT_KEPT.sub("-", text if text.isascii() else _TWO_UNITS.sub("--", text))
 
 
 def project_key(path: str) -> str:
@@ -34,54 +41,78 @@ def project_key(path: str) -> str:
     )
 
 
+def key_of(folder: Path) -> str:
+    """The key that the host gives a folder. It composes the accents that a Mac stores decomposed."""
+    return project_key(unicodedata.normalize("NFC", str(folder)))
+
+
 class ProjectFinder:
+    """Traces keys to folders. It lists each folder once, so a key costs the same however many there are."""
+
     def __init__(self, disk: Disk) -> None:
         self._disk = disk
-        self._children: dict[str, list[tuple[str, str]] | None] = {}
+        self._children: dict[str, dict[str, list[str]] | None] = {}
+        self._is_folder: dict[str, bool] = {}
+        self._found: dict[str, Search] = {}
 
     def find(self, key: str) -> Search:
-        if not key.startswith("-"):  # a name that the user chose, or a Windows path
-            return Search(None)
-        start = dashed(key)[:_LONGEST_PLAIN_KEY]
+        if key not in self._found:
+            # Any other key is a name that the user chose, or a Windows path.
+            self._found[key] = self._trace(dashed(key)) if key.startswith("-") else Search(None)
+        return self._found[key]
+
+    def keys_below(self, folder: Path) -> set[str]:
+        """The keys that the names in a folder would have, short of the cut that a long key gets."""
+        start = dashed(str(folder).rstrip("/"))
+        return {f"{start}-{spelling}" for spelling in self._children_of(str(folder)) or ()}
+
+    def _trace(self, key: str) -> Search:
+        is_cut = len(key) > _LONGEST_PLAIN_KEY
         matches = ["/"] if key == "-" else []
-        pending, tried, complete = [("", "")], 0, True
-        while pending and (tried := tried + 1) <= _MOST_FOLDERS_TRIED:
-            folder, spelled = pending.pop(0)
+        pending, complete = deque([("", key[1:_LONGEST_PLAIN_KEY])]), True
+        tried: list[tuple[str, str]] = []
+        while pending and len(tried) < _MOST_FOLDERS_TRIED:
+            folder, rest = pending.popleft()
+            tried.append((folder or "/", rest))
             children = self._children_of(folder or "/")
             complete &= children is not None
-            for name, spelling in children or ():
-                path, so_far = f"{folder}/{name}", f"{spelled}-{spelling}"
-                if self._is_on_the_way(so_far, start, key) and self._is_real_folder(path):
-                    if dashed(key) in (so_far, project_key(path)):
+            for spelling in _next_steps(children or {}, rest, is_cut):
+                for name in children[spelling] if children else ():
+                    if not self._is_real_folder(path := f"{folder}/{name}"):
+                        continue
+                    if key in (dashed(path), key_of(Path(path))) if is_cut else spelling == rest:
                         matches.append(path)
                     else:
-                        pending.append((path, so_far))
+                        pending.append((path, rest[len(spelling) + 1 :]))
         matches = list(dict.fromkeys(matches))
-        return Search(
-            Path(matches[0]) if len(matches) == 1 else None, not matches and complete and not pending
-        )
-
-    def _is_on_the_way(self, spelled: str, start: str, key: str) -> bool:
-        is_cut = len(key) > _LONGEST_PLAIN_KEY
-        return f"{start}-".startswith(f"{spelled}-") or (is_cut and spelled.startswith(start))
+        if not matches and complete and not pending:
+            return Search(None, True, tuple(tried))
+        return Search(Path(matches[0]) if len(matches) == 1 else None)
 
     def _is_real_folder(self, path: str) -> bool:
-        entry = self._disk.look(path)
-        return entry.is_directory and not entry.is_link
+        if path not in self._is_folder:
+            entry = self._disk.look(path)
+            self._is_folder[path] = entry.is_directory and not entry.is_link
+        return self._is_folder[path]
 
-    def _children_of(self, folder: str) -> list[tuple[str, str]] | None:
+    def _children_of(self, folder: str) -> dict[str, list[str]] | None:
+        """The names in a folder, by their spelling in a key. None if it cannot be listed."""
         if folder not in self._children:
-            try:
-                names = sorted(self._disk.names(folder))
-                # A Mac stores accents decomposed, and the host composes them before it makes a key.
-                self._children[folder] = [
-                    (name, dashed(form))
-                    for name in names
-                    for form in {name, unicodedata.normalize("NFC", name)}
-                ]
-            except OSError:
-                self._children[folder] = None
+            self._children[folder] = None
+            with suppress(OSError):
+                children: dict[str, list[str]] = {}
+                for name in sorted(self._disk.names(folder)):
+                    for spelling in {dashed(name), dashed(unicodedata.normalize("NFC", name))}:
+                        children.setdefault(spelling, []).append(name)
+                self._children[folder] = children
         return self._children[folder]
+
+
+def _next_steps(children: Collection[str], rest: str, is_cut: bool) -> list[str]:
+    """The spellings that the rest of a key can begin with. The last name of a cut key may go on."""
+    ends = [*(at for at, char in enumerate(rest) if char == "-"), len(rest)]
+    whole = [rest[:end] for end in ends if rest[:end] in children]
+    return whole + [each for each in children if each.startswith(rest) and each != rest] if is_cut else whole
 
 
 def _java_hash(text: str) -> int:

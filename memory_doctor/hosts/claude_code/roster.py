@@ -1,0 +1,113 @@
+"""Finds the agents: all those of a config folder, or those that feed a conversation in one folder."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from memory_doctor.environment import Environment
+from memory_doctor.examine.host import Start
+from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, config_folder
+from memory_doctor.hosts.claude_code.keys import key_of
+from memory_doctor.hosts.claude_code.projects import Projects, custom_folder, name_of
+from memory_doctor.scan.disk import Disk
+
+_CHOSEN_KEY = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+
+
+def discover(environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    return agents_in(config_folder(environment), KIND, environment, disk)
+
+
+def agents_in(config: Path, prefix: str, environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    """Every agent of a config folder. Their ids begin with `prefix`."""
+    if not disk.look(config).is_directory:
+        return []
+    user = _user(config, prefix)
+    agents = [user, *_subagents(replace(user, id=f"{prefix}:agent"), config / "agent-memory", "", disk)]
+    projects = Projects(config, prefix, environment, disk)
+    for key in filter(projects.keys.exists, projects.keys.keys):
+        agents += _agents_under(key, projects, prefix, disk)
+    custom = custom_folder(user, environment, disk)
+    if custom and all(agent.workspace != custom for agent in agents):
+        agents.append(replace(user, id=f"{prefix}:user:memory", workspace=custom, role="memory", live=True))
+    return list({agent.id: agent for agent in agents}.values())
+
+
+def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
+    """The project's agent, its subagents and the user's agent, under the ids that discovery gives them."""
+    config = config_folder(environment)
+    if not disk.look(config).is_directory:
+        return Start()
+    folder, chosen = Path(disk.real(folder)), _chosen_key(environment)
+    projects = Projects(config, KIND, environment, disk)
+    agent = projects.started_in(folder, chosen)
+    keys = [chosen] if chosen else [key_of(folder), key_of(agent.project or folder)]
+    has_run = any(map(projects.keys.exists, keys)) or any(
+        disk.look(home).exists for home, _ in agent.former_homes
+    )
+    if not has_run and not _has_something_to_load(folder, config, environment, disk):
+        return Start()
+    subagents = _project_subagents(agent, folder, f"{KIND}:agent:{key_of(folder)}", disk)
+    return Start([agent, *subagents, _user(config, KIND)], has_run)
+
+
+def _user(config: Path, prefix: str) -> ClaudeAgent:
+    transcripts = (config / "projects",)
+    return ClaudeAgent(
+        f"{prefix}:user", KIND, config, config, transcripts=transcripts, role="settings", live=False
+    )
+
+
+def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iterator[ClaudeAgent]:
+    agent, folder = projects.under_key(key), projects.keys.find(key).project
+    if not agent.superseded:
+        if folder or disk.look(projects.keys.memory(key)).exists:
+            yield agent
+    elif projects.keys.is_used(key):
+        yield agent
+        # The store that has taken its place reports these notes, even before the host has made it.
+        if folder and not projects.keys.exists(
+            key_of((heir := projects.started_in(folder)).project or folder)
+        ):
+            yield projects.started_in(heir.project or folder)
+    if folder and (agent.live or key == key_of(folder)):
+        yield from _project_subagents(agent, folder, f"{prefix}:agent:{key}", disk)
+
+
+def _project_subagents(agent: ClaudeAgent, folder: Path, prefix: str, disk: Disk) -> Iterator[ClaudeAgent]:
+    """Unlike the project's own memory, a subagent's lies in the very folder that the host starts in."""
+    if agent.state_folder and disk.real(folder / ".claude") != disk.real(agent.state_folder):
+        owner = ClaudeAgent(
+            prefix, KIND, folder, agent.state_folder, folder, agent.transcripts, name=name_of(folder)
+        )
+        for name, label in SUBAGENT_FOLDERS.items():
+            yield from _subagents(owner, folder / ".claude" / name, label, disk)
+
+
+def _subagents(owner: ClaudeAgent, folder: Path, label: str, disk: Disk) -> Iterator[ClaudeAgent]:
+    for name in sorted(disk.names_or_none(folder)):
+        if disk.look(folder / name).is_directory:
+            has_twin = label and disk.look(folder.with_name("agent-memory") / name).is_directory
+            own_name = f"{label}{name}" if has_twin else name
+            yield replace(
+                owner,
+                id=f"{owner.id}:{label}{name}",
+                name=f"{owner.name}/{own_name}" if owner.name else own_name,
+                workspace=folder / name,
+                role="subagent",
+                live=True,
+            )
+
+
+def _chosen_key(environment: Environment) -> str | None:
+    """The key that the user has chosen. The host heeds it only in a config folder that they chose too."""
+    name = environment.variables.get("CLAUDE_CODE_PROJECT_DIR_NAME", "")
+    return name if environment.path_in("CLAUDE_CONFIG_DIR") and _CHOSEN_KEY.fullmatch(name) else None
+
+
+def _has_something_to_load(folder: Path, config: Path, environment: Environment, disk: Disk) -> bool:
+    users = {disk.real(config), disk.real(environment.home / ".claude")}
+    paths = (each / name for each in (folder, *folder.parents) for name in (*_INSTRUCTION_FILES, ".claude"))
+    return any(disk.look(path).exists and disk.real(path) not in users for path in paths)
