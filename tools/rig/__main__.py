@@ -1,8 +1,8 @@
 """Installs the pinned releases of the hosts that `make test` runs."""
 
-from tools.rig import claude_code
+from tools.rig import claude_code, codex
 from tools.rig.packages import install_with_npm
 
-for host in (claude_code,):
+for host in (claude_code, codex):
     if host.program() is None:
         install_with_npm(host.PACKAGE)

@@ -1,0 +1,60 @@
+"""Runs the real Codex against a mock of the Responses API."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from tools.rig.isolation import MOCK_URL, Reply, Request, Run, event_stream, run_isolated
+from tools.rig.packages import folder_of
+
+PACKAGE = "@openai/codex@0.177.3"
+# Given on the command line, so that config.toml holds only what a case puts there.
+_SETTINGS = (
+    'model="mock"',
+    'model_provider="mock"',
+    f'model_providers.mock={{name="mock",base_url="{MOCK_URL}/v1",env_key="MOCK_KEY",wire_api="responses"}}',
+    "analytics.enabled=false",
+    "feedback.enabled=false",
+    "check_for_update_on_startup=false",
+    'otel.exporter="none"',
+    'otel.metrics_exporter="none"',
+)
+
+
+def program(package: str = PACKAGE) -> Path | None:
+    """The installed binary, if `make hosts` has installed it."""
+    return next(folder_of(package).glob("node_modules/@openai/codex-linux-*/vendor/*/*/codex"), None)
+
+
+def run(
+    binary: Path,
+    home: Path,
+    folder: Path,
+    arguments: Sequence[str] = ("exec", "--skip-git-repo-check", "--ephemeral", "hi"),
+    variables: Mapping[str, str] | None = None,
+) -> Run:
+    """Start the host in `folder`. The model says "ok" to every request."""
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    own = {"HOME": str(home), "PATH": "/usr/bin:/bin", "MOCK_KEY": "dummy"}
+    return run_isolated([binary, *settings, *arguments], own | dict(variables or {}), folder, _answer)
+
+
+def prompts(done: Run) -> list[str]:
+    """The text of the messages in each request to the model, in order."""
+    return ["\n".join(_texts(request)) for request in done.requests if request.path.endswith("/responses")]
+
+
+def _texts(request: Request) -> Iterator[str]:
+    for item in request.body["input"]:
+        yield from (part.get("text", "") for part in item.get("content") or ())
+
+
+def _answer(request: Request) -> Reply:
+    if not request.path.endswith("/responses"):
+        return Reply("{}", status=404)
+    content = [{"type": "output_text", "text": "ok"}]
+    message = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+    return event_stream(
+        {"type": "response.created", "response": {"id": "resp_1"}},
+        {"type": "response.output_item.done", "item": message},
+        {"type": "response.completed", "response": {"id": "resp_1"}},
+    )
