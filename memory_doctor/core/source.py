@@ -71,6 +71,8 @@ class Source(NamedTuple):
     blocked: tuple[Lines, ...] = ()
     # True for a file that another agent checks and keeps, such as the user's own instructions in a project.
     borrowed: bool = False
+    # True for a file that the host rewrites or prunes by itself. It is checked, but its text is never lost.
+    regenerated: bool = False
 
     def loads_line(self, number: int) -> bool:
         """Whether this line is whole in the prompt at the start."""

@@ -1,0 +1,82 @@
+"""Whether Codex's background jobs still turn conversations into memories.
+
+Only the jobs' states and times are read. Their errors can hold memory text or keys.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.steps import Deferred, Skipped
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.codex.config import Config
+from memory_doctor.scan.sqlite import DatabaseDamaged, DatabaseUnreadable, column_names, read_database
+from memory_doctor.text import counted
+
+STUCK = declare(
+    "backend.consolidation.stuck",
+    "warn",
+    "Codex's background work on its memories has failed or was never finished, so the summary lacks what "
+    "recent conversations taught. It is info where the cause is likely to pass.",
+    "Start Codex and leave it open for some minutes, since it tries again only at a start. If the finding "
+    "stays, the cause is in the column last_error of the table jobs, in the database that the finding names.",
+    review="review_backend",
+)
+DAMAGED = declare(
+    "backend.consolidation.damaged",
+    "error",
+    "The database in which Codex prepares its memories is damaged, so no new memory is made.",
+    "Stop Codex, copy the file somewhere safe, and run `codex doctor`.",
+    review="review_backend",
+)
+
+_DAY_SECONDS = 24 * 60 * 60
+
+
+class _Jobs(NamedTuple):
+    consolidation: str | None
+    lease_until: int
+    extracted: int
+    given_up: int
+
+
+def check_jobs(visit: Visit, config: Config) -> Iterator[Problem]:
+    path = config.memory_folder.with_name(f"{config.memory_folder.name}_1.sqlite")
+    if not config.has_memories:
+        raise Skipped("memories are switched off")
+    if visit.disk.look(path).is_missing:
+        raise Skipped("Codex has not made its memory database yet")
+    try:
+        jobs = read_database(visit.disk, path, _read_jobs)
+    except DatabaseDamaged:
+        yield Problem(DAMAGED, f"{path.name} is damaged.", path)
+        return
+    except DatabaseUnreadable as error:
+        raise Deferred(f"{path.name} cannot be read ({error})") from None
+    if jobs is None:
+        raise Skipped(f"{path.name} has a layout that the doctor does not know")
+    if jobs.consolidation == "error":
+        yield Problem(STUCK, "The last consolidation of the memories failed.", path)
+    elif jobs.consolidation == "running" and visit.clock.has_passed(jobs.lease_until):
+        code = STUCK if visit.clock.has_passed(jobs.lease_until + _DAY_SECONDS) else STUCK.as_info()
+        yield Problem(code, "A consolidation of the memories was started and never finished.", path)
+    if jobs.given_up:
+        message = f"Codex has given up on taking memories from {counted(jobs.given_up, 'conversation')}."
+        yield Problem(STUCK.as_info() if jobs.extracted else STUCK, message, path, key="extraction")
+
+
+def _read_jobs(connection: sqlite3.Connection) -> _Jobs | None:
+    if not {"kind", "status", "lease_until", "retry_remaining"} <= column_names(connection, "jobs"):
+        return None
+    consolidation = connection.execute(
+        "SELECT status, CAST(ifnull(lease_until, 0) AS INTEGER) FROM jobs"
+        " WHERE kind = 'memory_consolidate_global'"
+    ).fetchone()
+    extractions = connection.execute(
+        "SELECT count(*) FILTER (WHERE status = 'done'),"
+        " count(*) FILTER (WHERE status = 'error' AND retry_remaining <= 0)"
+        " FROM jobs WHERE kind = 'memory_stage1'"
+    ).fetchone()
+    return _Jobs._make([*(consolidation or (None, 0)), *extractions])

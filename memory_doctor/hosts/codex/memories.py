@@ -1,0 +1,167 @@
+"""Codex's memory folder. Only its summary is in the prompt, which then points the model to the rest."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from memory_doctor.checks.load import DISABLED, IGNORED
+from memory_doctor.checks.workspace import missing_workspace
+from memory_doctor.core.code import declare
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.source import Load, Source
+from memory_doctor.examine.layouts import enter_workspace
+from memory_doctor.examine.steps import Checking
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.codex.config import MEMORY_FOLDERS, Config
+from memory_doctor.hosts.codex.cuts import SUMMARY_BYTES, keeping_both_ends
+from memory_doctor.scan.notes import Note, NoteTree, note_bytes, note_text, read_note, walk_notes
+
+SUMMARY_HEADER = declare(
+    "content.summary_header",
+    "warn",
+    "Codex's memory_summary.md does not begin with the line `v1`. It still loads, but a consolidation that "
+    "leaves it so counts as failed.",
+    "Make `v1` the first line of the file.",
+)
+
+SUMMARY = "memory_summary.md"
+_REGENERATED = re.compile(
+    r"raw_memories\.md|phase2_workspace_diff\.md|rollout_summaries/.*|extensions/[^/]+/(instructions\.md|resources/.*)"
+)
+_NO_SUMMARY = IGNORED.advising(
+    "Codex writes the summary when it consolidates its memories, so start it and let that finish. Text that "
+    "must always load belongs in the AGENTS.md of Codex's own folder."
+)
+_STRAY = IGNORED.advising(
+    "Name the file in memory_summary.md, or put its text in the AGENTS.md of Codex's own folder."
+)
+_OTHER_VERSION = IGNORED.advising(
+    "Set memories.version back in Codex's config.toml, or let Codex build new memories from your sessions."
+)
+
+
+def read_folder(visit: Visit) -> Checking[tuple[Memory, list[Note]]]:
+    """The notes to keep, and apart from them the files that Codex itself rewrites or prunes."""
+    folder, tree = visit.agent.workspace, NoteTree()
+    place = yield from enter_workspace(visit)
+    if place.entry.is_missing and visit.once_held_notes:
+        yield missing_workspace(folder, once_held_notes=True)
+    # The dot folders are Codex's own git repositories.
+    for name in sorted(name for name in visit.disk.names_or_none(folder) if not name.startswith(".")):
+        entry = visit.disk.look(folder / name)
+        if entry.kind == "directory":
+            walk_notes(visit.disk, entry.path, folder, tree)
+        elif name.lower().endswith(".md") and (note := read_note(visit.disk, entry, folder)):
+            tree.notes.append(note)
+    regenerated = [note for note in tree.notes if _REGENERATED.fullmatch(note.name)]
+    tree.notes = [note for note in tree.notes if not _REGENERATED.fullmatch(note.name)]
+    return Memory(tree, is_complete=place.is_readable_directory), regenerated
+
+
+def summary_source(visit: Visit, config: Config) -> Source | None:
+    """The summary of the version in use, if there is one."""
+    entry = visit.disk.look(config.memory_folder / SUMMARY)
+    path, note = str(entry.path), read_note(visit.disk, entry, visit.agent.workspace)
+    if note is None and not entry.is_link:
+        return None
+    if setting := _switched_off_by(config):
+        return Source(path, "index", "never", "switched off", note, detail=setting)
+    if note is None:
+        return _refused(entry.path, None, "it is a symbolic link, which Codex deletes when it starts")
+    if note.facts is None:
+        return Source.of(note, "index", "never", "not checked", "the doctor could not read it")
+    try:
+        return Source.measured(keeping_both_ends(entry.path, note_bytes(visit.disk, note)), "index", note)
+    except UnicodeDecodeError:
+        return _refused(entry.path, note, "it is not valid UTF-8")
+
+
+def examine_memories(
+    visit: Visit, config: Config, memory: Memory, regenerated: list[Note]
+) -> Checking[list[Source]]:
+    summary = summary_source(visit, config)
+    notes = [note for note in memory.tree.notes if note.name != SUMMARY]
+    rewritten = {note.path for note in regenerated}
+    if summary and summary.note and summary.note.is_filled and summary.fate in ("loaded", "cut"):
+        yield from _check_header(visit, summary.note)
+        pointers = [summary.note, *(note for note in notes if note.name == "MEMORY.md" and note.facts)]
+        sources = yield from _within_reach(notes, "\n".join(note_text(visit.disk, each) for each in pointers))
+        sources += [Source.of(note, "note", "on_demand", "in the folder") for note in regenerated]
+    else:
+        sources = [_out_of_reach(note, config) for note in (*notes, *regenerated)]
+        if not _switched_off_by(config) and (summary is None or summary.fate == "loaded"):
+            yield from _check_without_summary(notes)
+    yield from _check_switches(config, memory.has_notes)
+    sources = [each._replace(regenerated=True) if each.path in rewritten else each for each in sources]
+    return [*filter(None, [summary]), *sources, *(yield from _other_version(visit, config, summary))]
+
+
+def _switched_off_by(config: Config) -> str | None:
+    if not config.has_memories:
+        return "features.memories is not true"
+    return "memories.use_memories is false" if config.get("memories.use_memories") is False else None
+
+
+def _refused(path: Path, note: Note | None, why: str) -> Source:
+    return Source.measured(Load(path, "bytes", 0, SUMMARY_BYTES, 0, "", refusal=why), "index", note)
+
+
+def _check_header(visit: Visit, summary: Note) -> Iterator[Problem]:
+    if note_text(visit.disk, summary).removeprefix("\ufeff").partition("\n")[0].strip() != "v1":
+        yield Problem(SUMMARY_HEADER, f"The first line of {SUMMARY} is not v1.", summary.path, 1)
+
+
+def _within_reach(notes: list[Note], pointers: str) -> Checking[list[Source]]:
+    """The fates of the notes while the summary loads. Codex's prompt names its own files and folders."""
+    sources = []
+    for note in notes:
+        if "/" in note.name or note.name == "MEMORY.md":
+            sources.append(Source.of(note, "note", "on_demand", "in the folder"))
+        elif note.name in pointers:
+            sources.append(Source.of(note, "note", "on_demand", "listed"))
+        else:
+            detail = f"neither {SUMMARY} nor MEMORY.md mentions it"
+            sources.append(Source.of(note, "note", "never", "unlisted", detail))
+            if note.is_filled:
+                yield Problem(_STRAY, f"The agent is unaware of this file: {detail}.", note.path)
+    return sources
+
+
+def _out_of_reach(note: Note, config: Config) -> Source:
+    if setting := _switched_off_by(config):
+        return Source.of(note, "note", "never", "switched off", setting)
+    detail = f"no {SUMMARY} loads, and without it the prompt does not mention the memory folder"
+    return Source.of(note, "note", "never", "unlisted", detail)
+
+
+def _check_without_summary(notes: list[Note]) -> Iterator[Problem]:
+    # Notes in the subfolders are waiting for a consolidation, as they do in a new memory.
+    for note in notes:
+        if note.is_filled and "/" not in note.name:
+            message = f"The agent is unaware of this file, because {SUMMARY} is missing or empty."
+            yield Problem(_NO_SUMMARY, message, note.path)
+
+
+def _check_switches(config: Config, has_notes: bool) -> Iterator[Problem]:
+    is_wanted = config.get("memories.use_memories") or config.get("memories.generate_memories")
+    if (setting := _switched_off_by(config)) and (has_notes or (is_wanted and not config.has_memories)):
+        yield Problem(
+            DISABLED, f"{setting}, so no memory reaches the prompt.", config.user.path, subject="use"
+        )
+    elif has_notes and config.get("memories.generate_memories") is False:
+        message = "memories.generate_memories is false, so new conversations are not remembered."
+        yield Problem(DISABLED, message, config.user.path, subject="generate")
+
+
+def _other_version(visit: Visit, config: Config, summary: Source | None) -> Checking[list[Source]]:
+    """The summary that `memories.version` leaves out. It is a fault only while no other takes its place."""
+    (name,) = set(MEMORY_FOLDERS.values()) - {config.memory_folder.name}
+    entry = visit.disk.look(config.memory_folder.with_name(name) / SUMMARY)
+    note = read_note(visit.disk, entry, visit.agent.workspace)
+    if note is None or not note.is_filled:
+        return []
+    detail = f"memories.version makes Codex use the folder {config.memory_folder.name}"
+    if summary is None and not _switched_off_by(config):
+        yield Problem(_OTHER_VERSION, f"This summary never loads: {detail}, which has none.", note.path)
+    return [Source.of(note, "index", "never", "wrong place", detail)]
