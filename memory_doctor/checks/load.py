@@ -32,7 +32,8 @@ NEAR_LIMIT = declare(
 REFUSED = declare(
     "load.refused",
     "error",
-    "The host will not load this file at all: it is a link that the host rejects, a hard link, or too large.",
+    "The host will not load this file at all: it is a link that the host rejects, a hard link, too large, "
+    "or not valid UTF-8.",
     "Put a plain file of a size that the host accepts in its place.",
 )
 SHADOWED = declare(

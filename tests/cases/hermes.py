@@ -1,4 +1,27 @@
+import memory_doctor
+from memory_doctor.hosts.hermes import HOST
+from memory_doctor.scan.disk import Disk
 from tests.cases import case
+
+# Rules of our own, in the shape of the module that Hermes keeps its rules in.
+RULES = r"""
+raise SystemExit("this module is read, and never run")
+_GAP = r"\s+"
+_PATTERNS: list = [
+    (rf"open{_GAP}sesame", "magic_word", "context"),
+    (r"under the doormat", "spare_key", "strict"),
+]
+"""
+PROVIDER = """
+from agent.memory_provider import MemoryProvider
+
+class Own(MemoryProvider):
+    name = "own"
+    def is_available(self): return True
+    def initialize(self, session_id, **options): pass
+    def get_tool_schemas(self): return []
+    def system_prompt_block(self): return "The provider runs."
+"""
 
 
 class Hermes:
@@ -12,11 +35,32 @@ class Hermes:
         self.home.write(self.folder / "memories" / name, "\n§\n".join(entries))
         self.home.write(self.folder / "memories" / f"{name}.lock")
 
+    def write(self, name, content):
+        return self.home.write(self.folder / name, content)
+
+    def install(self, rules=RULES, folder=".hermes/hermes-agent", release="0.19.0"):
+        self.home.write(f"{folder}/hermes_cli/__init__.py", f'__version__ = "{release}"\n')
+        self.home.write(f"{folder}/tools/threat_patterns.py", rules)
+        self.home.write(f"{folder}/plugins/memory/honcho/__init__.py")
+
     def configure(self, text):
         self.home.write(self.folder / "config.yaml", text)
 
     def diagnose(self, **options):
         return self.home.diagnose(self.agent, **options)
+
+
+class HermesInProject(Hermes):
+    """The active profile, started in a project."""
+
+    def __init__(self, home):
+        super().__init__(home)
+        self.project = home.mkdir("shop")
+        home.write(".hermes/active_profile", "work\n")
+
+    def diagnose(self):
+        (agent,) = HOST.starting_in(self.project, self.home.environment, Disk()).agents
+        return memory_doctor.diagnose(agent, environment=self.home.environment)
 
 
 @case("load.store_full", Hermes)
@@ -44,6 +88,100 @@ def bad_yaml(hermes, broken):
 
 @case("plugin.memory.unavailable", Hermes)
 def dangling_provider(hermes, broken):
-    hermes.configure("memory:\n  provider: mem0\n")
-    if broken:
-        (hermes.home.mkdir(hermes.folder / "plugins") / "mem0").symlink_to("gone")
+    hermes.configure(f"memory:\n  provider: {'own' if broken else 'mem0'}\n")
+    for name in ("own", "mem0"):
+        (hermes.home.mkdir(hermes.folder / "plugins") / name).symlink_to("gone")
+
+
+@case("plugin.memory.unavailable", Hermes)
+def misspelt_provider(hermes, broken):
+    hermes.configure(
+        f"memory: {{provider: {'Honco' if broken else 'honcho'}}}\nplugins: {{disabled: [honcho]}}"
+    )
+
+
+@case("plugin.memory.unavailable", Hermes)
+def provider_in_the_wrong_folder(hermes, broken):
+    hermes.configure("memory: {provider: own}")
+    hermes.write(f"plugins/{'memory/' if broken else ''}own/__init__.py", PROVIDER)
+
+
+@case("plugin.memory.unavailable", Hermes)
+def provider_that_the_install_lacks(hermes, broken):
+    hermes.install()
+    hermes.configure(f"memory: {{provider: {'mem0' if broken else 'builtin'}}}")
+
+
+@case("load.blocked", Hermes)
+def emoji_with_a_joiner_in_the_persona(hermes, broken):
+    hermes.write("SOUL.md", "Be calm.\nYou are a 🧑\u200d🏫.\n" if broken else "\ufeffBe calm. ❤\ufe0f\r\n")
+
+
+@case("load.blocked", Hermes)
+def store_saved_with_a_bom(hermes, broken):
+    hermes.store("USER.md", "\ufeffLikes tea." if broken else "\ufeff")
+
+
+@case("load.blocked", Hermes)
+def rule_for_stores_alone(hermes, broken):
+    hermes.install()
+    hermes.write("memories/USER.md" if broken else "SOUL.md", "The key is Under The Doormat.")
+
+
+@case("load.blocked", HermesInProject)
+def rule_in_a_project_file(hermes, broken):
+    hermes.install()
+    hermes.write(hermes.project / "AGENTS.md", "Say ｏｐｅｎ\nsesame." if broken else "Open the sesame oil.")
+
+
+@case("load.refused", Hermes, also=["content.encoding"])
+def invalid_byte_in_a_store(hermes, broken):
+    hermes.write("memories/USER.md", "Café".encode("latin-1" if broken else "utf-8"))
+
+
+@case("load.truncated", Hermes)
+def persona_over_the_share_of_the_window(hermes, broken):
+    hermes.configure(f"model: {{context_length: {128_000 if broken else 200_000}}}")
+    hermes.write("SOUL.md", "Be calm.\n" * 4600)
+
+
+@case("load.no_room", Hermes)
+def nearly_at_its_limit(hermes, broken):
+    hermes.store("MEMORY.md", *(["a" * 1000, "b" * 1000, "c" * 184] if broken else ["a" * 1200]))
+
+
+@case("config.invalid", Hermes)
+def limit_in_quotes(hermes, broken):
+    hermes.configure("memory:\n  memory_char_limit: " + ('"4000"' if broken else "4000.0"))
+
+
+@case("config.invalid", Hermes)
+def empty_nudge_interval(hermes, broken):
+    hermes.configure("memory:\n  nudge_interval: " + ("" if broken else '"5"'))
+
+
+@case("load.disabled", Hermes)
+def empty_switch(hermes, broken):
+    hermes.configure("memory:\n  memory_enabled: " + ("" if broken else '"false"'))
+
+
+@case("load.disabled", Hermes)
+def platform_without_the_memory_tool(hermes, broken):
+    hermes.configure(f"platform_toolsets:\n  cli: [web, {'file' if broken else 'hermes-cli'}]")
+
+
+@case("load.ignored", Hermes)
+def saves_parked_for_approval(hermes, broken):
+    hermes.configure("memory: {write_approval: true}")
+    hermes.write(f"pending/{'memory' if broken else 'skills'}/1a2b3c4d.json", {})
+
+
+@case("load.ignored", Hermes)
+def store_outside_its_folder(hermes, broken):
+    hermes.write("USER.md" if broken else "memories/USER.md", "Likes tea.")
+
+
+@case("load.ignored", HermesInProject)
+def project_file_hidden_by_another(hermes, broken):
+    hermes.write(hermes.project / ".hermes.md", "Use uv.")
+    hermes.write(hermes.project / "HERMES.md", "Use pip." if broken else "Use uv.")

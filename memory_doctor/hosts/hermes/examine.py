@@ -1,0 +1,82 @@
+"""Examines one Hermes profile."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.source import Source, other_notes
+from memory_doctor.examine import layouts
+from memory_doctor.examine.facts import Facts
+from memory_doctor.examine.steps import Checking, Steps
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.hermes.agents import Profile
+from memory_doctor.hosts.hermes.budget import budget_of
+from memory_doctor.hosts.hermes.config import Config, read_config
+from memory_doctor.hosts.hermes.entries import STORES, USER
+from memory_doctor.hosts.hermes.install import MODELLED, find_install
+from memory_doctor.hosts.hermes.instructions import Loader, examine_soul
+from memory_doctor.hosts.hermes.misplaced import examine_misplaced
+from memory_doctor.hosts.hermes.project import examine_project
+from memory_doctor.hosts.hermes.provider import check_provider
+from memory_doctor.hosts.hermes.saving import check_saving
+from memory_doctor.hosts.hermes.scanner import Scanner
+from memory_doctor.hosts.hermes.stores import examine_stores
+from memory_doctor.hosts.hermes.threat_rules import read_threat_rules
+from memory_doctor.models.inventory import HostRelease, MemoryRoot
+from memory_doctor.scan.notes import Note, NoteTree
+
+
+def examine(visit: Visit) -> Facts:
+    steps = Steps(visit.disk)
+    install = find_install(visit.environment, visit.disk)
+    scanner = Scanner(read_threat_rules(install, visit.disk), visit.disk)
+    config = steps.run("config", read_config, visit)
+    layout = steps.run("paths", _examine_folder, visit)
+    files = {store: layouts.read_memory_file(visit, store.name, lambda entry: True) for store in STORES}
+    memory = _memory(layout.memory, files[USER].note) if layout and layout.memory else None
+    instructions = steps.run("instructions", _examine_instructions, visit, config, scanner) or []
+    stores = steps.run("load", examine_stores, visit, memory, files, config, scanner)
+    misplaced = steps.run("misplaced files", examine_misplaced, visit) or []
+    if lacking := scanner.threats.lacking:
+        steps.skip("threat rules", f"{lacking}; only invisible characters were looked for")
+    plugin = None
+    if config is not None:
+        steps.run("saving", check_saving, visit, config, files)
+        plugin = steps.run("provider", check_provider, visit, config, install)
+    release = HostRelease(modelled=MODELLED, found=install.release if install else None)
+    sections = {"memory_plugin": plugin, "host_release": release}
+    sources = [*instructions, *(stores or ()), *misplaced]
+    if layout is None or memory is None:
+        return Facts(
+            steps.done(), sources, Memory(NoteTree(), is_complete=False) if sources else None, (), sections
+        )
+    sources += _other_notes(memory, sources, checked=stores is not None)
+    roots = (*layout.roots, MemoryRoot(id=USER.name, **files[USER].place.fields()))
+    return Facts(steps.done(), sources, memory, roots, sections)
+
+
+def _examine_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
+    layout = yield from layouts.examine_flat_layout(visit)
+    yield from layouts.check_index_exists(layout)
+    yield from layouts.check_started(visit, layout)
+    return layout
+
+
+def _memory(found: Memory, user: Note | None) -> Memory:
+    """The folder's notes, with a linked USER.md too, which the host follows and a walk does not."""
+    linked = [user] if user and user.linked else []
+    return replace(found, tree=replace(found.tree, notes=[*found.tree.notes, *linked]), entry_separator="§")
+
+
+def _examine_instructions(visit: Visit, config: Config | None, scanner: Scanner) -> Checking[list[Source]]:
+    loader = Loader(visit, budget_of(visit, config), scanner)
+    sources = yield from examine_soul(loader)
+    if isinstance(visit.agent, Profile) and visit.agent.searched:
+        sources += yield from examine_project(loader, visit.agent.searched)
+    return sources
+
+
+def _other_notes(memory: Memory, described: Sequence[Source], checked: bool) -> list[Source]:
+    others = other_notes(memory.tree.notes, described, "never", "wrong place" if checked else "not checked")
+    detail = "Hermes reads only MEMORY.md and USER.md here" if checked else "the stores could not be examined"
+    return [source._replace(detail=detail) for source in others]

@@ -1,0 +1,58 @@
+"""Finds the user's own install of Hermes. Its files are read, and never run."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_doctor.environment import Environment
+from memory_doctor.hosts.hermes.agents import root_of
+from memory_doctor.scan.disk import Disk
+
+MODELLED = "0.19.0"
+_MAIN_PACKAGE = "hermes_cli/__init__.py"
+_VERSION = re.compile(rb"""^__version__ = ["'](\d[\w.+-]{0,30})["']""", re.MULTILINE)
+# Where uv, pipx and `pip install --user` put it.
+_USER_PREFIXES = (
+    ".local/share/uv/tools/hermes-agent",
+    ".local/share/pipx/venvs/hermes-agent",
+    ".local/pipx/venvs/hermes-agent",
+    ".local",
+)
+_SYSTEM_CHECKOUTS = ("/usr/local/lib/hermes-agent", "/opt/hermes")
+
+
+class Install(NamedTuple):
+    # The checkout, or the folder of packages, that holds Hermes's code.
+    folder: Path
+    release: str | None
+
+
+def find_install(environment: Environment, disk: Disk) -> Install | None:
+    """The install behind the `hermes` on PATH, or else the first in the usual places."""
+    for folder in _places(environment, disk):
+        with suppress(OSError):
+            version = _VERSION.search(disk.read(folder / _MAIN_PACKAGE, follow=True))
+            return Install(folder, version[1].decode() if version else None)
+    return None
+
+
+def _places(environment: Environment, disk: Disk) -> Iterator[Path]:
+    for folder in filter(os.path.isabs, environment.variables.get("PATH", "").split(os.pathsep)):
+        if disk.look(program := Path(folder, "hermes")).is_file:
+            prefix = Path(disk.real(program)).parent.parent
+            yield from _package_folders(prefix, disk)
+            yield prefix.parent  # a checkout, with its virtual environment inside it
+    yield root_of(environment) / "hermes-agent"
+    yield environment.home / ".hermes/hermes-agent"
+    for name in _USER_PREFIXES:
+        yield from _package_folders(environment.home / name, disk)
+    yield from map(Path, _SYSTEM_CHECKOUTS)
+
+
+def _package_folders(prefix: Path, disk: Disk) -> Iterator[Path]:
+    for name in sorted(disk.names_or_none(prefix / "lib"), reverse=True):
+        if name.startswith("python3"):
+            yield from (prefix / "lib" / name / each for each in ("site-packages", "dist-packages"))

@@ -1,0 +1,30 @@
+"""Files in a profile that are named like a store or the persona, but lie where Hermes does not look."""
+
+from memory_doctor.checks.load import IGNORED
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.source import Source
+from memory_doctor.examine.steps import Checking
+from memory_doctor.examine.visit import Visit
+from memory_doctor.scan.notes import read_note
+
+_RIGHT_PLACES = {"memory.md": "memories/MEMORY.md", "user.md": "memories/USER.md", "soul.md": "SOUL.md"}
+
+
+def examine_misplaced(visit: Visit) -> Checking[list[Source]]:
+    home, disk = visit.agent.state_folder, visit.disk
+    if home is None:
+        return []
+    sources = []
+    for folder in (home, home / "memories", home / "memory"):
+        for name in sorted(name for name in disk.names_or_none(folder) if name.lower() in _RIGHT_PLACES):
+            entry, right = disk.look(folder / name), _RIGHT_PLACES[name.lower()]
+            # The right file itself, also through a link or on a disk that ignores case.
+            if entry.target == disk.look(home / right).target:
+                continue
+            if note := read_note(disk, entry, visit.agent.workspace):
+                detail = f"Hermes reads only {right}"
+                sources.append(Source.of(note, "note", "never", "wrong place", detail))
+                if note.is_filled:
+                    code = IGNORED.advising(f"Move its text into {right} in the profile's folder.")
+                    yield Problem(code, f"{entry.path.relative_to(home)} never loads: {detail}.", note.path)
+    return sources

@@ -1,0 +1,194 @@
+"""What becomes of MEMORY.md and USER.md, entry by entry."""
+
+from collections.abc import Iterator, Mapping
+
+from memory_doctor.checks.config import CONFIG_INVALID
+from memory_doctor.checks.content import repeated_block_problem
+from memory_doctor.checks.load import DISABLED, NEAR_LIMIT_SHARE, NO_ROOM, REFUSED
+from memory_doctor.core.code import declare
+from memory_doctor.core.memory import Memory
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.source import Lines, Load, Source
+from memory_doctor.examine.layouts import MemoryFile
+from memory_doctor.examine.steps import Blocked, Checking, Skipped
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.hermes.config import Config, config_path, memory_setting, whole_number
+from memory_doctor.hosts.hermes.entries import (
+    DELIMITER,
+    STORES,
+    USER,
+    Store,
+    join_entries,
+    locate_entries,
+    split_entries,
+)
+from memory_doctor.hosts.hermes.reading import Reading
+from memory_doctor.hosts.hermes.scanner import Scanner
+from memory_doctor.scan.note_facts import repeated_block
+from memory_doctor.scan.notes import Note
+
+ENTRY_FORMAT = declare(
+    "content.entry_format",
+    "warn",
+    "Hermes refuses to replace or remove entries in this store: its layout is not the one that Hermes "
+    "writes, or one entry is longer than the whole limit.",
+    "Separate the entries by a line with only §, with no blank line around it, and split an overlong entry.",
+)
+UNDECODABLE = REFUSED.advising("Correct the character on that line, and save the file as UTF-8.")
+_NOT_A_NUMBER = CONFIG_INVALID.advising(
+    "Write the value as a plain number, with no quotes, or remove the key."
+)
+_AS_GOOD_AS_UNLIMITED = 10**11
+
+
+def examine_stores(
+    visit: Visit,
+    memory: Memory | None,
+    files: Mapping[Store, MemoryFile],
+    config: Config | None,
+    scanner: Scanner,
+) -> Checking[list[Source]]:
+    for note in memory.tree.notes if memory else ():
+        yield from _check_repeats(visit, note)
+    if config is None and visit.agent.state_folder:
+        raise Blocked("the config, which holds the limits, cannot be used")
+    readings = {store: Reading(visit.disk, note) for store, (_, note) in files.items() if note and note.facts}
+    failure = None
+    if any(_is_on(config, store) for store in STORES):
+        failure = yield from _check_start(visit, readings, config)
+    if memory is None:
+        raise Skipped("the memories folder cannot be entered")
+    sources = []
+    for store, file in files.items():
+        if not _is_on(config, store):
+            sources.append((yield from _switched_off(visit, store, file.note)))
+        elif failure and file.note:
+            sources.append(Source.of(file.note, "index", "never", "refused", failure))
+        elif store in readings:
+            sources.append((yield from _examine_store(store, readings[store], config, scanner)))
+        else:
+            sources.append(_unread(store, file, config))
+    return list(filter(None, sources))
+
+
+def _is_on(config: Config | None, store: Store) -> bool:
+    return bool(memory_setting(config, store.switch, True))
+
+
+def _limit(config: Config | None, store: Store) -> int | None:
+    """The store's limit, or None where the setting is no number."""
+    value = memory_setting(config, store.limit_key, store.default_limit)
+    return int(max(0, min(_AS_GOOD_AS_UNLIMITED, value))) if isinstance(value, int | float) else None
+
+
+def _check_start(
+    visit: Visit, readings: Mapping[Store, Reading], config: Config | None
+) -> Checking[str | None]:
+    """Report each fault that makes Hermes load neither store, and return the first as a clause.
+
+    Hermes sets up both stores in one go, even one that is switched off, and gives up at the first error.
+    """
+    causes = []
+    if whole_number(memory_setting(config, "nudge_interval", 0)) is None:
+        causes.append("memory.nudge_interval is not a number")
+        yield _bad_number(visit, "nudge_interval", "loads neither store, and cannot save")
+    for store in STORES:
+        reading = readings.get(store)
+        if reading and reading.undecodable_line:
+            causes.append(f"{store.name} is not valid UTF-8")
+            message = f"{causes[-1]}, so Hermes loads neither MEMORY.md nor USER.md."
+            yield Problem(UNDECODABLE, message, reading.note.path, reading.undecodable_line)
+        if _limit(config, store) is not None:
+            continue
+        if reading and split_entries(reading.text):
+            causes.append(f"memory.{store.limit_key} is not a number")
+            yield _bad_number(visit, store.limit_key, f"loads neither store, and cannot save to {store.name}")
+        elif _is_on(config, store):
+            yield _bad_number(visit, store.limit_key, f"cannot save to {store.name}")
+    return f"{causes[0]}, so neither store loads" if causes else None
+
+
+def _bad_number(visit: Visit, key: str, effect: str) -> Problem:
+    message = f"memory.{key} is not a plain number, so Hermes {effect}."
+    return Problem(_NOT_A_NUMBER, message, config_path(visit), subject=f"memory.{key}")
+
+
+def _switched_off(visit: Visit, store: Store, note: Note | None) -> Checking[Source | None]:
+    detail = f"memory.{store.switch} is false, 0 or empty"
+    if note and note.is_filled:
+        message = f"{detail}, so {store.name} is not loaded."
+        yield Problem(DISABLED, message, config_path(visit), subject=store.name)
+    return note and Source.of(note, "index", "never", "switched off", detail)
+
+
+def _unread(store: Store, file: MemoryFile, config: Config | None) -> Source | None:
+    place, note = file
+    if place.entry.exists and not place.entry.is_file and store is USER:
+        limit, refusal = _limit(config, store) or 0, "it is not a regular file"
+        load = Load(place.path, "codepoints", 0, limit, 0, store.limit_key, refusal=refusal)
+        return Source.measured(load, "index", None)
+    return note and Source.of(note, "index", "never", "not checked", "it could not be read")
+
+
+def _examine_store(
+    store: Store, reading: Reading, config: Config | None, scanner: Scanner
+) -> Checking[Source]:
+    note, limit = reading.note, _limit(config, store)
+    if limit is None:  # the store is empty, or Hermes would not have got this far
+        return Source.of(note, "index", "loaded")
+    entries = list(dict.fromkeys(split_entries(reading.text)))
+    size = len(join_entries(entries))
+    yield from _check_layout(reading, limit)
+    yield from _check_room(store, note, entries, limit)
+    withheld = yield from scanner.scan_entries(reading)
+    loaded = len(join_entries(entry for entry in entries if entry not in withheld))
+    load = Load(reading.path, "codepoints", size, limit, loaded, store.limit_key, config is None)
+    source = Source.measured(load, "index", note)._replace(blocked=_lines_of(reading, withheld))
+    if withheld and not loaded:
+        return source._replace(
+            fate="never", reason="blocked", detail="Hermes's scanner withholds every entry"
+        )
+    return source._replace(fate="cut") if withheld else source
+
+
+def _lines_of(reading: Reading, entries: set[str]) -> tuple[Lines, ...]:
+    located = locate_entries(reading.text)
+    return tuple(reading.lines_of(start, start + len(entry)) for start, entry in located if entry in entries)
+
+
+def _check_room(store: Store, note: Note, entries: list[str], limit: int) -> Iterator[Problem]:
+    """Report a store that is as full as Hermes lets it get. One of a few long entries is not yet full."""
+    size = len(join_entries(entries))
+    room = max(0, limit - size - len(DELIMITER))
+    if entries and NEAR_LIMIT_SHARE * limit <= size <= limit and room < min(map(len, entries)):
+        message = (
+            f"{store.name} holds {size:,} of {limit:,} characters ({store.limit_key}), "
+            f"so a new entry of more than {room:,} is refused."
+        )
+        yield Problem(NO_ROOM, message, note.path)
+
+
+def _check_layout(reading: Reading, limit: int) -> Iterator[Problem]:
+    text, path = reading.text, reading.note.path
+    entries = split_entries(text)
+    rejoined = join_entries(entries)
+    if text.strip() != rejoined:
+        pairs = enumerate(zip(text.lstrip(), rejoined, strict=False))
+        offset = next((at for at, (left, right) in pairs if left != right), len(rejoined))
+        line = reading.line_at(offset + len(text) - len(text.lstrip()))
+        yield Problem(
+            ENTRY_FORMAT, "Hermes would write this store differently, so it refuses edits.", path, line
+        )
+    elif overlong := next((entry for entry in entries if len(entry) > limit), None):
+        line = reading.line_at(text.index(overlong))
+        yield Problem(
+            ENTRY_FORMAT, "One entry is over the store's limit, so Hermes refuses edits.", path, line
+        )
+
+
+def _check_repeats(visit: Visit, note: Note) -> Iterator[Problem]:
+    """Report a repeated entry, which the shared check misses since it splits at blank lines only."""
+    if note.facts is None or (note.facts.flaws and note.facts.flaws.repeated):
+        return
+    if line := repeated_block(Reading(visit.disk, note).text.replace(DELIMITER, "\n\n").encode()):
+        yield repeated_block_problem(note.path, line)
