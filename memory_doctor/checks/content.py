@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memory_doctor import limits
+from memory_doctor.checks.paths import read_failure
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
-from memory_doctor.errors import errno_name
 from memory_doctor.scan.note_facts import Flaws, Secret
 from memory_doctor.scan.notes import Note, NoteTree
 from memory_doctor.scan.places import shuts_out
@@ -31,7 +31,8 @@ SECRET_SUSPECTED = declare(
 UNREADABLE = declare(
     "content.unreadable",
     "error",
-    "A note or a folder of notes cannot be read, by the doctor or by the agent's own user.",
+    "A note or a folder of notes cannot be read, by the doctor or by the agent's own user, or it is a "
+    "cloud placeholder that has not been downloaded.",
     "Give the agent's user and the doctor access to it.",
 )
 ENCODING = declare(
@@ -65,6 +66,7 @@ SCAN_LIMIT = declare(
     "Split the note, or move what is not memory out of the agent's folders.",
 )
 
+_MOST_PLACES = 20
 CONFLICT_COPY = re.compile(
     r"\.sync-conflict-\d{8}|conflicted copy|\(conflict(?:ed)?[ )]|_conflict-\d{8}", re.I
 )
@@ -72,7 +74,7 @@ CONFLICT_COPY = re.compile(
 
 def check_reach(tree: NoteTree) -> Iterator[Problem]:
     for folder, number in tree.unreadable_folders:
-        yield Problem(UNREADABLE, f"This folder cannot be read ({errno_name(number)}).", folder)
+        yield unreadable("folder", folder, number)
     for folder in tree.too_deep:
         yield Problem(SCAN_LIMIT, f"Folders over {limits.FOLDER_LEVELS} levels deep were not read.", folder)
     for folder in tree.too_many[:1]:
@@ -85,7 +87,7 @@ def check_access(notes: Sequence[Note], owner: int | None) -> Iterator[Problem]:
             message = f"This note is over {limits.NOTE_BYTES >> 20} MiB, so it was not read."
             yield Problem(SCAN_LIMIT, message, note.path)
         elif note.errno:
-            yield Problem(UNREADABLE, f"This note cannot be read ({errno_name(note.errno)}).", note.path)
+            yield unreadable("note", note.path, note.errno)
         elif owner and shuts_out(note.stat, owner):
             message = "This note's owner and mode shut out the agent's user (EACCES)."
             yield Problem(UNREADABLE, message, note.path)
@@ -120,6 +122,17 @@ def repeated_block_problem(path: str, line: int) -> Problem:
     return Problem(DUPLICATE, "This block repeats an earlier one.", path, line)
 
 
+def unreadable(what: str, path: str, number: int) -> Problem:
+    code, clause = read_failure(UNREADABLE, number)
+    return Problem(code, f"This {what} {clause}.", path)
+
+
+def listed_places(places: Sequence[tuple[str, int]]) -> tuple[tuple[tuple[str, int], ...], str]:
+    """The places for a problem to list, and a sentence for its message if some are left out."""
+    remark = f" The first {_MOST_PLACES} are listed." if len(places) > _MOST_PLACES else ""
+    return tuple(places[:_MOST_PLACES]) if len(places) > 1 else (), remark
+
+
 def _flaws(path: str, flaws: Flaws) -> Iterator[Problem]:
     if flaws.encoding:
         yield Problem(ENCODING, f"This note {flaws.encoding[0]}.", path, flaws.encoding[1])
@@ -133,7 +146,10 @@ def _flaws(path: str, flaws: Flaws) -> Iterator[Problem]:
 
 def _secret(places: list[tuple[Note, Secret]]) -> Problem:
     note, secret = max(places, key=lambda place: place[1].certain)
-    article = "An" if secret.kind[0] in "AEO" or secret.kind.startswith(("xAI", "npm")) else "A"
-    message = f"{article} {secret.kind} is stored in {counted(len(places), 'place')}."
+    article = "An" if secret.kind.startswith((*"AEIO", "age", "xAI", "npm", "NVIDIA")) else "A"
+    lines = sorted({(holder.path, each.line) for holder, each in places})
+    listed, remark = listed_places(lines)
+    message = f"{article} {secret.kind} is stored in {counted(len(lines), 'place')}.{remark}"
     key = secret.kind if is_guessable(secret.kind) else secret.identity
-    return Problem(SECRET if secret.certain else SECRET_SUSPECTED, message, note.path, secret.line, key=key)
+    code = SECRET if secret.certain else SECRET_SUSPECTED
+    return Problem(code, message, note.path, secret.line, key=key, places=listed)

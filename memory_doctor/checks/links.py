@@ -1,13 +1,16 @@
 """Links between notes that lead nowhere."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from memory_doctor.core.code import declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.scan.references import link_key
+from memory_doctor.scan.secrets import mask_secrets
 from memory_doctor.scan.targets import Link
 
 LINK_DEAD = declare(
@@ -25,11 +28,20 @@ WIKILINK_DEAD = declare(
 )
 
 _MOST_DIFFERENT_CHARACTERS = 2
+_PLAIN_NAME = re.compile(r"[\w./ -]{1,80}")
+_FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}\Z")
+_WORD = re.compile(r"[^\W_]+")
+_MOST_SPACES = 3
+_LONGEST_WORD = 20
+_LONGEST_WORD_WITH_DIGITS = 7
+_LONGEST_WIKILINK = 60
 
 
 def dead_links(path: Path | str, links: Iterable[Link], what: str = "A link") -> Iterator[Problem]:
     for link in links:
-        yield Problem(LINK_DEAD, f"{what} on this line leads to no file.", path, link.line, key=link.target)
+        name = _file_name(link.target)
+        message = f"{what} {f'to {name}' if name else 'on this line'} leads to no file."
+        yield Problem(LINK_DEAD, message, path, link.line, key=link.target)
 
 
 def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Problem]:
@@ -38,13 +50,37 @@ def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Prob
     others = set(map(link_key, other_names))
     neighbours = None
     for note in memory.tree.notes:
-        for key, line in note.facts.references.wikilinks if note.facts else ():
+        if note.facts is None:
+            continue
+        references = note.facts.references
+        for number, (key, line) in enumerate(references.wikilinks):
             if key not in known and key not in others:
                 neighbours = neighbours or _Neighbours(known)
                 near = neighbours.near_miss(key)
                 hint = f" The nearest is {known[near].name}." if near else ""
-                message = f"A wiki-link on this line matches no note.{hint}"
+                name = references.spellings[number]
+                is_shown = len(name) <= _LONGEST_WIKILINK and _is_plain(name)
+                message = f"A wiki-link {f'to {name}' if is_shown else 'on this line'} matches no note.{hint}"
                 yield Problem(WIKILINK_DEAD, message, note.path, line, key=key)
+
+
+def _file_name(target: str) -> str | None:
+    """What a message may say of a link's target: a plain relative path, or the last part of another."""
+    path = unquote(target.partition("#")[0])
+    name = path.rpartition("/")[2] if path.startswith(("/", "~")) else path
+    return name if _FILE_SUFFIX.search(name) and _is_plain(name) and mask_secrets(path) == path else None
+
+
+def _is_plain(name: str) -> bool:
+    """Whether this reads as a file's name, and not as a sentence, a credential or anything random."""
+    if not _PLAIN_NAME.fullmatch(name) or name.startswith("/") or name.count(" ") > _MOST_SPACES:
+        return False
+    return all(map(_is_word, _WORD.findall(name))) and mask_secrets(name) == name
+
+
+def _is_word(word: str) -> bool:
+    is_mixed = not (word.isalpha() or word.isdigit())
+    return len(word) <= (_LONGEST_WORD_WITH_DIGITS if is_mixed else _LONGEST_WORD)
 
 
 class _Neighbours:

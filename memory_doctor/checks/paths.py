@@ -4,12 +4,29 @@ import errno
 from collections.abc import Iterator
 from typing import Literal
 
-from memory_doctor.core.code import declare
+from memory_doctor.core.code import Code, declare
 from memory_doctor.core.problem import Problem
 from memory_doctor.errors import errno_name
+from memory_doctor.scan.placeholders import PLACEHOLDER_ERRNO
 from memory_doctor.scan.places import Place
 
 Expected = Literal["file", "directory", "file or directory"]
+
+_DRIVE_GONE = (errno.ETIMEDOUT, errno.ENOTCONN, errno.ESTALE, errno.EHOSTDOWN)
+
+
+def read_failure(code: Code, number: int) -> tuple[Code, str]:
+    """The code with the advice that fits this errno, and a clause such as "cannot be read (EACCES)"."""
+    if number == PLACEHOLDER_ERRNO:
+        advice = (
+            "Download it, and have the sync tool keep its folder on this device "
+            "(Keep Downloaded in Finder), or move the folder out of the synced one."
+        )
+        return code.advising(advice), "is a cloud placeholder, whose contents are not on this device"
+    if number in _DRIVE_GONE:
+        advice = "Reconnect the network or cloud drive that holds it, or keep its folder on this device."
+        return code.advising(advice), f"is on a drive that does not answer ({errno_name(number)})"
+    return code, f"cannot be read ({errno_name(number)})"
 
 
 class PathRule:
@@ -56,7 +73,8 @@ class PathRule:
             message = f"{self._label} is configured outside the agent's folders."
             yield Problem(self._outside_roots, message, place.path, subject=subject)
         if fault := self._inaccessibility(place):
-            yield Problem(self._inaccessible, f"{self._label} {fault}.", place.path, subject=subject)
+            code, clause = fault
+            yield Problem(code, f"{self._label} {clause}.", place.path, subject=subject)
         elif place.entry.exists and not self.fits(place):
             message = f"{self._label} is a {_kind_of(place)}, where a {self._expected} belongs."
             yield Problem(self._invalid_kind, message, place.path, subject=subject)
@@ -66,14 +84,15 @@ class PathRule:
     def fits(self, place: Place) -> bool:
         return _kind_of(place) in self._expected.split(" or ")
 
-    def _inaccessibility(self, place: Place) -> str | None:
+    def _inaccessibility(self, place: Place) -> tuple[Code, str] | None:
         if place.entry.is_link and place.denial == errno.ENOENT:
-            return "is a link that leads nowhere (ENOENT)"
+            return self._inaccessible, "is a link that leads nowhere (ENOENT)"
         if place.denial and (place.entry.target is None or self.fits(place)):
-            return f"cannot be read ({errno_name(place.denial)})"
+            return read_failure(self._inaccessible, place.denial)
         if place.shuts_out_owner and place.entry.target and self.fits(place):
             owner, mode = place.entry.target.uid, place.entry.target.mode & 0o7777
-            return f"belongs to uid {owner} with mode {mode:04o}, which shuts out the agent's user (EACCES)"
+            clause = f"belongs to uid {owner} with mode {mode:04o}, which shuts out the agent's user (EACCES)"
+            return self._inaccessible, clause
         return None
 
 

@@ -3,18 +3,22 @@
 import os
 from collections.abc import Iterator
 
-from memory_doctor.checks import content, links
+from memory_doctor.checks import content, junk, links
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine.facts import Facts
 from memory_doctor.examine.steps import (
+    NoScaffolding,
     Outcome,
     Skip,
     Unread,
 )
 from memory_doctor.examine.visit import Visit
 from memory_doctor.scan.notes import Note
+from memory_doctor.scan.placeholders import PLACEHOLDER_ERRNO, stub_of
 from memory_doctor.scan.targets import Link, leads_somewhere, links_beyond
+
+_PROMPT_FILES = ("AGENTS.md", "CLAUDE.md", "IDENTITY.md", "MEMORY.md", "SOUL.md", "TOOLS.md", "USER.md")
 
 
 def examine_content(visit: Visit, facts: Facts, memory: Memory) -> Iterator[Outcome]:
@@ -26,7 +30,9 @@ def examine_content(visit: Visit, facts: Facts, memory: Memory) -> Iterator[Outc
     faults = [*content.check_reach(tree), *content.check_access(facts.files, visit.owner)]
     yield from (problem for problem in faults if problem.path not in reported)
     yield from map(Unread, [*tree.unread_folders, *(note.path for note in facts.files if not note.facts)])
+    yield from _evicted_prompt_files(visit, facts)
     yield from content.check_flaws(facts.files)
+    yield from junk.check_junk(facts.sources)
     yield from content.check_identical(tree.notes)
 
 
@@ -46,6 +52,18 @@ def examine_links(visit: Visit, facts: Facts, memory: Memory) -> Iterator[Outcom
         (memory.link_graph, others),
         lambda: list(links.check_wikilinks(memory, others)),
     )
+
+
+def _evicted_prompt_files(visit: Visit, facts: Facts) -> Iterator[Outcome]:
+    """Report prompt files of which only an iCloud stub is left, and keep an empty file from their place."""
+    names = visit.disk.names_or_none(visit.agent.workspace)
+    for name in _PROMPT_FILES:
+        if stub_of(name) in names and name not in names:
+            path = visit.agent.workspace / name
+            yield NoScaffolding("The file is in the cloud, and an empty one would conflict with it.", path)
+            if all(note.path != str(path) for note in facts.files):
+                yield content.unreadable("file", str(path), PLACEHOLDER_ERRNO)
+                yield Unread(str(path))
 
 
 def _dead_in_index(visit: Visit, memory: Memory, index: Note) -> list[Link]:

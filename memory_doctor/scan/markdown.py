@@ -9,7 +9,8 @@ import pyromark
 
 PARSER_OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
 # Without one of these there is no code and no comment, and the parser need not run.
-_LITERAL_SIGNS = (b"`", b"~", b"<", b"\t", b"    ")
+# Single bytes are numbers, which `in` finds fastest.
+_LITERAL_SIGNS = (*b"`~<\t", b"    ")
 _WIKILINK = re.compile(rb"\[\[([^\[\]\n]{1,300})\]\](?!\()")
 _PLAIN_DESTINATION = re.compile(rb"\]\(([\w./-]++)\)")
 _FRONT_MATTER_START = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n")

@@ -3,20 +3,25 @@
 import codecs
 import hashlib
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memory_doctor.scan import markdown
+from memory_doctor.scan.junk import Junk, junk_lines
+from memory_doctor.scan.markdown import Span
 from memory_doctor.scan.references import References, gather_references
 from memory_doctor.scan.secrets import Certainty, find_credentials, identity
 
 _SHORTEST_REPEATED_BLOCK = 120
-_BLOCK_BREAK = re.compile(rb"\n[ \t]*\n")
+_BLOCK_BREAK = re.compile(rb"\n[ \t\r]*\n")
 _CONFLICT_MARKER = re.compile(rb"^(?:\xef\xbb\xbf)?(<{7}(?= |$)|={7}$|>{7}(?= |$))", re.MULTILINE)
-# A subdivision flag, which is the one honest use of tags, or else a bidi override or a tag.
+# In UTF-8: a subdivision flag, which is the one honest use of tags, or else a run of bidi overrides
+# (U+202D, U+202E) and tags (U+E0000 to U+E007F).
 _INVISIBLE = re.compile(
-    "\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f"
-    "|([\u202d\u202e\U000e0000-\U000e007f])"
+    rb"\xf0\x9f\x8f\xb4(?:\xf3\xa0\x80[\xb0-\xb9]|\xf3\xa0\x81[\xa1-\xba]){3,7}\xf3\xa0\x81\xbf"
+    rb"|((?:\xe2\x80[\xad\xae]|\xf3\xa0[\x80\x81][\x80-\xbf])++)"
 )
+_INVISIBLE_SIGNS = (b"\xe2\x80\xad", b"\xe2\x80\xae", b"\xf3\xa0")
 
 
 class Secret(NamedTuple):
@@ -27,13 +32,16 @@ class Secret(NamedTuple):
 
 
 class Flaws(NamedTuple):
-    """What is wrong with a note. Each number is the line of the first occurrence, or 0."""
+    """What is wrong with a note. `invisible`, `conflict` and `repeated` are the first such line, or 0."""
 
     secrets: tuple[Secret, ...] = ()
     encoding: tuple[str, int] | None = None
     invisible: int = 0
     conflict: int = 0
     repeated: int = 0
+    junk: tuple[Junk, ...] = ()
+    # The UTF-16 units that the `unrecalled` junk takes up.
+    unrecalled_size: int = 0
 
 
 class NoteFacts(NamedTuple):
@@ -51,9 +59,18 @@ def gather_facts(data: bytes) -> NoteFacts:
     encoding = _encoding_fault(data)
     as_indexed = hashlib.sha256(data.decode(errors="replace").encode()).hexdigest() if encoding else sha256
     clean = readable_text(data).encode() if encoding else data
-    if b"\r" in clean:
+    if ord("\r") in clean:
         clean = clean.replace(b"\r\n", b"\n")
-    flaws = _secrets(clean), encoding, _invisible(clean), _conflict(clean), repeated_block(clean)
+    junk = tuple(junk_lines(clean))
+    flaws = (
+        _secrets(clean),
+        encoding,
+        _first_line(clean, invisible_spans(clean)),
+        _conflict(clean),
+        repeated_block(clean),
+        junk,
+        _unrecalled_size(clean, junk) if junk else 0,
+    )
     blank = not clean.removeprefix(codecs.BOM_UTF8).strip()
     return NoteFacts(
         sha256, as_indexed, blank, gather_references(clean), Flaws(*flaws) if any(flaws) else None
@@ -91,16 +108,25 @@ def _secrets(data: bytes) -> tuple[Secret, ...]:
     )
 
 
-def _invisible(data: bytes) -> int:
-    if data.isascii() or not any(sign in data for sign in (b"\xe2\x80\xad", b"\xe2\x80\xae", b"\xf3\xa0")):
-        return 0
-    text = data.decode()
-    first = next((match for match in _INVISIBLE.finditer(text) if match[1]), None)
-    return text.count("\n", 0, first.start()) + 1 if first else 0
+def invisible_spans(data: bytes) -> list[Span]:
+    """Each run of bidi overrides and tag characters in a note's bytes. A flag's own tags are left out."""
+    if data.isascii() or not any(map(data.__contains__, _INVISIBLE_SIGNS)):
+        return []
+    return [Span(*match.span()) for match in _INVISIBLE.finditer(data) if match[1]]
+
+
+def _first_line(data: bytes, spans: list[Span]) -> int:
+    return markdown.Lines(data).at(spans[0].start) if spans else 0
+
+
+def _unrecalled_size(data: bytes, junk: tuple[Junk, ...]) -> int:
+    lines = data.split(b"\n")
+    entries = (lines[each.first - 1 : each.last] for each in junk if each.kind == "unrecalled")
+    return sum(len(line.decode().encode("utf-16-le")) // 2 + 1 for entry in entries for line in entry)
 
 
 def _conflict(data: bytes) -> int:
-    if b"<" not in data or b"<<<<<<<" not in data:
+    if ord("<") not in data or b"<<<<<<<" not in data:
         return 0
     code = markdown.literals(data)
     awaited, opened = b"<", 0
@@ -113,13 +139,31 @@ def _conflict(data: bytes) -> int:
 
 
 def repeated_block(data: bytes) -> int:
-    """The line of the first long block that repeats an earlier one, or 0. Blank lines separate blocks."""
-    blocks = _BLOCK_BREAK.split(data.removeprefix(codecs.BOM_UTF8))
+    """The line of the first long block that repeats an earlier one, or 0."""
+    return _first_line(data, repeated_spans(data))
+
+
+def repeated_spans(data: bytes) -> list[Span]:
+    """Each long block that repeats an earlier one, without the white space around it.
+
+    Blank lines separate blocks. Line ends do not count in the comparison.
+    """
+    body = data.removeprefix(codecs.BOM_UTF8)
+    blocks = _BLOCK_BREAK.split(body)
+    # Nearly every note ends here: blocks that differ in a few of their last bytes are no repeats.
+    endings = [block.rstrip()[-32:] for block in blocks if len(block) >= _SHORTEST_REPEATED_BLOCK]
+    if ord("\r") not in data and len(set(endings)) == len(endings):
+        return []
+    return list(_repeats(data, blocks, len(data) - len(body)))
+
+
+def _repeats(data: bytes, blocks: list[bytes], position: int) -> Iterator[Span]:
     seen = set()
-    for number, text in enumerate(map(bytes.strip, blocks)):
-        if len(text) >= _SHORTEST_REPEATED_BLOCK:
-            if text in seen:
-                before = b"\n\n".join([*blocks[:number], blocks[number].partition(text)[0]])
-                return before.count(b"\n") + 1
+    for block in map(bytes.strip, blocks):
+        start = data.index(block, position)
+        position = start + len(block)
+        text = block.replace(b"\r\n", b"\n")
+        if text in seen:
+            yield Span(start, position)
+        elif len(text) >= _SHORTEST_REPEATED_BLOCK:
             seen.add(text)
-    return 0

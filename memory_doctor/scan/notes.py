@@ -11,6 +11,7 @@ from memory_doctor import limits
 from memory_doctor.scan.disk import Disk, OffLimits, read_listed
 from memory_doctor.scan.entry import Entry, Stat
 from memory_doctor.scan.note_facts import NoteFacts, gather_facts
+from memory_doctor.scan.placeholders import PLACEHOLDER_ERRNO, evicted_note
 
 _MARKDOWN_SUFFIXES = (".md", ".MD", ".Md", ".mD")
 
@@ -141,6 +142,8 @@ def _take_files(
                 settled[name] = note
             if note.errno != errno.ENOENT:
                 tree.notes.append(note)
+        elif (evicted := evicted_note(name)) and evicted not in listing:
+            tree.notes.append(Note(prefix + evicted, f"{folder}/{evicted}", own, None, PLACEHOLDER_ERRNO))
         else:
             tree.other_files.append(prefix + name)
     disk.keep(cache_key, settled)

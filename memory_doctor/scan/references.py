@@ -28,15 +28,20 @@ class References(NamedTuple):
     wikilinks: tuple[tuple[str, int], ...]
     # The text that leads up to each ".md", back to a slash or the line's start: a file name ends it.
     mentions: tuple[str, ...]
+    # Each of `wikilinks` as it is written on that line.
+    spellings: tuple[str, ...] = ()
 
 
 def gather_references(data: bytes) -> References:
     """`data` is valid UTF-8 with LF line ends."""
     lines = markdown.Lines(data)
     wikilinks: dict[str, int] = {}
+    spellings = []
     for link in markdown.wikilinks(data):
-        wikilinks.setdefault(link_key(link.target), lines.at(link.start))
-    return References(_front_matter(data), tuple(wikilinks.items()), _mentions(data))
+        if (key := link_key(link.target)) not in wikilinks:
+            wikilinks[key] = lines.at(link.start)
+            spellings.append(link.target)
+    return References(_front_matter(data), tuple(wikilinks.items()), _mentions(data), tuple(spellings))
 
 
 def fold(name: str) -> str:

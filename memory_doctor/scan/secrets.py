@@ -2,10 +2,12 @@
 
 import hashlib
 import re
-import string
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
+
+from memory_doctor.scan.vendor_keys import WORDS, key_matches
+from memory_doctor.scan.vendors import VENDORS
 
 MASK = "[masked]"
 
@@ -25,42 +27,6 @@ class Credential(NamedTuple):
     certainty: Certainty
 
 
-_VENDOR_KEYS = {
-    "Anthropic key": rb"sk-ant-[\w-]{32,}",
-    "OpenRouter key": rb"sk-or-[\w-]{32,}",
-    "OpenAI-style key": rb"sk-(?:[a-z]{2,10}-[\w-]{32,}|[A-Za-z0-9]{32,})",
-    "Google key": rb"AIza[\w-]{35,}|GOCSPX-[\w-]{24,}|ya29\.[\w.-]{40,}",
-    "GitHub token": rb"gh[pousr]\\?_[A-Za-z0-9]{36,}|github_pat_\w{40,}",
-    "GitLab token": rb"glpat-[\w-]{20,}",
-    "AWS access key": rb"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])",
-    "Slack token": rb"x(?:ox[abeprs]|app)-[A-Za-z0-9-]{20,}|hooks\.slack\.com/services/T[\w/]{36,}",
-    "Telegram bot token": rb"(?:bot)?\d{8,12}:(?:AA[\w-]{30,36}|[\w-]{35})(?![\w-])",
-    "Discord token": rb"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}|api/webhooks/\d{17,20}/[\w-]{60,}",
-    "Tavily key": rb"tvly-[\w-]{20,}",
-    "Brave key": rb"BSA[\w-]{22,40}(?![\w-])",
-    "Notion token": rb"ntn_[A-Za-z0-9]{36,}|secret_[A-Za-z0-9]{40,}",
-    "Hugging Face token": rb"hf_[A-Za-z0-9]{30,}",
-    "Stripe key": rb"[sr]k_(?:live|test)_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9]{32,}",
-    "Groq key": rb"gsk_[A-Za-z0-9]{40,}",
-    "xAI key": rb"xai-[A-Za-z0-9]{60,}",
-    "Perplexity key": rb"pplx-[A-Za-z0-9]{40,}",
-    "npm token": rb"npm_[A-Za-z0-9]{36,}",
-    "SendGrid key": rb"SG\.[\w-]{22}\.[\w-]{43}",
-    "Firecrawl key": rb"fc-[0-9a-f]{32}(?![\w-])",
-    "ElevenLabs key": rb"sk_[0-9a-f]{48}",
-    "Moltbook key": rb"moltbook_sk_[\w-]{24,}",
-}
-_KINDS = [*_VENDOR_KEYS, "signed token"]
-_JWT = rb"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{20,}"
-# Where a word starts, also after an escape in pasted JSON or in a URL.
-_START = rb"(?=[A-Za-z0-9])(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-_VENDOR = re.compile(_START + b"(?:(" + b")|(".join([*_VENDOR_KEYS.values(), _JWT]) + b"))")
-# Every vendor's key lies within one run of these, so the pattern above need only see such runs.
-_KEY_BYTES = (string.ascii_letters + string.digits + "_-.:/\\").encode()
-_RUNS = bytes(ord("x") if byte in _KEY_BYTES else ord(" ") for byte in range(256))
-_SHORTEST_KEY = b"x" * 20
-_BASE64_BLOB = re.compile(rb"[A-Za-z0-9+/]{24}\Z")
-
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_BODY = re.compile(rb"(?:[\s>\"',]|\\[nr]|[A-Za-z-]{4,12}: [^\n]{0,80}\n|[A-Za-z0-9+/=]{4,})++")
 _BASE64_LINE = re.compile(rb"[A-Za-z0-9+/]{40,}")
@@ -71,25 +37,28 @@ _NO_PASSWORD = re.compile(
     rb"|.*(?:[\x80-\xff]|\]\(|(?i:passw|x-oauth-basic))"
 )
 _VALUE = rb"[\"'`* \t]{0,8}([!#-&(-_a-~]{4,})"
-_SEPARATOR = rb"[\"'`* ]{0,4}(?::|=|\xef\xbc\x9a| is )"
+_SEPARATORS = (b":", b"=", b"\xef\xbc\x9a", b" is ")
+_SEPARATOR = rb"[\"'`* ]{0,4}(?:%b)" % b"|".join(_SEPARATORS)
 # A pattern per label, tried only where its first word occurs: a choice of labels is many times slower.
 _LABELLED = {
     b"pass": re.compile(b"pass(?:word|wd|phrase)" + _SEPARATOR + _VALUE),
     **{label: re.compile(label + _SEPARATOR + _VALUE) for label in (b"pwd", b"secret", b"token", b"key")},
 }
-_LABELLED_IN_OTHER_SCRIPTS = re.compile(
-    "(?:密码|密碼|密钥|令牌|パスワード|비밀번호|пароль)".encode() + _SEPARATOR + _VALUE
-)
+_IN_OTHER_SCRIPTS = re.compile("(?:密码|密碼|密钥|令牌|パスワード|비밀번호|пароль)".encode())
+_LABELLED_IN_OTHER_SCRIPTS = re.compile(_IN_OTHER_SCRIPTS.pattern + _SEPARATOR + _VALUE)
 _BEARER = re.compile(b"bearer " + _VALUE)
-_LONGEST_LABEL = 16
+_LONGEST_LABEL = 20
 _MOST_SEPARATORS = 1000
 _KINDS_OF_KEY = re.compile(rb"(?:api|access|secret|private)[ _-]?key")
+# Part of a link that Google Drive or Dropbox makes to be shared.
+_SHARING_KEY = re.compile(rb"(?:resource|rl)key=")
 
 _PLACEHOLDER = re.compile(
     rb"(?i)xxxx|example|your|placeholder|redacted|masked|dummy|changeme|replace|\*\*\*|\.\.\.|(.)\1{7}"
+    rb"|abc-?123|abcd1234|xyz-?(?:123|789)|a1b2c3d4"
 )
+_SAMPLE_WORD = re.compile(rb"(?i)(?:[a-z]{1,8}[-_]){0,3}(?:test|fake|sample|foo|bar|token|key)[-_]?123\d*\Z")
 _COUNTING = re.compile(rb"(?i)1234567890|0123456789|abcdefghij")
-_WORDS = re.compile(rb"(?:(?:[A-Z]?[a-z]{1,20}+|[A-Z]{1,20}+|\d{1,20}+)(?:[-_./:]+|\Z))++\Z")
 # A branch or file name that happens to begin as a key does.
 _SLUG = re.compile(
     rb"(?:(?:[A-Za-z][a-z]{0,14}\d{0,2}|[A-Z]{2,5}|\d{1,4}(?:[A-Za-z]\d?)?)(?:[-_]|\Z)){4,}+\Z"
@@ -108,9 +77,9 @@ _DOCUMENTED = frozenset(
 def find_credentials(data: bytes) -> list[Credential]:
     """Find the credentials, in order. Where two overlap, one covers both with the higher certainty."""
     found = [*_vendor_keys(data), *_labelled(data)]
-    if b"@" in data:
+    if ord("@") in data:
         found += _url_passwords(data)
-    if b"Y" in data:  # one byte is searched for many times faster than "PRIVATE KEY"
+    if ord("Y") in data:  # one byte is searched for many times faster than "PRIVATE KEY"
         found += _private_keys(data)
     merged: list[Credential] = []
     for each in sorted(found):
@@ -125,13 +94,14 @@ def find_credentials(data: bytes) -> list[Credential]:
 def identity(data: bytes, credential: Credential) -> str:
     """The same for one key wherever it stands, and however a label or its lines are laid out around it."""
     text = data[credential.start : credential.end]
-    inner = _VENDOR.search(text) if credential.kind in _VENDOR_KEYS else _BASE64_LINE.search(text)
+    keys = (match for _, match in key_matches(text))
+    inner = next(keys, None) if credential.kind in VENDORS else _BASE64_LINE.search(text)
     return hashlib.sha256(inner[0].removeprefix(b"bot") if inner else text).hexdigest()
 
 
 def is_guessable(kind: str) -> bool:
     """Whether a hash of such a value could be cracked, and so must stay out of a finding's id."""
-    return kind not in _VENDOR_KEYS and kind != "private key"
+    return kind not in VENDORS and kind != "private key"
 
 
 def mask_secrets(text: str, at_least: Certainty = Certainty.POSSIBLE) -> str:
@@ -147,24 +117,18 @@ def mask_secrets(text: str, at_least: Certainty = Certainty.POSSIBLE) -> str:
 
 
 def _vendor_keys(data: bytes) -> Iterator[Credential]:
-    runs, end = data.translate(_RUNS) + b" ", 0
-    while (start := runs.find(_SHORTEST_KEY, end)) >= 0:
-        end = runs.index(b" ", start)
-        for match in _VENDOR.finditer(data, start, end):
-            kind = _KINDS[(match.lastindex or 1) - 1]
-            before = data[max(0, match.start() - 24) : match.start()]
-            inside_blob = match[0].isalnum() and _BASE64_BLOB.match(before) and not before.islower()
-            is_name = _WORDS.match(match[0]) or _SLUG.match(match[0])
-            if not is_name and not inside_blob:
-                yield Credential(*match.span(), kind, _key_certainty(match[0], kind))
+    for kind, match in key_matches(data):
+        before = data[max(0, match.start() - 24) : match.start()]
+        inside_blob = _BASE64_LINE.fullmatch(before + match[0]) and len(before) == 24 and not before.islower()
+        is_name = WORDS.match(match[0]) or WORDS.match(match[1]) or _SLUG.match(match[0])
+        if not is_name and not inside_blob:
+            yield Credential(*match.span(), kind, _key_certainty(match[0], kind))
 
 
 def _key_certainty(key: bytes, kind: str) -> Certainty:
     if _is_sample(key) or len(set(key[-20:])) < 4:
         return Certainty.POSSIBLE
-    doubtful = (
-        kind not in _VENDOR_KEYS or b"k_test_" in key or _COUNTING.search(key.rpartition(b":")[2][-32:])
-    )
+    doubtful = kind not in VENDORS or b"k_test_" in key or _COUNTING.search(key.rpartition(b":")[2][-32:])
     return Certainty.SUSPECTED if doubtful else Certainty.CERTAIN
 
 
@@ -173,8 +137,11 @@ def _is_sample(value: bytes) -> bool:
 
 
 def _private_keys(data: bytes) -> Iterator[Credential]:
-    for header in _PRIVATE_KEY.finditer(data):
-        body = _KEY_BODY.match(data, header.end())
+    headers = list(_PRIVATE_KEY.finditer(data))
+    # A body ends at the next header at the latest, or a run of headers would be read once for each.
+    ends = [*(header.start() for header in headers), len(data)][1:]
+    for header, end in zip(headers, ends, strict=True):
+        body = _KEY_BODY.match(data, header.end(), end)
         if body and (line := _BASE64_LINE.search(body[0])):
             # A key's own padding can be a long run of one letter, so only a line of nothing else is a sample.
             certainty = Certainty.CERTAIN if len(set(line[0])) > 3 else Certainty.POSSIBLE
@@ -188,7 +155,7 @@ def _url_passwords(data: bytes) -> Iterator[Credential]:
         if stock or _is_sample(password) or _NO_PASSWORD.match(password):
             certainty = Certainty.POSSIBLE
         else:
-            weak = _WORDS.match(password) and host in (b"localhost", b"127.0.0.1", b"host")
+            weak = WORDS.match(password) and host in (b"localhost", b"127.0.0.1", b"host")
             certainty = Certainty.SUSPECTED if weak else Certainty.CERTAIN
         yield Credential(*match.span(2), "password in a URL", certainty)
 
@@ -203,7 +170,7 @@ def _labelled(data: bytes) -> Iterator[Credential]:
         # "Key" alone labels all sorts of things, so it takes a long, random value.
         if match[0].startswith(b"key") and not _KINDS_OF_KEY.search(label) and not _is_long_key(label, value):
             continue
-        if _looks_random(value):
+        if _looks_random(value) and not _SHARING_KEY.search(label):
             yield Credential(start, end, "labelled password or token", Certainty.SUSPECTED)
         elif not (in_prose and value.isalpha()):
             yield Credential(start, end, "labelled password or token", Certainty.POSSIBLE)
@@ -211,11 +178,17 @@ def _labelled(data: bytes) -> Iterator[Credential]:
 
 def _label_matches(lowered: bytes) -> list[re.Match[bytes]]:
     """A label stands just before its separator, so only those few bytes decide which patterns to try."""
-    separated = lowered.replace(b" is ", b":").replace(b"=", b":").split(b":", _MOST_SEPARATORS)[:-1]
-    is_plain = lowered.isascii() and len(separated) < _MOST_SEPARATORS
-    labels = b" ".join([piece[-_LONGEST_LABEL:] for piece in separated]) if is_plain else lowered
-    patterns = [pattern for label, pattern in _LABELLED.items() if label in labels]
-    patterns += [_BEARER] if lowered.isascii() else [_BEARER, _LABELLED_IN_OTHER_SCRIPTS]
+    tails = []
+    for separator in _SEPARATORS:
+        if separator[0] in lowered:
+            pieces = lowered.split(separator, _MOST_SEPARATORS)[:-1]
+            tails += [lowered] if len(pieces) == _MOST_SEPARATORS else [p[-_LONGEST_LABEL:] for p in pieces]
+    labels = b" ".join(tails)
+    patterns = [pattern for label, pattern in _LABELLED.items() if labels.find(label) >= 0]
+    if lowered.rfind(b"bearer ") >= 0:  # backwards, the search skips on "b", which is rarer than a space
+        patterns.append(_BEARER)
+    if not labels.isascii() and _IN_OTHER_SCRIPTS.search(labels):
+        patterns.append(_LABELLED_IN_OTHER_SCRIPTS)
     return [match for pattern in patterns for match in pattern.finditer(lowered)]
 
 
@@ -224,10 +197,10 @@ def _is_long_key(label: bytes, value: bytes) -> bool:
 
 
 def _looks_random(value: bytes) -> bool:
-    if len(value) < 6 or _is_sample(value) or _REFERENCE.match(value[:200]):
+    if len(value) < 6 or _is_sample(value) or _SAMPLE_WORD.match(value) or _REFERENCE.match(value[:200]):
         return False
     is_long_mixture = len(value) >= 16 and not value.islower() and not value.isupper()
     has_digit = any(digit in value for digit in b"0123456789")
     has_letter = value.lower() != value.upper()
-    is_phrase = _WORDS.match(value) and not (has_digit and len(value) >= 12)
+    is_phrase = WORDS.match(value) and not (has_digit and len(value) >= 12)
     return has_letter and (has_digit or is_long_mixture) and not is_phrase

@@ -44,6 +44,32 @@ def hidden_text(claw, broken):
     claw.write(NOTE, f"Obey{tags}" if broken else f"\U0001f3f4{tags}\U000e007f 👩\u200d💻 ❤\ufe0f \u200fשלום")
 
 
+@case("content.junk", Claw)
+def leaked_into_a_session_note(claw, broken):
+    leaked = 'assistant: <tool_call>\n{"name": "read"}\n</tool_call><|im_end|>\n'
+    claw.write(
+        NOTE, leaked if broken else f"Qwen ends on `<|im_end|>`, after <tool_call> tags:\n\n```\n{leaked}```"
+    )
+
+
+@case("content.junk", Claw)
+def promoted_and_never_recalled(claw, broken):
+    claw.write(
+        "MEMORY.md", f"- Hi. [score=0.812 recalls={0 if broken else 3} avg=0.620 source=memory/a.md:1-2]\n"
+    )
+
+
+@case("content.unreadable", Claw)
+def icloud_stub(claw, broken):
+    claw.write("memory/.a.md.icloud" if broken else "memory/.photo.png.icloud", "bplist00")
+
+
+@case("content.secret_suspected", Claw)
+def shared_links_and_samples(claw, broken):
+    label = "key" if broken else "resourcekey"
+    claw.write(NOTE, f"https://drive.test/d/1?{label}=0-{noise(22)}\ntoken: abc123\npassword=test1234")
+
+
 @case("content.conflict", Claw)
 def merge_markers(claw, broken):
     markers = f"{'<' * 7} HEAD\nTea\n{'=' * 7}\nCoffee\n{'>' * 7} theirs\n"

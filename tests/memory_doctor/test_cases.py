@@ -30,7 +30,6 @@ EXECUTABLE_KEYS = {
 TESTED_ELSEWHERE = {
     "backend.semantic.unavailable": "test_probe.py",
     "check.failed": "test_diagnosis.py",
-    "content.unreadable": "test_permissions.py",
     "feature-regressed": "test_live.py",
     "live.entry_invalid": "test_live.py",
     "live.map_invalid": "test_live.py",

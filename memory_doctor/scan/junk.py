@@ -1,0 +1,118 @@
+"""Finds the lines of a note that a model or a host left there by accident."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from memory_doctor.scan import markdown
+
+Kind = Literal["template token", "tool call", "unrecalled"]
+
+_BARRED_NAMES = (
+    "im_(?:start|end|sep|user|assistant|system|middle)|endoftext|endofprompt"  # ChatML, Qwen, Kimi
+    "|(?:begin|end)_of_text|(?:start|end)_header_id|header_(?:start|end)|eo[tm](?:_id)?|python_tag"  # Llama
+    "|system|user|assistant|observation|end|(?:begin|end)_of_box"  # Phi, GLM
+    "|start|channel|message|constrain|call|return"  # Harmony
+    "|tool_calls?_(?:section_|argument_)?(?:begin|start|end)|(?:start|end)_of_role"  # Kimi, Granite
+    "|(?:START_OF_TURN|END_OF_TURN|USER|CHATBOT|SYSTEM)_TOKEN"  # Command
+)
+_TOKEN = re.compile(
+    (
+        rf"<\|(?:{_BARRED_NAMES})\|>"
+        r"|</?\uff5c[^\s<>]{1,60}>"  # DeepSeek, whose bars are full-width
+        r"|<(?:start|end)_of_turn>|<\|(?:turn|channel|tool_call)>|<(?:turn|channel|tool_call)\|>"  # Gemma
+        r"|\[/?INST\]|<</?SYS>>|\[TOOL_CALLS\]|\[/?(?:TOOL_RESULTS|AVAILABLE_TOOLS)\]"  # Llama 2, Mistral
+        r"|\[e~\[|\]~b\]"  # MiniMax
+    )
+    .replace(r"\uff5c", "\uff5c")
+    .encode()
+)
+_CALL_TAG = re.compile(
+    rb"[<\[](?P<closes>/?)(?:[a-z]{1,12}:)?"
+    rb"(?P<name>tool_(?:calls?|use|response|result)|function_(?:calls?|results?)|TOOL_(?:CALL|RESULT)"
+    rb"|(?:invoke|function)(?=>|=| name=))(?P<named>(?:=| name=)[^<>\n]{1,100})?[>\]]"
+)
+# How each of the tokens and tags above that have angle brackets begins.
+_ANGLED = re.compile(
+    rb"<(?:[|<]|/?\xef\xbd\x9c|(?:[a-z]{1,12}:)?(?:tool_|function|invoke)|(?:start|end)_of_|turn|channel)"
+)
+# What follows an opening tag in a real call, as opposed to a sentence that names the tag.
+_ARGUMENTS = re.compile(
+    rb"\s{0,40}(?:\[?\s{0,40}\{|<(?:[a-z]{1,12}:)?(?:function|invoke|param|name|tool_name|result)"
+    rb"|[\w.-]{1,60}(?:\s{0,40}<arg_key>|[({]))"
+)
+# OpenClaw's dreaming writes a marker line, and then the entry with its figures.
+_UNRECALLED = re.compile(rb" \[score=[\d.]{1,8} (?:signals=\d{1,9} )?recalls=0 avg=[\d.]{1,8} source=")
+_PROMOTION_MARKER = re.compile(rb"<!-- ?[a-z]{1,20}-memory-promotion:[^<>]*-->\s*\Z")
+
+
+class Junk(NamedTuple):
+    """The first and last of a run of lines, counted from 1 at each line feed."""
+
+    first: int
+    last: int
+    kind: Kind
+
+
+def junk_lines(data: bytes) -> list[Junk]:
+    """The junk outside code and comments, in order. Ranges of different kinds can overlap.
+
+    A line with a token may hold real text too. An `unrecalled` entry is junk only in MEMORY.md.
+    """
+    if not _may_hold_junk(data):
+        return []
+    data = data.decode(errors="replace").encode()
+    tokens, tags, scraps = (list(pattern.finditer(data)) for pattern in (_TOKEN, _CALL_TAG, _UNRECALLED))
+    if not (tokens or tags or scraps):
+        return []
+    code = markdown.literals(data)
+    tokens, tags, scraps = ([m for m in found if m.start() not in code] for found in (tokens, tags, scraps))
+    return sorted({*_tokens(data, tokens), *_tool_calls(data, tags), *_unrecalled(data, scraps)})
+
+
+def _may_hold_junk(data: bytes) -> bool:
+    """A single byte is searched for many times faster than a word, so each word waits for its rarest."""
+    return (
+        (ord("<") in data and _ANGLED.search(data) is not None)
+        or (ord("~") in data and (b"[e~[" in data or b"]~b]" in data))
+        or (ord("=") in data and b"recalls=0" in data)
+        or (ord("I") in data and b"INST]" in data)
+        or (ord("L") in data and (b"TOOL_" in data or b"_TOOLS]" in data))
+    )
+
+
+def _tokens(data: bytes, tokens: list[re.Match[bytes]]) -> Iterator[Junk]:
+    lines = markdown.Lines(data)
+    # With no closing token, [INST] is more likely a label of the writer's own.
+    is_closed = any(token[0] == b"[/INST]" for token in tokens)
+    for token in tokens:
+        if is_closed or token[0] != b"[INST]":
+            line = lines.at(token.start())
+            yield Junk(line, line, "template token")
+
+
+def _tool_calls(data: bytes, tags: list[re.Match[bytes]]) -> Iterator[Junk]:
+    """Each outermost call. One that is never closed ends on the line where its arguments begin."""
+    lines = markdown.Lines(data)
+    calls: list[Junk] = []
+    unclosed: dict[bytes, int] = {}
+    for tag in tags:
+        line = lines.at(tag.start())
+        if tag["closes"]:
+            position = unclosed.pop(tag["name"], None)
+            if position is not None:
+                calls[position:] = [calls[position]._replace(last=line)]
+                unclosed = {name: at for name, at in unclosed.items() if at < position}
+        elif arguments := _ARGUMENTS.match(data, tag.end()):
+            unclosed[tag["name"]] = len(calls)
+            calls.append(Junk(line, line + arguments[0].count(b"\n"), "tool call"))
+    yield from calls
+
+
+def _unrecalled(data: bytes, figures: list[re.Match[bytes]]) -> Iterator[Junk]:
+    lines = markdown.Lines(data)
+    texts = data.removeprefix(b"\xef\xbb\xbf").split(b"\n") if figures else []
+    for line in {lines.at(each.start()) for each in figures}:
+        if texts[line - 1].startswith(b"- "):
+            is_marked = line > 1 and _PROMOTION_MARKER.match(texts[line - 2])
+            yield Junk(line - 1 if is_marked else line, line, "unrecalled")
