@@ -168,9 +168,9 @@ def safe_without_quotes(claude, broken):
 
 @case("load.disabled", Claude)
 def write_denied(claude, broken):
-    claude.settings(permissions={"deny": ["Write" if broken else "Write(.env)"]})
+    claude.settings(permissions={"deny": ["Write", "Edit" if broken else "Edit(.env)"]})
 
 
 @case("hooks.invalid", Claude)
 def misspelt_type(claude, broken):
-    claude.hook(type="Command" if broken else "http")
+    claude.hook(type="Command" if broken else "agent", prompt="Save the notes.")

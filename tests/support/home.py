@@ -54,6 +54,7 @@ class Home:
             "LANG": "C.UTF-8",
             "XDG_CONFIG_HOME": str(scratch / "config"),
             "MEMORY_DOCTOR_STATE_DIR": str(self.state),
+            "MEMORY_DOCTOR_CLAUDE_MANAGED_DIR": str(scratch / "etc" / "claude-code"),
         }
 
     def __truediv__(self, name):

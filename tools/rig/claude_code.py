@@ -23,8 +23,12 @@ def run(
     arguments: Sequence[str] = ("-p", "hi"),
     tool_calls: Sequence[tuple[str, Mapping[str, Any]]] = (),
     variables: Mapping[str, str] | None = None,
+    etc: Path | None = None,
 ) -> Run:
-    """Start the host in `folder`. The model makes these tool calls, one per request, and then says "ok"."""
+    """Start the host in `folder`. The model makes these tool calls, one per request, and then says "ok".
+
+    `etc` is a folder that the host sees as /etc, since no variable moves its managed settings.
+    """
     pending = list(tool_calls)
 
     def mock(request: Request) -> Reply:
@@ -39,7 +43,15 @@ def run(
         "ANTHROPIC_API_KEY": "dummy",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
-    return run_isolated([binary, *arguments], own | dict(variables or {}), folder, mock)
+    return run_isolated([*_own_mounts(etc), binary, *arguments], own | dict(variables or {}), folder, mock)
+
+
+def _own_mounts(etc: Path | None) -> list[str | Path]:
+    """The start of a command line that keeps this machine's managed settings from the host."""
+    if etc is None and not Path("/etc/claude-code").exists():
+        return []
+    mount = 'mount --bind "$0" /etc' if etc else "mount -t tmpfs none /etc/claude-code"
+    return ["/usr/bin/env", "unshare", "--mount", "sh", "-c", f'{mount} && exec "$@"', etc or "sh"]
 
 
 def prompts(done: Run) -> list[str]:

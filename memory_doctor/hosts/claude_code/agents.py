@@ -33,15 +33,19 @@ class ClaudeAgent(Agent):
     superseded: str | None = None
     # The stores of projects that have gone, and that may or may not have become this one.
     possible_homes: tuple[PossibleHome, ...] = ()
+    # The administrator's settings, which win over the user's and the project's.
+    managed_files: tuple[Path, ...] = ()
 
     @property
     def settings_files(self) -> list[Path]:
         user = [user_settings(self.state_folder)] if self.state_folder else []
         if self.project is None:
-            return user
+            return [*user, *self.managed_files]
         # Started elsewhere in the project, the host reads that folder's files and the project's local one.
         local = project_settings(self.project)[-1]
-        return list(dict.fromkeys([*user, *project_settings(self.start or self.project), local]))
+        return list(
+            dict.fromkeys([*user, *project_settings(self.start or self.project), local, *self.managed_files])
+        )
 
     def known_project(self) -> Path:
         """The project's folder. Where that is not known, the step that asks is skipped."""

@@ -14,6 +14,7 @@ from memory_doctor.hosts.claude_code.instructions import (
     examine_instructions,
 )
 from memory_doctor.hosts.claude_code.notes import examine_notes
+from memory_doctor.hosts.claude_code.release import host_release
 from memory_doctor.hosts.claude_code.settings_files import examine_hooks
 from memory_doctor.hosts.claude_code.store import examine_folder
 from memory_doctor.scan.notes import Note, NoteTree
@@ -36,7 +37,13 @@ def examine(visit: Visit) -> Facts:
     known = {source.path for source in notes} if files else set()
     instructions = [Source.of(file, "instructions", "loaded") for file in files if file.path not in known]
     memory = memory or (Memory(NoteTree(), is_complete=False) if files else None)
-    return Facts(steps.done(), [*instructions, *notes], memory, layout.roots if layout else ())
+    return Facts(
+        steps.done(),
+        [*instructions, *notes],
+        memory,
+        layout.roots if layout else (),
+        {"host_release": host_release(visit)},
+    )
 
 
 def _with_links(memory: Memory, index: Note | None, agent: ClaudeAgent) -> Memory:

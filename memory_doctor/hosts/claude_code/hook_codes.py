@@ -17,7 +17,8 @@ INVALID = _declare(
 SCRIPT_MISSING = _declare(
     "script_missing",
     "error",
-    "A hook runs a script that does not exist. The host carries on without a word.",
+    "A hook runs a script that does not exist. The host shows an error on the terminal, and the hook's work "
+    "is not done.",
     "Correct the path, or put the script back.",
 )
 SCRIPT_NOT_RUNNABLE = _declare(
@@ -73,4 +74,12 @@ CANNOT_BLOCK = _declare(
     "info",
     "A hook on an event that can block carries `async`, `once`, `if` or `shell`, so it may not block.",
     "Remove the key if the hook is meant as a gate.",
+)
+OUTPUT_TOO_LONG = _declare(
+    "output_too_long",
+    "warn",
+    "A SessionStart or UserPromptSubmit hook prints more than 10,000 characters. The host saves the output "
+    "to a file, and gives the model only its path and a short preview.",
+    "Print at most 10,000 characters per hook: shorten the files, spread them over several hooks, or import "
+    "them from CLAUDE.md with `@path` instead.",
 )

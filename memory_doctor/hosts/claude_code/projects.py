@@ -9,7 +9,7 @@ from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent
 from memory_doctor.hosts.claude_code.checkouts import project_of, worktrees_of
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed, key_of
-from memory_doctor.hosts.claude_code.settings import effective
+from memory_doctor.hosts.claude_code.settings import effective, managed_settings
 from memory_doctor.scan.disk import Disk
 
 _OLDER_KEY = "an older spelling of this project's key"
@@ -21,6 +21,7 @@ class Projects:
     def __init__(self, config: Path, prefix: str, environment: Environment, disk: Disk) -> None:
         self._config, self._prefix, self._environment, self._disk = config, prefix, environment, disk
         self.keys = KeyFolders(config, disk)
+        self._managed = managed_settings(disk, environment)
 
     def under_key(self, key: str) -> ClaudeAgent:
         """The agent that a key's folder stands for. It is not live if the host would no longer use it."""
@@ -61,6 +62,7 @@ class Projects:
             project,
             transcripts=(self.keys.folder,),
             name=name_of(project) if project else self._last_known_name(key),
+            managed_files=self._managed,
         )
 
     def _superseded(self, key: str, folder: Path | None, why: str) -> ClaudeAgent:

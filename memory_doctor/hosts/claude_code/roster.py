@@ -10,6 +10,7 @@ from memory_doctor.examine.host import Start
 from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, config_folder
 from memory_doctor.hosts.claude_code.keys import key_of
 from memory_doctor.hosts.claude_code.projects import Projects, custom_folder, name_of
+from memory_doctor.hosts.claude_code.settings import managed_settings
 from memory_doctor.scan.disk import Disk
 
 _CHOSEN_KEY = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -24,7 +25,7 @@ def agents_in(config: Path, prefix: str, environment: Environment, disk: Disk) -
     """Every agent of a config folder. Their ids begin with `prefix`."""
     if not disk.look(config).is_directory:
         return []
-    user = _user(config, prefix)
+    user = _user(config, prefix, environment, disk)
     agents = [user, *_subagents(replace(user, id=f"{prefix}:agent"), config / "agent-memory", "", disk)]
     projects = Projects(config, prefix, environment, disk)
     for key in filter(projects.keys.exists, projects.keys.keys):
@@ -50,13 +51,20 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     if not has_run and not _has_something_to_load(folder, config, environment, disk):
         return Start()
     subagents = _project_subagents(agent, folder, f"{KIND}:agent:{key_of(folder)}", disk)
-    return Start([agent, *subagents, _user(config, KIND)], has_run)
+    return Start([agent, *subagents, _user(config, KIND, environment, disk)], has_run)
 
 
-def _user(config: Path, prefix: str) -> ClaudeAgent:
+def _user(config: Path, prefix: str, environment: Environment, disk: Disk) -> ClaudeAgent:
     transcripts = (config / "projects",)
     return ClaudeAgent(
-        f"{prefix}:user", KIND, config, config, transcripts=transcripts, role="settings", live=False
+        f"{prefix}:user",
+        KIND,
+        config,
+        config,
+        transcripts=transcripts,
+        role="settings",
+        live=False,
+        managed_files=managed_settings(disk, environment),
     )
 
 
@@ -80,7 +88,14 @@ def _project_subagents(agent: ClaudeAgent, folder: Path, prefix: str, disk: Disk
     """Unlike the project's own memory, a subagent's lies in the very folder that the host starts in."""
     if agent.state_folder and disk.real(folder / ".claude") != disk.real(agent.state_folder):
         owner = ClaudeAgent(
-            prefix, KIND, folder, agent.state_folder, folder, agent.transcripts, name=name_of(folder)
+            prefix,
+            KIND,
+            folder,
+            agent.state_folder,
+            folder,
+            agent.transcripts,
+            name=name_of(folder),
+            managed_files=agent.managed_files,
         )
         for name, label in SUBAGENT_FOLDERS.items():
             yield from _subagents(owner, folder / ".claude" / name, label, disk)

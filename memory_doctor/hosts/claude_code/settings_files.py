@@ -2,28 +2,31 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from memory_doctor.checks.config import config_problem
-from memory_doctor.examine.steps import (
-    Outcome,
-    Skip,
-    Skipped,
-    Unread,
-)
+from memory_doctor.checks.config import CONFIG_IGNORED, config_problem
+from memory_doctor.core.problem import Problem
+from memory_doctor.examine.steps import Outcome, Skip, Skipped, Unread
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
+from memory_doctor.hosts.claude_code.hook_shapes import Hook, hook_parts
 from memory_doctor.hosts.claude_code.hooks import HookFile
-from memory_doctor.hosts.claude_code.settings import effective, read_settings, user_settings
+from memory_doctor.hosts.claude_code.settings import (
+    read_settings,
+    settings_in_force,
+    user_settings,
+    voiding_faults,
+)
+from memory_doctor.hosts.claude_code.switches import hooks_switch
 from memory_doctor.scan.documents import Malformed
+
+_MEMORY_KEYS = ("autoMemoryDirectory", "autoMemoryEnabled", "claudeMdExcludes")
+_MOST_FAULTS_NAMED = 10
 
 
 def examine_hooks(visit: Visit, agent: ClaudeAgent) -> Iterator[Outcome]:
-    variables = {"HOME": str(visit.environment.home)}
-    if agent.role == "plugin":
-        variables["CLAUDE_PLUGIN_ROOT"] = str(agent.workspace)
-    if agent.project:
-        variables["CLAUDE_PROJECT_DIR"] = str(agent.project)
-    switched_off = effective(visit.disk, agent.settings_files, "disableAllHooks")[0] is True
+    variables = _known_variables(visit, agent)
+    switched_off = hooks_switch(visit, agent)
     for path in _own_settings(agent):
         try:
             document = read_settings(visit.disk, path)
@@ -32,18 +35,49 @@ def examine_hooks(visit: Visit, agent: ClaudeAgent) -> Iterator[Outcome]:
             yield Unread(path)
             yield Skip(f"hooks in {path.name}", "the file cannot be used")
         else:
+            if agent.role != "plugin":
+                yield from _check_accepted(visit, path, document)
             if not switched_off:
-                yield from HookFile(visit, path, variables).check(document, is_plugin=agent.role == "plugin")
+                yield from HookFile(visit, path, variables).check(document)
     if switched_off:
-        raise Skipped("disableAllHooks is set")
+        raise Skipped(switched_off)
+    if agent.project and agent.state_folder:
+        user = user_settings(agent.state_folder)
+        yield from HookFile(visit, user, variables).check_in_project(settings_in_force(visit.disk, user))
+
+
+def _known_variables(visit: Visit, agent: ClaudeAgent) -> dict[str, str]:
+    variables = {"HOME": str(visit.environment.home)}
+    if agent.role == "plugin":
+        variables["CLAUDE_PLUGIN_ROOT"] = str(agent.workspace)
+    if agent.project:
+        variables["CLAUDE_PROJECT_DIR"] = str(agent.project)
+    return variables
 
 
 def _own_settings(agent: ClaudeAgent) -> list[Path]:
-    """The user's file is reported once, by the agent that stands for it."""
+    """The user's and the administrator's files are reported once, by the agent that stands for the user."""
     if agent.role == "plugin":
         return [agent.workspace / "hooks" / "hooks.json"]
-    user = user_settings(agent.state_folder) if agent.state_folder else None
-    if user and agent.role == "settings":
-        return [user]
+    shared = [user_settings(agent.state_folder), *agent.managed_files] if agent.state_folder else []
+    if shared and agent.role == "settings" and agent.project is None:
+        return shared
     agent.known_project()
-    return [path for path in agent.settings_files if path != user]
+    return [path for path in agent.settings_files if path not in shared]
+
+
+def _check_accepted(visit: Visit, path: Path, document: dict[str, Any]) -> Iterator[Problem]:
+    for fault in voiding_faults(visit.disk, path)[:_MOST_FAULTS_NAMED]:
+        message = f"{fault.where}: {fault.what}. Claude Code ignores all of {path.name}{_losses(document)}."
+        code = CONFIG_IGNORED.advising(
+            f"Correct {fault.where}. `claude doctor` lists all that the host refuses."
+        )
+        yield Problem(code, message, path, subject=fault.where)
+
+
+def _losses(document: dict[str, Any]) -> str:
+    """Words for the memory settings and hooks that go with a file."""
+    lost = [key for key in _MEMORY_KEYS if key in document]
+    events = dict.fromkeys(part.group.event for part in hook_parts(document) if isinstance(part, Hook))
+    lost += [f"its hooks for {', '.join(events)}"] if events else []
+    return f", and with it {' and '.join(lost)}" if lost else ""

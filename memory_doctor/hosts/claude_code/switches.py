@@ -8,10 +8,13 @@ from memory_doctor.checks.load import DISABLED
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
-from memory_doctor.hosts.claude_code.settings import effective
+from memory_doctor.hosts.claude_code.deny_rules import saving_denial
+from memory_doctor.hosts.claude_code.settings import effective, user_settings
 
 _NO_MEMORY = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
-_NOTHING_LOADS = ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+# These also turn hooks off. The host does not let a project's settings set them.
+_BARE_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+_NOTHING_LOADS = ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", *_BARE_MODES)
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
@@ -33,17 +36,24 @@ def instructions_switch(visit: Visit, agent: ClaudeAgent) -> str | None:
     return switch.clause if switch else None
 
 
+def hooks_switch(visit: Visit, agent: ClaudeAgent) -> str | None:
+    """A clause that says what keeps the user's and the project's hooks from running, if anything does."""
+    if effective(visit.disk, agent.settings_files, "disableAllHooks")[0] is True:
+        return "disableAllHooks is set"
+    if effective(visit.disk, agent.managed_files, "allowManagedHooksOnly")[0] is True:
+        return "allowManagedHooksOnly is set"
+    switch = _first_set(visit, agent, *_BARE_MODES)
+    return switch.clause if switch else None
+
+
 def check_switch(visit: Visit, agent: ClaudeAgent) -> Iterator[Problem]:
     if agent.state_folder is None:
         return
     if switch := _memory_switch(visit, agent):
         yield Problem(DISABLED, f"{switch.clause}, so these notes are not loaded.", switch.file)
-    for path in agent.settings_files:
-        denied, _ = effective(visit.disk, [path], "permissions", "deny")
-        if isinstance(denied, list) and "Write" in denied:
-            yield Problem(
-                DISABLED, "permissions.deny holds Write, so no note can be saved.", path, key="write"
-            )
+    if denial := saving_denial(visit, agent):
+        message = f"permissions.deny {denial.clause}, so no note can be saved."
+        yield Problem(DISABLED, message, denial.file, key="write")
 
 
 def _memory_switch(visit: Visit, agent: ClaudeAgent) -> _Switch | None:
@@ -68,7 +78,10 @@ def _variable(visit: Visit, agent: ClaudeAgent, name: str) -> tuple[str, Path | 
 
     The doctor's own environment stands in for the host's, except for a folder that belongs to no install.
     """
-    value, file = effective(visit.disk, agent.settings_files, "env", name)
+    files = agent.settings_files
+    if name in _BARE_MODES:
+        files = [*([user_settings(agent.state_folder)] if agent.state_folder else []), *agent.managed_files]
+    value, file = effective(visit.disk, files, "env", name)
     if value is None:
         value = visit.environment.variables.get(name, "") if agent.state_folder else ""
     return str(value).strip().lower(), file
