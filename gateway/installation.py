@@ -48,7 +48,8 @@ class Installation:
         self._baselines = Baselines(self.database)
         self._searches = self.settings.discover and not folders
         self._configured = [self._declare(*entry) for entry in self.settings.agents.items()]
-        self._declared = list(folders) or self._configured
+        formers = [Declared(each.id, former=each.former) for each in self._configured if each.former]
+        self._declared = [*folders, *formers] if folders else self._configured
         self._options = self._with_settings(options or Options())
         self._discovering = threading.Lock()
         self._discovered: tuple[Disk, list[Agent]] | None = None
@@ -115,7 +116,9 @@ class Installation:
         )
         if entry.kind:
             host_of(entry.kind)
-        return Declared(name, path, entry.kind, project)
+        word = entry.former
+        former = (word, self.environment.expand(word, self.config_path.parent)) if word else None
+        return Declared(name, path, entry.kind, project, former=former)
 
     def _with_settings(self, options: Options) -> Options:
         try:

@@ -28,6 +28,7 @@ class AgentSettings(Section):
     kind: str | None = None
     path: str | None = Field(default=None, min_length=1)
     project: str | None = Field(default=None, min_length=1)
+    former: str | None = Field(default=None, min_length=1)
     operator_trust: float = Field(default=1.0, ge=0, le=1)
 
 

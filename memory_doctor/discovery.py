@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memory_doctor.core.agent import Agent
+from memory_doctor.core.agent import NAMED_HOME, Agent
 from memory_doctor.core.redaction import shown
 from memory_doctor.environment import Environment
 from memory_doctor.errors import InvalidInput, errno_name
@@ -30,6 +30,8 @@ class Declared:
     project: Path | None = None
     # Whether a project's folder stands for the agents that start there, too.
     covers_project: bool = False
+    # Where the agent's memory used to be: as the user wrote it, and as a path.
+    former: tuple[str, Path] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def find_agents(
             found += _at_path(each, each.path, environment, disk)
     # A declared agent comes later, and so takes the place of a discovered one of the same id.
     agents = list({agent.id: agent for agent in found}.values())
-    return _with_surroundings(_with_projects(agents, declared), disk)
+    agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)
+    return _with_surroundings(agents, disk)
 
 
 def places_searched(environment: Environment) -> list[Path]:
@@ -161,6 +164,28 @@ def _with_projects(agents: list[Agent], declared: Sequence[Declared]) -> list[Ag
     return [replace(agent, project=projects[agent.id]) if agent.id in projects else agent for agent in agents]
 
 
+def _with_former_homes(
+    agents: list[Agent], declared: Sequence[Declared], environment: Environment, disk: Disk
+) -> list[Agent]:
+    """Put the former home that the settings name first among an agent's own."""
+    homes: dict[str, Path] = {}
+    live = [agent for agent in agents if agent.live]
+    for each in declared:
+        if each.former:
+            for agent in agents_named(live, each.id):
+                homes[agent.id] = host_of(agent.kind).former_home(agent, *each.former, environment, disk)
+    return [
+        replace(a, former_homes=tuple(({homes[a.id]: NAMED_HOME} | dict(a.former_homes)).items()))
+        if a.id in homes
+        else a
+        for a in agents
+    ]
+
+
+def _is_carried_over(old: Path, new: Path | None, disk: Disk) -> bool:
+    return new is not None and disk.names_or_none(old) <= disk.names_or_none(new)
+
+
 def _with_surroundings(agents: list[Agent], disk: Disk) -> list[Agent]:
     """Tell each agent its real workspace, which others are taken, and where anyone keeps transcripts."""
     owners = Counter(disk.real(agent.workspace) for agent in agents if agent.live)
@@ -169,6 +194,7 @@ def _with_surroundings(agents: list[Agent], disk: Disk) -> list[Agent]:
     transcripts = {
         t for a in agents for t in a.transcripts if a.state_folder and t.is_relative_to(a.state_folder)
     }
+    successors = {home: a.workspace for a in agents if a.live for home, _ in a.former_homes}
     completed = []
     for agent in agents:
         real = disk.real(agent.workspace)
@@ -180,6 +206,7 @@ def _with_surroundings(agents: list[Agent], disk: Disk) -> list[Agent]:
                 id=printable(agent.id),
                 name=shown(agent.name or agent.id),
                 real_workspace=real,
+                carried_over=_is_carried_over(agent.workspace, successors.get(agent.workspace), disk),
                 neighbours=neighbours,
                 transcripts=tuple(sorted({*agent.transcripts, *transcripts})),
             )

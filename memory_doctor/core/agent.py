@@ -5,6 +5,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# The words for a former home that the user has named.
+NAMED_HOME = "the folder that `former` names"
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -29,6 +32,8 @@ class Agent:
     # Filled in by discovery: the real workspace, and those of the other live agents.
     real_workspace: str = ""
     neighbours: frozenset[str] = field(default=frozenset(), repr=False)
+    # Also from discovery: whether this is a live agent's former home, and all its files have namesakes there.
+    carried_over: bool = False
     # What people call it, such as its project's folder. Discovery puts the id here if the host gives none.
     name: str = ""
     # True for an agent that is the default only when there is no other, as one of a newly supported kind.

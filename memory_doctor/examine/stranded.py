@@ -3,16 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from memory_doctor.checks.load import LEFT_BEHIND, STRANDED_NEARBY, stranded
+from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED_NEARBY, stranded
+from memory_doctor.core.agent import NAMED_HOME
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine.copies import copier
+from memory_doctor.examine.leftovers import only_in_old
 from memory_doctor.examine.steps import (
     Checking,
     NoScaffolding,
+    Outcome,
+    Skip,
 )
 from memory_doctor.examine.visit import Visit
 from memory_doctor.scan.notes import Note
 from memory_doctor.scan.templates import holds_only_templates
+from memory_doctor.text import counted, sampled
 
 
 def examine_former_homes(
@@ -22,9 +27,13 @@ def examine_former_homes(
 ) -> Checking[bool]:
     """Report notes that are stranded or left behind in a former home. Returns whether any are stranded."""
     disk, workspace = visit.disk, visit.agent.workspace
-    index = [note for note in own_notes if note.name == "MEMORY.md"] if visit.agent.former_homes else []
-    is_blank = bool(visit.agent.former_homes) and holds_only_templates(disk, own_notes)
-    if not is_blank and not (index and holds_only_templates(disk, index)):
+    named = next((folder for folder, where in visit.agent.former_homes if where == NAMED_HOME), None)
+    if named and named not in dict(_unowned_homes(visit)):
+        yield Skip("former home", "`former` names no folder of notes that has gone out of use")
+    if not visit.agent.former_homes:
+        return False
+    is_blank = holds_only_templates(disk, own_notes)
+    if not is_blank and not _has_blank_index(visit, own_notes):
         return False
 
     def taken(name: str) -> bool:
@@ -39,6 +48,26 @@ def examine_former_homes(
         if not holds_only_templates(disk, [note for note in notes if note.name == "MEMORY.md"]):
             yield Problem(LEFT_BEHIND, f"MEMORY.md is blank, while the one in {where} is filled.", folder)
     return False
+
+
+def check_split(
+    visit: Visit, own_notes: Sequence[Note], notes_in: Callable[[Path], list[Note]], store: str
+) -> Iterator[Outcome]:
+    """Report each former home that holds notes which the workspace lacks. `store` describes the workspace."""
+    for folder, where in _unowned_homes(visit):
+        left = only_in_old(visit.disk, notes_in(folder), own_notes)
+        # `examine_former_homes` has reported an index that is left behind.
+        if left and not (
+            [note.name for note in left] == ["MEMORY.md"] and _has_blank_index(visit, own_notes)
+        ):
+            lacking = f"{counted(len(left), 'note')} from {where}: {sampled(note.name for note in left)}"
+            yield Problem(SPLIT, f"The host loads only {store}, which lacks {lacking}.", folder)
+            yield NoScaffolding(STRANDED_NEARBY)
+
+
+def _has_blank_index(visit: Visit, notes: Sequence[Note]) -> bool:
+    index = [note for note in notes if note.name == "MEMORY.md"]
+    return bool(index) and holds_only_templates(visit.disk, index)
 
 
 def _unowned_homes(visit: Visit) -> Iterator[tuple[Path, str]]:

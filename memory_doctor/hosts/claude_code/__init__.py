@@ -9,6 +9,7 @@ HOST = Host(
     at_path=bare.at_path,
     examine=examine_of(__name__),
     discover=roster.discover,
+    former_home=roster.former_home,
     starting_in=roster.starting_in,
     looks_in=lambda environment: [agents.config_folder(environment)],
 )

@@ -14,11 +14,11 @@ SUBAGENT_FOLDERS = {"agent-memory": "", "agent-memory-local": "local:"}
 
 
 class PossibleHome(NamedTuple):
-    """`is_near` says that the project lay beside this one, or had its name."""
+    """`is_likely` says that the project lay beside this one, had its name, or shows signs of the move."""
 
     folder: Path
     name: str
-    is_near: bool
+    is_likely: bool
 
 
 @dataclass(frozen=True)

@@ -35,10 +35,18 @@ class KeyFolders:
         first, end = (bisect_left(self._spellings, (text,)) for text in (start, f"{start}~"))
         return [key for _, key in self._spellings[first:end]]
 
+    def ending_with(self, end: str) -> list[str]:
+        first, last = (bisect_left(self._reversed, (text,)) for text in (end[::-1], f"{end[::-1]}~"))
+        return [key for _, key in self._reversed[first:last]]
+
     def older_spellings(self, key: str) -> list[str]:
         """Older releases kept the dots and underscores in a key."""
         first, end = (bisect_left(self._spellings, (text,)) for text in (key, f"{key} "))
         return [other for _, other in self._spellings[first:end] if other != key]
+
+    @cached_property
+    def _reversed(self) -> list[tuple[str, str]]:
+        return sorted((spelling[::-1], key) for spelling, key in self._spellings)
 
     @cached_property
     def _spellings(self) -> list[tuple[str, str]]:

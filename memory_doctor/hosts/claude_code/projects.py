@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.environment import Environment
-from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent
+from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent, PossibleHome
 from memory_doctor.hosts.claude_code.checkouts import project_of, worktrees_of
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed, key_of
+from memory_doctor.hosts.claude_code.moves import Moves, Origin
 from memory_doctor.hosts.claude_code.settings import effective, managed_settings
 from memory_doctor.scan.disk import Disk
 
@@ -22,6 +23,7 @@ class Projects:
         self._config, self._prefix, self._environment, self._disk = config, prefix, environment, disk
         self.keys = KeyFolders(config, disk)
         self._managed = managed_settings(disk, environment)
+        self._moves = Moves(self.keys)
 
     def under_key(self, key: str) -> ClaudeAgent:
         """The agent that a key's folder stands for. It is not live if the host would no longer use it."""
@@ -30,7 +32,7 @@ class Projects:
             return self._superseded(key, folder, "the host now spells this project's key with dashes")
         if folder is None or project_of(self._disk, folder) == folder:
             agent = self._with_store(self._plain(key, folder), key)
-            return replace(agent, live=False, project_gone=True) if gone else agent
+            return replace(agent, live=False, secondary=True, project_gone=True) if gone else agent
         started = self.started_in(folder)
         if started.id == f"{self._prefix}:{key}":
             return started
@@ -53,6 +55,23 @@ class Projects:
             )
         return self._with_store(started, own_key)
 
+    def store_meant_by(self, word: str, folder: Path) -> Path:
+        """The store that the user means by an agent's id, a gone project's name, or a folder."""
+        keys = [word.rpartition(":")[2], key_of(Path(self._disk.real(folder)))]
+        key = next((key for key in keys if key and "/" not in key and self.keys.is_used(key)), None)
+        if key is None and "/" not in word:
+            named = [
+                key for key in self._moves.gone_with_notes() if self._last_known_name(key) == dashed(word)
+            ]
+            key = named[0] if len(named) == 1 else None
+        if key:
+            return self.keys.memory(key)
+        return folder / "memory" if folder.parent == self.keys.folder else folder
+
+    def _possible_home(self, origin: Origin) -> PossibleHome:
+        is_likely = origin.is_near or origin.weight > 0
+        return PossibleHome(self.keys.memory(origin.key), self._last_known_name(origin.key), is_likely)
+
     def _plain(self, key: str, project: Path | None) -> ClaudeAgent:
         return ClaudeAgent(
             f"{self._prefix}:{key}",
@@ -66,15 +85,18 @@ class Projects:
         )
 
     def _superseded(self, key: str, folder: Path | None, why: str) -> ClaudeAgent:
-        agent = self._plain(key, folder)
-        # The plain name is left to the agent that loads.
-        return replace(agent, live=False, superseded=why, name=f"{agent.name}-old")
+        return replace(self._plain(key, folder), live=False, secondary=True, superseded=why)
 
     def _with_store(self, agent: ClaudeAgent, key: str) -> ClaudeAgent:
         """Give the agent the folder that the settings name, and the stores that it no longer loads."""
         homes = [(self.keys.memory(older), _OLDER_KEY) for older in self.keys.older_spellings(key)]
         if agent.project and key == key_of(agent.project):
             homes += self._stores_within(agent.project)
+            origin, possible = self._moves.origins_of(agent.project)
+            if origin:
+                where = f"the store of the former project {self._last_known_name(origin)}"
+                homes.append((self.keys.memory(origin), where))
+            agent = replace(agent, possible_homes=tuple(map(self._possible_home, possible)))
         custom = custom_folder(agent, self._environment, self._disk)
         if custom and custom != agent.workspace:
             homes.insert(0, (agent.workspace, "the default folder"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from memory_doctor.core.agent import Agent
 from memory_doctor.environment import Environment
 from memory_doctor.examine.host import Start
 from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, config_folder
@@ -52,6 +53,12 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
         return Start()
     subagents = _project_subagents(agent, folder, f"{KIND}:agent:{key_of(folder)}", disk)
     return Start([agent, *subagents, _user(config, KIND, environment, disk)], has_run)
+
+
+def former_home(agent: Agent, word: str, folder: Path, environment: Environment, disk: Disk) -> Path:
+    """The store that an agent's `former` setting means."""
+    config = agent.state_folder or config_folder(environment)
+    return Projects(config, KIND, environment, disk).store_meant_by(word, folder)
 
 
 def _user(config: Path, prefix: str, environment: Environment, disk: Disk) -> ClaudeAgent:

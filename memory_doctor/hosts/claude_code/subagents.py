@@ -11,6 +11,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.checkouts import project_of, working_tree
+from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.documents import Malformed, dig, parse_json, parse_yaml, read_document
 from memory_doctor.scan.markdown import front_matter_span
@@ -31,8 +32,6 @@ class _Definition(NamedTuple):
 class _Fault(NamedTuple):
     clause: str
     advice: str
-    # False where a definition that the doctor cannot see may still ask for the folder.
-    is_certain: bool = True
 
 
 def why_not_loaded(visit: Visit, agent: ClaudeAgent) -> str | None:
@@ -47,22 +46,24 @@ def why_not_loaded(visit: Visit, agent: ClaudeAgent) -> str | None:
 def check_definition(visit: Visit, agent: ClaudeAgent) -> Iterator[Problem]:
     """Report a subagent's notes that no definition asks for."""
     if fault := _fault(visit, agent):
-        code = IGNORED.advising(fault.advice)
         message = f"These notes are never loaded: {fault.clause}."
-        yield Problem(code if fault.is_certain else code.as_info(), message, agent.workspace)
+        yield Problem(IGNORED.advising(fault.advice), message, agent.workspace)
 
 
 def _fault(visit: Visit, agent: ClaudeAgent) -> _Fault | None:
     if agent.role != "subagent" or agent.state_folder is None:
         return None
+    config = agent.state_folder
     is_local = agent.workspace.parent.name == "agent-memory-local"
     scope = "local" if is_local else "project" if agent.project else "user"
     try:
-        found = _definitions_of(visit.disk, agent, agent.state_folder)
+        found = _definitions_of(visit.disk, agent.workspace.name, _places(visit.disk, agent.project, config))
+        if scope == "user" and not _asks_for(scope, found) and _some_project_asks(visit.disk, agent, config):
+            return None
     except OSError:
         return None
     usable = [each for each in found if each.description]
-    if any(each.memory == scope for each in usable):
+    if _asks_for(scope, found):
         return None
     if usable:
         other = usable[0].memory
@@ -72,37 +73,49 @@ def _fault(visit: Visit, agent: ClaudeAgent) -> _Fault | None:
     if found:
         advice = "Add a `description` to the frontmatter of the subagent's definition."
         return _Fault("the subagent's definition has no `description`, so the host passes over it", advice)
-    if _may_be_a_plugins(visit.disk, agent.workspace.name, agent.state_folder):
+    if _may_be_a_plugins(visit.disk, agent.workspace.name, config):
         return None
     advice = (
         f"Define a subagent with this folder's name and `memory: {scope}` under .claude/agents. "
         "If it was renamed, give the folder the new name."
     )
-    if agent.project:
-        return _Fault("no subagent of this name is defined", advice)
-    return _Fault("the user defines no subagent of this name, though a project may", advice, False)
+    return _Fault("no subagent of this name is defined", advice)
 
 
-def _definitions_of(disk: Disk, agent: ClaudeAgent, config: Path) -> list[_Definition]:
+def _asks_for(scope: str, definitions: list[_Definition]) -> bool:
+    return any(each.description and each.memory == scope for each in definitions)
+
+
+def _some_project_asks(disk: Disk, agent: ClaudeAgent, config: Path) -> bool:
+    """Whether a project's own subagent keeps its memory in this folder of the user's."""
+    keys = KeyFolders(config, disk)
+    projects = filter(None, (keys.find(key).project for key in keys.keys))
+    return any(
+        _asks_for("user", _definitions_of(disk, agent.workspace.name, [project / ".claude"]))
+        for project in projects
+    )
+
+
+def _definitions_of(disk: Disk, name: str, places: list[Path]) -> list[_Definition]:
     """The definitions of this name, as far as the nearest usable one, which hides the rest."""
     found: list[_Definition] = []
-    for folder in [*(each / ".claude" for each in _project_folders(disk, agent.project)), config]:
+    for folder in places:
         for file in _files_under(disk, folder / "agents"):
             with suppress(Malformed):
                 definition = read_document(disk, file, _parse)
-                found += [definition] if _folder_name(definition.name) == agent.workspace.name else []
+                found += [definition] if _folder_name(definition.name) == name else []
         if any(each.description for each in found):
             break
     return found
 
 
-def _project_folders(disk: Disk, start: Path | None) -> list[Path]:
-    """From the folder that the host starts in up to the top of its checkout, and then the main checkout."""
+def _places(disk: Disk, start: Path | None, config: Path) -> list[Path]:
+    """Where definitions are: from the start up to the top of its checkout, the main checkout, the user's."""
     if start is None:
-        return []
+        return [config]
     top = working_tree(disk, start)
     upwards = [each for each in (start, *start.parents) if top is None or each.is_relative_to(top)]
-    return list(dict.fromkeys([*upwards, project_of(disk, start)]))
+    return [*(each / ".claude" for each in dict.fromkeys([*upwards, project_of(disk, start)])), config]
 
 
 def _files_under(disk: Disk, top: Path) -> Iterator[Path]:

@@ -1,0 +1,45 @@
+"""Tells which notes of an old store have not been carried over to the one that loads."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from memory_doctor.scan.disk import Disk
+from memory_doctor.scan.markdown import body_of
+from memory_doctor.scan.notes import Note, note_text
+from memory_doctor.scan.references import fold, gather_references
+from memory_doctor.scan.templates import holds_only_templates
+
+
+def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[Note]:
+    """The old notes that say something which the new store does not.
+
+    A note counts as carried over once all its lines are there, in whichever notes. Half of them are enough
+    if the new store has a later note of the same name, which is the copy that the agent has since edited.
+    """
+    digests = {note.facts.sha256 for note in new if note.facts}
+    namesakes = {note.name: note for note in new}
+    old_stems = {fold(note.name.rpartition("/")[2][:-3]) for note in old}
+    new_lines = cache(lambda: {line for note in new for line in _lines(disk, note)})
+
+    def is_carried_over(note: Note) -> bool:
+        if note.facts is None:
+            return note.name in namesakes
+        if note.facts.sha256 in digests or holds_only_templates(disk, [note]):
+            return True
+        lines = _lines(disk, note)
+        if note.name == "MEMORY.md":
+            # A row that points to a note is judged with that note, since a merge may well reword it.
+            lines = {
+                line for line in lines if old_stems.isdisjoint(gather_references(line.encode()).mentions)
+            }
+        namesake = namesakes.get(note.name)
+        was_edited = namesake is not None and namesake.stat.mtime_ns >= note.stat.mtime_ns
+        return len(lines - new_lines()) <= (len(lines) // 2 if was_edited else 0)
+
+    return [note for note in old if note.is_filled and not is_carried_over(note)]
+
+
+def _lines(disk: Disk, note: Note) -> set[str]:
+    """What a note says: its lines without frontmatter, headings, bullets and outer blanks."""
+    text = body_of(note_text(disk, note).encode()).decode().removeprefix("\ufeff") if note.facts else ""
+    return {line.strip("-*+ \t") for line in text.splitlines() if not line.startswith("#")} - {""}
