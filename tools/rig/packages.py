@@ -29,10 +29,11 @@ def folder_of(package: str) -> Path:
     return STORE / package.replace("/", "-")
 
 
-def install_with_npm(package: str) -> Path:
-    """Install a package without running its scripts, and return its folder."""
+def install_with_npm(package: str, *, scripts: bool = False) -> Path:
+    """Install a package, by default without running its scripts, and return its folder."""
     folder = folder_of(package)
     folder.mkdir(parents=True, exist_ok=True)
-    quiet = ["--no-audit", "--no-fund", "--no-package-lock", "--loglevel=error"]
-    subprocess.run(["npm", "install", "--ignore-scripts", *quiet, "--prefix", folder, package], check=True)
+    flags = ["--no-audit", "--no-fund", "--no-package-lock", "--loglevel=error"]
+    flags += [] if scripts else ["--ignore-scripts"]
+    subprocess.run(["npm", "install", *flags, "--prefix", folder, package], check=True)
     return folder
