@@ -4,7 +4,7 @@ from functools import partial
 
 from tests.cases import case
 from tests.support.home import later
-from tests.support.openclaw import Claw, damage
+from tests.support.openclaw import Claw, damage, extra_files
 
 Early = partial(Claw, release="early")
 Middle = partial(Claw, release="middle")
@@ -351,3 +351,124 @@ def among_notes_written_by_hand(claw, broken):
 @case("config.invalid", Claw)
 def limit_as_text(claw, broken):
     claw.configure(agents={"defaults": {"bootstrapMaxChars": "100" if broken else 100}})
+
+
+@case("config.invalid", Claw)
+def includes_add_up(claw, broken):
+    claw.home.write(claw.state / "part.json5", {"note": "x" * 1_600_000})
+    claw.configure(**{"$include": ["./part.json5"] * (490 if broken else 2)})
+
+
+@case("load.ignored", Claw)
+def persona_in_the_agent_folder(claw, broken):
+    claw.home.write(claw.state / "agents/main/agent/SOUL.md", "Speak like a pirate.\n")
+    claw.write("SOUL.md", "Be kind.\n" if broken else "Speak like a pirate.\n")
+
+
+@case("load.ignored", Early)
+def rules_in_a_configured_agent_folder(claw, broken):
+    claw.home.write("personas/main/AGENTS.md", "Never push on a Friday.\n")
+    folder = "~/personas/main" if broken else str(claw.workspace)
+    claw.configure(agents={"list": [{"id": "main", "agentDir": folder}]})
+
+
+@case("load.ignored", Claw)
+def memory_in_the_state_folder(claw, broken):
+    claw.home.write(claw.state / ("MEMORY.md" if broken else "AGENTS.md"), "The port is 8080.\n")
+
+
+@case("load.ignored", Claw)
+def retired_file(claw, broken):
+    claw.write("TOOLS.md", "The printer is called Ada.\n")
+    claw.release = "current" if broken else "middle"
+    claw.configure()
+
+
+@case("load.ignored", Claw)
+def retired_checklist(claw, broken):
+    claw.write("HEARTBEAT.md", "# Tasks\n" + ("- Check the mail.\n" if broken else "# Add some here.\n"))
+
+
+@case("load.ignored", Fased)
+def misnamed(claw, broken):
+    claw.write("SOUL.md.txt" if broken else "soul-ideas.md", "Speak like a pirate.\n")
+
+
+@case("load.ignored", Claw)
+def extra_file_of_another_name(claw, broken):
+    name = "team/RULES.md" if broken else "team/AGENTS.md"
+    claw.write(name, "Never push on a Friday.\n")
+    claw.configure(hooks=extra_files(name, "gone/AGENTS.md"))
+
+
+@case("load.ignored", Early)
+def extra_files_without_the_flag(claw, broken):
+    claw.write("team/AGENTS.md", "Never push on a Friday.\n")
+    claw.configure(hooks=extra_files("*/AGENTS.md", **({} if broken else {"enabled": True})))
+
+
+@case("load.truncated", Claw)
+def extra_files_share_the_budget(claw, broken):
+    for number in range(4):
+        claw.write(f"packages/{number}/AGENTS.md", f"Rule {number} holds.\n" * 1100)
+    claw.configure(hooks=extra_files("packages/**/AGENTS.md" if broken else "packages/{0,1}/AGENTS.md"))
+
+
+@case("load.truncated", Claw)
+def only_while_set_up_is_pending(claw, broken):
+    claw.write("BOOTSTRAP.md", "Ask for a name.\n" * 2000)
+    claw.configure(agents={"defaults": {"skipBootstrap": broken}})
+
+
+@case("backend.embedding.paused", Early)
+def no_metadata(claw, broken):
+    claw.index(provider=None)
+    search = {"defaults": {"memorySearch": {"provider": "ollama"}}}
+    claw.configure(meta={"lastTouchedVersion": "2026.6.5" if broken else "2026.3.13"}, agents=search)
+
+
+@case("backend.embedding.paused", Claw)
+def no_metadata_matters_with_a_provider(claw, broken):
+    claw.index(provider=None)
+    claw.search(provider="ollama" if broken else "none")
+
+
+@case("backend.embedding.paused", Middle)
+def other_chunks(claw, broken):
+    claw.index(chunkTokens=400)
+    claw.search(provider="ollama", chunking={"tokens": 800 if broken else 400})
+
+
+@case("workspace.shared_sandbox", Middle)
+def one_container_for_two(claw, broken):
+    sandbox = {"mode": "all", "scope": "shared", "workspaceAccess": "rw"}
+    other = {"id": "other", "sandbox": {} if broken else {"scope": "agent"}}
+    claw.configure(agents={"defaults": {"sandbox": sandbox}, "list": [{"id": "main"}, other]})
+
+
+@case("load.disabled", Claw)
+def saves_stay_in_the_sandbox(claw, broken):
+    sandbox = {"mode": "all", "workspaceAccess": "ro" if broken else "rw"}
+    claw.configure(agents={"defaults": {"sandbox": sandbox}})
+
+
+@case("load.in_groups", Middle)
+def until_the_upgrade(claw, broken):
+    claw.release = "middle" if broken else "current"
+    claw.configure(channels={"telegram": {"groups": {"*": {"requireMention": True}}}})
+
+
+@case("load.in_groups", Fased)
+def open_to_groups(claw, broken):
+    claw.configure(
+        channels={"slack": {"accounts": {"a": {"groupPolicy": "open" if broken else "allowlist"}}}}
+    )
+
+
+@case("qmd.index.name_collision", Middle)
+def one_row_for_two_names(claw, broken):
+    claw.write("memory/trip-plan.md", "Take the train.\n")
+    claw.use_qmd()
+    claw.write("memory/trip plan.md", "Book the hotel.\n")
+    if not broken:
+        claw.use_qmd()

@@ -21,6 +21,11 @@ def damage(path):
     path.write_bytes(data[:4096] + b"\xff" * (len(data) - 4096))
 
 
+def extra_files(*paths, **internal):
+    """The `hooks` section of a config that adds these files to the prompt."""
+    return {"internal": {"entries": {"bootstrap-extra-files": {"paths": list(paths)}}, **internal}}
+
+
 class Claw:
     def __init__(self, home, release="current", product="openclaw", **config):
         self.home, self.release, self.product = home, release, product
@@ -63,7 +68,7 @@ class Claw:
     def qmd_database(self):
         return self.state / "agents/main/qmd/xdg-cache/qmd/index.sqlite"
 
-    def index(self, notes=None, provider="ollama", model="nomic-embed-text"):
+    def index(self, notes=None, provider="ollama", model="nomic-embed-text", **metadata):
         early = self.release == "early"
         files, chunks, meta = (
             ("files", "chunks", "meta")
@@ -81,7 +86,7 @@ class Claw:
             db.executemany(f"INSERT INTO {files} VALUES (?, 'memory', ?)", rows)
             db.executemany(f"INSERT INTO {chunks} VALUES (?, ?)", rows)
             if provider:
-                built = json.dumps({"provider": provider, "model": model})
+                built = json.dumps({"provider": provider, "model": model, **metadata})
                 db.execute(f"INSERT INTO {meta} VALUES ('memory_index_meta_v1', ?)", (built,))
         return self.database
 

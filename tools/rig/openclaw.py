@@ -30,8 +30,24 @@ MODELS = {
         }
     }
 }
+GATEWAY = {"mode": "local", "port": 18789, "auth": {"mode": "token", "token": "dummy"}}
 EMBEDDINGS = {"provider": "ollama", "remote": {"baseUrl": MOCK_URL}}
 
+# Starts a gateway, sends it a message once it has loaded its hooks, and stops it.
+_ASK_THE_GATEWAY = """
+import { spawn, spawnSync } from "node:child_process";
+import { createInterface } from "node:readline";
+const [node, openclaw] = process.argv;
+const gateway = spawn(node, [openclaw, "gateway", "run"], { stdio: ["ignore", "pipe", "inherit"] });
+for await (const line of createInterface(gateway.stdout)) {
+  console.log(line);
+  if (/loaded \\d+ internal hook/.test(line)) break;
+}
+gateway.stdout.resume();
+const { status } = spawnSync(node, [openclaw, "agent", "--agent", "main", "-m", "hi"], { stdio: "inherit" });
+gateway.kill();
+process.exit(status);
+"""
 # Runs the release's own prompt builder, which not every release exports, and prints what it keeps of a file.
 _ASK_FOR_THE_CUT = """
 import fs from "node:fs";
@@ -76,6 +92,11 @@ class OpenClaw:
     def prompt(self, agent: str = "main") -> str:
         """What the agent sends to its model at the start of a conversation."""
         return openai_chat.prompts(self.run("agent", "--local", "--agent", agent, "-m", "hi"))[0]
+
+    def prompt_through_gateway(self) -> str:
+        """The same, from a gateway, without which no hook runs. The config needs `GATEWAY`."""
+        script = ("--input-type=module", "-e", _ASK_THE_GATEWAY)
+        return openai_chat.prompts(self._node(*script, programs_of(self.package) / "openclaw"))[0]
 
     def rebuild_index(self) -> int:
         """Have the host index the notes afresh, and return how many it says that it holds."""

@@ -77,6 +77,14 @@ EMBEDDING_MISMATCH = declare(
     _REBUILD,
     review="rebuild_index",
 )
+EMBEDDING_PAUSED = declare(
+    "backend.embedding.paused",
+    "warn",
+    "The index has lost the record of how it was built, or was built with other settings for splitting text. "
+    "The host pauses search by meaning until it is rebuilt.",
+    _REBUILD,
+    review="rebuild_index",
+)
 SEMANTIC_NOT_CONFIGURED = declare(
     "backend.semantic.not-configured",
     "info",
@@ -100,6 +108,13 @@ QMD_INDEX_MISSING = declare(
 )
 QMD_INDEX_DIRTY = declare(
     "qmd.index.dirty", "warn", _BEHIND.format("QMD's index"), _REBUILD, review="rebuild_index"
+)
+QMD_NAME_COLLISION = declare(
+    "qmd.index.name_collision",
+    "warn",
+    "Two notes have names that differ only in case, spaces or punctuation. QMD keeps one document for both, "
+    "so search never finds the other.",
+    "Rename one of them so that the names differ in a letter or digit, or merge the two notes.",
 )
 QMD_INDEX_CORRUPT = declare(
     "qmd.index.corrupt",

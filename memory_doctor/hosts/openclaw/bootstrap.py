@@ -67,7 +67,8 @@ def measure_prompt(visit: Visit, budget: Budget, files: list[MemoryFile]) -> lis
             load, spent = _measured(budget.release, unmeasured, text, remaining)
             loads.append(load)
         else:
-            spent = _placeholder_length(budget.release, entry)
+            is_extra = entry.path.parent != visit.agent.workspace
+            spent = 0 if is_extra else _placeholder_length(budget.release, entry)
         remaining = max(0, remaining - spent)
     return loads
 

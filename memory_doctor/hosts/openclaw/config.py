@@ -9,6 +9,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Any
 
+from memory_doctor import limits
 from memory_doctor.environment import Environment
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.scan.disk import Disk
@@ -20,6 +21,7 @@ _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|^MEMORY_DOCTOR
 _DOTENV_LINE = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(\"[^\"]*\"|'[^']*'|[^#\r\n]*)", re.M)
 _MOST_INCLUDE_LEVELS = 10
 _MOST_INCLUDES = 500
+_MOST_INCLUDED_MIB = 4
 _SHAPES: dict[tuple[str, ...], type | UnionType] = {
     ("agents",): dict,
     ("agents", "defaults"): dict,
@@ -124,7 +126,7 @@ def _expanded(value: Any, outer: Mapping[str, str], own: Mapping[str, str]) -> A
 class _Includes:
     def __init__(self, install: Install, environment: Environment, disk: Disk) -> None:
         self._disk = disk
-        self._files_read = 0
+        self._files_read = self._bytes_included = 0
         extra = environment.variables.get(install.product.variable("INCLUDE_ROOTS"), "").split(os.pathsep)
         folders = [install.config.parent, Path(disk.real(install.config)).parent]
         self._roots = [disk.real(root) for root in (*folders, *map(environment.expand, filter(None, extra)))]
@@ -165,4 +167,9 @@ class _Includes:
             raise Malformed("wrong: its includes form a circle")
         if len(chain) > _MOST_INCLUDE_LEVELS or self._files_read > _MOST_INCLUDES:
             raise Malformed("wrong: its includes are too deep or too many")
+        # A file counts each time that it is included. One that is too large by itself is refused when read.
+        target = self._disk.look(path).target
+        self._bytes_included += min(target.size, limits.CONFIG_BYTES) if target else 0
+        if self._bytes_included > _MOST_INCLUDED_MIB * 1024 * 1024:
+            raise Malformed(f"too large: its includes add up to more than {_MOST_INCLUDED_MIB} MiB")
         return path

@@ -24,18 +24,23 @@ class Drift:
     changed: list[tuple[str, float]] = field(default_factory=list)
     missing: list[tuple[str, float]] = field(default_factory=list)
     deleted: list[tuple[str, float]] = field(default_factory=list)
+    # The paths of the notes that are missing, and that no rebuild would bring in.
+    displaced: set[str] = field(default_factory=set)
 
     def add_note(self, visit: Visit, note: Note, *, known: bool) -> None:
-        (self.changed if known else self.missing).append((_label(visit, note.path), note.stat.mtime_ns / 1e9))
+        (self.changed if known else self.missing).append(
+            (label_of(visit, note.path), note.stat.mtime_ns / 1e9)
+        )
 
     def add_deleted(self, visit: Visit, path: Path) -> None:
         """Record a deleted note, at the time of the nearest folder that is still there."""
         folders = (visit.disk.look(folder).target for folder in path.parents)
         nearest = next(filter(None, folders), None)
-        self.deleted.append((_label(visit, str(path)), nearest.mtime_ns / 1e9 if nearest else 0))
+        self.deleted.append((label_of(visit, str(path)), nearest.mtime_ns / 1e9 if nearest else 0))
 
     def coverage(self) -> Coverage:
-        current, changed, missing = len(self.current), len(self.changed), len(self.missing)
+        current, changed = len(self.current), len(self.changed)
+        missing = len(self.missing) + len(self.displaced)
         notes = current + changed + missing
         return Coverage(
             notes=notes, current=current, changed=changed, missing=missing, deleted=len(self.deleted)
@@ -60,7 +65,7 @@ def is_gone(visit: Visit, path: Path) -> bool:
     return visit.disk.may_read(path) and visit.disk.look(path).is_missing
 
 
-def _label(visit: Visit, path: str) -> str:
+def label_of(visit: Visit, path: str) -> str:
     return (
         os.path.relpath(path, visit.agent.workspace) if visit.namer.may_name(path) else visit.namer.name(path)
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memory_doctor.hosts.openclaw import releases
-from memory_doctor.hosts.openclaw.config import Config
+from memory_doctor.hosts.openclaw.config import Config, as_written, text_of
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.scan.disk import Disk
@@ -28,7 +28,7 @@ def agent_database(install: Install, host_id: str) -> Path:
 def detect_release(install: Install, config: Config, disk: Disk) -> Release:
     if install.product is releases.FASED:
         return releases.FASED_RELEASE
-    version = _last_version(config)
+    version = last_version(config)
     if any(config.get(*keys) is not None for keys in _CURRENT_KEYS) or version >= releases.FIRST_CURRENT:
         return releases.CURRENT
     databases = (
@@ -51,7 +51,13 @@ def detect_release(install: Install, config: Config, disk: Disk) -> Release:
     )
 
 
-def _last_version(config: Config) -> tuple[int, ...]:
+def written_version(config: Config) -> str | None:
+    """The version of the host that last wrote the config, if it looks like one."""
+    written = as_written(text_of(config.get("meta", "lastTouchedVersion")))
+    return written if written and re.fullmatch(r"v?\d[\w.+-]{0,39}", written, re.ASCII) else None
+
+
+def last_version(config: Config) -> tuple[int, ...]:
     match = re.match(r"v?(\d{4})\.(\d{1,2})\.(\d{1,3})", str(config.get("meta", "lastTouchedVersion")))
     return tuple(map(int, match.groups())) if match else ()
 

@@ -9,8 +9,11 @@ from memory_doctor.hosts.openclaw.config import (
     as_written,
     text_of,
 )
-from memory_doctor.hosts.openclaw.index_file import Index
+from memory_doctor.hosts.openclaw.detection import last_version
+from memory_doctor.hosts.openclaw.index_file import SPLITTING, Index
+from memory_doctor.hosts.openclaw.releases import FASED, FIRST_TO_PAUSE
 from memory_doctor.hosts.openclaw.setup import Setup
+from memory_doctor.scan.documents import dig
 from memory_doctor.scan.places import Place
 from memory_doctor.text import printable
 
@@ -32,7 +35,27 @@ def examine_embedding(setup: Setup, place: Place, index: Index) -> Checking[tupl
         named = f"{_shown(provider)} ({_shown(as_written(model)) or 'its default model'})"
         message = f"The index was built with {built}, and the config names {named}."
         yield Problem(codes.EMBEDDING_MISMATCH, message, place.path, fix=setup.rebuild_command)
+    elif cause := _why_paused(setup, index):
+        message = f"Search by meaning is paused: {cause}."
+        yield Problem(codes.EMBEDDING_PAUSED, message, place.path, fix=setup.rebuild_command)
     return _shown(provider), _shown(shown_model)
+
+
+def _why_paused(setup: Setup, index: Index) -> str | None:
+    version = last_version(setup.config)
+    rebuilds_unasked = setup.install.product is FASED or () < version < FIRST_TO_PAUSE
+    if (
+        rebuilds_unasked
+        or not (index.hashes and index.chunks)
+        or (setup.provider or index.provider) == "none"
+    ):
+        return None
+    if not index.built:
+        return "the index holds text, but no record of the model that built it"
+    for name, recorded in index.splitting:
+        if dig(setup.search, *SPLITTING[name]) not in (None, recorded):
+            return f"{'.'.join(SPLITTING[name])} has changed since the index was built"
+    return None
 
 
 def _differs(setup: Setup, model: str | None, index: Index) -> bool:

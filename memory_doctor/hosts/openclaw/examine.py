@@ -12,6 +12,7 @@ from memory_doctor.hosts.openclaw.config import (
     BadConfig,
     read_config,
 )
+from memory_doctor.hosts.openclaw.detection import written_version
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.plugins import check_switches, examine_plugin
 from memory_doctor.hosts.openclaw.prompt import Prompt, examine_prompt
@@ -19,9 +20,10 @@ from memory_doctor.hosts.openclaw.roster import ClawAgent
 from memory_doctor.hosts.openclaw.search import examine_search
 from memory_doctor.hosts.openclaw.session_memory import examine_session_memory
 from memory_doctor.hosts.openclaw.setup import Setup
+from memory_doctor.hosts.openclaw.sharing import check_groups, check_sandbox
 from memory_doctor.hosts.openclaw.sources import sources_of
 from memory_doctor.hosts.openclaw.workspace import examine_workspace
-from memory_doctor.models.inventory import MemoryPlugin
+from memory_doctor.models.inventory import HostRelease, MemoryPlugin
 
 _NEED_THE_CONFIG = ("plugin", "index", "embedding probe", "session memory")
 
@@ -30,21 +32,26 @@ def examine(visit: Visit) -> Facts:
     agent, steps = visit.agent, Steps(visit.disk)
     assert isinstance(agent, ClawAgent)
     setup = steps.run("config", _read_setup, visit, agent, agent.install) if agent.install else None
+    release = HostRelease(
+        modelled=agent.release.modelled, found=written_version(setup.config) if setup else None
+    )
+    sections: dict[str, object] = {"host_release": release}
     workspace = steps.run("paths", examine_workspace, visit, agent, setup)
     if workspace is None or workspace.layout is None:
         is_new = workspace is not None and workspace.is_new
         steps.skip("everything in the workspace", "the workspace cannot be entered", blocked=not is_new)
-        return Facts(steps.done())
+        return Facts(steps.done(), sections=sections)
     layout = workspace.layout
     prompt = steps.run("load", examine_prompt, visit, agent, setup, layout) or Prompt()
     if setup is None:
         reason = "the host's config " + ("cannot be used" if agent.install else "is not beside it")
         for name in _NEED_THE_CONFIG:
             steps.skip(name, reason, blocked=agent.install is not None)
-        return Facts(steps.done(), sources_of(layout, prompt, None), layout.memory, layout.roots)
+        sources = sources_of(agent.release, layout, prompt, None)
+        return Facts(steps.done(), sources, layout.memory, layout.roots, sections)
     plugin = steps.run("plugin", _examine_plugin, visit, setup, layout.memory)
     search, embedding = examine_search(visit, steps, setup, layout, prompt.notes, plugin)
-    sections = {
+    sections |= {
         "memory_plugin": plugin,
         "backend": search.backend,
         "qmd": search.qmd,
@@ -52,7 +59,7 @@ def examine(visit: Visit) -> Facts:
     }
     return Facts(
         steps.done(),
-        sources_of(layout, prompt, search),
+        sources_of(agent.release, layout, prompt, search),
         layout.memory,
         layout.roots,
         sections={name: section for name, section in sections.items() if section is not None},
@@ -73,4 +80,6 @@ def _examine_plugin(visit: Visit, setup: Setup, memory: Memory) -> Checking[Memo
     plugin = yield from examine_plugin(visit, setup)
     if memory.has_notes:
         yield from check_switches(setup)
+    yield from check_sandbox(visit, setup, memory)
+    yield from check_groups(visit, setup, memory)
     return plugin

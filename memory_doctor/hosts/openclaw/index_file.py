@@ -10,6 +10,12 @@ from memory_doctor.scan.sqlite import check_pages, column_names, table_names
 # The tables of files, chunks and metadata, in each layout.
 _LAYOUTS = (("memory_index_sources", "memory_index_chunks", "memory_index_meta"), ("files", "chunks", "meta"))
 _SIGNS_OF_A_HOST_DATABASE = {"schema_meta", "auth_profile_store"}
+# The metadata that says how text was split, each with its keys in the search settings.
+SPLITTING = {
+    "chunkTokens": ("chunking", "tokens"),
+    "chunkOverlap": ("chunking", "overlap"),
+    "ftsTokenizer": ("store", "fts", "tokenizer"),
+}
 
 
 class Index(NamedTuple):
@@ -19,6 +25,8 @@ class Index(NamedTuple):
     built: bool = False
     provider: str | None = None
     model: str | None = None
+    # How the text was split, under the names that the metadata uses.
+    splitting: tuple[tuple[str, object], ...] = ()
 
 
 def read_index(connection: sqlite3.Connection) -> Index | None:
@@ -39,5 +47,7 @@ def _with_metadata(index: Index, connection: sqlite3.Connection, table: str) -> 
     row = connection.execute(f"SELECT value FROM {table} WHERE key = 'memory_index_meta_v1'").fetchone()
     with suppress(TypeError, ValueError, KeyError, RecursionError):
         recorded = json.loads(row[0])
-        return index._replace(built=True, provider=str(recorded["provider"]), model=str(recorded["model"]))
+        provider, model = str(recorded["provider"]), str(recorded["model"])
+        splitting = tuple((key, recorded[key]) for key in SPLITTING if key in recorded)
+        return index._replace(built=True, provider=provider, model=model, splitting=splitting)
     return index

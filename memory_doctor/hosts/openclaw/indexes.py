@@ -35,6 +35,8 @@ class Search:
     # The paths of the files that the index holds as they are now, and what stops all the others.
     indexed: frozenset[str] = frozenset()
     obstacle: Obstacle = "not checked"
+    # The paths of the notes that another note's name keeps out of the index.
+    displaced: frozenset[str] = frozenset()
 
     def with_backend(self, **fields: Any) -> "Search":
         return replace(self, backend=self.backend.model_copy(update=fields))

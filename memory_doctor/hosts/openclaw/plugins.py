@@ -14,6 +14,7 @@ from memory_doctor.examine.steps import (
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.setup import Setup
+from memory_doctor.hosts.openclaw.withheld import injects_nothing
 from memory_doctor.models.inventory import MemoryPlugin
 from memory_doctor.scan.documents import dig
 from memory_doctor.text import printable
@@ -62,9 +63,7 @@ def check_switches(setup: Setup) -> Iterator[Problem]:
     elif profile in _PROFILES_WITHOUT_WRITE and not granted:
         message = f"The tool profile `{profile}` lacks `write`, so the agent cannot save notes."
         yield Problem(DISABLED, message, config, key="write")
-    if (
-        setup.entry.get("contextInjection") or setup.config.get("agents", "defaults", "contextInjection")
-    ) == "never":
+    if injects_nothing(setup):
         yield Problem(
             DISABLED, "contextInjection is `never`, so MEMORY.md is not loaded.", config, key="load"
         )

@@ -1,19 +1,18 @@
 """The `load` step: finds the files that are meant for the prompt, and has them measured."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from memory_doctor.checks import workspace as checks
-from memory_doctor.checks.content import CONFLICT_COPY
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.source import Load
+from memory_doctor.core.source import Load, Source
 from memory_doctor.examine.layouts import (
     Layout,
     MemoryFile,
     check_lowercase,
-    files_beside,
     read_memory_file,
 )
 from memory_doctor.examine.steps import (
@@ -25,22 +24,27 @@ from memory_doctor.examine.steps import (
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.attempt import attempt
 from memory_doctor.hosts.openclaw.bootstrap import budget_of, host_follows, measure_prompt
+from memory_doctor.hosts.openclaw.extra_files import ExtraFiles, examine_extra_files
+from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.hosts.openclaw.roster import ClawAgent
 from memory_doctor.hosts.openclaw.setup import Setup
+from memory_doctor.hosts.openclaw.strays import examine_strays
+from memory_doctor.hosts.openclaw.withheld import injects_nothing, withheld_files
 from memory_doctor.scan.notes import Note
 
-_RETIRED = ("TOOLS.md", "HEARTBEAT.md")
 _ONBOARDING = "The host would take this as proof that onboarding is over, and it is not."
 
 
 @dataclass(frozen=True)
 class Prompt:
-    # In the host's order, the missing ones too.
+    # In the order in which they use the budget, the missing ones too.
     files: Sequence[MemoryFile] = ()
     # Empty where the limits are not known.
     loads: Sequence[Load] = ()
-    # Retired files and conflict copies. The host does not load them, but a key in them is just as exposed.
-    strays: Sequence[Note] = ()
+    # By path: why the host leaves one of the files out by design.
+    withheld: Mapping[Path, str] = field(default_factory=dict)
+    # Files that look meant for the prompt and never load. A key in them is just as exposed.
+    strays: Sequence[Source] = ()
 
     @property
     def notes(self) -> list[Note]:
@@ -49,16 +53,37 @@ class Prompt:
 
 def examine_prompt(visit: Visit, agent: ClawAgent, setup: Setup | None, layout: Layout) -> Checking[Prompt]:
     release = agent.release
-    follows = partial(host_follows, visit, release)
-    named = {name: read_memory_file(visit, name, follows) for name in release.prompt_files}
-    strays = files_beside(
-        visit, lambda name: name not in named and (name in _RETIRED or CONFLICT_COPY.search(name))
-    )
+    named = {name: _read_prompt_file(visit, release, name) for name in release.prompt_files}
     if release.guards_onboarding and _is_onboarding(named, layout.memory):
         yield from (NoScaffolding(_ONBOARDING, root.path) for root in (layout.upper.place, layout.folder))
     files = [*named.values(), *(yield from _loaded_memory_files(visit, agent, layout))]
-    loads = yield from attempt(visit, "load", _measure(visit, agent, setup, files))
-    return Prompt(files, loads or (), strays)
+    extra = (yield from examine_extra_files(visit, setup)) if setup else ExtraFiles([], [])
+    files += extra.added
+    withheld = _withheld(visit, release, setup, files)
+    wanted = [file for file in files if file.place.entry.path not in withheld]
+    loads = yield from attempt(visit, "load", _measure(visit, agent, setup, wanted))
+    prompt = Prompt(files, loads or (), withheld)
+    reported = {source.path for source in extra.passed_over}
+    strays = yield from examine_strays(visit, release, setup, prompt.notes, reported)
+    return replace(prompt, strays=[*strays, *extra.passed_over])
+
+
+def _read_prompt_file(visit: Visit, release: Release, name: str) -> MemoryFile:
+    """Read a prompt file. On a disk that ignores case, the host also finds it as soul.md, say."""
+    workspace = visit.agent.workspace
+    names = visit.disk.names_or_none(workspace)
+    is_exact = name in names or (name == "USER.md" and release.user_file_is_optional)
+    if not is_exact and visit.disk.look(workspace / name).exists:
+        name = next((other for other in names if other.lower() == name.lower()), name)
+    return read_memory_file(visit, name, partial(host_follows, visit, release))
+
+
+def _withheld(
+    visit: Visit, release: Release, setup: Setup | None, files: list[MemoryFile]
+) -> dict[Path, str]:
+    if setup and injects_nothing(setup):
+        return {file.place.entry.path: "contextInjection is `never`" for file in files}
+    return {visit.agent.workspace / name: why for name, why in withheld_files(visit, release, setup).items()}
 
 
 def _measure(

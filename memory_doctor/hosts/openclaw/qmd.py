@@ -90,7 +90,7 @@ def _examine_index(
         yield Problem(codes.QMD_EMBEDDINGS_PENDING, message, place.path)
     files = sum(map(len, index.documents.values()))
     search = search.with_backend(files=files, dirty=bool(overdue), coverage=drift.coverage())
-    return search.with_indexed(drift.current)
+    return replace(search.with_indexed(drift.current), displaced=frozenset(drift.displaced))
 
 
 def _index_path(setup: Setup) -> Path:

@@ -1,6 +1,7 @@
 """Compares QMD's index with the notes of its collections."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from memory_doctor.core.problem import Problem
@@ -12,8 +13,9 @@ from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.config import (
     text_of,
 )
-from memory_doctor.hosts.openclaw.coverage import Drift, is_gone
+from memory_doctor.hosts.openclaw.coverage import GRACE_SECONDS, Drift, is_gone, label_of
 from memory_doctor.hosts.openclaw.qmd_collections import Collection
+from memory_doctor.hosts.openclaw.qmd_collisions import displaced_notes
 from memory_doctor.hosts.openclaw.qmd_file import QmdIndex
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.scan.documents import dig
@@ -29,8 +31,24 @@ def measure_drift(
             message = "This default collection is rooted outside the current workspace."
             yield Problem(codes.QMD_COLLECTION_ELSEWHERE, message, root, subject=collection.name)
         else:
-            _compare(visit, collection, _documents_of(visit, setup, collection, index), drift)
+            documents = _documents_of(visit, setup, collection, index)
+            yield from _check_names(visit, collection, documents, drift)
+            _compare(visit, collection, documents, drift)
     return drift
+
+
+def _check_names(
+    visit: Visit, collection: Collection, documents: dict[str, str], drift: Drift
+) -> Iterator[Problem]:
+    """Report the notes that another's name keeps out of the index, and add them to `drift`."""
+    for note, holder in displaced_notes(collection, documents):
+        if note.path not in drift.displaced and visit.clock.has_passed(
+            note.stat.mtime_ns / 1e9 + GRACE_SECONDS
+        ):
+            drift.displaced.add(note.path)
+            other = label_of(visit, holder.path)
+            message = f"This note's name collides with {other}, so QMD holds only one of them."
+            yield Problem(codes.QMD_NAME_COLLISION, message, note.path)
 
 
 def _foreign_root(visit: Visit, collection: Collection, index: QmdIndex, own_config: Any) -> str | None:
@@ -65,7 +83,7 @@ def _compare(visit: Visit, collection: Collection, documents: dict[str, str], dr
     unmatched = {path: digest for path, digest in documents.items() if path not in collection.notes}
     unmatched_slugs = set(map(_slug, unmatched))
     for name, note in collection.notes.items():
-        if note.facts is None:
+        if note.facts is None or note.path in drift.displaced:
             continue
         digest = note.facts.text_sha256
         if documents[name] == digest if name in documents else digest in hashes:

@@ -24,6 +24,8 @@ FASED = Product("fased")
 
 @dataclass(frozen=True)
 class Release:
+    # The version from which these rules were taken.
+    modelled: str
     prompt_files: tuple[str, ...]
     total_budget: int
     # Whether the note that marks a cut is paid for out of the file's own limit.
@@ -49,6 +51,16 @@ class Release:
     workspace_follows_state_folder: bool = False
     # Whether the host takes a MEMORY.md or memory/ as proof that onboarding is over.
     guards_onboarding: bool = True
+    # Whether BOOTSTRAP.md is left out once set-up is complete, and HEARTBEAT.md while the heartbeat is off.
+    withholds_idle_files: bool = False
+    # Whether the prompt shows its files sorted by name, and not in the order in which they use the budget.
+    sorts_prompt: bool = False
+    # Whether MEMORY.md is left out of group chats.
+    keeps_memory_from_groups: bool = False
+
+    @property
+    def memory_files(self) -> tuple[str, ...]:
+        return ("MEMORY.md",) if self.lowercase_memory == "ignored" else ("MEMORY.md", "memory.md")
 
 
 _ALL_PROMPT_FILES = (
@@ -62,6 +74,7 @@ _ALL_PROMPT_FILES = (
 )
 
 EARLY = Release(
+    modelled="2026.3.13",
     prompt_files=_ALL_PROMPT_FILES,
     total_budget=150_000,
     cut_fits_limit=False,
@@ -71,6 +84,7 @@ EARLY = Release(
     hook_rule="flag",
 )
 MIDDLE = Release(
+    modelled="2026.6.11",
     prompt_files=_ALL_PROMPT_FILES,
     total_budget=60_000,
     cut_fits_limit=True,
@@ -79,9 +93,13 @@ MIDDLE = Release(
     index_in_agent_database=True,
     hook_rule="flag or entry",
     has_limits_per_agent=True,
+    withholds_idle_files=True,
+    sorts_prompt=True,
 )
 CURRENT = replace(
     MIDDLE,
+    modelled="2026.9.6",
+    keeps_memory_from_groups=True,
     prompt_files=tuple(name for name in _ALL_PROMPT_FILES if name not in ("TOOLS.md", "HEARTBEAT.md")),
     indexed_roots=("MEMORY.md", "USER.md"),
     hook_rule="allowlist",
@@ -92,7 +110,11 @@ CURRENT = replace(
     first_agent_is_default=False,
     workspace_follows_state_folder=True,
 )
-FASED_RELEASE = replace(EARLY, lowercase_memory="loaded", allowlist_beats_slot=True, guards_onboarding=False)
+FASED_RELEASE = replace(
+    EARLY, modelled="0.1.76", lowercase_memory="loaded", allowlist_beats_slot=True, guards_onboarding=False
+)
 
+# From this release on, an index without metadata pauses search. Earlier ones rebuild it unasked.
+FIRST_TO_PAUSE = (2026, 6, 1)
 FIRST_MIDDLE = (2026, 6, 9)
 FIRST_CURRENT = (2026, 8, 1)

@@ -26,24 +26,26 @@ class ClawAgent(Agent):
     host_id: str = MAIN
     # Whether the config names this very folder, as opposed to the host choosing it on the first run.
     configured: bool = False
+    # Whether it gets the messages that no binding sends elsewhere.
+    is_default: bool = False
 
 
 def discover(product: Product, environment: Environment, disk: Disk) -> Iterator[ClawAgent]:
     for install in find_installs(product, environment, disk):
-        yield from _agents_of(install, environment, disk)
+        yield from agents_of(install, environment, disk)
 
 
 def at_path(
     product: Product, folder: Path, name: str, environment: Environment, disk: Disk
 ) -> list[ClawAgent]:
     if install := install_at(product, folder, environment, disk):
-        agents = _agents_of(install, environment, disk)
-        return [replace(a, id=f"{name}:{a.host_id}" if len(agents) > 1 else name) for a in agents]
+        agents = agents_of(install, environment, disk)
+        return [replace(a, id=f"{name}:{a.host_id}" if len(agents) > 1 else name, name="") for a in agents]
     for parent in folder.parents[:2]:
         install = install_at(product, parent, environment, disk)
-        for agent in _agents_of(install, environment, disk) if install else ():
+        for agent in agents_of(install, environment, disk) if install else ():
             if disk.real(agent.workspace) == disk.real(folder):
-                return [replace(agent, id=name, workspace=folder)]
+                return [replace(agent, id=name, name="", workspace=folder)]
     release = releases.FASED_RELEASE if product is releases.FASED else releases.CURRENT
     return [ClawAgent(name, product.kind, folder, release=release, configured=True)]
 
@@ -63,7 +65,7 @@ def _normal_id(name: Any) -> str:
     return re.sub(r"[^a-z0-9_-]+", "-", written.lower()).strip("-")[:64] or MAIN
 
 
-def _agents_of(install: Install, environment: Environment, disk: Disk) -> list[ClawAgent]:
+def agents_of(install: Install, environment: Environment, disk: Disk) -> list[ClawAgent]:
     try:
         config = read_config(install, environment, disk)
     except BadConfig:  # the examination reports it
@@ -97,6 +99,7 @@ class _Roster:
         prefix = install.product.kind + (f"-{install.profile}" if install.profile else "")
         return ClawAgent(
             id=host_id if prefix == releases.OPENCLAW.kind else f"{prefix}:{host_id}",
+            name=self._name(host_id),
             kind=install.product.kind,
             workspace=workspace,
             state_folder=install.state,
@@ -107,6 +110,7 @@ class _Roster:
             install=install,
             host_id=host_id,
             configured=named is not None,
+            is_default=is_default,
             former_homes=self._former_homes(host_id, workspace, own_default, shared),
         )
 
@@ -115,6 +119,13 @@ class _Roster:
         homes = [self.install.agent_folder(host_id) for host_id in sorted(host_ids)]
         folders = [home / part for home in homes for part in ("sessions", "qmd/sessions")]
         return (*folders, self.install.state / "sessions")
+
+    def _name(self, host_id: str) -> str:
+        """The id that the host uses. Every install has a `main`, so that goes by its profile or product."""
+        if host_id != MAIN:
+            return host_id
+        product = self.install.product
+        return self.install.profile or (MAIN if product is releases.OPENCLAW else product.kind)
 
     def _former_homes(
         self, host_id: str, workspace: Path, own_default: Path, shared: Path | None

@@ -13,11 +13,10 @@ from memory_doctor.examine.steps import (
     Checking,
 )
 from memory_doctor.examine.visit import Visit
-from memory_doctor.hosts.openclaw.config import dict_of
+from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.models.inventory import FilenameDiagnostics, FilenameGroup, SessionMemory, SuffixedFile
 from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.documents import dig
 from memory_doctor.scan.notes import Note, note_text
 from memory_doctor.text import counted
 
@@ -61,15 +60,14 @@ _HEADER_LINE = re.compile(
 
 
 def examine_session_memory(visit: Visit, setup: Setup, layout: Layout) -> Checking[SessionMemory]:
-    internal = dict_of(setup.config.get("hooks", "internal"))
-    enabled = _is_enabled(internal, setup.agent.release.hook_rule)
+    enabled = hook_runs(setup, _HOOK)
     named = [
         (match, note) for note in layout.memory.tree.notes if (match := _SESSION_NOTE.fullmatch(note.name))
     ]
     groups = list(_suffix_groups(match for match, _ in named))
     status = "ok" if not groups else max(group.state for group in groups)
     section = SessionMemory(
-        hook_configured=dig(internal, "entries", _HOOK) is not None,
+        hook_configured=hook_entry(setup, _HOOK) is not None,
         enabled=enabled,
         memory_dir=layout.folder.info(),
         filename_diagnostics=FilenameDiagnostics(status=status, groups=groups[:_MOST_GROUPS]),
@@ -88,19 +86,6 @@ def examine_session_memory(visit: Visit, setup: Setup, layout: Layout) -> Checki
         yield Problem(FOLDER_MISSING, message, folder, creations=(empty_memory_folder(folder),))
     yield from _check_recent(visit, [note for _, note in named if note.facts][-_MOST_READ:])
     return section
-
-
-def _is_enabled(internal: dict[str, object], rule: str) -> bool:
-    entry = dig(internal, "entries", _HOOK)
-    flag = internal.get("enabled")
-    if flag is False or dig(entry, "enabled") is False:
-        return False
-    if rule == "flag":
-        return flag is True
-    if entry is not None or rule == "flag or entry":
-        return flag is True or entry is not None
-    names_others = dict_of(internal.get("entries")) or dict_of(internal.get("installs"))
-    return flag is True and (not names_others or bool(dig(internal, "load", "extraDirs")))
 
 
 def _suffix_groups(matches: Iterable[re.Match[str]]) -> Iterator[FilenameGroup]:

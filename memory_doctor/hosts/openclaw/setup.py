@@ -47,6 +47,10 @@ class Setup:
     def rebuild_command(self) -> tuple[str, ...]:
         return self.install.command("memory", "index", "--force", "--agent", self.agent.host_id)
 
+    def over_defaults(self, section: str) -> dict[str, Any]:
+        """One section of the agent's own settings, laid over that of `agents.defaults`."""
+        return dict_of(self.config.get("agents", "defaults", section)) | dict_of(self.entry.get(section))
+
     def path(self, value: str) -> Path:
         """Expand a configured path. A relative one starts at the workspace."""
         return self.environment.expand(value, self.agent.workspace)

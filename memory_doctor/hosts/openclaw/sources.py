@@ -1,49 +1,76 @@
 """Gives each file its fate, from what the prompt and the search index hold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from pathlib import Path
 
 from memory_doctor.core.source import Obstacle, Source
-from memory_doctor.examine.layouts import (
-    Layout,
-)
+from memory_doctor.examine.layouts import Layout
 from memory_doctor.hosts.openclaw.indexes import Search
 from memory_doctor.hosts.openclaw.prompt import Prompt
+from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.models.inventory import Role
 from memory_doctor.scan.notes import Note
 
+_SHOWN_ORDER = ("agents", "soul", "identity", "user", "tools", "bootstrap", "memory", "heartbeat")
+_UNSEARCHED: dict[Obstacle, str] = {
+    "not indexed": "the search index does not hold it as it is now",
+    "switched off": "memory search is off",
+    "not checked": "the doctor could not compare it with a search index",
+}
 
-def sources_of(layout: Layout, prompt: Prompt, search: Search | None) -> list[Source]:
+
+def sources_of(release: Release, layout: Layout, prompt: Prompt, search: Search | None) -> list[Source]:
     """One record per file: the prompt's files, the notes, the strays, and the extra files that are searched.
 
     `search` is None where there is no config to say how the agent searches.
     """
-    sources = {source.path: source for source in _prompt_sources(prompt)}
     indexed = search.indexed if search else frozenset()
-    unindexed = search.obstacle if search else "not checked"
 
-    def add(notes: Iterable[Note], role: Role, obstacle: Obstacle | None = None) -> None:
-        for note in notes:
-            if note.path in sources:
-                continue
-            if note.path in indexed:
-                sources[note.path] = Source(note.path, role, "on_demand", "indexed", note)
-            else:
-                reason = obstacle or (unindexed if note.facts else "not checked")
-                sources[note.path] = Source(note.path, role, "never", reason, note)
+    def searched(note: Note) -> Source:
+        if note.path in indexed:
+            return Source(note.path, "note", "on_demand", "indexed", note)
+        if search and note.path in search.displaced:
+            return Source.of(note, "note", "never", "not indexed", "its name collides with another's in QMD")
+        reason = search.obstacle if search and note.facts else "not checked"
+        return Source(note.path, "note", "never", reason, note, None, _UNSEARCHED[reason])
 
-    if prompt.files and layout.lower.note:
-        add([layout.lower.note], "note", "shadowed")
-    add(layout.memory.tree.notes, "note")
-    add(prompt.strays, "instructions", "wrong place")
-    add(search.extra_notes if search else (), "note")
+    def unless_indexed(source: Source) -> Source:
+        if source.fate == "never" and source.load is None and source.path in indexed:
+            return source._replace(fate="on_demand", reason="indexed", detail=None)
+        return source
+
+    first = list(_prompt_sources(layout, prompt))
+    if release.sorts_prompt:
+        first.sort(key=lambda source: _place_in_prompt(release, Path(source.path)))
+    if prompt.files and (lower := layout.lower.note):
+        first.append(Source.of(lower, "note", "never", "shadowed", "the host loads only MEMORY.md"))
+    sources: dict[str, Source] = {}
+    for group in (
+        map(unless_indexed, first),
+        map(searched, layout.memory.tree.notes),
+        map(unless_indexed, prompt.strays),
+        map(searched, search.extra_notes if search else ()),
+    ):
+        for source in group:
+            sources.setdefault(source.path, source)
     return list(sources.values())
 
 
-def _prompt_sources(prompt: Prompt) -> Iterator[Source]:
+def _prompt_sources(layout: Layout, prompt: Prompt) -> Iterator[Source]:
     loads = {load.path: load for load in prompt.loads}
     for place, note in prompt.files:
-        role: Role = "index" if place.path.name.lower() == "memory.md" else "instructions"
+        role: Role = (
+            "index" if place.path in (layout.upper.place.path, layout.lower.place.path) else "instructions"
+        )
         if load := loads.get(place.path):
             yield Source.measured(load, role, note)
+        elif note and place.path in prompt.withheld:
+            yield Source.of(note, role, "never", "switched off", prompt.withheld[place.path])
         elif note:
-            yield Source.of(note, role, "never", "not checked")
+            yield Source.of(note, role, "never", "not checked", "the doctor could not measure it")
+
+
+def _place_in_prompt(release: Release, path: Path) -> tuple[int, str]:
+    """Files of one name stand together, by path. Where USER.md has its own limit, those keep their order."""
+    name = path.stem.lower()
+    return _SHOWN_ORDER.index(name), "" if name == "user" and release.caps_user_file else str(path).lower()

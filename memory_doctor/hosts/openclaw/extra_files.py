@@ -1,0 +1,132 @@
+"""The files that the `bootstrap-extra-files` hook adds to the prompt, and those that it passes over."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_doctor.checks.load import IGNORED
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.source import Obstacle, Source
+from memory_doctor.examine.layouts import MemoryFile
+from memory_doctor.examine.steps import Checking, Skip
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.openclaw.bootstrap import host_follows
+from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
+from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
+from memory_doctor.hosts.openclaw.setup import Setup
+from memory_doctor.scan.disk import Disk
+from memory_doctor.scan.fence import is_within
+from memory_doctor.scan.globs import glob_matches
+from memory_doctor.scan.notes import read_note
+
+_HOOK = "bootstrap-extra-files"
+_GLOB = re.compile(r"[?*{}]")
+_MOST_PATTERNS = 100
+_LONGEST_PATTERN = 256
+# For all of an agent's patterns together.
+_MOST_NAMES_SEEN = 20_000
+
+
+class ExtraFiles(NamedTuple):
+    added: list[MemoryFile]
+    passed_over: list[Source]
+
+
+def examine_extra_files(visit: Visit, setup: Setup) -> Checking[ExtraFiles]:
+    entry, extra = dict_of(hook_entry(setup, _HOOK)), ExtraFiles([], [])
+    lists = (list(filter(None, map(text_of, list_of(entry.get(k))))) for k in ("paths", "patterns", "files"))
+    patterns = next(filter(None, lists), [])
+    if entry.get("enabled") is False:
+        return extra
+    finder = _Finder(visit.disk, visit.agent.workspace)
+    # Whether a pattern that matches the file also matches one of a name that the hook takes.
+    by_the_way: dict[Path, bool] = {}
+    names = {*setup.agent.release.prompt_files, *setup.agent.release.memory_files}
+    for pattern in patterns[:_MOST_PATTERNS]:
+        paths = finder.matches(pattern)
+        by_the_way |= dict.fromkeys(paths, any(path.name in names for path in paths))
+    if finder.gave_up or len(patterns) > _MOST_PATTERNS:
+        yield Skip(f"some files of the {_HOOK} hook", "its patterns are too many, too long or too wide")
+    for path, is_incidental in by_the_way.items():
+        if path.parent != visit.agent.workspace or path.name not in names:
+            yield from _sort_file(visit, setup, path, names, is_incidental, extra)
+    return extra
+
+
+def _sort_file(
+    visit: Visit, setup: Setup, path: Path, names: set[str], is_incidental: bool, extra: ExtraFiles
+) -> Iterator[Problem]:
+    """Put one file among those that are added or passed over."""
+    place, workspace = visit.locate(path), visit.agent.workspace
+    if not place.entry.is_file or place.entry.target is None:
+        return
+    note = None
+    is_inside = is_within(visit.disk.real(path.parent), visit.disk.real(workspace))
+    if is_inside and path.suffix == ".md":
+        owner = visit.owner if host_follows(visit, setup.agent.release, place.entry) else None
+        note = read_note(visit.disk, place.entry, workspace, owner)
+    reason: Obstacle = "wrong place"
+    code = IGNORED
+    if not is_inside:
+        detail, advice = "takes no file from outside the workspace", "Move the file into the workspace."
+    elif path.name not in names:
+        detail = "takes only files that are named like a prompt file, such as AGENTS.md"
+        advice = "Name the file AGENTS.md, in a folder of its own, and list that path in the hook's `paths`."
+        code = IGNORED.as_info() if is_incidental else IGNORED
+    elif not hook_runs(setup, _HOOK):
+        reason, detail = "switched off", "does not run, because hooks.internal.enabled is not true"
+        advice = "Set `hooks.internal.enabled` to true in the host's config."
+        code = IGNORED.as_info() if setup.config.get("hooks", "internal", "enabled") is False else IGNORED
+    else:
+        extra.added.append(MemoryFile(place, note))
+        return
+    detail = f"the {_HOOK} hook {detail}"
+    extra.passed_over.append(Source(str(path), "instructions", "never", reason, note, detail=detail))
+    if note.is_filled if note else place.entry.target.size:
+        yield Problem(code.advising(advice), f"This file never reaches the prompt: {detail}.", path)
+
+
+class _Finder:
+    """Expands patterns within one allowance of names. A glob finds only Markdown, and follows no link."""
+
+    def __init__(self, disk: Disk, workspace: Path) -> None:
+        self._disk, self._workspace = disk, workspace
+        self._allowance = _MOST_NAMES_SEEN
+        self.gave_up = False
+
+    def matches(self, pattern: str) -> list[Path]:
+        if len(pattern) > _LONGEST_PATTERN:
+            self.gave_up = True
+            return []
+        parts = pattern.split("/")
+        fixed = next((at for at, part in enumerate(parts) if _GLOB.search(part)), len(parts))
+        start = Path(os.path.normpath(self._workspace / "/".join(parts[:fixed])))
+        if fixed == len(parts):
+            return [start]
+        if not is_within(self._disk.real(start), self._disk.real(self._workspace)):
+            return []
+        rest = parts[fixed:]
+        depth = _MOST_NAMES_SEEN if "**" in rest else len(rest)
+        names = self._markdown_under(start, depth, hidden=any(part.startswith(".") for part in rest))
+        return [start / name for name in sorted(names) if glob_matches("/".join(rest), name)]
+
+    def _markdown_under(self, start: Path, depth: int, hidden: bool) -> Iterator[str]:
+        """Relative names, the shallowest first."""
+        folders = [""]
+        for folder in folders:
+            if self._allowance <= 0:
+                self.gave_up = True
+                return
+            try:
+                listing = self._disk.listing(start / folder) if self._disk.may_read(start / folder) else {}
+            except OSError:  # the host finds nothing there either
+                continue
+            self._allowance -= len(listing) + 1
+            for name in sorted(name for name in listing if hidden or not name.startswith(".")):
+                if not stat.S_ISDIR(listing[name].mode):
+                    yield from [folder + name] if name.endswith(".md") else ()
+                elif folder.count("/") + 1 < depth:
+                    folders.append(f"{folder}{name}/")
