@@ -13,7 +13,7 @@ PARAGRAPH = "The importer retries three times, and then writes the failed rows t
 @case("content.secret", Claw)
 def key_in_a_prompt_file(claw, broken):
     claw.write(
-        "TOOLS.md", f"密钥是{KEY}。" if broken else "key: sk-" + "x" * 48 + "\nAK" + "IAIOSFODNN7EXAMPLE"
+        "SOUL.md", f"密钥是{KEY}。" if broken else "key: sk-" + "x" * 48 + "\nAK" + "IAIOSFODNN7EXAMPLE"
     )
 
 

@@ -54,7 +54,7 @@ def test_a_loss_gives_one_finding_one_session_and_one_webhook_call(home):
 
 
 def test_a_failing_receiver_is_retried_and_logged_without_its_address(home):
-    Claw(home).write("TOOLS.md", KEY)
+    Claw(home).write("SOUL.md", KEY)
     with receiver(lambda path, body: (500, {})) as hook:
         home.configure(f'[monitor]\nwebhook_url = "{hook.url}/credential"\nwebhook_secret = "shared"\n')
         with Gateway(home, interval=0.2) as gateway:
@@ -92,7 +92,7 @@ def test_a_real_prometheus_alerts_on_the_broken_agent_only(scratch):
     for name in ("healthy", "broken"):
         (scratch / name).mkdir()
         homes[name] = Home(scratch / name)
-        Claw(homes[name]).write("TOOLS.md", KEY if name == "broken" else "")
+        Claw(homes[name]).write("SOUL.md", KEY if name == "broken" else "")
     config = yaml.safe_load(Path("deploy/prometheus.yml").read_text())
     (job,) = config["scrape_configs"]
     config |= {"global": {"scrape_interval": "200ms", "evaluation_interval": "200ms"}, "scrape_configs": []}

@@ -2,10 +2,15 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from tests.support.openclaw import Claw, damage
+from memory_doctor.examine.steps import Skip
+from tests.support.home import serious
+from tests.support.keys import KEY
+from tests.support.openclaw import Claw, damage, extra_files
 
 NOTE = "memory/2026-01-05.md"
 
@@ -103,3 +108,69 @@ def test_only_a_workspace_that_has_vanished_leaves_its_checks_open(home, was_ind
         claw.index()
     shutil.rmtree(claw.workspace)
     assert claw.diagnose().exam.was_checked("load", None) is not was_indexed
+
+
+def test_a_key_in_a_file_that_never_loads_is_still_found(home):
+    claw = Claw(home)
+    claw.write("TOOLS.md", KEY)
+    assert serious(claw.diagnose()) == {"content.secret", "load.ignored"}
+
+
+def test_a_file_outside_the_agents_folders_is_reported_unopened(home):
+    claw = Claw(
+        home, agents={"list": [{"id": "main", "agentDir": "~/other"}]}, hooks=extra_files("out/SOUL.md")
+    )
+    (claw.workspace / "out").symlink_to(home.write("other/SOUL.md", KEY).parent)
+    diagnosis = claw.diagnose()
+    assert serious(diagnosis) == {"load.ignored"}
+    strays = [source for source in diagnosis.facts.sources if source.reason == "wrong place"]
+    assert [source.note for source in strays] == [None, None]
+
+
+def test_without_injection_a_file_is_within_reach_only_by_search(home):
+    claw = Claw(home, agents={"defaults": {"contextInjection": "never"}})
+    claw.index()
+    found = fates(claw)
+    assert (found["AGENTS.md"], found["MEMORY.md"]) == (("never", "switched off"), ("on_demand", "indexed"))
+
+
+@pytest.mark.parametrize("record", [None, "file", "database"])
+def test_bootstrap_loads_until_set_up_is_recorded_as_complete(home, record):
+    claw = Claw(home, agents={"defaults": {"skipBootstrap": True}})
+    claw.write("BOOTSTRAP.md", "Ask for a name.\n")
+    if record == "file":
+        claw.write("openclaw-workspace-state.json", {"setupCompletedAt": "2026-01-05T00:00:00Z"})
+    with closing(sqlite3.connect(home.mkdir(claw.state / "state") / "openclaw.sqlite")) as db, db:
+        db.execute("CREATE TABLE workspace_setup_state (workspace_path, setup_completed_at)")
+        row = (str(claw.workspace), "2026-01-05T00:00:00Z" if record == "database" else None)
+        db.execute("INSERT INTO workspace_setup_state VALUES (?, ?)", row)
+    assert fates(claw)["BOOTSTRAP.md"] == (("never", "switched off") if record else ("loaded", None))
+
+
+def test_an_idle_heartbeats_file_is_left_out(home):
+    claw = Claw(home, "middle", agents={"defaults": {"heartbeat": {"every": "0m"}}})
+    claw.write("HEARTBEAT.md", "- Check the mail.\n")
+    assert fates(claw)["HEARTBEAT.md"] == ("never", "switched off")
+
+
+def test_patterns_past_the_bounds_are_a_skipped_check(home):
+    claw = Claw(home, hooks=extra_files("team/AGENTS.md", "*" * 300))
+    claw.write("team/AGENTS.md", "Be exact.\n")
+    diagnosis = claw.diagnose()
+    assert fates(claw, diagnosis)["team/AGENTS.md"] == ("loaded", None)
+    assert any("too long" in skip.reason for step in diagnosis.facts.steps for skip in step.of_type(Skip))
+
+
+def test_a_newer_release_is_diagnosed_and_both_versions_are_given(home):
+    claw = Claw(home, meta={"lastTouchedVersion": "2027.1.2"})
+    release = claw.diagnose().facts.sections["host_release"]
+    assert (release.modelled, release.found) == ("2026.9.6", "2027.1.2")
+    assert fates(claw)["MEMORY.md"] == ("loaded", None)
+
+
+def test_each_installs_main_agent_has_a_name_of_its_own(home):
+    Claw(home)
+    Claw(home, "early", "fased")
+    home.write(".openclaw-work/openclaw.json", {"agents": {"list": [{"id": "main"}, {"id": "scout"}]}})
+    ids = ("main", "fased:main", "openclaw-work:main", "openclaw-work:scout")
+    assert [home.diagnose(each).agent.name for each in ids] == ["main", "fased", "work", "scout"]

@@ -43,14 +43,14 @@ def examine_extra_files(visit: Visit, setup: Setup) -> Checking[ExtraFiles]:
         return extra
     finder = _Finder(visit.disk, visit.agent.workspace)
     # Whether a pattern that matches the file also matches one of a name that the hook takes.
-    by_the_way: dict[Path, bool] = {}
+    incidental: dict[Path, bool] = {}
     names = {*setup.agent.release.prompt_files, *setup.agent.release.memory_files}
     for pattern in patterns[:_MOST_PATTERNS]:
         paths = finder.matches(pattern)
-        by_the_way |= dict.fromkeys(paths, any(path.name in names for path in paths))
+        incidental |= dict.fromkeys(paths, any(path.name in names for path in paths))
     if finder.gave_up or len(patterns) > _MOST_PATTERNS:
         yield Skip(f"some files of the {_HOOK} hook", "its patterns are too many, too long or too wide")
-    for path, is_incidental in by_the_way.items():
+    for path, is_incidental in incidental.items():
         if path.parent != visit.agent.workspace or path.name not in names:
             yield from _sort_file(visit, setup, path, names, is_incidental, extra)
     return extra
@@ -124,8 +124,10 @@ class _Finder:
                 listing = self._disk.listing(start / folder) if self._disk.may_read(start / folder) else {}
             except OSError:  # the host finds nothing there either
                 continue
-            self._allowance -= len(listing) + 1
-            for name in sorted(name for name in listing if hidden or not name.startswith(".")):
+            names = sorted(name for name in listing if hidden or not name.startswith("."))
+            room, self._allowance = self._allowance, self._allowance - len(listing) - 1
+            self.gave_up |= len(names) > room
+            for name in names[:room]:
                 if not stat.S_ISDIR(listing[name].mode):
                     yield from [folder + name] if name.endswith(".md") else ()
                 elif folder.count("/") + 1 < depth:
