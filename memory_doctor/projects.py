@@ -38,8 +38,8 @@ def _holds_no_memory(agent: Agent, folder: Path, disk: Disk) -> bool:
 
 def _heir(stand_in: Agent, started: Sequence[Agent]) -> Agent | None:
     """The started agent that takes the stand-in's place and id: the first of its kind, if it has one."""
-    fitting = [agent for agent in started if stand_in.project is None or agent.kind == stand_in.kind]
-    return min(fitting, key=lambda agent: agent.secondary, default=None)
+    fitting = (agent for agent in started if stand_in.project is None or agent.kind == stand_in.kind)
+    return next((agent for agent in fitting if not agent.secondary or agent.kind == stand_in.kind), None)
 
 
 def _memory_of(agent: Agent) -> tuple[str, Path, str]:

@@ -60,7 +60,10 @@ def _worth_showing(contexts: Sequence[Context]) -> Sequence[Context]:
     borrowed = {(each.kind, s.path) for each in contexts for s in each.sources if s.borrowed}
 
     def adds_something(agent: Context) -> bool:
-        return any(s.borrowed or (agent.kind, s.path) not in borrowed for s in agent.sources)
+        is_bare_project = agent.kind == "folder" and all(s.role != "note" for s in agent.sources)
+        return not is_bare_project and any(
+            s.borrowed or (agent.kind, s.path) not in borrowed for s in agent.sources
+        )
 
     return list(filter(adds_something, contexts)) or contexts[:1]
 

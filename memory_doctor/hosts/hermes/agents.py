@@ -14,6 +14,8 @@ from memory_doctor.scan.disk import Disk
 KIND = "hermes"
 # The project files that no other host reads.
 OWN_PROJECT_FILES = (".hermes.md", "HERMES.md")
+SHARED_PROJECT_FILES = ("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
+_SIGNS_OF_A_PROJECT = frozenset({*SHARED_PROJECT_FILES, ".cursorrules", ".cursor"})
 _STORE_FILE = re.compile(r"(?:MEMORY|USER)\.md(?:\.lock|\.bak\.\d+)?|\..*")
 
 
@@ -39,13 +41,15 @@ def discover(environment: Environment, disk: Disk) -> list[Agent]:
 
 
 def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
-    """The active profile, with this folder as its project."""
+    """The active profile, with this folder as its project, if that is a repository or has instructions."""
     profile = _named(_active_profile(environment, disk), root_of(environment), disk)
     if profile is None:
         return Start()
     searched = _up_to_repository(Path(disk.real(folder)), disk)
     has_run = any(disk.look(each / name).is_file for each in searched for name in OWN_PROJECT_FILES)
-    return Start([replace(profile, project=folder, searched=searched)], has_run)
+    is_project = disk.look(searched[-1] / ".git").exists or disk.names_or_none(folder) & _SIGNS_OF_A_PROJECT
+    agent = replace(profile, project=folder, searched=searched, secondary=True)
+    return Start([agent] if has_run or is_project else [], has_run)
 
 
 def recognises(folder: Path, disk: Disk) -> bool:

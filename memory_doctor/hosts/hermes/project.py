@@ -8,12 +8,11 @@ from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.examine.steps import Checking
-from memory_doctor.hosts.hermes.agents import OWN_PROJECT_FILES
+from memory_doctor.hosts.hermes.agents import OWN_PROJECT_FILES, SHARED_PROJECT_FILES
 from memory_doctor.hosts.hermes.instructions import Loader, Passage
 from memory_doctor.scan.disk import Disk
 from memory_doctor.text import printable
 
-_SHARED_FILES = ("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
 _HIDDEN = IGNORED.advising(
     "Hermes loads one kind of project file. If this text is meant for it, move it into the file that loads."
 )
@@ -26,7 +25,7 @@ def examine_project(loader: Loader, searched: Sequence[Path]) -> Checking[list[S
     """`searched` is the folder in which Hermes starts, and then its parents up to the repository's root."""
     disk, folder = loader.visit.disk, searched[0]
     own = _files(disk, searched, OWN_PROJECT_FILES)
-    shared, cursor = _files(disk, [folder], _SHARED_FILES), _cursor_rules(disk, folder)
+    shared, cursor = _files(disk, [folder], SHARED_PROJECT_FILES), _cursor_rules(disk, folder)
     sources: list[Source] = []
     winner = None
     for group in [own[:1], *([path] for path in shared), cursor]:
@@ -39,7 +38,7 @@ def examine_project(loader: Loader, searched: Sequence[Path]) -> Checking[list[S
         if str(path) not in tried:
             hider = own[0] if path in own or winner is None else Path(winner.path)
             sources.append((yield from _hidden(loader, path, hider, folder)))
-    for path in _files(disk, searched[1:], _SHARED_FILES):
+    for path in _files(disk, searched[1:], SHARED_PROJECT_FILES):
         sources.append((yield from _above(loader, path, is_only=winner is None)))
     return sources
 
