@@ -1,5 +1,6 @@
 """Tells which notes of an old store have not been carried over to the one that loads."""
 
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 
@@ -42,4 +43,5 @@ def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[No
 def _lines(disk: Disk, note: Note) -> set[str]:
     """What a note says: its lines without frontmatter, headings, bullets and outer blanks."""
     text = body_of(note_text(disk, note).encode()).decode().removeprefix("\ufeff") if note.facts else ""
-    return {line.strip("-*+ \t") for line in text.splitlines() if not line.startswith("#")} - {""}
+    lines = unicodedata.normalize("NFKC", text).splitlines()
+    return {line.strip("-*+ \t") for line in lines if not line.startswith("#")} - {""}

@@ -14,6 +14,7 @@ from memory_doctor.hosts.claude_code.keys import project_key
 from memory_doctor.report.excerpts import with_text
 from tests.cases.hermes import Hermes
 from tests.support.claude import Claude, topic
+from tests.support.claude_projects import definition
 from tests.support.home import codes, later, only, serious, tree_state
 from tests.support.keys import KEY, vendor_keys
 from tests.support.openclaw import Claw
@@ -46,6 +47,8 @@ def test_every_agent_of_a_machine_is_found_under_its_id(home):
     home.write(".openclaw-work/openclaw.json", "{}")
     home.write(".claude/agent-memory/reviewer/MEMORY.md", "Be kind.")
     home.write(claude.project / ".claude/agent-memory/reviewer/MEMORY.md", "Be strict.")
+    home.write(".claude/agents/reviewer.md", definition(memory="user"))
+    home.write(claude.project / ".claude/agents/reviewer.md", definition())
     service = home.service()
     assert {agent.id for agent in service.agents()} == {
         *(
