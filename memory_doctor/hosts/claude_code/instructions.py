@@ -1,91 +1,164 @@
-"""CLAUDE.md and its kin, and the files that they import."""
+"""Where the host looks for instruction files, in its order, and the files that it overlooks there."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from memory_doctor.checks.links import dead_links
-from memory_doctor.examine.steps import (
-    Checking,
-)
+from memory_doctor import limits
+from memory_doctor.core.source import Source
+from memory_doctor.examine.steps import Checking, Skip
 from memory_doctor.examine.visit import Visit
-from memory_doctor.hosts.claude_code.agents import ClaudeAgent
-from memory_doctor.scan import markdown
-from memory_doctor.scan.note_facts import readable_text
-from memory_doctor.scan.notes import Note, note_bytes, read_note, walk_notes
-from memory_doctor.scan.targets import Link, leads_somewhere
+from memory_doctor.hosts.claude_code.agents import MANAGED_INSTRUCTIONS, ClaudeAgent
+from memory_doctor.hosts.claude_code.instruction_file import contents_of, note_of
+from memory_doctor.hosts.claude_code.instruction_loader import PROSE_SUFFIXES, Loader, Miss, Origin
+from memory_doctor.hosts.claude_code.instruction_policy import Policy
+from memory_doctor.hosts.claude_code.switches import instructions_switch
+from memory_doctor.scan.disk import Disk
+from memory_doctor.scan.fence import is_within
 
-_MOST_IMPORT_LEVELS = 4
-_MOST_FILES = 500
-_IMPORT = re.compile(rb"(?:^|(?<=\s)|(?<=\xef\xbb\xbf))@((?:\\ |[^\s\\]){1,1000})")
-# `@handle`, `@example.com`, `@scope/package` and `@/alias` are no imports.
-_PATH = re.compile(r"(?:\.{1,2}|~)/.*|[^@]*\.(?:md|mdc|mdx|txt|json|ya?ml|toml|rst)", re.IGNORECASE)
-_IN_A_FOLDER = re.compile(r"([\w.-]+)/.*\.\w{1,5}")
-_PROSE_AFTER = re.compile(r"#.*|[，。；：、）].*|(?<![.,;:!?)\]*\"'])[.,;:!?)\]*\"']+\Z")
-
-
-def examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Note]]:
-    config = agent.state_folder
-    users = [config / "CLAUDE.md", *rule_files(visit, config)] if config else []
-    if config and agent.role == "settings":
-        paths = users
-    else:
-        paths = [path for path in project_instructions(visit, agent.known_project()) if path not in users]
-    return (yield from read_instructions(visit, paths))
+_CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
+_AGENTS_FILES = ("AGENTS.md", ".claude/AGENTS.md")
+_LOCAL_FILE = "CLAUDE.local.md"
+_MOST_RULES = 2000
+_MISSPELLINGS = {
+    spelling: name
+    for name in ("CLAUDE.md", "AGENTS.md", _LOCAL_FILE)
+    for lower in [name.lower()]
+    for spelling in (lower, f"{lower}.txt", f"{lower}.md", f".{lower}")
+} | {"claude.txt": "CLAUDE.md", "cluade.md": "CLAUDE.md", "claude-local.md": _LOCAL_FILE}
 
 
-def project_instructions(visit: Visit, project: Path) -> list[Path]:
-    files = [project / "CLAUDE.md", project / ".claude" / "CLAUDE.md"]
-    fallback = [] if any(visit.disk.look(file).exists for file in files) else [project / "AGENTS.md"]
-    return [*files, *fallback, project / "CLAUDE.local.md", *rule_files(visit, project / ".claude")]
+def examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Source]]:
+    """The instruction files in the order in which the host loads them, and then those that it does not."""
+    loader = Loader(visit, Policy(visit, agent))
+    is_user = agent.role == "settings" and agent.project is None
+    sources = _user_files(visit, loader, agent.state_folder, not is_user) if agent.state_folder else []
+    if agent.project and (agent.live or agent.role == "settings"):
+        sources += _project_files(visit, loader, agent.project, agent.start or agent.project)
+    elif not is_user:
+        yield Skip("instruction files", "the project's folder is not known")
+    yield from loader.outcomes()
+    if switch := instructions_switch(visit, agent):
+        sources = [each._replace(fate="never", reason="switched off", detail=switch) for each in sources]
+    return sources + loader.missed()
 
 
-def rule_files(visit: Visit, folder: Path) -> list[Path]:
-    rules = visit.disk.look(folder / "rules")
-    notes = (
-        walk_notes(visit.disk, rules.path, folder).notes if rules.is_directory and not rules.is_link else []
-    )
-    return [Path(note.path) for note in notes]
+def files_in_rules(disk: Disk, rules: Path, follows: Callable[[Path], bool]) -> list[Path]:
+    """The files under a rules folder, in the file system's own order, which is also the host's."""
+    entered = set()
+
+    def walk(path: Path, level: int) -> Iterator[Path]:
+        entry = disk.look(path)
+        if not entry.exists or (entry.target and not follows(path)):
+            return
+        if not entry.is_directory:
+            yield path
+        elif level < limits.FOLDER_LEVELS and disk.real(path) not in entered and len(entered) < _MOST_RULES:
+            entered.add(disk.real(path))
+            with suppress(OSError):
+                for name in disk.listing(path) if disk.may_read(path) else ():
+                    yield from walk(path / name, level + 1)
+
+    return list(islice(walk(rules, 0), _MOST_RULES + 1))
 
 
-def read_instructions(visit: Visit, paths: list[Path]) -> Checking[list[Note]]:
-    """The files that exist and those that they import. Imports that lead nowhere are reported."""
-    notes: dict[str, Note] = {}
-    for level in range(_MOST_IMPORT_LEVELS + 1):
-        imported: list[Path] = []
-        for path in paths[:_MOST_FILES]:
-            note = read_note(visit.disk, visit.disk.look(path), visit.agent.workspace, visit.owner)
-            if note and notes.setdefault(visit.disk.real(path), note) is note and level < _MOST_IMPORT_LEVELS:
-                imported += yield from _follow_imports(visit, note)
-        paths = imported
-    return list(notes.values())
+def _user_files(visit: Visit, loader: Loader, config: Path, borrowed: bool) -> list[Source]:
+    user = Origin(trusted=True, borrowed=borrowed)
+    managed = replace(user, managed=True)
+    sources = [
+        *loader.load(MANAGED_INSTRUCTIONS / "CLAUDE.md", managed),
+        *_rules(visit, loader, MANAGED_INSTRUCTIONS, ".claude/rules", managed),
+        *loader.load(config / "CLAUDE.md", user),
+        *_rules(visit, loader, config, "rules", user),
+    ]
+    if not borrowed:
+        _misnamed(visit, loader, config, user)
+        if visit.disk.look(config / "AGENTS.md").is_file:
+            detail = "it is no user file to the host, which reads it only in a project below that has no CLAUDE.md"
+            advice = "Add the line @AGENTS.md to the CLAUDE.md beside it, so that every project loads it."
+            loader.miss(config / "AGENTS.md", Miss("wrong place", detail, advice, bool(sources)), user)
+    return sources
 
 
-def _follow_imports(visit: Visit, note: Note) -> Checking[list[Path]]:
-    followed = []
-    bases = [Path(note.path).parent, Path(visit.disk.real(note.path)).parent]
-    for link in _imports(visit, note) if note.facts else ():
-        path = visit.environment.expand(link.target, bases[0])
-        if not leads_somewhere(visit.disk, visit.environment, link.target, bases):
-            yield from dead_links(note.path, [link], "An import")
-        elif path.suffix == ".md" and visit.namer.may_name(visit.disk.real(path)) and not note.linked:
-            followed.append(path)
-    return followed
+def _project_files(visit: Visit, loader: Loader, project: Path, start: Path) -> list[Source]:
+    """From the top folder down to the start. AGENTS.md counts only if no CLAUDE.md on the way has text."""
+    disk, origin, config = visit.disk, Origin(), loader.policy.config
+    folders = [*reversed(start.parents), start]
+    checked_in = _outside_main_checkout(disk, folders, project)
+    found: dict[Path, list[Source]] = {}
+    mains: list[Path] = []
+    for folder in folders:
+        is_home = folder / ".claude" == config
+        files = [folder / name for name in _CLAUDE_FILES[: 1 if is_home else 2] if folder in checked_in]
+        found[folder] = [source for file in files for source in loader.load(file, origin)]
+        if folder in checked_in and not is_home:
+            found[folder] += _rules(visit, loader, folder, ".claude/rules", origin)
+        found[folder] += loader.load(folder / _LOCAL_FILE, origin)
+        mains += [*files, folder / _LOCAL_FILE]
+    hiding = [file for file in mains if disk.look(file).is_file and disk.real(file) in loader.filled]
+    texts = {loader.filled.get(disk.real(each.path)) for sources in found.values() for each in sources}
+    for folder in checked_in:
+        for file in (folder / name for name in _AGENTS_FILES if disk.look(folder / name).is_file):
+            own = replace(origin, borrowed=file.parent == config)
+            if miss := _hidden(visit, file, folder, hiding, texts - {None}):
+                loader.miss(file, miss, own)
+            else:
+                found[folder] += loader.load(file, own)
+    for folder in (start, start / ".claude") if start / ".claude" != config else (start,):
+        _misnamed(visit, loader, folder, origin)
+    return [source for sources in found.values() for source in sources]
 
 
-def _imports(visit: Visit, note: Note) -> Iterator[Link]:
-    data = readable_text(note_bytes(visit.disk, note)).encode()
-    if b"@" not in data:
-        return
-    code, lines = markdown.literals(data), markdown.Lines(data)
-    for match in _IMPORT.finditer(data):
-        target = _PROSE_AFTER.sub("", match[1].decode(errors="ignore")).replace("\\ ", " ")
-        if match.start() not in code and _is_path(visit, target, Path(note.path).parent):
-            yield Link(target, lines.at(match.start()))
+def _outside_main_checkout(disk: Disk, folders: list[Path], project: Path) -> list[Path]:
+    """A worktree inside its main checkout has its own copy of the files that are checked in."""
+    below = (folder for folder in folders if folder != project and is_within(folder, project))
+    worktree = next((folder for folder in below if disk.look(folder / ".git").is_file), project)
+    return [folder for folder in folders if is_within(folder, worktree) or not is_within(folder, project)]
 
 
-def _is_path(visit: Visit, target: str, base: Path) -> bool:
-    """`@src/types.ts` could be a package's, unless there is a folder `src`."""
-    in_folder = _IN_A_FOLDER.fullmatch(target)
-    is_known = _PATH.fullmatch(target) or (in_folder and visit.disk.look(base / in_folder[1]).is_directory)
-    return bool(is_known) and not any(sign in target for sign in "<{*$")
+def _hidden(visit: Visit, file: Path, folder: Path, hiding: list[Path], texts: set[str | None]) -> Miss | None:
+    """Why an AGENTS.md is left out, if it is. Beside a CLAUDE.md it is often meant for other tools."""
+    note = note_of(visit, file, loads=not hiding) if texts else None
+    if note and note.facts and contents_of(visit, note).digest in texts:
+        return Miss("shadowed", "another file that loads has the same text")
+    if not hiding:
+        return None
+    shared = [each for each in hiding if each.name == "CLAUDE.md" and is_within(each, folder)]
+    where = "" if shared or is_within(hiding[-1], folder) else " in a parent folder"
+    advice = "If Claude Code should read it too, import it with the line @AGENTS.md in a CLAUDE.md beside it."
+    return Miss("shadowed", f"{(shared or hiding)[-1].name}{where} takes its place", advice, bool(shared))
+
+
+def _rules(visit: Visit, loader: Loader, folder: Path, name: str, origin: Origin) -> list[Source]:
+    disk, origin = visit.disk, replace(origin, is_rule=True)
+
+    def follows(path: Path) -> bool:
+        is_linked = disk.look(path).is_link or (path == folder / name and disk.look(path.parent).is_link)
+        return not is_linked or loader.may_leave_project(path, origin)
+
+    sources = []
+    for path in files_in_rules(disk, folder / name, follows):
+        if path.name.endswith(".md"):
+            sources += loader.load(path, origin)
+        elif path.suffix.lower() in PROSE_SUFFIXES:
+            advice = "Rename the file so that it ends in .md, in lower case."
+            loader.miss(path, Miss("wrong place", "a rule's name must end in .md", advice), origin)
+    return sources
+
+
+def _misnamed(visit: Visit, loader: Loader, folder: Path, origin: Origin) -> None:
+    """Record the files whose name or folder is nearly one that the host reads."""
+    disk = visit.disk
+    for name in sorted(name for name in disk.names_or_none(folder) if name.lower() in _MISSPELLINGS):
+        entry, proper = disk.look(folder / name), disk.look(folder / _MISSPELLINGS[name.lower()])
+        if name == _LOCAL_FILE and (origin.trusted or folder.name == ".claude") and entry.is_file:
+            advice = "Move it to the project's own folder, or its text into CLAUDE.md."
+            loader.miss(entry.path, Miss("wrong place", "it is read only in a project's own folder", advice), origin)
+        # Where the disk ignores case, both names are one file, and it loads.
+        elif entry.is_file and entry.target != proper.target:
+            is_common = proper.exists or proper.path.name == "AGENTS.md"
+            advice = f"If it is meant for Claude Code, rename it to {proper.path.name} or import it from there."
+            detail = f"the host reads only the exact name {proper.path.name}"
+            loader.miss(entry.path, Miss("wrong place", detail, advice, is_common), origin)

@@ -1,0 +1,88 @@
+"""Reads one instruction file, as far as the doctor may."""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_doctor.core.source import Lines
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.claude_code.body import Body
+from memory_doctor.hosts.claude_code.imports import Mention, mentions
+from memory_doctor.scan.documents import Malformed, dig, parse_yaml
+from memory_doctor.scan.fence import is_within
+from memory_doctor.scan.notes import Note, note_text, read_note
+from memory_doctor.scan.units import JS_WHITESPACE
+
+MOST_MENTIONS = 2000
+_MOST_HEADER = 10_000
+_MAY_HOLD_KEYS = re.compile(
+    r"(?:^|/)(?:\.|id_)|credential|secret|token|passw|auth|key|\.(?:env|ini|cfg|conf|config|properties)$",
+    re.IGNORECASE,
+)
+_UNQUOTED_VALUE = re.compile(r"^([A-Za-z_-]+:)[ \t]+([^\s\"'|>].*)$", re.MULTILINE)
+
+
+class Contents(NamedTuple):
+    # Of the text that the host would load; None where nothing is left of the file.
+    digest: str | None
+    stripped: tuple[Lines, ...]
+    swallowed_line: int | None
+    # Whether its frontmatter ties it to certain paths.
+    has_paths: bool
+    mentions: tuple[Mention, ...]
+
+
+def note_of(visit: Visit, path: Path, *, loads: bool) -> Note | None:
+    """The file as a note, or None if its text is not the doctor's to show.
+
+    Outside the agent's roots only what the host `loads` is read, and it is never copied or quoted.
+    """
+    real = visit.disk.real(path)
+    is_own = visit.namer.may_name(real)
+    if not (loads or is_own) or not (real.lower().endswith(".md") or _is_harmless(visit, real)):
+        return None
+    note = read_note(visit.disk, visit.disk.look(path), visit.agent.workspace, visit.owner)
+    return note._replace(linked=True) if note and not is_own else note
+
+
+def contents_of(visit: Visit, note: Note) -> Contents:
+    return visit.disk.derive((_parse, note.path), [note.path], lambda: _parse(note_text(visit.disk, note)))
+
+
+def _is_harmless(visit: Visit, real: str) -> bool:
+    """Whether a file that is no Markdown is plain text or the project's, and not named like one of keys."""
+    project = visit.disk.real(visit.agent.project) if visit.agent.project else None
+    in_project = project and is_within(real, project) and project != visit.disk.real(visit.environment.home)
+    name = real[len(project) :] if project and in_project else Path(real).name
+    return bool(in_project or real.endswith((".txt", ".rst"))) and not _MAY_HOLD_KEYS.search(name)
+
+
+def _parse(whole: str) -> Contents:
+    body = Body(whole)
+    text = body.text.strip(JS_WHITESPACE)
+    return Contents(
+        hashlib.sha256(text.encode()).hexdigest() if text else None,
+        body.stripped_lines(),
+        body.swallowed_line(),
+        "paths" in body.header and _has_paths(body.header[:_MOST_HEADER]),
+        tuple(islice(mentions(body), MOST_MENTIONS)),
+    )
+
+
+def _has_paths(header: str) -> bool:
+    """Where the header is no valid YAML, the host tries again with each value in quotes."""
+    header = header.replace("<<", "__")  # merge keys can take exponential time
+    quoted = _UNQUOTED_VALUE.sub(lambda match: f"{match[1]} {json.dumps(match[2].strip())}", header)
+    for text in (header, quoted):
+        with suppress(Malformed):
+            value = dig(parse_yaml(text), "paths")
+            values = [
+                each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
+            ]
+            patterns = {part.strip().removesuffix("/**") for each in values for part in each.split(",")}
+            return bool(patterns - {"", "**"})
+    return False

@@ -1,0 +1,61 @@
+"""The settings that decide whether an instruction file may load."""
+
+from functools import cached_property
+from pathlib import Path
+
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.claude_code.agents import ClaudeAgent, config_folder
+from memory_doctor.hosts.claude_code.settings import effective
+from memory_doctor.scan.documents import Malformed, dig, is_strings, parse_json
+from memory_doctor.scan.fence import is_within
+from memory_doctor.scan.globs import glob_matches
+
+APPROVAL = "hasClaudeMdExternalIncludesApproved"
+# The host's state file keeps a record of every project, and outgrows a settings file.
+_MOST_STATE_BYTES = 64 * 1024 * 1024
+_MOST_PATTERNS = 200
+_MOST_PATTERN_LENGTH = 1000
+
+
+class Policy:
+    def __init__(self, visit: Visit, agent: ClaudeAgent) -> None:
+        self._visit, self._agent = visit, agent
+        self.config = agent.state_folder or config_folder(visit.environment)
+
+    def excludes(self, path: Path | str) -> bool:
+        """Whether `claudeMdExcludes` matches. Its patterns are held against absolute paths."""
+        return any(glob_matches(pattern, str(path)) for pattern in self._patterns)
+
+    def is_external(self, path: Path) -> bool:
+        """Whether a file really lies outside the folder that the conversation starts in."""
+        disk, start = self._visit.disk, self._agent.start or self._agent.project
+        return start is not None and not is_within(disk.real(path), disk.real(start))
+
+    @cached_property
+    def approves_external(self) -> bool | None:
+        """Whether the user let this project load files from outside it. None if that cannot be read."""
+        disk = self._visit.disk
+        is_moved = self.config == self._visit.environment.path_in("CLAUDE_CONFIG_DIR")
+        path = (self.config if is_moved or self.config.name != ".claude" else self.config.parent).joinpath(
+            ".claude.json"
+        )
+
+        def approved() -> set[str]:
+            data = disk.read(path, limit=_MOST_STATE_BYTES, follow=True)
+            projects = dig(parse_json(data.decode("utf-8-sig", "replace")), "projects")
+            return {key for key in projects if dig(projects, key, APPROVAL)} if dig(projects) else set()
+
+        try:
+            return not disk.look(path).is_missing and str(self._agent.project) in disk.derive(
+                (APPROVAL, path), [path], approved
+            )
+        except (Malformed, OSError, TypeError):
+            return None
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        """The lists of all the settings files add up."""
+        disk = self._visit.disk
+        lists = (effective(disk, [file], "claudeMdExcludes")[0] for file in self._agent.settings_files)
+        patterns = [pattern for each in lists if is_strings(each) for pattern in each]
+        return [pattern for pattern in patterns if len(pattern) <= _MOST_PATTERN_LENGTH][:_MOST_PATTERNS]
