@@ -70,20 +70,6 @@ def parsed_literals(data: bytes) -> Literals:
     return Literals(spans)
 
 
-def block_comments(data: bytes) -> list[Span]:
-    """HTML comments that stand as blocks of their own, as opposed to inside a paragraph."""
-    if b"<!--" not in data:
-        return []
-    blocks = (span for event, span in _events(data) if event.get("Start") == "HtmlBlock")
-    return [
-        comment
-        for block in blocks
-        if data[block.start : block.end].lstrip().startswith(b"<!--")
-        for comment in _comments(data, block)
-        if data.endswith(b"-->", comment.start, comment.end)
-    ]
-
-
 def links(data: bytes) -> Iterator[Span]:
     """Markdown links and images. `[[note]](a remark)` is a wiki-link with a remark, and is left out."""
     if b"](" not in data and b"]:" not in data:

@@ -18,7 +18,7 @@ from gateway.cli.sarif import sarif_log
 from gateway.cli.text_report import report_lines
 from gateway.operations.snapshots import take_snapshot
 from memory_doctor.commands import Command
-from memory_doctor.hosts.claude_code.index_load import measure_index
+from memory_doctor.hosts.claude_code.index_load import read_index
 from memory_doctor.hosts.kernle import contradictions
 from memory_doctor.hosts.tyran.journal import Journal
 from memory_doctor.hosts.tyran.plain_yaml import parse_plain_yaml
@@ -166,7 +166,7 @@ def test_a_key_is_masked_wherever_it_stands_and_lines_stay(before, vendor, seed,
 @given(texts.map(str.encode) | st.binary())
 def test_any_bytes_are_a_note(data):
     assert len(gather_facts(data).sha256) == 64
-    load = measure_index(Path("MEMORY.md"), data.decode(errors="replace"))
+    load = read_index(Path("MEMORY.md"), data.decode(errors="replace")).load
     assert load.loaded <= min(load.size, load.limit)
     assert (load.lost_lines is None) == (load.loaded == load.size)
 

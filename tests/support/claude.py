@@ -23,6 +23,10 @@ class Claude:
     def settings(self, **document):
         return self.home.write(self.project / ".claude/settings.json", document)
 
+    def approve_external(self, approved=True):
+        entry = {"hasClaudeMdExternalIncludesApproved": approved}
+        self.home.write(".claude.json", {"projects": {str(self.project): entry}})
+
     def hook(self, command='"$CLAUDE_PROJECT_DIR"/save.sh', event="PreCompact", matcher="", **more):
         script = self.home.write(self.project / "save.sh", "#!/bin/sh\nexit 0\n", mode=0o755)
         self.settings(

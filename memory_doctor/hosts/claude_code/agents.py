@@ -1,6 +1,8 @@
 """What a Claude Code agent is, and where the host keeps its files."""
 
+import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -8,8 +10,13 @@ from memory_doctor.core.agent import Agent
 from memory_doctor.environment import Environment
 from memory_doctor.examine.steps import Skipped
 from memory_doctor.hosts.claude_code.settings import project_settings, user_settings
+from memory_doctor.scan.disk import real_path
 
 KIND = "claude-code"
+CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
+AGENTS_FILES = ("AGENTS.md", ".claude/AGENTS.md")
+LOCAL_FILE = "CLAUDE.local.md"
+RULES_FOLDER = ".claude/rules"
 SUBAGENT_FOLDERS = {"agent-memory": "", "agent-memory-local": "local:"}
 
 
@@ -37,6 +44,26 @@ class ClaudeAgent(Agent):
     managed_files: tuple[Path, ...] = ()
 
     @property
+    def roots(self) -> tuple[Path, ...]:
+        return (*super().roots, *self._instruction_roots)
+
+    @cached_property
+    def _instruction_roots(self) -> list[Path]:
+        """The start folder, and the instruction files of the folders above it.
+
+        One that links out of its folder is left out, since a root opens whatever it leads to.
+        """
+        start = (self.start or self.project) if self.role != "subagent" else None
+        folders = start.parents if start else ()
+        files = [
+            Path(path)
+            for folder in folders
+            for name in (*CLAUDE_FILES, *AGENTS_FILES, LOCAL_FILE, RULES_FOLDER)
+            if os.path.lexists(path := os.path.join(folder, name)) and _stays_beside(path, folder)
+        ]
+        return [self.start, *files] if self.start else files
+
+    @property
     def settings_files(self) -> list[Path]:
         user = [user_settings(self.state_folder)] if self.state_folder else []
         if self.project is None:
@@ -56,3 +83,7 @@ class ClaudeAgent(Agent):
 
 def config_folder(environment: Environment) -> Path:
     return environment.path_in("CLAUDE_CONFIG_DIR") or environment.home / ".claude"
+
+
+def _stays_beside(path: str, folder: Path) -> bool:
+    return os.path.dirname(real_path(path)) in (real_path(folder), os.path.join(real_path(folder), ".claude"))

@@ -24,26 +24,43 @@ def examine(visit: Visit) -> Facts:
     agent, steps = visit.agent, Steps(visit.disk)
     assert isinstance(agent, ClaudeAgent)
     layout = steps.run("paths", examine_folder, visit) if agent.role in ("memory", "subagent") else None
+    files: list[Source] = []
+    if agent.role in ("memory", "settings"):
+        files = steps.run("instruction files", examine_instructions, visit, agent) or []
     memory, notes = None, []
     if layout and layout.memory:
         memory = _with_links(layout.memory, layout.index.note, agent)
-        notes = steps.run("load", examine_notes, visit, agent, memory, layout) or []
+        notes = steps.run("load", examine_notes, visit, agent, memory, layout, files) or []
         notes += other_notes(memory.tree.notes, notes, "never", "not checked")
     if agent.role != "subagent":
         steps.run("hooks", examine_hooks, visit, agent)
-    files = []
-    if agent.role in ("memory", "settings"):
-        files = steps.run("instruction files", examine_instructions, visit, agent) or []
-    known = {source.path for source in notes} if files else set()
-    instructions = [Source.of(file, "instructions", "loaded") for file in files if file.path not in known]
-    memory = memory or (Memory(NoteTree(), is_complete=False) if files else None)
+    if memory is None and any(source.note and not source.borrowed for source in files):
+        memory = Memory(NoteTree(), is_complete=False)
     return Facts(
         steps.done(),
-        [*instructions, *notes],
+        _in_order(files, notes),
         memory,
         layout.roots if layout else (),
         {"host_release": host_release(visit)},
     )
+
+
+def _in_order(files: list[Source], notes: list[Source]) -> list[Source]:
+    """Instruction files come before the index. A note that one of them imports is loaded in that place."""
+    paths = {source.path for source in files}
+    both = {source.path: source for source in notes if source.path in paths}
+    imported = {source.path for source in files if source.fate == "loaded"} & both.keys()
+    first = [
+        source._replace(role=both[source.path].role, note=both[source.path].note, borrowed=False)
+        if source.path in imported
+        else source
+        for source in files
+        if source.path in imported or source.path not in both
+    ]
+    rest = [source for source in notes if source.path not in imported]
+    index = [source for source in rest[:1] if source.role == "index"]
+    ahead = [source for source in first if source.fate != "never"]
+    return [*ahead, *index, *(source for source in first if source.fate == "never"), *rest[len(index) :]]
 
 
 def _with_links(memory: Memory, index: Note | None, agent: ClaudeAgent) -> Memory:

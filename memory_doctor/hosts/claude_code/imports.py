@@ -44,7 +44,7 @@ def mentions(body: Body) -> Iterator[Mention]:
     for spans, raw in _paragraphs(body.data):
         line = body.line_at(spans[0][0])
         origin = spans[0][0]
-        prose = []
+        prose: list[Mention] = []
         for start, end in spans:
             line, origin = line + body.data.count(b"\n", origin, start), start
             prose += _within(body.data, start, end, line)

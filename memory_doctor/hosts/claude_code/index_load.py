@@ -38,7 +38,7 @@ def read_index(path: Path, whole: str, *, verbatim: bool = False) -> Index:
 
 
 def _measure(path: Path, text: str) -> tuple[Load, list[str]]:
-    """The load in the unit of the limit that cuts first, or else of the nearer one; and the lines that fit."""
+    """The load, in the unit of the limit that cuts first or else is nearer, and the lines that fit."""
     size, count = utf16_length(text), text.count("\n") + bool(text)
     lines = text.split("\n", MOST_LINES)[:MOST_LINES] if count else []
     ends = [total - 1 for total in accumulate(utf16_length(line) + 1 for line in lines)]

@@ -73,14 +73,16 @@ class Loader:
         """The file, and then what it imports, depth first."""
         entry = self._disk.look(path)
         if entry.is_link and entry.target is None and not origin.borrowed:
-            self._report(Problem(LINK_DEAD, "This instruction file is a link that leads to no file.", path))
+            self.report(Problem(LINK_DEAD, "This instruction file is a link that leads to no file.", path))
         if not entry.is_file or (real := self._disk.real(path)) in self._taken:
             return []
-        if not origin.managed and (self.policy.excludes(path) or (origin.is_rule and self.policy.excludes(real))):
+        if not origin.managed and (
+            self.policy.excludes(path) or (origin.is_rule and self.policy.excludes(real))
+        ):
             self.miss(path, Miss("switched off", "claudeMdExcludes matches it"), origin)
             return []
         if len(self._taken) >= _MOST_FILES:
-            self._report(Skip("further instruction files", f"there are over {_MOST_FILES:,}", blocked=True))
+            self.report(Skip("further instruction files", f"there are over {_MOST_FILES:,}", blocked=True))
             return []
         source, mentions = self._read(path, real, origin)
         self._taken[real] = source = source._replace(borrowed=origin.borrowed)
@@ -98,15 +100,19 @@ class Loader:
                 message = f"The import on this line does not load {path.name}: {miss.detail}."
                 self._complaints.append((real, Problem(code, message, *at, key=path.name)))
             else:
-                self._complaints.append((real, Problem(code, f"{path.name} is not loaded: {miss.detail}.", path)))
+                self._complaints.append(
+                    (real, Problem(code, f"{path.name} is not loaded: {miss.detail}.", path))
+                )
 
     def may_leave_project(self, path: Path, origin: Origin, at: tuple[Path, int] | None = None) -> bool:
         """Whether the host follows an import or a rule's link to this place. If not, that is recorded."""
         if origin.trusted or not self.policy.is_external(path) or self.policy.approves_external:
             return True
         if self.policy.approves_external is None:
-            self._report(Skip("files from outside the project", ".claude.json cannot be read", blocked=True))
-            self.miss(path, Miss("not checked", "its approval is in .claude.json, which cannot be read"), origin)
+            self.report(Skip("files from outside the project", ".claude.json cannot be read", blocked=True))
+            self.miss(
+                path, Miss("not checked", "its approval is in .claude.json, which cannot be read"), origin
+            )
         else:
             detail = "it lies outside the start folder, and such files are not approved for this project"
             self.miss(path, Miss("not approved", detail, _APPROVE), origin, at)
@@ -116,16 +122,16 @@ class Loader:
         """The files that no route loads."""
         left = [each for real, each in self._missed.items() if real not in self._taken][:_MOST_FILES]
         return [
-            Source(str(path), "instructions", "never", miss.reason, detail=miss.detail, borrowed=borrowed)._replace(
-                note=note_of(self._visit, path, loads=False)
-            )
+            Source(
+                str(path), "instructions", "never", miss.reason, detail=miss.detail, borrowed=borrowed
+            )._replace(note=note_of(self._visit, path, loads=False))
             for path, miss, borrowed in left
         ]
 
     def outcomes(self) -> list[Outcome]:
         return [*self._outcomes, *(problem for real, problem in self._complaints if real not in self._taken)]
 
-    def _report(self, *outcomes: Outcome) -> None:
+    def report(self, *outcomes: Outcome) -> None:
         self._outcomes.update(dict.fromkeys(outcomes))
 
     def _read(self, path: Path, real: str, origin: Origin) -> tuple[Source, tuple[Mention, ...]]:
@@ -137,13 +143,15 @@ class Loader:
             if note:
                 return Source.of(note, "instructions", "never", "not checked", "it cannot be read"), ()
             if not origin.borrowed:
-                self._report(Skip(f"the text of {path.name}", "it may hold keys, or is not this agent's to read"))
+                self.report(
+                    Skip(f"the text of {path.name}", "it may hold keys, or is not this agent's to read")
+                )
             return Source(str(path), "instructions", "loaded"), ()
         contents = contents_of(self._visit, note)
         if contents.swallowed_line and not origin.borrowed and path.suffix == ".md":
-            self._report(swallowed(path, contents.swallowed_line))
+            self.report(swallowed(path, contents.swallowed_line))
         if len(contents.mentions) >= MOST_MENTIONS:
-            self._report(Skip(f"further imports in {path.name}", f"there are over {MOST_MENTIONS:,}"))
+            self.report(Skip(f"further imports in {path.name}", f"there are over {MOST_MENTIONS:,}"))
         if origin.is_rule and contents.has_paths:
             source = Source.of(note, "instructions", "on_demand", "path rule")
         else:
@@ -162,7 +170,7 @@ class Loader:
             if not origin.borrowed and self._disk.real(path) != origin.importers[-1]:
                 message = f"The import on this line leads back to {path.name}, which is loaded only once."
                 code = IGNORED.as_info().advising("Remove the import. No text is lost by it.")
-                self._report(Problem(code, message, *at, key="cycle"))
+                self.report(Problem(code, message, *at, key="cycle"))
         elif not is_importable(path):
             advice = "Give the file the suffix .md or .txt, and correct the import."
             is_common = path.suffix not in PROSE_SUFFIXES
@@ -191,8 +199,10 @@ class Loader:
                 detail = "the importing file is a link, and its imports start from the folder of its target"
                 advice = "Write the import's path from the folder that the link leads to."
                 self.miss(meant, Miss("wrong place", detail, advice), origin, at)
-            elif not origin.borrowed and not leads_somewhere(self._disk, self._visit.environment, target, [base]):
-                self._report(*dead_links(str(importer), [Link(target, mention.line)], "An import"))
+            elif not origin.borrowed and not leads_somewhere(
+                self._disk, self._visit.environment, target, [base]
+            ):
+                self.report(*dead_links(str(importer), [Link(target, mention.line)], "An import"))
 
     def _first_file(self, base: Path, *targets: str) -> Path | None:
         paths = (self._visit.environment.expand(target, base) for target in targets if target)
@@ -201,5 +211,7 @@ class Loader:
     def _is_path(self, target: str, base: Path) -> bool:
         """`@src/types.ts` could be a package's, unless there is a folder `src`."""
         in_folder = _IN_A_FOLDER.fullmatch(target)
-        is_known = _PATH.fullmatch(target) or (in_folder and self._disk.look(base / in_folder[1]).is_directory)
+        is_known = _PATH.fullmatch(target) or (
+            in_folder and self._disk.look(base / in_folder[1]).is_directory
+        )
         return bool(is_known) and not any(sign in target for sign in "<{*$")

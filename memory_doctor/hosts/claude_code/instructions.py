@@ -10,24 +10,28 @@ from memory_doctor import limits
 from memory_doctor.core.source import Source
 from memory_doctor.examine.steps import Checking, Skip
 from memory_doctor.examine.visit import Visit
-from memory_doctor.hosts.claude_code.agents import MANAGED_INSTRUCTIONS, ClaudeAgent
+from memory_doctor.hosts.claude_code.agents import (
+    AGENTS_FILES,
+    CLAUDE_FILES,
+    LOCAL_FILE,
+    RULES_FOLDER,
+    ClaudeAgent,
+)
 from memory_doctor.hosts.claude_code.instruction_file import contents_of, note_of
 from memory_doctor.hosts.claude_code.instruction_loader import PROSE_SUFFIXES, Loader, Miss, Origin
 from memory_doctor.hosts.claude_code.instruction_policy import Policy
+from memory_doctor.hosts.claude_code.settings import managed_folder
 from memory_doctor.hosts.claude_code.switches import instructions_switch
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.fence import is_within
 
-_CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
-_AGENTS_FILES = ("AGENTS.md", ".claude/AGENTS.md")
-_LOCAL_FILE = "CLAUDE.local.md"
 _MOST_RULES = 2000
 _MISSPELLINGS = {
     spelling: name
-    for name in ("CLAUDE.md", "AGENTS.md", _LOCAL_FILE)
+    for name in ("CLAUDE.md", "AGENTS.md", LOCAL_FILE)
     for lower in [name.lower()]
     for spelling in (lower, f"{lower}.txt", f"{lower}.md", f".{lower}")
-} | {"claude.txt": "CLAUDE.md", "cluade.md": "CLAUDE.md", "claude-local.md": _LOCAL_FILE}
+} | {"claude.txt": "CLAUDE.md", "cluade.md": "CLAUDE.md", "claude-local.md": LOCAL_FILE}
 
 
 def examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Source]]:
@@ -47,7 +51,7 @@ def examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Sour
 
 def files_in_rules(disk: Disk, rules: Path, follows: Callable[[Path], bool]) -> list[Path]:
     """The files under a rules folder, in the file system's own order, which is also the host's."""
-    entered = set()
+    entered: set[str] = set()
 
     def walk(path: Path, level: int) -> Iterator[Path]:
         entry = disk.look(path)
@@ -68,15 +72,17 @@ def _user_files(visit: Visit, loader: Loader, config: Path, borrowed: bool) -> l
     user = Origin(trusted=True, borrowed=borrowed)
     managed = replace(user, managed=True)
     sources = [
-        *loader.load(MANAGED_INSTRUCTIONS / "CLAUDE.md", managed),
-        *_rules(visit, loader, MANAGED_INSTRUCTIONS, ".claude/rules", managed),
+        *loader.load(managed_folder(visit.environment) / "CLAUDE.md", managed),
+        *_rules(visit, loader, managed_folder(visit.environment), RULES_FOLDER, managed),
         *loader.load(config / "CLAUDE.md", user),
         *_rules(visit, loader, config, "rules", user),
     ]
     if not borrowed:
         _misnamed(visit, loader, config, user)
         if visit.disk.look(config / "AGENTS.md").is_file:
-            detail = "it is no user file to the host, which reads it only in a project below that has no CLAUDE.md"
+            detail = (
+                "it is no user file to the host, which reads it only in a project below that has no CLAUDE.md"
+            )
             advice = "Add the line @AGENTS.md to the CLAUDE.md beside it, so that every project loads it."
             loader.miss(config / "AGENTS.md", Miss("wrong place", detail, advice, bool(sources)), user)
     return sources
@@ -91,16 +97,16 @@ def _project_files(visit: Visit, loader: Loader, project: Path, start: Path) -> 
     mains: list[Path] = []
     for folder in folders:
         is_home = folder / ".claude" == config
-        files = [folder / name for name in _CLAUDE_FILES[: 1 if is_home else 2] if folder in checked_in]
+        files = [folder / name for name in CLAUDE_FILES[: 1 if is_home else 2] if folder in checked_in]
         found[folder] = [source for file in files for source in loader.load(file, origin)]
         if folder in checked_in and not is_home:
-            found[folder] += _rules(visit, loader, folder, ".claude/rules", origin)
-        found[folder] += loader.load(folder / _LOCAL_FILE, origin)
-        mains += [*files, folder / _LOCAL_FILE]
+            found[folder] += _rules(visit, loader, folder, RULES_FOLDER, origin)
+        found[folder] += loader.load(folder / LOCAL_FILE, origin)
+        mains += [*files, folder / LOCAL_FILE]
     hiding = [file for file in mains if disk.look(file).is_file and disk.real(file) in loader.filled]
     texts = {loader.filled.get(disk.real(each.path)) for sources in found.values() for each in sources}
     for folder in checked_in:
-        for file in (folder / name for name in _AGENTS_FILES if disk.look(folder / name).is_file):
+        for file in (folder / name for name in AGENTS_FILES if disk.look(folder / name).is_file):
             own = replace(origin, borrowed=file.parent == config)
             if miss := _hidden(visit, file, folder, hiding, texts - {None}):
                 loader.miss(file, miss, own)
@@ -118,7 +124,9 @@ def _outside_main_checkout(disk: Disk, folders: list[Path], project: Path) -> li
     return [folder for folder in folders if is_within(folder, worktree) or not is_within(folder, project)]
 
 
-def _hidden(visit: Visit, file: Path, folder: Path, hiding: list[Path], texts: set[str | None]) -> Miss | None:
+def _hidden(
+    visit: Visit, file: Path, folder: Path, hiding: list[Path], texts: set[str | None]
+) -> Miss | None:
     """Why an AGENTS.md is left out, if it is. Beside a CLAUDE.md it is often meant for other tools."""
     note = note_of(visit, file, loads=not hiding) if texts else None
     if note and note.facts and contents_of(visit, note).digest in texts:
@@ -138,8 +146,10 @@ def _rules(visit: Visit, loader: Loader, folder: Path, name: str, origin: Origin
         is_linked = disk.look(path).is_link or (path == folder / name and disk.look(path.parent).is_link)
         return not is_linked or loader.may_leave_project(path, origin)
 
-    sources = []
-    for path in files_in_rules(disk, folder / name, follows):
+    sources, files = [], files_in_rules(disk, folder / name, follows)
+    if len(files) > _MOST_RULES:
+        loader.report(Skip("further rules", f"a rules folder has over {_MOST_RULES:,} files", blocked=True))
+    for path in files:
         if path.name.endswith(".md"):
             sources += loader.load(path, origin)
         elif path.suffix.lower() in PROSE_SUFFIXES:
@@ -153,12 +163,16 @@ def _misnamed(visit: Visit, loader: Loader, folder: Path, origin: Origin) -> Non
     disk = visit.disk
     for name in sorted(name for name in disk.names_or_none(folder) if name.lower() in _MISSPELLINGS):
         entry, proper = disk.look(folder / name), disk.look(folder / _MISSPELLINGS[name.lower()])
-        if name == _LOCAL_FILE and (origin.trusted or folder.name == ".claude") and entry.is_file:
+        if name == LOCAL_FILE and (origin.trusted or folder.name == ".claude") and entry.is_file:
             advice = "Move it to the project's own folder, or its text into CLAUDE.md."
-            loader.miss(entry.path, Miss("wrong place", "it is read only in a project's own folder", advice), origin)
+            loader.miss(
+                entry.path, Miss("wrong place", "it is read only in a project's own folder", advice), origin
+            )
         # Where the disk ignores case, both names are one file, and it loads.
         elif entry.is_file and entry.target != proper.target:
             is_common = proper.exists or proper.path.name == "AGENTS.md"
-            advice = f"If it is meant for Claude Code, rename it to {proper.path.name} or import it from there."
+            advice = (
+                f"If it is meant for Claude Code, rename it to {proper.path.name} or import it from there."
+            )
             detail = f"the host reads only the exact name {proper.path.name}"
             loader.miss(entry.path, Miss("wrong place", detail, advice, is_common), origin)

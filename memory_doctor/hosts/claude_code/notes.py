@@ -1,10 +1,12 @@
 """Examines the index and the topic files, and gives each its fate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
+from pathlib import Path
+from typing import NamedTuple
 
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.source import Source, other_notes
+from memory_doctor.core.source import Obstacle, Source
 from memory_doctor.examine import layouts
 from memory_doctor.examine.steps import (
     Checking,
@@ -14,35 +16,87 @@ from memory_doctor.examine.steps import (
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code import topics
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
-from memory_doctor.hosts.claude_code.index_load import measure_index
+from memory_doctor.hosts.claude_code.body import swallowed, too_large
+from memory_doctor.hosts.claude_code.index_load import Index, read_index
 from memory_doctor.hosts.claude_code.new_index import no_index
 from memory_doctor.hosts.claude_code.store import check_project_gone
-from memory_doctor.hosts.claude_code.switches import check_switch
-from memory_doctor.scan.notes import note_text
+from memory_doctor.hosts.claude_code.subagents import why_not_loaded
+from memory_doctor.hosts.claude_code.switches import check_switch, memory_switch
+from memory_doctor.scan.note_facts import readable_text
+from memory_doctor.scan.notes import Note, note_bytes
+
+_NOT_MENTIONED = "neither MEMORY.md nor a note that it leads to mentions it"
+_STRIPPED = "MEMORY.md leads to it only from a comment or frontmatter, which the host strips"
+_PAST_THE_CUT = "MEMORY.md leads to it only from a line past the cut"
+
+
+class _Reach(NamedTuple):
+    """The names of the notes that the index leads to: the whole file, what counts of it, and what loads."""
+
+    whole: Set[str] = frozenset()
+    counted: Set[str] = frozenset()
+    loaded: Set[str] = frozenset()
 
 
 def examine_notes(
-    visit: Visit, agent: ClaudeAgent, memory: Memory, layout: layouts.FlatLayout
+    visit: Visit, agent: ClaudeAgent, memory: Memory, layout: layouts.FlatLayout, imported: Sequence[Source]
 ) -> Checking[list[Source]]:
-    """Check the index and the topic files, and return the fate of each."""
-    disk, (place, note) = visit.disk, layout.index
-    text = note_text(disk, note) if note and note.facts else None
+    """Check the index and the topic files, and return the fate of each. `imported` are loaded already."""
+    place, note = layout.index
+    text = readable_text(data := note_bytes(visit.disk, note)) if note and note.facts else None
+    in_prompt = frozenset(source.path for source in imported if source.fate == "loaded")
+    refusal = too_large(note) if note and agent.role != "subagent" else None
+    index = _read_index(visit, agent, place.path, data) if text is not None and not refusal else None
     yield from _check_index_exists(visit, memory, layout)
-    reached = yield from _check_topics(visit, memory, text if note and note.is_filled else None)
+    reach = yield from _check_topics(
+        visit, memory, text if note and note.is_filled else None, index, in_prompt
+    )
     yield from check_switch(visit, agent) if memory.has_notes else ()
     yield from check_project_gone(agent) if memory.has_notes else ()
     if place.entry.is_link and place.entry.is_file and note is None:
         yield Skip("load", "MEMORY.md links to a file that is not this agent's to read", blocked=True)
     if place.entry.exists and text is None:
         yield Unread(place.path, blinds_step=True)  # without the index, no note's fate is known
-        return []
-    sources = []
-    if text is not None:
-        load = disk.reuse(measure_index, text, lambda: measure_index(place.path, text))
-        sources.append(Source.measured(load, "index", note))
-    listed = [each for each in memory.tree.notes if each.name in reached]
-    sources += other_notes(listed, sources, "on_demand", "listed")
-    return sources + other_notes(memory.tree.notes, sources, "never", "unlisted")
+        return [Source.measured(refusal, "index", note)] if refusal else []
+    sources = [Source.measured(refusal, "index", note)] if refusal else []
+    if index:
+        sources.append(Source.measured(index.load, "index", note)._replace(stripped=index.stripped))
+        yield from [swallowed(place.path, index.swallowed_line)] if index.swallowed_line else ()
+    if note and note.path in in_prompt:
+        reach = reach._replace(loaded=reach.counted)
+    sources += [_fate(each, reach, index) for each in memory.tree.notes if not note or each.path != note.path]
+    if obstacle := _obstacle(visit, agent):
+        return [each._replace(fate="never", reason=obstacle[0], detail=obstacle[1]) for each in sources]
+    return sources
+
+
+def _read_index(visit: Visit, agent: ClaudeAgent, path: Path, data: bytes) -> Index:
+    verbatim = agent.role == "subagent"
+    return visit.disk.reuse(
+        read_index, data, lambda: read_index(path, data.decode(errors="replace"), verbatim=verbatim)
+    )
+
+
+def _fate(note: Note, reach: _Reach, index: Index | None) -> Source:
+    if note.name in reach.loaded and note.name != "memory.md":
+        return Source(note.path, "note", "on_demand", "listed", note)
+    if note.name.lower() == "memory.md":
+        return Source.of(note, "note", "never", "shadowed", "the host loads only the exact name MEMORY.md")
+    if index is None:
+        detail = "no MEMORY.md is loaded"
+    elif note.name in reach.counted:
+        detail = _PAST_THE_CUT
+    else:
+        detail = _STRIPPED if note.name in reach.whole else _NOT_MENTIONED
+    return Source.of(note, "note", "never", "unlisted", detail)
+
+
+def _obstacle(visit: Visit, agent: ClaudeAgent) -> tuple[Obstacle, str] | None:
+    """What keeps the whole folder from the agent."""
+    gone = "its project's folder no longer exists" if agent.project_gone else None
+    if clause := agent.superseded or why_not_loaded(visit, agent) or gone:
+        return "wrong place", clause
+    return ("switched off", clause) if (clause := memory_switch(visit, agent)) else None
 
 
 def _check_index_exists(visit: Visit, memory: Memory, layout: layouts.FlatLayout) -> Iterator[Problem]:
@@ -57,15 +111,33 @@ def _check_index_exists(visit: Visit, memory: Memory, layout: layouts.FlatLayout
         yield from layouts.check_index_exists(layout)
 
 
-def _check_topics(visit: Visit, memory: Memory, index_text: str | None) -> Checking[set[str]]:
-    """Check the topic files, and return the names of the notes that the index leads to."""
+def _check_topics(
+    visit: Visit, memory: Memory, text: str | None, index: Index | None, in_prompt: Set[str]
+) -> Checking[_Reach]:
+    """Check the topic files, and return what the index leads to."""
 
-    def check() -> tuple[list[Problem], set[str]]:
+    def check() -> tuple[list[Problem], _Reach]:
         found = topics.topic_files(memory.tree.notes)
-        reached = topics.reachable(memory, index_text) if index_text else set()
-        unlisted = topics.check_listed(found, reached) if index_text else ()
-        return [*topics.check_front_matter(found), *unlisted], reached
+        problems = list(topics.check_front_matter(found))
+        if not text:
+            return problems, _Reach()
+        reach = _reach(memory, text, index)
+        found = [note for note in found if note.path not in in_prompt]
+        problems += topics.check_listed(found, reach.whole)
+        if index and not index.swallowed_line:
+            problems += topics.check_commented_out(found, reach.whole - reach.counted)
+        return problems, reach
 
-    problems, reached = visit.disk.reuse(_check_topics, (memory.link_graph, index_text), check)
+    problems, reach = visit.disk.reuse(_check_topics, (memory.link_graph, text, in_prompt), check)
     yield from problems
-    return reached
+    return reach
+
+
+def _reach(memory: Memory, text: str, index: Index | None) -> _Reach:
+    whole = topics.reachable(memory, text)
+    if index is None:
+        return _Reach(whole)
+    counted = whole if index.counted == text.strip() else topics.reachable(memory, index.counted)
+    return _Reach(
+        whole, counted, topics.reachable(memory, index.loaded) if index.load.lost_lines else counted
+    )

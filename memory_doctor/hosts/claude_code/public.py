@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from memory_doctor.examine.visit import Visit
-from memory_doctor.hosts.claude_code.agents import config_folder
-from memory_doctor.hosts.claude_code.instructions import rule_files
+from memory_doctor.hosts.claude_code.agents import RULES_FOLDER, config_folder
+from memory_doctor.hosts.claude_code.instructions import files_in_rules
 from memory_doctor.hosts.claude_code.settings import project_settings, read_settings, user_settings
 from memory_doctor.scan.documents import Malformed
 
@@ -17,7 +17,8 @@ def user_instruction_file(visit: Visit) -> Path:
 
 def project_rule_files(visit: Visit, project: Path) -> list[Path]:
     """The instruction files in a project's rules folder."""
-    return rule_files(visit, project / ".claude")
+    files = files_in_rules(visit.disk, project / RULES_FOLDER, lambda path: not visit.disk.look(path).is_link)
+    return sorted(file for file in files if file.suffix == ".md" and visit.disk.look(file).is_file)
 
 
 def events_hooked_to(visit: Visit, program: str, project: Path | None) -> set[str]:

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from memory_doctor.core.code import declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.scan.notes import Note
-from memory_doctor.scan.references import fold, link_key
+from memory_doctor.scan.references import References, fold, gather_references, link_key
 
 UNLISTED = declare(
     "content.unlisted",
@@ -46,11 +46,20 @@ def check_front_matter(topics: Iterable[Note]) -> Iterator[Problem]:
             yield Problem(FRONT_MATTER, f"This topic file's frontmatter has no {lacking}.", note.path, 1)
 
 
-def check_listed(topics: Sequence[Note], reached: set[str]) -> Iterator[Problem]:
+def check_listed(topics: Sequence[Note], reached: Set[str]) -> Iterator[Problem]:
     for note in topics:
         if note.name not in reached:
             yield Problem(
                 UNLISTED, "Neither the index nor a listed note mentions this topic file.", note.path
+            )
+
+
+def check_commented_out(topics: Sequence[Note], names: Set[str]) -> Iterator[Problem]:
+    code = UNLISTED.as_info().advising("If the agent should know of it, take its row out of the comment.")
+    for note in topics:
+        if note.name in names:
+            yield Problem(
+                code, "MEMORY.md mentions this topic file only where the host strips it.", note.path
             )
 
 
@@ -62,12 +71,20 @@ def _is_topic(note: Note) -> bool:
 
 
 def reachable(memory: Memory, index_text: str) -> set[str]:
-    """The names of the notes that the index mentions, directly or through other notes."""
+    """The names of the notes that the index mentions, directly or through other notes.
+
+    `index_text` may be a part of MEMORY.md, and then the rest of that file leads nowhere.
+    """
     notes, by_key = memory.tree.notes, memory.by_link_key
     by_stem: dict[str, list[Note]] = {}
     for note in notes:
         by_stem.setdefault(fold(note.name.rpartition("/")[2][:-3]), []).append(note)
-    reached: set[str] = set()
+    reached = {note.name for note in notes if note.name == "MEMORY.md"}
+
+    def named_in(references: References) -> Iterator[Note]:
+        yield from (by_key[key] for key, _ in references.wikilinks if key in by_key)
+        for text in references.mentions:
+            yield from _mentioned(text, by_stem)
 
     def spread(start: Iterable[Note]) -> None:
         pending = list(start)
@@ -75,14 +92,9 @@ def reachable(memory: Memory, index_text: str) -> set[str]:
             note = pending.pop()
             if note.name not in reached:
                 reached.add(note.name)
-                if note.facts:
-                    references = note.facts.references
-                    for key, _ in references.wikilinks:
-                        pending += [by_key[key]] if key in by_key else []
-                    for text in references.mentions:
-                        pending += _mentioned(text, by_stem)
+                pending += named_in(note.facts.references) if note.facts else ()
 
-    spread(by_stem.get("memory", ()))
+    spread(named_in(gather_references(index_text.replace("\r\n", "\n").encode())))
     if len(reached) < len(notes):
         words = {link_key(code or word) for code, word in _BARE_NAME.findall(index_text)}
         spread(by_key[word] for word in words & by_key.keys())
