@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from contextlib import suppress
 from itertools import islice
@@ -45,8 +46,12 @@ def note_of(visit: Visit, path: Path, *, loads: bool) -> Note | None:
     is_own = visit.namer.may_name(real)
     if not (loads or is_own) or not (real.lower().endswith(".md") or _is_harmless(visit, real)):
         return None
-    note = read_note(visit.disk, visit.disk.look(path), visit.agent.workspace, visit.owner)
-    return note._replace(linked=True) if note and not is_own else note
+    entry, workspace = visit.disk.look(path), visit.agent.workspace
+    if entry.is_link and entry.target and entry.target.uid != visit.owner:
+        return None
+    note = read_note(visit.disk, visit.disk.look(real) if entry.is_link else entry, workspace)
+    name, linked = os.path.relpath(path, workspace), entry.is_link or not is_own
+    return note._replace(name=name, path=str(path), linked=linked) if note else None
 
 
 def contents_of(visit: Visit, note: Note) -> Contents:

@@ -18,6 +18,7 @@ from memory_doctor.scan.targets import Link, leads_somewhere
 
 _MOST_IMPORT_LEVELS = 4
 _MOST_FILES = 2000
+# The host forgives these after a name that ends in .md, and after no other.
 _CLOSING_PUNCTUATION = ".,:;!?)]}"
 # `@handle`, `@example.com`, `@scope/package` and `@/alias` are no imports.
 _PATH = re.compile(r"(?:\.{1,2}|~)/.*|[^@]*\.(?:md|mdc|mdx|txt|json|ya?ml|toml|rst)", re.IGNORECASE)
@@ -63,6 +64,8 @@ class Loader:
     def __init__(self, visit: Visit, policy: Policy) -> None:
         self._visit, self._disk, self.policy = visit, visit.disk, policy
         self._taken: dict[str, Source] = {}
+        self._seen: set[str] = set()
+        self.anchors: dict[str, Path] = {}
         self._missed: dict[str, tuple[Path, Miss, bool]] = {}
         self._complaints: list[tuple[str, Problem]] = []
         self._outcomes: dict[Outcome, None] = {}
@@ -74,7 +77,7 @@ class Loader:
         entry = self._disk.look(path)
         if entry.is_link and entry.target is None and not origin.borrowed:
             self.report(Problem(LINK_DEAD, "This instruction file is a link that leads to no file.", path))
-        if not entry.is_file or (real := self._disk.real(path)) in self._taken:
+        if not entry.is_file or (real := self._disk.real(path)) in self._seen:
             return []
         if not origin.managed and (
             self.policy.excludes(path) or (origin.is_rule and self.policy.excludes(real))
@@ -85,9 +88,31 @@ class Loader:
             self.report(Skip("further instruction files", f"there are over {_MOST_FILES:,}", blocked=True))
             return []
         source, mentions = self._read(path, real, origin)
-        self._taken[real] = source = source._replace(borrowed=origin.borrowed)
+        self._seen.add(real)
+        new = []
+        if real not in self._taken or (self._taken[real].fate, source.fate) == ("on_demand", "loaded"):
+            self._taken[real] = source._replace(borrowed=origin.borrowed)
+            self.anchors[source.path] = self._anchor(path, real, origin)
+            new.append(self._taken[real])
         inner = replace(origin, importers=(*origin.importers, real))
-        return [source, *(each for mention in mentions for each in self._follow(path, mention, inner))]
+        return [*new, *(each for mention in mentions for each in self._follow(path, mention, inner))]
+
+    def start_over(self) -> None:
+        """Follow imports afresh, as the host does for AGENTS.md. What is in the prompt is not added again."""
+        self._seen.clear()
+
+    def is_final(self, source: Source) -> bool:
+        """False for a file that a path rule put off, and that was loaded after all."""
+        return self._taken[self._disk.real(source.path)] is source
+
+    def _anchor(self, path: Path, real: str, origin: Origin) -> Path:
+        """The folder that the host files a source under: that of the outermost importer that it can trace."""
+        file = real if origin.is_rule else str(path)
+        for importer in reversed(origin.importers):
+            file = importer
+            if importer not in self.filled:
+                break
+        return Path(str(Path(file).parent).partition("/.claude/rules")[0].removesuffix("/.claude"))
 
     def miss(self, path: Path, miss: Miss, origin: Origin, at: tuple[Path, int] | None = None) -> None:
         """Record a file that this route does not load. `at` is the import that fails."""
@@ -161,7 +186,8 @@ class Loader:
 
     def _follow(self, importer: Path, mention: Mention, origin: Origin) -> list[Source]:
         base, at = Path(origin.importers[-1]).parent, (importer, mention.line)
-        spellings = (mention.target, mention.target.rstrip(_CLOSING_PUNCTUATION))
+        bare = mention.target.rstrip(_CLOSING_PUNCTUATION)
+        spellings = (mention.target, bare if bare.lower().endswith(".md") else "")
         path = self._first_file(base, *spellings) if mention.form != "lookalike" else None
         if path is None:
             if mention.form != "code":
@@ -187,13 +213,14 @@ class Loader:
         """Report an import that was meant for a file which exists, or that leads nowhere."""
         target, at = _PROSE_AFTER.sub("", mention.target), (importer, mention.line)
         leading = _LEADING_PATH.match(target)
-        if leading and (meant := self._first_file(base, target, leading[0])):
+        if meant := self._first_file(base, target, leading[0] if leading else ""):
             if mention.form == "lookalike":
                 detail = "an import needs a space before its @, and an ASCII character or ./ after it"
             else:
                 detail = "the characters after the file's name become part of the path"
             advice = "Write the import as @./path, with a space or a line break on each side."
-            self.miss(meant, Miss("refused", detail, advice, meant.suffix not in PROSE_SUFFIXES), origin, at)
+            is_common = not is_importable(meant) or (mention.form == "lookalike" and meant.suffix != ".md")
+            self.miss(meant, Miss("refused", detail, advice, is_common), origin, at)
         elif mention.form == "prose" and self._is_path(target, base):
             if meant := self._first_file(importer.parent, target):
                 detail = "the importing file is a link, and its imports start from the folder of its target"

@@ -44,6 +44,7 @@ def examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Sour
     elif not is_user:
         yield Skip("instruction files", "the project's folder is not known")
     yield from loader.outcomes()
+    sources = list(filter(loader.is_final, sources))
     if switch := instructions_switch(visit, agent):
         sources = [each._replace(fate="never", reason="switched off", detail=switch) for each in sources]
     return sources + loader.missed()
@@ -93,28 +94,35 @@ def _project_files(visit: Visit, loader: Loader, project: Path, start: Path) -> 
     disk, origin, config = visit.disk, Origin(), loader.policy.config
     folders = [*reversed(start.parents), start]
     checked_in = _outside_main_checkout(disk, folders, project)
-    found: dict[Path, list[Source]] = {}
+    found: list[Source] = []
     mains: list[Path] = []
     for folder in folders:
         is_home = folder / ".claude" == config
         files = [folder / name for name in CLAUDE_FILES[: 1 if is_home else 2] if folder in checked_in]
-        found[folder] = [source for file in files for source in loader.load(file, origin)]
+        found += [source for file in files for source in loader.load(file, origin)]
         if folder in checked_in and not is_home:
-            found[folder] += _rules(visit, loader, folder, RULES_FOLDER, origin)
-        found[folder] += loader.load(folder / LOCAL_FILE, origin)
+            found += _rules(visit, loader, folder, RULES_FOLDER, origin)
+        found += loader.load(folder / LOCAL_FILE, origin)
         mains += [*files, folder / LOCAL_FILE]
     hiding = [file for file in mains if disk.look(file).is_file and disk.real(file) in loader.filled]
-    texts = {loader.filled.get(disk.real(each.path)) for sources in found.values() for each in sources}
+    texts = {loader.filled.get(disk.real(each.path)) for each in found}
+    loader.start_over()
     for folder in checked_in:
         for file in (folder / name for name in AGENTS_FILES if disk.look(folder / name).is_file):
             own = replace(origin, borrowed=file.parent == config)
             if miss := _hidden(visit, file, folder, hiding, texts - {None}):
                 loader.miss(file, miss, own)
             else:
-                found[folder] += loader.load(file, own)
+                below = (at for at, each in enumerate(found) if _lies_below(loader, each, folder))
+                at = next(below, len(found))
+                found[at:at] = loader.load(file, own)
     for folder in (start, start / ".claude") if start / ".claude" != config else (start,):
         _misnamed(visit, loader, folder, origin)
-    return [source for sources in found.values() for source in sources]
+    return found
+
+
+def _lies_below(loader: Loader, source: Source, folder: Path) -> bool:
+    return source.fate == "loaded" and folder in loader.anchors[source.path].parents
 
 
 def _outside_main_checkout(disk: Disk, folders: list[Path], project: Path) -> list[Path]:
