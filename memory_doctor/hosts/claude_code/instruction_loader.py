@@ -101,6 +101,11 @@ class Loader:
         """Follow imports afresh, as the host does for AGENTS.md. What is in the prompt is not added again."""
         self._seen.clear()
 
+    def has_text(self, path: Path) -> bool:
+        """Whether the host took this file and found text in it, even if a path rule then put it off."""
+        source = self._taken.get(real := self._disk.real(path))
+        return real in self.filled or (source is not None and source.fate == "on_demand")
+
     def is_final(self, source: Source) -> bool:
         """False for a file that a path rule put off, and that was loaded after all."""
         return self._taken[self._disk.real(source.path)] is source

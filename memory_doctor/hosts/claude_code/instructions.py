@@ -104,8 +104,7 @@ def _project_files(visit: Visit, loader: Loader, project: Path, start: Path) -> 
             found += _rules(visit, loader, folder, RULES_FOLDER, origin)
         found += loader.load(folder / LOCAL_FILE, origin)
         mains += [*files, folder / LOCAL_FILE]
-    hiding = [file for file in mains if disk.look(file).is_file and disk.real(file) in loader.filled]
-    loaded = set(loader.filled)
+    hiding = [file for file in mains if disk.look(file).is_file and loader.has_text(file)]
     texts = {loader.filled.get(disk.real(each.path)) for each in found}
     loader.start_over()
     for folder in checked_in:
@@ -113,7 +112,7 @@ def _project_files(visit: Visit, loader: Loader, project: Path, start: Path) -> 
             own = replace(origin, borrowed=file.parent == config)
             if miss := _hidden(visit, file, folder, hiding, texts - {None}):
                 loader.miss(file, miss, own)
-            elif disk.real(file) not in loaded:
+            else:
                 below = (at for at, each in enumerate(found) if _lies_below(loader, each, folder))
                 at = next(below, len(found))
                 found[at:at] = loader.load(file, own)
