@@ -1,5 +1,6 @@
 """Runs the real Codex against a mock of the Responses API."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -18,6 +19,11 @@ _SETTINGS = (
     'otel.exporter="none"',
     'otel.metrics_exporter="none"',
 )
+# The server stops at the end of its input, so that stays open until the answer has come.
+_ASK_SERVER = """
+mkfifo answered
+(echo "$1"; cat answered) | "$0" app-server | (grep -m 1 '"id":2'; : > answered)
+"""
 
 
 def program(package: str = PACKAGE) -> Path | None:
@@ -36,6 +42,20 @@ def run(
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     own = {"HOME": str(home), "PATH": "/usr/bin:/bin", "MOCK_KEY": "dummy"}
     return run_isolated([binary, *settings, *arguments], own | dict(variables or {}), folder, _answer)
+
+
+def hook_hashes(binary: Path, home: Path) -> dict[str, str]:
+    """The key and hash of each of the user's hooks, as the host's own server lists them."""
+    calls = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "rig", "version": "1"}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(home)]}},
+    ]
+    command: list[str | Path] = ["/bin/sh", "-c", _ASK_SERVER, binary, "\n".join(map(json.dumps, calls))]
+    done = run_isolated(command, {"HOME": str(home), "PATH": "/usr/bin:/bin"}, home, _answer)
+    return {
+        hook["key"]: hook["currentHash"] for hook in json.loads(done.stdout)["result"]["data"][0]["hooks"]
+    }
 
 
 def prompts(done: Run) -> list[str]:

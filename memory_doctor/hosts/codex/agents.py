@@ -53,7 +53,7 @@ def discover(environment: Environment, disk: Disk) -> list[Agent]:
     config = config_or_defaults(disk, state)
     ids = _ids(_existing(config.projects, disk))
     projects = [_project_agent(ids[f], state, project_around(f, config, disk)) for f in sorted(ids)]
-    return [_user_agent(_USER_ID, state, config), *projects]
+    return [_user_agent(_USER_ID, state, disk), *projects]
 
 
 def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
@@ -69,7 +69,7 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     start = project.chain[-1]
     namesakes = _existing((key for key in config.projects if key.endswith(f"/{start.name}")), disk)
     own = _project_agent(_ids({*namesakes, start})[start], state, project)
-    return Start([own, _user_agent(_USER_ID, state, config)], has_run)
+    return Start([own, _user_agent(_USER_ID, state, disk)], has_run)
 
 
 def is_state_folder(folder: Path, disk: Disk) -> bool:
@@ -86,16 +86,17 @@ def at_path(folder: Path, agent_id: str, environment: Environment, disk: Disk) -
     state = state_folder(environment, disk)
     given = folder.parent if folder.name in MEMORY_FOLDERS.values() else folder
     if disk.real(given) == disk.real(state):
-        return [_user_agent(agent_id, state, config_or_defaults(disk, state))]
+        return [_user_agent(agent_id, state, disk)]
     if is_state_folder(given, disk):
-        return [_user_agent(agent_id, given, config_or_defaults(disk, given))]
+        return [_user_agent(agent_id, given, disk)]
     project = project_around(Path(disk.real(folder)), config_or_defaults(disk, state), disk)
     return [_project_agent(agent_id, state, project)]
 
 
-def _user_agent(agent_id: str, state: Path, config: Config) -> Agent:
+def _user_agent(agent_id: str, state: Path, disk: Disk) -> Agent:
+    memories = config_or_defaults(disk, state).memory_folder(disk)
     return CodexAgent(
-        agent_id, KIND, config.memory_folder, state_folder=state, transcripts=_private(state), secondary=True
+        agent_id, KIND, memories, state_folder=state, transcripts=_private(state), secondary=True
     )
 
 

@@ -1,7 +1,5 @@
 """Reads Codex's config.toml, and says which settings hold where several files apply."""
 
-import re
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -73,9 +71,10 @@ class Config:
     def has_memories(self) -> bool:
         return self.get("features.memories", self.get("features.memory_tool")) is True
 
-    @property
-    def memory_folder(self) -> Path:
-        return self.user.path.with_name(MEMORY_FOLDERS[self.get("memories.version", "v1")])
+    def memory_folder(self, disk: Disk) -> Path:
+        """The folder in use. With no version set, Codex keeps to the first if that has its folder."""
+        folders = {version: self.user.path.with_name(name) for version, name in MEMORY_FOLDERS.items()}
+        return folders[self.get("memories.version", "v1" if disk.look(folders["v1"]).is_directory else "v2")]
 
 
 def read_layer(disk: Disk, folder: Path) -> Layer:
@@ -95,11 +94,12 @@ def config_or_defaults(disk: Disk, state_folder: Path) -> Config:
 # Every project's diagnosis needs the user's file, which grows with the number of projects.
 @lru_cache(maxsize=4)
 def _parse(text: str) -> dict[str, Any]:
+    import tomli  # Codex accepts TOML 1.1, which tomllib refuses
+
     try:
-        values = tomllib.loads(text)
+        values = tomli.loads(text)
     except (ValueError, RecursionError) as error:
-        line = re.search(r"\(at line (\d+), column \d+\)$", str(error))
-        raise Malformed("not valid TOML", int(line[1]) if line else None) from None
+        raise Malformed("not valid TOML", getattr(error, "lineno", None)) from None
     for key, (shape, fits) in _SHAPES.items():
         if (value := dig(values, *key.split("."))) is not None and not fits(value):
             raise Malformed(f"of the wrong shape: {key} must be {shape}")

@@ -43,7 +43,8 @@ class _Jobs(NamedTuple):
 
 
 def check_jobs(visit: Visit, config: Config) -> Iterator[Problem]:
-    path = config.memory_folder.with_name(f"{config.memory_folder.name}_1.sqlite")
+    folder = config.memory_folder(visit.disk)
+    path = folder.with_name(f"{folder.name}_1.sqlite")
     if not config.has_memories:
         raise Skipped("memories are switched off")
     if visit.disk.look(path).is_missing:

@@ -37,7 +37,7 @@ _STRAY = IGNORED.advising(
     "Name the file in memory_summary.md, or put its text in the AGENTS.md of Codex's own folder."
 )
 _OTHER_VERSION = IGNORED.advising(
-    "Set memories.version back in Codex's config.toml, or let Codex build new memories from your sessions."
+    'To use it, set memories.version in config.toml: "v1" for memories/, or "v2" for memories_v2/.'
 )
 
 
@@ -61,7 +61,7 @@ def read_folder(visit: Visit) -> Checking[tuple[Memory, list[Note]]]:
 
 def summary_source(visit: Visit, config: Config) -> Source | None:
     """The summary of the version in use, if there is one."""
-    entry = visit.disk.look(config.memory_folder / SUMMARY)
+    entry = visit.disk.look(config.memory_folder(visit.disk) / SUMMARY)
     path, note = str(entry.path), read_note(visit.disk, entry, visit.agent.workspace)
     if note is None and not entry.is_link:
         return None
@@ -85,8 +85,7 @@ def examine_memories(
     rewritten = {note.path for note in regenerated}
     if summary and summary.note and summary.note.is_filled and summary.fate in ("loaded", "cut"):
         yield from _check_header(visit, summary.note)
-        pointers = [summary.note, *(note for note in notes if note.name == "MEMORY.md" and note.facts)]
-        sources = yield from _within_reach(notes, "\n".join(note_text(visit.disk, each) for each in pointers))
+        sources = yield from _within_reach(notes, _pointers(visit, summary.note, notes))
         sources += [Source.of(note, "note", "on_demand", "in the folder") for note in regenerated]
     else:
         sources = [_out_of_reach(note, config) for note in (*notes, *regenerated)]
@@ -112,16 +111,25 @@ def _check_header(visit: Visit, summary: Note) -> Iterator[Problem]:
         yield Problem(SUMMARY_HEADER, f"The first line of {SUMMARY} is not v1.", summary.path, 1)
 
 
+def _pointers(visit: Visit, summary: Note, notes: list[Note]) -> str:
+    """The text from which the agent learns of files. Only the first version's prompt names MEMORY.md."""
+    text = note_text(visit.disk, summary)
+    if visit.agent.workspace.name == MEMORY_FOLDERS["v1"]:
+        text += "\nMEMORY.md\n"
+    index = next((note for note in notes if note.name == "MEMORY.md" and note.facts), None)
+    return text + note_text(visit.disk, index) if index and index.name in text else text
+
+
 def _within_reach(notes: list[Note], pointers: str) -> Checking[list[Source]]:
-    """The fates of the notes while the summary loads. Codex's prompt names its own files and folders."""
+    """The fates of the notes while the summary loads."""
     sources = []
     for note in notes:
-        if "/" in note.name or note.name == "MEMORY.md":
+        if "/" in note.name:
             sources.append(Source.of(note, "note", "on_demand", "in the folder"))
         elif note.name in pointers:
             sources.append(Source.of(note, "note", "on_demand", "listed"))
         else:
-            detail = f"neither {SUMMARY} nor MEMORY.md mentions it"
+            detail = "neither the prompt nor a file that it leads to mentions it"
             sources.append(Source.of(note, "note", "never", "unlisted", detail))
             if note.is_filled:
                 yield Problem(_STRAY, f"The agent is unaware of this file: {detail}.", note.path)
@@ -155,13 +163,14 @@ def _check_switches(config: Config, has_notes: bool) -> Iterator[Problem]:
 
 
 def _other_version(visit: Visit, config: Config, summary: Source | None) -> Checking[list[Source]]:
-    """The summary that `memories.version` leaves out. It is a fault only while no other takes its place."""
-    (name,) = set(MEMORY_FOLDERS.values()) - {config.memory_folder.name}
-    entry = visit.disk.look(config.memory_folder.with_name(name) / SUMMARY)
+    """The summary of the version that is not in use. It is a fault only while no other takes its place."""
+    in_use = config.memory_folder(visit.disk)
+    (name,) = set(MEMORY_FOLDERS.values()) - {in_use.name}
+    entry = visit.disk.look(in_use.with_name(name) / SUMMARY)
     note = read_note(visit.disk, entry, visit.agent.workspace)
     if note is None or not note.is_filled:
         return []
-    detail = f"memories.version makes Codex use the folder {config.memory_folder.name}"
+    detail = f"Codex uses the folder {in_use.name}"
     if summary is None and not _switched_off_by(config):
         yield Problem(_OTHER_VERSION, f"This summary never loads: {detail}, which has none.", note.path)
     return [Source.of(note, "index", "never", "wrong place", detail)]
