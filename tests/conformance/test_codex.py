@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 
 import pytest
 
@@ -35,7 +36,9 @@ def compare(binary, home, folder):
     done = rig.run(binary, home.path, folder)
     assert done.status == 0, done.stderr
     prompt = rig.prompts(done)[0]
-    assert markers_in("\n".join(line for line in prompt.split("\n") if "«" in line)) == expected
+    # Codex joins the two ends of a cut summary with a notice between ellipses.
+    whole = [line for line in re.split("[\n…]", prompt) if "«" in line]
+    assert markers_in("\n".join(whole)) == expected
     assert "check.failed" not in codes(diagnosis)
     return diagnosis, prompt
 
@@ -202,6 +205,14 @@ def test_a_hook_runs_exactly_when_the_doctor_finds_it_trusted(binary, home, plac
     is_skipped = "hooks.untrusted" in codes(codex.diagnose())
     has_run = "recalled" in rig.prompts(rig.run(binary, home.path, codex.project))[0]
     assert has_run == (not is_skipped) == (change == "none" and "without" not in place)
+
+
+@pytest.mark.parametrize("other", [{"type": "prompt"}, {"type": "Command"}, {"type": "command"}, {}])
+def test_one_misshapen_handler_drops_the_whole_file(binary, home, other):
+    codex = Codex(home)
+    codex.configure(MEMORIES_ON + approval(codex.hooks(HANDLER, other)))
+    is_dropped = "config.ignored" in codes(codex.diagnose())
+    assert is_dropped != ("recalled" in rig.prompts(rig.run(binary, home.path, codex.project))[0])
 
 
 def test_the_trust_hash_of_every_event_and_option(binary, home):

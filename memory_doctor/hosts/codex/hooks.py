@@ -11,7 +11,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.examine.steps import Checking, Outcome, Skipped, Unread
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.codex.config import Config, Layer
-from memory_doctor.hosts.codex.trust import Hook, hooks_in
+from memory_doctor.hosts.codex.trust import Hook, hooks_in, is_well_formed
 from memory_doctor.scan.documents import Malformed, dig, parse_json, read_document
 
 UNTRUSTED = declare(
@@ -62,6 +62,9 @@ def _read_hooks_file(visit: Visit, file: Path) -> Checking[Any]:
     elif not isinstance(document, dict) or document.keys() - {"hooks", "description"}:
         cause = "its top level may hold only `hooks` and `description`"
         advice = 'Put the events inside {"hooks": {…}}, and delete any other key beside it.'
+    elif not is_well_formed(document.get("hooks", {})):
+        cause = "an event, group or handler in it has the wrong shape"
+        advice = 'Each event holds a list of {"hooks": [{"type": "command", "command": "…"}]}.'
     else:
         return document.get("hooks")
     yield Problem(CONFIG_IGNORED.advising(advice), f"Codex drops every hook in hooks.json: {cause}.", file)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +53,27 @@ def hooks_in(file: Path, events: Any) -> Iterator[Hook]:
                 command = dig(handler, "command")
                 if dig(handler, "type") == "command" and isinstance(command, str) and command.strip():
                     yield Hook(file, event, number, position, group.get("matcher"), handler)
+
+
+def is_well_formed(events: Any) -> bool:
+    """Whether each known event holds a list of groups, and each group a list of handlers of a known type."""
+    if not isinstance(events, dict):
+        return False
+    return all(_is_list_of(_is_group, events.get(event, [])) for event in EVENTS)
+
+
+def _is_list_of(fits: Callable[[Any], bool], value: Any) -> bool:
+    return isinstance(value, list) and all(map(fits, value))
+
+
+def _is_group(value: Any) -> bool:
+    return isinstance(value, dict) and _is_list_of(_is_handler, value.get("hooks", []))
+
+
+def _is_handler(value: Any) -> bool:
+    if dig(value, "type") == "command":
+        return isinstance(value.get("command"), str)
+    return dig(value, "type") in ("prompt", "agent", "mcp_tool")
 
 
 def trust_hash(event: str, matcher: str | None, handler: Mapping[str, Any]) -> str:
