@@ -64,8 +64,9 @@ def prompts(done: Run) -> list[str]:
 
 
 def _texts(request: Request) -> Iterator[str]:
+    """The text of each message. Codex splits a long summary into parts, even inside a line."""
     for item in request.body["input"]:
-        yield from (part.get("text", "") for part in item.get("content") or ())
+        yield "".join(part.get("text", "") for part in item.get("content") or ())
 
 
 def _answer(request: Request) -> Reply:
