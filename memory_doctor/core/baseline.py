@@ -1,42 +1,64 @@
-"""An agent's notes as they once were. The caller keeps them; diagnosis only compares."""
+"""An agent's files as they once were. The caller keeps them; diagnosis only compares."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from memory_doctor.core.problem import Content
+from memory_doctor.models.inventory import Role
 
 
 class EarlierNote(NamedTuple):
-    """A note as a snapshot saw it, first at `recorded_at`. `name` is relative to the workspace."""
+    """One recorded version of a file, which a snapshot first saw at `recorded_at`.
+
+    `name` is relative to the workspace, and starts with `../` for a source outside it.
+    """
 
     name: str
     size: int
     sha256: str
-    # Hashes of some of its lines, by which its text is known in another note.
+    # Hashes of some of its lines, by which its text is known where no copy is kept.
     sketch: bytes
     over_limit: bool
     recorded_at: float
+    # The number that users see. It orders versions; the clock orders nothing.
+    version: int = 0
+    role: Role = "note"
 
 
 class Loss(NamedTuple):
-    """A note that has gone or shrunk. `since` is when a snapshot first recorded that, if one has."""
+    """Text of one version that was nowhere when that version was superseded. A file may have several."""
 
     note: EarlierNote
-    kind: Literal["missing", "shrunk"]
+    kind: Literal["missing", "shrunk", "lines"]
+    # When a snapshot first recorded the loss, if one has.
     since: float | None = None
+    # Which of the version's lines are lost. The store keeps it as it is. Empty where that is not yet known.
+    lines: bytes = b""
+    # False while the loss is too small for a finding. Only then may pruning drop it.
+    reported: bool = True
 
 
 @dataclass(frozen=True, eq=False)
 class Earlier:
-    """The notes and losses at the last snapshot.
+    """The newest version of each file that existed at the last snapshot, and the losses carried until then.
 
     It is compared by identity, so pass the same object for as long as the stored state is unchanged.
     """
 
     notes: Mapping[str, EarlierNote]
     losses: Sequence[Loss] = ()
-    # The kept copy of the content with this hash, if there is one.
+    # The kept copy of the content with this hash, unless it is absent or damaged.
     copy: Callable[[str], Content | None] = lambda sha256: None
     # Why the caller could not read its store. Nothing is compared then.
     unavailable: str | None = None
+    # The newest version of the file with this name that has a sound copy.
+    older_copy: Callable[[str], EarlierNote | None] = lambda name: None
+    # By name, why a file's present text has no copy although copies are on.
+    unprotected: Mapping[str, str] = field(default_factory=dict)
+    # By name, the identities of the vendor keys in a file's kept older versions.
+    kept_keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Whether another agent now holds this version's text.
+    moved: Callable[[EarlierNote], bool] = lambda note: False
+    # Whether a copy of the content with this hash is kept, but no longer has that hash.
+    damaged: Callable[[str], bool] = lambda sha256: False
