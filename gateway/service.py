@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from gateway.models.audit import AuditRecords
     from gateway.models.findings import Sighting, Verdict
-    from gateway.models.history import Forgotten, History, Snapshot
+    from gateway.models.history import Forgotten, History, KeysForgotten, Snapshot
     from gateway.models.live import LiveStatus
     from gateway.models.pages import Window
     from gateway.models.sessions import SessionReport, Sessions, SessionType
@@ -88,6 +88,12 @@ class Service(Installation):
         from gateway.operations import forget
 
         return forget.forget(self, note, actor)
+
+    def forget_keys(self, note: Path, actor: Actor | None = None) -> KeysForgotten:
+        """Replace the keys in a file's kept versions by a marker, and keep the rest of their text."""
+        from gateway.operations import forget
+
+        return forget.forget_keys(self, note, actor)
 
     def record_pass(self, agent: Agent, now: float | None = None) -> Diagnosis:
         """Do the timer's work for one agent: a snapshot, its history, due sessions and webhook messages."""

@@ -35,7 +35,7 @@ class AgentSettings(Section):
 class MonitorSettings(Section):
     interval_seconds: float = Field(default=300, ge=0)
     retention_days: int = Field(default=90, ge=1)
-    keep_copies: bool = False
+    keep_copies: bool = True
     copy_max_age_days: int = Field(default=30, ge=1)
     copy_max_megabytes: int = Field(default=256, ge=1)
     webhook_url: str | None = Field(default=None, repr=False)

@@ -11,14 +11,14 @@ from memory_doctor.errors import InvalidInput
 from memory_doctor.text import counted
 
 if TYPE_CHECKING:
-    from gateway.models.history import Snapshot
+    from gateway.models.history import Forgotten, KeysForgotten, Snapshot
 
 commands = group()
 
 
 @command(commands, "snapshot", AGENT_FLAGS)
 def snapshot(scope: Scope, as_json: AsJson = False) -> None:
-    """Record each note's path, size and hash, so that a later loss is noticed."""
+    """Keep a version of each file that has changed, so that a loss is noticed and can be undone."""
     service = scope.service()
     taken = [service.snapshot(agent) for agent in scope.agents(service)]
     service.prune()
@@ -28,6 +28,9 @@ def snapshot(scope: Scope, as_json: AsJson = False) -> None:
         say(service.absence())
     else:
         say(*map(_in_words, taken))
+        for folder in filter(None, (each.first_copies_in for each in taken)):
+            say(f"Exact copies of these files are now kept in {folder}, which only you can read.")
+            say("To keep none, set `keep_copies = false` under [monitor] in the settings.")
         if not service.settings.monitor.keep_copies:
             say("No copies were kept. To restore lost notes, set `keep_copies = true` under [monitor].")
 
@@ -36,6 +39,9 @@ def snapshot(scope: Scope, as_json: AsJson = False) -> None:
 def forget(
     scope: Scope,
     note: Annotated[Path, typer.Argument(metavar="PATH", help="The note. It need not exist any more.")],
+    keys: Annotated[
+        bool, typer.Option("--keys", help="Only replace the keys in its kept versions by a marker.")
+    ] = False,
     yes: Yes = False,
 ) -> None:
     """Erase every copy, excerpt and export of one note from the state folder."""
@@ -44,7 +50,24 @@ def forget(
     require_yes(yes, "erase them for good")
     if note.is_dir():
         raise InvalidInput("That is a folder. Give the path of one note.")
-    gone = scope.service().forget(note, Actor.local())
+    if keys:
+        _report_keys(scope.service().forget_keys(note, Actor.local()), note)
+    else:
+        _report_erasure(scope.service().forget(note, Actor.local()), note)
+
+
+def _report_keys(done: "KeysForgotten", note: Path) -> None:
+    if not done.copies:
+        say("No kept version of that file holds a key.")
+        return
+    say(f"Replaced the keys in {counted(done.copies, 'copy', 'copies')} by a marker.")
+    if done.shared:
+        say(f"Kept {counted(done.shared, 'original')} whose text another file has too.")
+    if note.exists():
+        say("The file itself was not changed. A key that is still in it will be copied again.")
+
+
+def _report_erasure(gone: "Forgotten", note: Path) -> None:
     erased = f"{counted(gone.copies, 'copy', 'copies')}, {counted(gone.excerpts, 'excerpt')}"
     say(f"Erased {erased} and {counted(gone.exports, 'wiki export')}.")
     if gone.shared:
@@ -59,9 +82,9 @@ def _in_words(taken: "Snapshot") -> str:
     if taken.skipped:
         return f"{taken.agent_id}: nothing recorded, as {taken.skipped}"
     parts = [counted(taken.notes, "note")]
+    parts += [counted(taken.versions, "new version")] if taken.versions else []
     parts += [f"{taken.copied:,} newly copied"] if taken.copied else []
-    parts += (
-        [f"{taken.not_copied:,} not copied for lack of room (copy_max_megabytes)"] if taken.not_copied else []
-    )
+    if taken.not_copied_because:
+        parts += [f"{taken.not_copied:,} not copied ({'; '.join(taken.not_copied_because)})"]
     parts += [counted(taken.losses, "loss", "losses")] if taken.losses else []
     return f"{taken.agent_id}: {', '.join(parts)}"

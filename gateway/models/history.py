@@ -5,7 +5,10 @@ from memory_doctor.models.validation import Summary
 
 
 class Snapshot(Payload):
-    """`notCopied` counts the notes for which `copy_max_megabytes` left no room."""
+    """`versions` counts the files that had changed, and `notCopied` those whose present text has no copy.
+
+    `firstCopiesIn` names the folder of copies, in the one snapshot that created it.
+    """
 
     agent_id: str
     notes: int
@@ -13,6 +16,9 @@ class Snapshot(Payload):
     copied: int
     not_copied: int
     skipped: str | None = None
+    versions: int = 0
+    not_copied_because: list[str] | None = None
+    first_copies_in: str | None = None
 
 
 class Pass(Payload):
@@ -31,6 +37,13 @@ class Pass(Payload):
 class History(Payload):
     items: list[Pass]
     next_cursor: str | None = None
+
+
+class KeysForgotten(Payload):
+    """`copies` had keys replaced. `shared` of the originals stay, since another file has the same text."""
+
+    copies: int
+    shared: int
 
 
 class Forgotten(Payload):

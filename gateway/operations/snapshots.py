@@ -1,133 +1,180 @@
-"""Takes a snapshot: each note's path, size and hash, and with `keep_copies` its content."""
+"""Takes a snapshot: a version of each of an agent's files that has changed, and the losses to carry."""
 
-import hashlib
+import codecs
 import os
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
 
 from gateway.installation import Installation
 from gateway.models.history import Snapshot
-from gateway.store import snapshots
-from gateway.store.copies import Copies, Version
+from gateway.operations.copying import Copying, bytes_as_diagnosed, keep_copies
+from gateway.store import snapshots, versions
+from gateway.store.checking import check_some
+from gateway.store.copies import Copies
 from gateway.store.database import Transaction
+from gateway.store.manifests import Manifests
+from gateway.store.versions import CarriedLoss, Version
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.checks.history import NOTE_MISSING, SHRUNK
-from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.notes import Note, note_bytes
+from memory_doctor.core.baseline import Earlier, EarlierNote
+from memory_doctor.models.inventory import Role
+from memory_doctor.scan.notes import Note
 from memory_doctor.scan.sketch import sketch_of
+from memory_doctor.text import printable
 from repair_executor import durable
-
-MEGABYTE = 1024 * 1024
 
 
 def take_snapshot(
-    installation: Installation, agent: Agent, now: float | None = None, *, run_git: bool = True
+    installation: Installation,
+    agent: Agent,
+    now: float | None = None,
+    *,
+    run_git: bool = True,
+    accepted: Collection[str] = (),
 ) -> tuple[Diagnosis, Snapshot]:
-    """Diagnose, and record what the diagnosis saw. A loss that it found stays on record."""
-    with durable.locked(installation.state_dir / "locks" / f"snapshot-{agent.key}.lock", "Another snapshot"):
+    """Diagnose, and record what was seen. Losses stay on record, except those of the `accepted` files."""
+    with snapshot_lock(installation, agent.key):
+        _catch_up(installation, agent)
         diagnosis = installation.diagnose(agent, run_git=run_git)
-        return diagnosis, _Recorder(installation, diagnosis, time.time() if now is None else now).record()
+        recorder = _Recorder(installation, diagnosis, time.time() if now is None else now)
+        return diagnosis, recorder.record(accepted)
+
+
+def accept(installation: Installation, agent: Agent, names: Collection[str]) -> Snapshot:
+    """Make these files' present state their baseline, so that what they have lost is no longer reported.
+
+    The names are relative to the workspace. The old versions stay until they are pruned like any other.
+    """
+    return take_snapshot(installation, agent, run_git=False, accepted=frozenset(names))[1]
+
+
+def snapshot_lock(installation: Installation, key: str) -> AbstractContextManager[None]:
+    return durable.locked(installation.state_dir / "locks" / f"snapshot-{key}.lock", "Another snapshot")
+
+
+def _catch_up(installation: Installation, agent: Agent) -> None:
+    """Bring the store level with the agent's manifest, so that the diagnosis compares with the true past."""
+    manifests = Manifests(installation.state_dir)
+    with installation.database.writing() as connection:
+        manifests.catch_up(connection, agent.key, time.time())
 
 
 class _Recorder:
     def __init__(self, installation: Installation, diagnosis: Diagnosis, now: float) -> None:
-        self._database, self._settings = installation.database, installation.settings.monitor
-        self._diagnosis, self._agent, self._now = diagnosis, diagnosis.agent, now
+        self._installation, self._diagnosis, self._now = installation, diagnosis, now
+        self._agent, self._key = diagnosis.agent, diagnosis.agent.key
         self._copies = Copies(installation.state_dir)
-        self._earlier = self._diagnosis.options.earlier or Earlier({})
+        self._earlier = diagnosis.options.earlier or Earlier({})
+        facts = diagnosis.facts
+        regenerated = {source.path for source in facts.sources if source.regenerated}
+        self._files = {note.name: note for note in facts.files if note.facts and note.path not in regenerated}
+        self._roles: dict[str, Role] = {
+            source.path: source.role for source in facts.sources if source.role != "note"
+        }
+        self._over = {str(load.path) for load in facts.loads if load.is_over}
+        # Without a comparison, a new version could bury the last good one with no loss on record.
+        self._is_blind = diagnosis.losses is None and bool(self._earlier.notes or self._earlier.losses)
+
+    def record(self, accepted: Collection[str]) -> Snapshot:
+        if self._earlier.unavailable:
+            return self._summary(skipped=f"the history store {self._earlier.unavailable}")
         memory = self._diagnosis.memory
-        self._notes = [note for note in memory.tree.notes if note.facts and note.is_filled] if memory else []
+        if not (self._files or self._diagnosis.options.earlier or (memory and memory.is_complete)):
+            return self._summary(skipped="it has no Markdown files")
+        new = [*self._written(), *self._removed()]
+        with self._installation.database.writing() as connection:
+            snapshots.mark_seen(connection, self._key, snapshots.Identity.of(self._agent), self._now)
+            check_some(connection, self._copies, self._key)
+            self._write(connection, new, accepted)
+            wanted = versions.without_copy(connection, self._key) if self._keeps_copies else {}
+        is_first = not self._copies.folder.exists()
+        copying = keep_copies(self._installation, self._diagnosis, self._copyable(wanted))
+        skipped = "its files could not be compared" if self._is_blind and not new else None
+        return self._summary(skipped, len(new), copying, is_first)
 
-    def record(self) -> Snapshot:
-        memory, losses = self._diagnosis.memory, self._diagnosis.losses
-        # Recording now would overwrite the last good state with one that was not really seen.
-        blind = (
-            memory is None or not memory.is_complete or (losses is None and self._diagnosis.options.earlier)
-        )
-        changed = [] if blind else list(self._changed())
-        with self._database.writing() as connection:
-            snapshots.mark_seen(connection, self._agent, self._now)
-            to_copy, no_room = ([], 0) if blind else self._write(connection, changed, losses or [])
-        copied = sum(map(self._copy, to_copy))
-        if copied:
-            with self._database.writing() as connection:
-                snapshots.revise(connection, self._agent, self._now)
-        return Snapshot(
-            agent_id=self._agent.id,
-            notes=0 if blind else len(self._notes),
-            losses=sum(problem.code in (NOTE_MISSING, SHRUNK) for problem in self._diagnosis.problems),
-            copied=copied,
-            not_copied=no_room,
-            skipped="no folder of notes could be compared" if blind else None,
-        )
+    @property
+    def _keeps_copies(self) -> bool:
+        return self._installation.settings.monitor.keep_copies
 
-    def _changed(self) -> Iterator[EarlierNote]:
-        over = {str(load.path) for load in self._diagnosis.loads if load.is_over}
-        for note in self._notes:
-            before, is_over = self._earlier.notes.get(note.name), note.path in over
-            if before and note.facts and before.sha256 == note.facts.sha256:
-                if before.over_limit != is_over:
-                    yield before._replace(over_limit=is_over)
-            elif note.facts and (data := self._bytes_of(note)) is not None:
-                yield EarlierNote(
-                    note.name, len(data), note.facts.sha256, sketch_of(data), is_over, self._now
+    def _written(self) -> Iterator[Version]:
+        for name, note in self._files.items():
+            before = self._earlier.notes.get(name)
+            if before and (self._is_blind or before.sha256 == _hash_of(note)):
+                continue
+            if (data := bytes_as_diagnosed(self._diagnosis, note)) is not None:
+                lines = _line_changes(self._copies.read(before.sha256) if before else b"", data)
+                role, is_over = self._roles.get(note.path, "note"), note.path in self._over
+                yield Version(
+                    name, role, _hash_of(note), len(data), sketch_of(data), is_over, self._now, *lines
                 )
 
-    def _bytes_of(self, note: Note) -> bytes | None:
-        """Read the note. If it has changed since the diagnosis, return None: the next snapshot takes it."""
-        with suppress(OSError):
-            data = note_bytes(Disk(self._diagnosis.fence), note)
-            if note.facts and hashlib.sha256(data).hexdigest() == note.facts.sha256:
-                return data
-        return None
+    def _removed(self) -> Iterator[Version]:
+        absent = self._earlier.notes.keys() - self._files.keys() - self._diagnosis.unjudged
+        for name in () if self._is_blind else sorted(absent):
+            # A file that is merely no source this time has not been removed.
+            if not os.path.isfile(os.path.normpath(self._agent.workspace / name)):
+                before = self._earlier.notes[name]
+                lines = _line_changes(self._copies.read(before.sha256), b"")
+                yield Version(name, before.role, None, 0, b"", False, self._now, *lines)
 
-    def _write(
-        self, connection: Transaction, changed: list[EarlierNote], losses: list[Loss]
-    ) -> tuple[list[Note], int]:
-        before = self._earlier.notes
-        gone = before.keys() - {note.name for note in self._notes} - self._diagnosis.unjudged
-        superseded = [before[name] for name in (*gone, *(note.name for note in changed)) if name in before]
-        versions = [Version(self._path_of(note.name), note.sha256, note.size) for note in superseded]
-        self._copies.mark_last_seen(connection, versions, self._now)
-        snapshots.update_notes(connection, self._agent, changed, gone)
-        losses_changed = losses != list(self._earlier.losses)
-        if losses_changed:
-            snapshots.replace_losses(connection, self._agent, losses, self._now)
-        if gone or changed or losses_changed or self._diagnosis.options.earlier is None:
-            snapshots.revise(connection, self._agent, self._now)
-        return self._register_copies(connection, changed) if self._settings.keep_copies else ([], 0)
+    def _relabelled(self) -> Iterator[EarlierNote]:
+        for name, before in self._earlier.notes.items():
+            if (note := self._files.get(name)) and before.sha256 == _hash_of(note):
+                role, is_over = self._roles.get(note.path, "note"), note.path in self._over
+                if (before.role, before.over_limit) != (role, is_over):
+                    yield before._replace(role=role, over_limit=is_over)
 
-    def _register_copies(self, connection: Transaction, changed: list[EarlierNote]) -> tuple[list[Note], int]:
-        """Record the copies to be made. Returns their notes, and for how many more there is no room.
+    def _write(self, connection: Transaction, new: list[Version], accepted: Collection[str]) -> None:
+        newest, relabelled = versions.newest_seq(connection, self._key), list(self._relabelled())
+        found = self._earlier.losses if self._diagnosis.losses is None else self._diagnosis.losses
+        losses = [
+            CarriedLoss(loss.note.version, loss.kind, loss.since or self._now, loss.lines, loss.reported)
+            for loss in found
+            if loss.note.name not in accepted
+        ]
+        is_first = self._diagnosis.options.earlier is None
+        if new or relabelled or is_first or losses != versions.losses_of(connection, self._key):
+            versions.relabel(connection, relabelled)
+            for version in new:
+                versions.append(connection, self._key, version, self._now)
+            versions.replace_losses(connection, self._key, losses)
+            snapshots.revise(connection, self._key)
+            Manifests(self._installation.state_dir).extend(connection, self._key, newest)
 
-        The row is written before the file, so that `forget` knows of every copy even after a crash.
-        """
-        held, names = self._copies.held(), {note.name for note in changed}
-        room = self._settings.copy_max_megabytes * MEGABYTE - self._copies.needed_bytes(connection)
-        versions, to_copy, no_room = [], [], 0
-        for note in self._notes:
-            sha256 = note.facts.sha256 if note.facts else ""
-            is_new = held.get(sha256) != note.stat.size
-            if note.linked or not (is_new or note.name in names):
-                continue
-            if is_new and note.stat.size > room:
-                no_room += 1
-                continue
-            versions.append(Version(self._path_of(note.name), sha256, note.stat.size))
-            if is_new:
-                room -= note.stat.size
-                held[sha256] = note.stat.size
-                to_copy.append(note)
-        self._copies.register(connection, versions, self._now)
-        return to_copy, no_room
+    def _copyable(self, hashes: dict[str, str]) -> dict[str, Note]:
+        """Pick the files that still hold these texts. A file behind a link is never copied."""
+        notes = (self._files[name] for name in hashes if name in self._files)
+        return {note.name: note for note in notes if not note.linked and _hash_of(note) == hashes[note.name]}
 
-    def _copy(self, note: Note) -> bool:
-        data = self._bytes_of(note)
-        if data is not None and note.facts:
-            self._copies.add(note.facts.sha256, data)
-        return data is not None
+    def _summary(
+        self, skipped: str | None, new: int = 0, copying: Copying | None = None, is_first: bool = False
+    ) -> Snapshot:
+        copied, unprotected = copying or (0, {})
+        memory = self._diagnosis.memory
+        notes = sum(bool(note.facts) and note.is_filled for note in memory.tree.notes) if memory else 0
+        return Snapshot(
+            agent_id=self._agent.id,
+            notes=0 if skipped else notes,
+            losses=sum(problem.code in (NOTE_MISSING, SHRUNK) for problem in self._diagnosis.problems),
+            copied=copied,
+            not_copied=len(unprotected),
+            skipped=skipped,
+            versions=new,
+            not_copied_because=sorted(set(unprotected.values())) or None,
+            first_copies_in=printable(str(self._copies.folder)) if is_first and copied else None,
+        )
 
-    def _path_of(self, name: str) -> str:
-        return os.path.join(self._agent.real_workspace, name)
+
+def _hash_of(note: Note) -> str:
+    return note.facts.sha256 if note.facts else ""
+
+
+def _line_changes(old: bytes | None, new: bytes) -> tuple[int | None, int | None]:
+    """Count the lines added and removed. One that only moved is neither, and binary data has none."""
+    if old is None or b"\0" in old or b"\0" in new:
+        return None, None
+    before, after = (data.removeprefix(codecs.BOM_UTF8).splitlines() for data in (old, new))
+    common = (Counter(before) & Counter(after)).total() if before and after else 0
+    return len(after) - common, len(before) - common

@@ -1,23 +1,66 @@
-"""What the store tells a diagnosis: the notes at the last snapshot, and which findings are dismissed."""
+"""What the store tells a diagnosis: the files at the last snapshot, and which findings are dismissed."""
 
 import os
 import sqlite3
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
 
+from gateway.store import versions
 from gateway.store.copies import Copies
 from gateway.store.database import Database, StoreUnusable
 from gateway.store.ledger import dismissed_ids
 from memory_doctor import Agent
 from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
+from memory_doctor.core.problem import Content
 
-NOTE_COLUMNS = "name, size, sha256, sketch, over_limit, recorded_at"
+# The fields of an `EarlierNote`, from the table `versions` under the name `v`.
+NOTE_COLUMNS = "v.name, v.size, v.sha256, v.sketch, v.over_limit, v.recorded_at, v.seq, v.role"
 _MOST_KEPT_NOTES = 250_000
+
+
+class _Offers:
+    """Hands out copies, and notices when one has changed since, as a diagnosis that used it is then stale."""
+
+    def __init__(self, copies: Copies) -> None:
+        self._copies = copies
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._has_failed = False
+
+    def content(self, sha256: str) -> Content | None:
+        self._stamps.setdefault(sha256, self._stamp(sha256))
+        return None if self._copies.read(sha256) is None else Content(sha256, partial(self._read, sha256))
+
+    def is_damaged(self, sha256: str) -> bool:
+        return self.content(sha256) is None and bool(self._stamp(sha256))
+
+    def still_hold(self) -> bool:
+        stamps = self._stamps.copy().items()
+        return not self._has_failed and all(self._stamp(sha256) == stamp for sha256, stamp in stamps)
+
+    def _read(self, sha256: str) -> bytes:
+        data = self._copies.read(sha256)
+        self._has_failed |= data is None  # a failing disk changes no timestamp
+        return (self._copies.folder / sha256).read_bytes() if data is None else data
+
+    def _stamp(self, sha256: str) -> tuple[int, ...]:
+        with suppress(OSError):
+            found = os.stat(f"{self._copies.folder}/{sha256}")
+            return found.st_ino, found.st_size, found.st_ctime_ns
+        return ()
+
+
+class _Kept(NamedTuple):
+    revision: str
+    earlier: Earlier
+    offers: _Offers
 
 
 class Baselines:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._kept: dict[str, tuple[str, Earlier]] = {}
+        self._kept: dict[str, _Kept] = {}
 
     def of(self, agent: Agent) -> tuple[Earlier | None, frozenset[str]]:
         """Return the agent's last snapshot, if any, and the ids of the dismissed findings.
@@ -37,25 +80,62 @@ class Baselines:
         if row is None:
             return None
         kept = self._kept.get(key)
-        if kept is None or kept[0] != row[0]:
-            kept = row[0], self._read(connection, key)
-            if sum(1 + len(earlier.notes) for _, earlier in list(self._kept.values())) > _MOST_KEPT_NOTES:
+        if kept is None or kept.revision != row[0] or not kept.offers.still_hold():
+            offers = _Offers(Copies(self._database.state_dir))
+            kept = _Kept(row[0], self._read(connection, key, offers), offers)
+            if sum(1 + len(each.earlier.notes) for each in list(self._kept.values())) > _MOST_KEPT_NOTES:
                 self._kept.clear()
             self._kept[key] = kept
-        return kept[1]
+        return kept.earlier
 
-    def _read(self, connection: sqlite3.Connection, key: str) -> Earlier:
-        notes = map(
-            _note, connection.execute(f"SELECT {NOTE_COLUMNS} FROM notes WHERE agent_key = ?", (key,))
+    def _read(self, connection: sqlite3.Connection, key: str, offers: _Offers) -> Earlier:
+        notes = connection.execute(
+            f"SELECT {NOTE_COLUMNS} FROM notes CROSS JOIN versions v USING (seq) WHERE notes.agent_key = ?",
+            (key,),
         )
-        by_name = {note.name: note for note in notes}
-        rows = connection.execute(
-            f"SELECT {NOTE_COLUMNS}, kind, since FROM losses WHERE agent_key = ?", (key,)
+        losses = connection.execute(
+            f"""SELECT {NOTE_COLUMNS}, kind, since, lines, reported FROM losses CROSS JOIN versions v
+                USING (seq) WHERE losses.agent_key = ? ORDER BY losses.rowid""",
+            (key,),
         )
-        losses = [Loss(_note(row[:-2]), *row[-2:]) for row in rows]
-        return Earlier(by_name, losses, Copies(self._database.state_dir).content)
+        return Earlier(
+            {note.name: note for note in map(earlier_note, notes)},
+            [
+                Loss(earlier_note(row), kind, since, lines, bool(on))
+                for *row, kind, since, lines, on in losses
+            ],
+            offers.content,
+            older_copy=partial(self._older_copy, key, offers),
+            unprotected=versions.unprotected(connection, key),
+            damaged=offers.is_damaged,
+            kept_keys=_kept_keys(connection, key),
+        )
+
+    def _older_copy(self, key: str, offers: _Offers, name: str) -> EarlierNote | None:
+        with suppress(StoreUnusable), self._database.reading() as connection:
+            rows = connection.execute(
+                f"""SELECT {NOTE_COLUMNS} FROM versions v CROSS JOIN copies USING (sha256)
+                    WHERE agent_key = ? AND name = ? ORDER BY seq DESC""",
+                (key, os.fsencode(name)),
+            )
+            return next((note for note in map(earlier_note, rows) if offers.content(note.sha256)), None)
+        return None
 
 
-def _note(row: tuple[Any, ...]) -> EarlierNote:
-    name, size, sha256, sketch, over_limit, recorded_at = row
-    return EarlierNote(os.fsdecode(name), size, sha256, sketch, bool(over_limit), recorded_at)
+def earlier_note(row: Sequence[Any]) -> EarlierNote:
+    """Make the record from a row of `NOTE_COLUMNS`."""
+    name, size, sha256, sketch, over_limit, recorded_at, seq, role = row
+    return EarlierNote(os.fsdecode(name), size, sha256, sketch, bool(over_limit), recorded_at, seq, role)
+
+
+def _kept_keys(connection: sqlite3.Connection, key: str) -> dict[str, tuple[str, ...]]:
+    rows = connection.execute(
+        """SELECT DISTINCT name, keys FROM copies INDEXED BY copies_with_keys
+           CROSS JOIN versions INDEXED BY versions_by_hash USING (sha256)
+           WHERE keys != '' AND agent_key = ?""",
+        (key,),
+    )
+    found: dict[str, set[str]] = {}
+    for name, keys in rows:
+        found.setdefault(os.fsdecode(name), set()).update(keys.split())
+    return {name: tuple(sorted(keys)) for name, keys in found.items()}

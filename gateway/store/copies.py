@@ -1,103 +1,140 @@
-"""Kept copies of notes: one 0600 file per distinct content, named by its hash."""
+"""Kept copies of files: one 0600 file per distinct content, named by its hash.
 
+A copy is checked against its name whenever it is read, so one that is half written is merely absent.
+The table `copies` lists those that were whole and on disk when last looked at.
+"""
+
+import ctypes
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from memory_doctor.core.problem import Content
 from repair_executor import durable
 
-# Copies that are never pruned: those of lost notes, and of each note's present version, in case it is lost.
-_NEEDED = "SELECT sha256 FROM notes UNION SELECT sha256 FROM losses"
-
-
-class Version(NamedTuple):
-    """One content of the note at this real path."""
-
-    path: str
-    sha256: str
-    size: int
+# From this many new copies on, flushing their file system once is cheaper than flushing each.
+_MANY_COPIES = 200
 
 
 class Copies:
     def __init__(self, state_dir: Path) -> None:
-        self._folder = state_dir / "copies"
+        self.folder = state_dir / "copies"
 
-    def content(self, sha256: str) -> Content | None:
-        """Return the copy with this hash. A damaged one counts as absent, as it would fail a whole repair."""
-        path = self._folder / sha256
+    def read(self, sha256: str) -> bytes | None:
+        """Return the text with this hash, or None if its copy is absent or damaged."""
         with suppress(OSError):
-            if hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
-                return Content(sha256, path.read_bytes)
+            data = (self.folder / sha256).read_bytes()
+            if hashlib.sha256(data).hexdigest() == sha256:
+                return data
         return None
 
-    def held(self) -> dict[str, int]:
-        """List the copies on disk, as a size for each name."""
-        with durable.state_errors(self._folder, "read"):
-            entries = list(os.scandir(self._folder)) if self._folder.exists() else []
-        sizes = {}
-        for entry in entries:
-            with suppress(FileNotFoundError):
-                sizes[entry.name] = entry.stat().st_size
-        return sizes
+    def content(self, sha256: str) -> Content | None:
+        """Offer the copy with this hash. A damaged one counts as absent, as it would fail a whole repair."""
+        return None if self.read(sha256) is None else Content(sha256, (self.folder / sha256).read_bytes)
 
-    def add(self, sha256: str, data: bytes) -> None:
-        durable.write_file(self._folder / sha256, data)
+    def write(self, sha256: str, data: bytes) -> None:
+        """Write a copy, or mend it. Call `flush` before you register it."""
+        path = durable.make_folder(self.folder) / sha256
+        with durable.state_errors(path):
+            # Not truncated first: another agent's snapshot may just have written the same bytes.
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, durable.FILE_MODE)
+            try:
+                os.fchmod(descriptor, durable.FILE_MODE)
+                durable.write_all(descriptor, data)
+                os.ftruncate(descriptor, len(data))
+            except OSError:
+                if self.read(sha256) is None:
+                    path.unlink()  # on a full disk, the store needs that room
+                raise
+            finally:
+                os.close(descriptor)
 
-    def register(self, connection: sqlite3.Connection, versions: Iterable[Version], now: float) -> None:
-        """Record which note each copy is of."""
-        connection.executemany(
-            "REPLACE INTO copies VALUES (?, ?, ?, ?)",
-            [(os.fsencode(each.path), each.sha256, each.size, now) for each in versions],
-        )
+    def flush(self, hashes: Collection[str]) -> None:
+        """Force these copies to disk."""
+        with durable.state_errors(self.folder):
+            if len(hashes) >= _MANY_COPIES and _flush_file_system(self.folder):
+                return
+            for sha256 in hashes:
+                with (self.folder / sha256).open("rb") as file:
+                    os.fsync(file.fileno())
+            if hashes:
+                durable.flush_folder(self.folder)
 
-    def mark_last_seen(self, connection: sqlite3.Connection, versions: Iterable[Version], now: float) -> None:
-        """Record that these versions were current until now. A copy's age counts from then."""
-        connection.executemany(
-            "UPDATE copies SET seen_at = ? WHERE path = ? AND sha256 = ?",
-            [(now, os.fsencode(each.path), each.sha256) for each in versions],
-        )
+    def adopt(self, connection: sqlite3.Connection, sha256: str | None, size: int) -> None:
+        """Register a copy that is already there, if it is sound."""
+        if sha256 and self.read(sha256) is not None:
+            register(connection, sha256, size, None)
 
-    def needed(self, connection: sqlite3.Connection) -> set[str]:
-        return {sha256 for (sha256,) in connection.execute(_NEEDED)}
+    def erase_unused(self, connection: sqlite3.Connection, hashes: Iterable[str]) -> int:
+        """Remove those of these copies that no version names, and return how many files there were."""
+        erased = 0
+        with durable.state_errors(self.folder, "remove from"):
+            for sha256 in hashes:
+                if not is_named(connection, sha256):
+                    unregister(connection, sha256)
+                    with suppress(FileNotFoundError):
+                        os.unlink(self.folder / sha256)
+                        erased += 1
+            if erased:
+                durable.flush_folder(self.folder)
+        return erased
 
-    def needed_bytes(self, connection: sqlite3.Connection) -> int:
-        rows = connection.execute(f"SELECT DISTINCT sha256, size FROM copies WHERE sha256 IN ({_NEEDED})")
-        return sum(size for _, size in rows)
-
-    def erase(self, connection: sqlite3.Connection, hashes: Iterable[str]) -> int:
-        """Remove these copies and their rows, and return how many files there were."""
-        doomed = set(hashes)
-        present = doomed & self.held().keys()
-        for sha256 in present:
-            durable.remove_file(self._folder / sha256)
-        rows = [row for row in connection.execute("SELECT path, sha256 FROM copies") if row[1] in doomed]
-        connection.executemany("DELETE FROM copies WHERE path = ? AND sha256 = ?", rows)
-        return len(present)
+    def erase_released(self, connection: sqlite3.Connection) -> None:
+        """Remove the copies that an earlier transaction released, unless a version names them again."""
+        if hashes := [sha256 for (sha256,) in connection.execute("SELECT sha256 FROM released")]:
+            self.erase_unused(connection, hashes)
+            connection.execute("DELETE FROM released")
 
     def unclaimed(self, connection: sqlite3.Connection) -> list[Path]:
-        """Files that no row names: half-written ones, and those of a store that has been replaced."""
-        claimed = {sha256 for (sha256,) in connection.execute("SELECT sha256 FROM copies")}
-        return [self._folder / name for name in self.held().keys() - claimed]
+        """List the files that no version names: those of a store that was replaced and left no manifest."""
+        return [path for path in self.folder.glob("*") if not is_named(connection, path.name)]
 
-    def prune(self, connection: sqlite3.Connection, older_than: float, most_bytes: int) -> None:
-        """Erase the copies that are not needed and are too old or over the size cap, oldest first."""
-        spare = connection.execute(
-            f"""SELECT sha256, size, max(seen_at) FROM copies WHERE sha256 NOT IN ({_NEEDED})
-                GROUP BY sha256 ORDER BY 3 DESC"""
-        ).fetchall()
-        total, doomed = self.needed_bytes(connection) if spare else 0, []
-        for sha256, size, seen_at in spare:
-            total += size
-            if seen_at < older_than or total > most_bytes:
-                doomed.append(sha256)
-        if doomed:
-            self.erase(connection, doomed)
-        for path in self.unclaimed(connection):
-            with suppress(OSError):
-                if path.stat().st_mtime < older_than:
-                    path.unlink()
+
+def register(connection: sqlite3.Connection, sha256: str, size: int, keys: Iterable[str] | None) -> None:
+    """Record a sound copy, with the identities of the keys in it, or None if they were not looked for."""
+    connection.execute(
+        "INSERT INTO copies VALUES (?, ?, ?) ON CONFLICT (sha256) DO UPDATE SET keys = excluded.keys",
+        (sha256, size, None if keys is None else " ".join(sorted(keys))),
+    )
+
+
+def unregister(connection: sqlite3.Connection, sha256: str) -> None:
+    connection.execute("DELETE FROM copies WHERE sha256 = ?", (sha256,))
+
+
+def release(connection: sqlite3.Connection, sha256: str) -> None:
+    """Mark a copy for `erase_released` if no version names it. Erasing it before the commit could lose it."""
+    if not is_named(connection, sha256):
+        unregister(connection, sha256)
+        connection.execute("INSERT OR IGNORE INTO released VALUES (?)", (sha256,))
+
+
+def is_named(connection: sqlite3.Connection, sha256: str) -> bool:
+    return connection.execute("SELECT 1 FROM versions WHERE sha256 = ?", (sha256,)).fetchone() is not None
+
+
+def total_bytes(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT bytes FROM copy_total").fetchone()[0])
+
+
+def needed_bytes(connection: sqlite3.Connection) -> int:
+    """Add up the copies of each file's last text and of each reported loss."""
+    return int(
+        connection.execute(
+            """SELECT total(size) FROM copies WHERE sha256 IN (SELECT sha256 FROM versions
+               WHERE superseded_at IS NULL OR seq IN (SELECT seq FROM losses WHERE reported))"""
+        ).fetchone()[0]
+    )
+
+
+def _flush_file_system(folder: Path) -> bool:
+    """Flush all of the file system that holds this folder. Returns False where that cannot be done."""
+    syncfs = getattr(ctypes.CDLL(None), "syncfs", None)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        return syncfs is not None and syncfs(descriptor) == 0
+    finally:
+        os.close(descriptor)

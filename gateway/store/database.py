@@ -2,11 +2,13 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+from gateway.store import format2
 from memory_doctor.errors import StateError
 from memory_doctor.text import printable
 from repair_executor import durable
@@ -18,7 +20,7 @@ _NOTE_COLUMNS = """agent_key TEXT NOT NULL, name BLOB NOT NULL, size INTEGER NOT
     sketch BLOB NOT NULL, over_limit INTEGER NOT NULL, recorded_at REAL NOT NULL"""
 
 # Entry n takes a store from format n to n + 1. A released entry never changes: add one instead.
-MIGRATIONS: Sequence[Sequence[str]] = (
+MIGRATIONS: Sequence[Sequence[str | Callable[[sqlite3.Connection], None]]] = (
     (
         """CREATE TABLE agents (agent_key TEXT PRIMARY KEY, workspace BLOB NOT NULL, revision TEXT NOT NULL,
             seen_at REAL NOT NULL)""",
@@ -45,6 +47,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         """CREATE TABLE outbox (seq INTEGER PRIMARY KEY AUTOINCREMENT, body BLOB NOT NULL,
             attempts INTEGER NOT NULL DEFAULT 0)""",
     ),
+    (format2.migrate,),
 )
 
 
@@ -62,6 +65,8 @@ class Database:
     def __init__(self, state_dir: Path) -> None:
         self.state_dir = state_dir
         self.path = state_dir / "history.sqlite"
+        self._previewing = threading.RLock()
+        self._preview: tuple[object, sqlite3.Connection] | None = None
 
     @property
     def exists(self) -> bool:
@@ -73,12 +78,11 @@ class Database:
         with self._errors(), closing(self._connect() if self.exists else _in_memory()) as connection:
             connection.execute("BEGIN")
             if self._version(connection) == len(MIGRATIONS):
+                self._preview = None
                 yield connection
                 return
-            with closing(_in_memory()) as copy:
-                connection.backup(copy)
-                self._migrate(copy)
-                yield copy
+            with self._previewing:
+                yield self._migrated_in_memory(connection)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -91,6 +95,19 @@ class Database:
             self._migrate(connection)
             yield connection
             connection.execute("COMMIT")
+
+    def _migrated_in_memory(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        """Copy the store and migrate the copy, once for as long as the file stays the same."""
+        found = self.path.stat() if self.path.exists() else None
+        stamp = found and (found.st_ino, found.st_size, found.st_ctime_ns)
+        preview = self._preview
+        if preview is None or preview[0] != stamp:
+            copy = _in_memory()
+            connection.backup(copy)
+            copy.execute("BEGIN")
+            self._migrate(copy)
+            preview = self._preview = stamp, copy
+        return preview[1]
 
     def _connect(self) -> sqlite3.Connection:
         uri = f"file:{quote(os.fsencode(self.path))}?mode=rw"
@@ -105,8 +122,11 @@ class Database:
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         for version in range(self._version(connection), len(MIGRATIONS)):
-            for statement in MIGRATIONS[version]:
-                connection.execute(statement)
+            for step in MIGRATIONS[version]:
+                if isinstance(step, str):
+                    connection.execute(step)
+                else:
+                    step(connection)
             connection.execute(f"PRAGMA user_version = {version + 1}")
 
     @contextmanager
@@ -123,5 +143,12 @@ class Database:
             raise StoreUnusable(self.path, cause, "state_unusable") from error
 
 
+class _SelfClosing(sqlite3.Connection):
+    """Closes when its last reader lets go of it."""
+
+    def __del__(self) -> None:
+        self.close()
+
+
 def _in_memory() -> sqlite3.Connection:
-    return sqlite3.connect(":memory:", isolation_level=None)
+    return sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False, factory=_SelfClosing)

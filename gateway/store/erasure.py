@@ -1,45 +1,79 @@
-"""Deletes the rows and excerpts of one note."""
+"""Finds the versions of one file, and erases them or the excerpts of it."""
 
 import json
 import os
-import secrets
 import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from memory_doctor.scan.fence import is_within
 from memory_doctor.text import printable
 
 
-def release_versions(connection: sqlite3.Connection, real: str, needed: set[str]) -> set[str]:
-    """Delete the rows that tie copies to this note, and return the hashes of those copies.
+class File(NamedTuple):
+    """A file as one agent names it. Copies from format 1 whose agent had no record have "" and a path."""
 
-    This covers its former names too: paths that have gone, and that shared a version with it.
+    agent_key: str
+    name: bytes
+
+
+def files_at(connection: sqlite3.Connection, paths: set[str]) -> set[File]:
+    """Find the file with these spellings under every agent, and under its former names.
+
+    A former name is one that has gone, with no loss on record, and whose last text this file began with.
     """
-    versions: dict[bytes, set[str]] = {}
-    for path, sha256 in connection.execute("SELECT path, sha256 FROM copies"):
-        versions.setdefault(path, set()).add(sha256)
-    hashes, names = set[str](), [os.fsencode(real)]
-    while names:
-        connection.executemany("DELETE FROM copies WHERE path = ?", [(name,) for name in names])
-        hashes = hashes.union(*(versions.pop(name, ()) for name in names))
-        names = [
-            path
-            for path, own in versions.items()
-            if own & hashes and not own & needed and not os.path.lexists(path)
-        ]
-    return hashes
+    workspaces = {"": {"/"}} | {
+        key: {os.fsdecode(each) for each in spellings if each}
+        for key, *spellings in connection.execute("SELECT agent_key, workspace, spelt_workspace FROM agents")
+    }
+    names = {
+        File(key, os.fsencode(os.path.relpath(path, folder) if key else path))
+        for key, folders in workspaces.items()
+        for folder in folders
+        for path in paths
+    }
+    found: set[File] = set()
+    while names := {file for file in names - found if hashes_of(connection, [file])}:
+        found |= names
+        names = {former for file in names for former in _former_names(connection, file)}
+    return found
 
 
-def erase_records(connection: sqlite3.Connection, real: str) -> set[str]:
-    """Delete the note from every snapshot, and return the hashes that were recorded for it."""
-    hashes: set[str] = set()
-    for key, workspace in connection.execute("SELECT agent_key, workspace FROM agents").fetchall():
-        if is_within(real, os.fsdecode(workspace)):
-            row = (key, os.fsencode(os.path.relpath(real, os.fsdecode(workspace))))
-            for table in ("notes", "losses"):
-                where = f"FROM {table} WHERE agent_key = ? AND name = ?"
-                hashes.update(sha256 for (sha256,) in connection.execute(f"SELECT sha256 {where}", row))
-                connection.execute(f"DELETE {where}", row)
-    return hashes
+def _former_names(connection: sqlite3.Connection, file: File) -> list[File]:
+    """List the removed names whose last text this file began with."""
+    rows = connection.execute(
+        """SELECT old.name FROM versions new
+           CROSS JOIN versions old INDEXED BY versions_by_hash USING (sha256)
+           WHERE new.agent_key = :key AND new.name = :name AND new.change = 'added' AND new.size > 0
+           AND old.agent_key = :key AND old.superseded_at IS NULL
+           AND EXISTS (SELECT 1 FROM versions WHERE agent_key = :key AND name = old.name AND seq > old.seq)
+           AND NOT EXISTS (SELECT 1 FROM losses WHERE seq = old.seq)""",
+        {"key": file.agent_key, "name": file.name},
+    )
+    return [File(file.agent_key, name) for (name,) in rows]
+
+
+def hashes_of(connection: sqlite3.Connection, files: Iterable[File]) -> set[str]:
+    query = "SELECT sha256 FROM versions WHERE agent_key = ? AND name = ?"
+    return {sha256 for file in files for (sha256,) in connection.execute(query, file) if sha256}
+
+
+def erase_versions(connection: sqlite3.Connection, files: Iterable[File]) -> None:
+    """Delete every version of these files, and their losses."""
+    of_file = "WHERE agent_key = ? AND name = ?"
+    for file in files:
+        connection.execute(f"DELETE FROM losses WHERE seq IN (SELECT seq FROM versions {of_file})", file)
+        for table in ("notes", "versions"):
+            connection.execute(f"DELETE FROM {table} {of_file}", file)
+
+
+def replace_text(
+    connection: sqlite3.Connection, files: Iterable[File], old: str, new: tuple[str, int, bytes]
+) -> None:
+    """Give the versions of these files that had the hash `old` a `new` hash, size and sketch."""
+    connection.executemany(
+        "UPDATE versions SET sha256 = ?, size = ?, sketch = ? WHERE (agent_key, name, sha256) = (?, ?, ?)",
+        [(*new, *file, old) for file in files],
+    )
 
 
 def erase_excerpts(connection: sqlite3.Connection, paths: set[str]) -> int:
@@ -55,8 +89,3 @@ def erase_excerpts(connection: sqlite3.Connection, paths: set[str]) -> int:
                 erased += any([finding.pop("excerpt", None), finding.pop("cutHeadings", None)])
         connection.execute("UPDATE sessions SET report = ? WHERE id = ?", (json.dumps(report), session_id))
     return erased
-
-
-def revise_all(connection: sqlite3.Connection) -> None:
-    """Give every snapshot a new revision, so that no process goes on using a cached one."""
-    connection.execute("UPDATE agents SET revision = ?", (secrets.token_hex(8),))

@@ -2,8 +2,6 @@
 
 import sqlite3
 
-from memory_doctor.checks.history import LOSS_SECONDS
-
 DAY_SECONDS = 24 * 3600
 _MOST_SESSIONS_PER_AGENT = 500
 _MOST_PASSES_PER_AGENT = 5000
@@ -12,11 +10,6 @@ _MOST_UNSENT = 1000
 
 def prune_rows(connection: sqlite3.Connection, horizon: float, now: float) -> None:
     """Delete what is older than `horizon`, and the oldest rows of a table that is over its cap."""
-    # The snapshot of an agent that has gone is kept for at least as long as a loss is reported.
-    connection.execute("DELETE FROM agents WHERE seen_at < ?", (min(horizon, now - LOSS_SECONDS),))
-    if connection.total_changes:
-        for table in ("notes", "losses"):
-            connection.execute(f"DELETE FROM {table} WHERE agent_key NOT IN (SELECT agent_key FROM agents)")
     connection.execute("DELETE FROM passes WHERE at < ?", (horizon,))
     # After a day, one pass an hour is enough for a trend.
     connection.execute(
@@ -35,7 +28,7 @@ def prune_rows(connection: sqlite3.Connection, horizon: float, now: float) -> No
         )
     connection.execute(
         """DELETE FROM findings WHERE resolved_at < :horizon OR (first_seen < :horizon AND agent_key != ''
-           AND agent_key NOT IN (SELECT agent_key FROM passes))""",
+           AND agent_key NOT IN (SELECT agent_key FROM passes UNION SELECT agent_key FROM agents))""",
         {"horizon": horizon},
     )
     connection.execute(f"DELETE FROM outbox WHERE seq <= (SELECT max(seq) FROM outbox) - {_MOST_UNSENT}")

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -108,12 +108,26 @@ def mask_secrets(text: str, at_least: Certainty = Certainty.POSSIBLE) -> str:
     """Replace each credential by a marker. Line numbers stay as they were."""
     data = text.encode(errors="replace")
     found = [credential for credential in find_credentials(data) if credential.certainty >= at_least]
+    return masked(data, found).decode(errors="replace")
+
+
+def certain_credentials(data: bytes) -> list[Credential]:
+    return [each for each in find_credentials(data) if each.certainty == Certainty.CERTAIN]
+
+
+def key_identities(data: bytes) -> set[str]:
+    """The identities of the vendors' keys and private keys that are certainly in this text."""
+    return {identity(data, each) for each in certain_credentials(data) if not is_guessable(each.kind)}
+
+
+def masked(data: bytes, found: Iterable[Credential]) -> bytes:
+    """Replace these credentials by a marker, and keep every other byte and every line number."""
     parts, position = [], 0
     for credential in found:
         breaks = data.count(b"\n", credential.start, credential.end)
         parts += [data[position : credential.start], MASK.encode(), b"\n" * breaks]
         position = credential.end
-    return b"".join([*parts, data[position:]]).decode(errors="replace")
+    return b"".join([*parts, data[position:]])
 
 
 def _vendor_keys(data: bytes) -> Iterator[Credential]:

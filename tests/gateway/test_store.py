@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import stat
 import time
@@ -28,7 +29,8 @@ def copies(home):
     return {path.read_text() for path in (home.state / "copies").iterdir()}
 
 
-def test_by_default_a_snapshot_keeps_no_text_and_a_loss_has_no_repair(home):
+def test_with_copies_off_a_snapshot_keeps_no_text_and_a_loss_has_no_repair(home):
+    home.configure("[monitor]\nkeep_copies = false\n")
     claw = Claw(home)
     assert home.run("snapshot").stdout.startswith("main: 2 notes")
     (claw.workspace / "memory/2026-01-05.md").unlink()
@@ -69,7 +71,7 @@ def test_pruning_goes_by_age_and_size_and_spares_the_copy_of_a_loss(home):
         claw.write("memory/big.md", version)
         take_snapshot(service, service.agent())
     prune(service)
-    assert copies(home) & set(versions) == set(versions[2:])
+    assert copies(home) & set(versions) == {versions[0], versions[3]}
     prune(service, time.time() + 3 * DAY_SECONDS)
     assert copies(home) & set(versions) == {versions[3]} and LONG in copies(home)
     assert {stat.S_IMODE(path.stat().st_mode) for path in home.state.rglob("*") if path.is_file()} == {0o600}
@@ -125,7 +127,7 @@ def test_passes_are_thinned_after_a_day_and_dropped_after_the_retention(home):
                 for t in ("passes", "sessions", "notes")
             ]
 
-    assert [remaining(0), remaining(1), remaining(91)] == [[6, 1, 2], [1, 1, 2], [0, 0, 0]]
+    assert [remaining(0), remaining(1), remaining(91)] == [[6, 1, 3], [1, 1, 3], [0, 0, 3]]
 
 
 def test_a_dismissed_finding_stays_visible_stops_counting_and_loses_its_proposal(home):
@@ -230,12 +232,13 @@ def test_forget_follows_a_rename_and_spares_what_another_note_needs(home):
     assert [repair.target for repair in claw.diagnose().proposals.supported] == twins[1:]
 
 
-def test_copies_of_a_replaced_store_are_named_and_age_out(home):
+def test_copies_that_no_store_and_no_manifest_names_are_counted_and_never_age_out(home):
     Loss(home)
+    shutil.rmtree(home.state / "manifests")
     (home.state / "history.sqlite").unlink()
     assert "Kept 2 copies of an earlier store" in home.run("forget", "notes/MEMORY.md", "--yes").stdout
     prune(home.service(), time.time() + 31 * DAY_SECONDS)
-    assert copies(home) == set()
+    assert len(copies(home)) == 2
 
 
 def test_a_damaged_copy_is_written_again(home):

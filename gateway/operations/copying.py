@@ -1,0 +1,79 @@
+"""Copies the files whose newest version has no copy yet, and records why any could not be copied."""
+
+import errno
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from gateway.installation import Installation
+from gateway.store import snapshots, versions
+from gateway.store.copies import Copies, needed_bytes, register, total_bytes
+from memory_doctor import Diagnosis
+from memory_doctor.errors import StateError, errno_name
+from memory_doctor.scan.disk import Disk
+from memory_doctor.scan.notes import Note, note_bytes
+from memory_doctor.scan.secrets import key_identities
+
+MEGABYTE = 1024 * 1024
+_NO_ROOM = "`copy_max_megabytes` leaves no room"
+
+
+class Copying(NamedTuple):
+    copied: int
+    # Why each of the other files has no copy, by its name.
+    unprotected: Mapping[str, str]
+
+
+def keep_copies(installation: Installation, diagnosis: Diagnosis, notes: Mapping[str, Note]) -> Copying:
+    """Copy these files. Their versions are on record already, so `forget` finds a copy even after a kill."""
+    copies, key = Copies(installation.state_dir), diagnosis.agent.key
+    room = _room(installation, sum(note.stat.size for note in notes.values())) if notes else 0
+    written: dict[str, tuple[int, set[str]]] = {}
+    unprotected = {}
+    # The smallest go first, so that one huge file cannot take the room of many.
+    for note in sorted(notes.values(), key=lambda note: note.stat.size):
+        if note.facts is None or note.facts.sha256 in written:
+            continue
+        if note.stat.size > room:
+            unprotected[note.name] = _NO_ROOM
+        elif (data := bytes_as_diagnosed(diagnosis, note)) is not None:
+            try:
+                copies.write(note.facts.sha256, data)
+            except StateError as error:
+                unprotected[note.name] = _cause(error)
+            else:
+                room -= len(data)
+                written[note.facts.sha256] = len(data), key_identities(data)
+    copies.flush(written)
+    with installation.database.writing() as connection:
+        for sha256, (size, keys) in written.items():
+            register(connection, sha256, size, keys)
+        if written or unprotected != versions.unprotected(connection, key):
+            versions.mark_unprotected(connection, key, unprotected)
+            snapshots.revise(connection, key)
+    return Copying(len(written), unprotected)
+
+
+def bytes_as_diagnosed(diagnosis: Diagnosis, note: Note) -> bytes | None:
+    """Read the file. If it has changed since the diagnosis, return None: the next snapshot takes it."""
+    with suppress(OSError):
+        data = note_bytes(Disk(diagnosis.fence), note)
+        if note.facts and hashlib.sha256(data).hexdigest() == note.facts.sha256:
+            return data
+    return None
+
+
+def _room(installation: Installation, wanted: int) -> int:
+    """How many bytes may be added. Copies that pruning can take count as room, but finding them is slow."""
+    cap = installation.settings.monitor.copy_max_megabytes * MEGABYTE
+    with installation.database.reading() as connection:
+        free = cap - total_bytes(connection)
+        return free if wanted <= free else cap - needed_bytes(connection)
+
+
+def _cause(error: StateError) -> str:
+    cause = error.__cause__
+    if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the state folder's disk is full"
+    return f"its copy cannot be written ({errno_name(cause) if isinstance(cause, OSError) else error.reason})"

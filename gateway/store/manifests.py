@@ -1,0 +1,124 @@
+"""A second record of each agent's versions and losses, from which a replaced store gets its history back.
+
+A manifest has one line of JSON for each snapshot that changed something. The line is flushed before the
+store commits, so the manifest is never behind. It holds names and hashes, and no text.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gateway.store import snapshots, versions
+from gateway.store.copies import Copies
+from gateway.store.snapshots import Identity
+from gateway.store.versions import CarriedLoss, Version
+from repair_executor import durable
+
+_FORMAT = 1
+# A manifest is written anew, without what has been pruned, once it has doubled and grown by this much.
+_SLACK_BYTES = 256 * 1024
+
+
+class _Entry(NamedTuple):
+    identity: Identity
+    versions: dict[int, Version]
+    losses: list[CarriedLoss]
+
+
+class Manifests:
+    def __init__(self, state_dir: Path) -> None:
+        self._folder = state_dir / "manifests"
+        self._copies = Copies(state_dir)
+
+    def agent_keys(self) -> list[str]:
+        return [path.stem for path in self._folder.glob("*.jsonl")]
+
+    def is_in_step(self, connection: sqlite3.Connection, key: str) -> bool:
+        """Whether the manifest is as the store left it, or neither knows the agent."""
+        row = connection.execute("SELECT manifest_size FROM agents WHERE agent_key = ?", (key,)).fetchone()
+        size = self._size(key)
+        return size is None if row is None else size is not None and size == row[0]
+
+    def catch_up(self, connection: sqlite3.Connection, key: str, now: float) -> None:
+        """Take over what only the manifest knows, as after a kill or when the store has been replaced."""
+        if self.is_in_step(connection, key):
+            return
+        newest, numbers = versions.newest_seq(connection, key), dict[int, int]()
+        for entry in self._entries(key):
+            snapshots.mark_seen(connection, key, entry.identity, now)
+            for seq, version in entry.versions.items():
+                if seq > newest:
+                    numbers[seq] = versions.append(connection, key, version, now)
+                    self._copies.adopt(connection, version.sha256, version.size)
+            if numbers:
+                losses = [loss._replace(seq=numbers.get(loss.seq, loss.seq)) for loss in entry.losses]
+                versions.replace_losses(connection, key, losses)
+        snapshots.revise(connection, key)
+        self.rewrite(connection, key)
+
+    def catch_up_all(self, connection: sqlite3.Connection, now: float) -> None:
+        for key in self.agent_keys():
+            self.catch_up(connection, key, now)
+
+    def extend(self, connection: sqlite3.Connection, key: str, after: int) -> None:
+        """Add the versions newer than `after`, and the losses as they are now."""
+        query = "SELECT manifest_size, manifest_base FROM agents WHERE agent_key = ?"
+        size, base = connection.execute(query, (key,)).fetchone()
+        if size is None or size != self._size(key) or size > 2 * base + _SLACK_BYTES:
+            self.rewrite(connection, key)
+            return
+        line, path = _line(connection, key, after), self._path(key)
+        with durable.state_errors(path), path.open("ab", buffering=0) as file:
+            durable.write_all(file.fileno(), line)
+            durable.flush(file.fileno())
+        connection.execute("UPDATE agents SET manifest_size = ? WHERE agent_key = ?", (size + len(line), key))
+
+    def rewrite(self, connection: sqlite3.Connection, key: str) -> None:
+        """Replace the manifest by what the store holds now."""
+        if line := _line(connection, key, 0):
+            durable.write_file(self._path(key), line)
+            connection.execute(
+                "UPDATE agents SET manifest_size = :size, manifest_base = :size WHERE agent_key = :key",
+                {"size": len(line), "key": key},
+            )
+
+    def _entries(self, key: str) -> Iterator[_Entry]:
+        """Read the manifest, passing over a line that is damaged or was cut short."""
+        for line in (durable.read_file(self._path(key)) or b"").splitlines():
+            with suppress(ValueError, TypeError, KeyError):
+                entry = json.loads(line)
+                durable.refuse_newer(self._path(key), entry["version"], _FORMAT)
+                yield _Entry(
+                    Identity(**entry["agent"]),
+                    {int(seq): Version(*_from_hex(row, 4)) for seq, row in entry["versions"].items()},
+                    [CarriedLoss(*_from_hex(row, 3)) for row in entry["losses"]],
+                )
+
+    def _path(self, key: str) -> Path:
+        return self._folder / f"{key}.jsonl"
+
+    def _size(self, key: str) -> int | None:
+        with durable.state_errors(self._path(key), "read"), suppress(FileNotFoundError):
+            return os.stat(self._path(key)).st_size
+        return None
+
+
+def _line(connection: sqlite3.Connection, key: str, after: int) -> bytes:
+    identity = snapshots.identity_of(connection, key)
+    if identity is None:
+        return b""
+    entry = {
+        "version": _FORMAT,
+        "agent": identity._asdict(),
+        "versions": versions.after(connection, key, after),
+        "losses": versions.losses_of(connection, key),
+    }
+    return json.dumps(entry, separators=(",", ":"), default=bytes.hex).encode() + b"\n"
+
+
+def _from_hex(row: list[Any], place: int) -> list[Any]:
+    return [*row[:place], bytes.fromhex(row[place]), *row[place + 1 :]]

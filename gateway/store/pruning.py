@@ -1,0 +1,75 @@
+"""Deletes superseded versions that are too old or over the size cap, and the copies that only they named."""
+
+import sqlite3
+from typing import NamedTuple
+
+from gateway.store import snapshots
+from gateway.store.copies import Copies, release, total_bytes, unregister
+
+# Pruning for size goes down to this share of the cap, so that it is not due again at the next edit.
+_LOW_WATER = 0.9
+_LATER_COPY = """SELECT later.sha256 FROM versions later CROSS JOIN copies USING (sha256)
+    WHERE later.agent_key = v.agent_key AND later.name = v.name AND later.seq > v.seq
+    ORDER BY later.seq DESC LIMIT 1"""
+_SUPERSEDED = f"""SELECT seq, agent_key, sha256, sha256 IN (SELECT sha256 FROM copies), ({_LATER_COPY})
+    FROM versions v INDEXED BY versions_by_age WHERE superseded_at < ?
+    AND NOT EXISTS (SELECT 1 FROM losses WHERE losses.seq = v.seq AND reported)
+    ORDER BY change = 'added', seq"""
+
+
+class _Superseded(NamedTuple):
+    seq: int
+    agent_key: str
+    sha256: str | None
+    has_copy: bool
+    newest_copy: str | None
+
+
+def prune_versions(
+    connection: sqlite3.Connection, copies: Copies, older_than: float, most_bytes: int
+) -> None:
+    """Delete the versions, and release their copies.
+
+    A file's last text, its last sound copy and the version behind a reported loss always stay.
+    """
+    pruner = _Pruner(connection, copies)
+    for version in pruner.superseded_before(older_than):
+        pruner.drop(version)
+    if total_bytes(connection) > most_bytes:
+        for version in pruner.superseded_before(float("inf")):
+            if total_bytes(connection) <= _LOW_WATER * most_bytes:
+                break
+            if version.has_copy:
+                pruner.drop(version)
+    over_cap = total_bytes(connection) > most_bytes
+    if connection.execute("UPDATE copy_total SET over_cap = ? WHERE over_cap != ?", (over_cap,) * 2).rowcount:
+        snapshots.revise_all(connection)
+    for key in pruner.touched:
+        snapshots.revise(connection, key)
+
+
+class _Pruner:
+    def __init__(self, connection: sqlite3.Connection, copies: Copies) -> None:
+        self._connection, self._copies = connection, copies
+        self._sound: dict[str, bool] = {}
+        self.touched: set[str] = set()
+
+    def superseded_before(self, time: float) -> list[_Superseded]:
+        """List them in the order to drop them: the middle ones, oldest first, and then a file's first."""
+        return list(map(_Superseded._make, self._connection.execute(_SUPERSEDED, (time,))))
+
+    def drop(self, version: _Superseded) -> None:
+        if version.has_copy and not (version.newest_copy and self._is_sound(version.newest_copy)):
+            return
+        for table in ("versions", "losses"):
+            self._connection.execute(f"DELETE FROM {table} WHERE seq = ?", (version.seq,))
+        self.touched.add(version.agent_key)
+        if version.sha256:
+            release(self._connection, version.sha256)
+
+    def _is_sound(self, sha256: str) -> bool:
+        if sha256 not in self._sound:
+            self._sound[sha256] = self._copies.read(sha256) is not None
+            if not self._sound[sha256]:
+                unregister(self._connection, sha256)
+        return self._sound[sha256]
