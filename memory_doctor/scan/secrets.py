@@ -106,9 +106,13 @@ def is_guessable(kind: str) -> bool:
 
 def mask_secrets(text: str, at_least: Certainty = Certainty.POSSIBLE) -> str:
     """Replace each credential by a marker. Line numbers stay as they were."""
-    data = text.encode(errors="replace")
+    return mask_bytes(text.encode(errors="replace"), at_least).decode(errors="replace")
+
+
+def mask_bytes(data: bytes, at_least: Certainty = Certainty.POSSIBLE) -> bytes:
+    """Like `mask_secrets`, for bytes that need not be valid UTF-8. All other bytes stay."""
     found = [credential for credential in find_credentials(data) if credential.certainty >= at_least]
-    return masked(data, found).decode(errors="replace")
+    return masked(data, found)
 
 
 def certain_credentials(data: bytes) -> list[Credential]:
