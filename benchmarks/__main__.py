@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks import commands, corpus, serving
+from benchmarks import commands, corpus, past, serving
 from benchmarks.commands import Row
 from tools.scratch import scratch_home
 
@@ -22,6 +22,7 @@ with scratch_home() as scratch:
     parts: dict[str, Callable[[], Iterator[Row]]] = {
         "cold": lambda: commands.cold(scratch, folders),
         "small": lambda: commands.small(scratch),
+        "past": lambda: past.one_file(scratch),
         "validate": lambda: serving.validate(scratch, folders),
         "status": lambda: serving.status(scratch, large),
         "growth": lambda: commands.growth(scratch, large),

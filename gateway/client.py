@@ -9,6 +9,7 @@ import httpx
 from pydantic import BaseModel
 
 from gateway.models.audit import AuditRecords
+from gateway.models.changes import Changes
 from gateway.models.history import History
 from gateway.models.sessions import SessionReport, Sessions
 from gateway.rpc.errors import RpcError, from_rpc
@@ -122,6 +123,15 @@ class Client:
 
     def history(self, agent_id: str | None = None, limit: int = 50, cursor: str | None = None) -> History:
         return self._call("history", History, agentId=agent_id, limit=limit, cursor=cursor)
+
+    def changes(
+        self,
+        agent_id: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        since: str | None = None,
+    ) -> Changes:
+        return self._call("changes", Changes, agentId=agent_id, limit=limit, cursor=cursor, since=since)
 
     def sessions(self, agent_id: str | None = None, limit: int = 50, cursor: str | None = None) -> Sessions:
         return self._call("sessions.list", Sessions, agentId=agent_id, limit=limit, cursor=cursor)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from gateway.models.audit import AuditRecords
+    from gateway.models.changes import Changes, Comparison, Files, Point
     from gateway.models.findings import Sighting, Verdict
     from gateway.models.history import Forgotten, History, KeysForgotten, Snapshot
     from gateway.models.live import LiveStatus
@@ -112,6 +113,32 @@ class Service(Installation):
         from gateway.operations import passes
 
         return passes.history(self, agents, window)
+
+    def locate(self, path: str, agents: Sequence[Agent], near: Sequence[Agent] = ()) -> list[Files]:
+        """Find whose file or folder a path is, on disk or from a workspace. Agents in `near` come first."""
+        from gateway.operations.past import files
+
+        return files.locate(self, path, agents, near)
+
+    def changes(
+        self, files: Sequence[Files], window: Window | None = None, since: float | None = None
+    ) -> Changes:
+        """List the recorded versions of these files, without their text."""
+        from gateway.operations.past import changes
+
+        return changes.list_changes(self, files, window, since)
+
+    def compare(self, files: Sequence[Files], start: Point | None = None) -> Comparison:
+        """Compare these files on disk with a point in the past, by default before the latest change."""
+        from gateway.operations.past import differences
+
+        return differences.compare(self, files, start)
+
+    def earlier_text(self, files: Sequence[Files], point: Point) -> bytes:
+        """Return one file's exact bytes at a version or a time. Credentials are not masked."""
+        from gateway.operations.past import states
+
+        return states.earlier_text(self, files, point)
 
     def start_session(
         self,

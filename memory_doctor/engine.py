@@ -30,7 +30,7 @@ def diagnose(
     options = options or Options()
     environment = environment or Environment.current()
     earlier = previous.exam.visit if previous and previous.agent == agent else None
-    disk = Disk(_fence(agent, environment), earlier.disk if earlier else None)
+    disk = Disk(fence_of(agent, environment), earlier.disk if earlier else None)
     visit = Visit(agent, environment, options, disk, Clock(options.now))
     if previous and earlier and _would_find_the_same(visit, earlier):
         return previous
@@ -48,7 +48,8 @@ def _would_find_the_same(visit: Visit, earlier: Visit) -> bool:
     )
 
 
-def _fence(agent: Agent, environment: Environment) -> Fence:
+def fence_of(agent: Agent, environment: Environment) -> Fence:
+    """Say which files may be read on this agent's behalf."""
     former_homes = {real_path(folder) for folder, _ in agent.former_homes} - agent.neighbours
     return Fence(
         own=[*map(real_path, agent.roots), *former_homes],

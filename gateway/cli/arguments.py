@@ -9,6 +9,9 @@ _SINGLE_COMMANDS = {
     "context": "context",
     "serve": "serve",
     "snapshot": "history",
+    "log": "log",
+    "diff": "diff",
+    "show": "diff",
     "forget": "history",
     "report": "sessions",
 }

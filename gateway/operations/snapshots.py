@@ -68,8 +68,7 @@ class _Recorder:
         self._copies = Copies(installation.state_dir)
         self._earlier = diagnosis.options.earlier or Earlier({})
         facts = diagnosis.facts
-        regenerated = {source.path for source in facts.sources if source.regenerated}
-        self._files = {note.name: note for note in facts.files if note.facts and note.path not in regenerated}
+        self._files = {note.name: note for note in facts.versioned if note.facts}
         self._roles: dict[str, Role] = {
             source.path: source.role for source in facts.sources if source.role != "note"
         }

@@ -9,9 +9,11 @@ from pydantic import BaseModel
 
 from gateway.auth.principal import ADMIN, READ, Forbidden, Scope
 from gateway.models.audit import AuditRecords
+from gateway.models.changes import Changes, Files
 from gateway.models.history import History
 from gateway.models.live import LiveStatus
 from gateway.models.sessions import SessionReport, Sessions
+from gateway.models.when import parse_when
 from gateway.rpc import params as models
 from gateway.rpc.context import Context
 from gateway.rpc.params import AgentParams, ExecuteParams, ListParams, Params, PreviewParams, ReportParams
@@ -105,6 +107,13 @@ def _agents(context: Context, params: Params) -> models.Agents:
 @method("doctor.memory.history", READ, "Counts and sizes per timer pass, newest first.")
 def _history(context: Context, params: ListParams) -> History:
     return context.service.history(context.agents(params.agent_id), params.window())
+
+
+@method("doctor.memory.changes", READ, "The recorded versions of files, newest first, without their text.")
+def _changes(context: Context, params: models.ChangesParams) -> Changes:
+    files = [Files(agent) for agent in context.agents(params.agent_id)]
+    since = None if params.since is None else parse_when(params.since)
+    return context.service.changes(files, params.window(), since)
 
 
 @method("doctor.memory.sessions.list", READ, "Diagnostic sessions, newest first.")

@@ -66,6 +66,14 @@ class ListParams(AgentParams):
         return Window(self.limit, None if self.cursor is None else int(self.cursor))
 
 
+class ChangesParams(ListParams):
+    """`agentId` is a filter here. `cursor` is the `nextCursor` of the page before."""
+
+    since: str | None = Field(
+        default=None, max_length=100, description="An ISO date or time, or an age such as `2h` or `7d`."
+    )
+
+
 class ReportParams(AgentParams):
     session_id: str = Field(min_length=1, max_length=200, description="A session's id, or `latest`.")
 

@@ -42,3 +42,9 @@ class Facts:
     def files(self) -> list[Note]:
         """Every file that was read: the notes, and then the rest."""
         return [*(self.memory.tree.notes if self.memory else ()), *self.files_beside_notes]
+
+    @cached_property
+    def versioned(self) -> list[Note]:
+        """The files of which snapshots keep versions: all but those that the host regenerates."""
+        regenerated = {source.path for source in self.sources if source.regenerated}
+        return [note for note in self.files if note.path not in regenerated]

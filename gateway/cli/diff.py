@@ -1,0 +1,65 @@
+"""`diff` and `show`: the text of earlier versions."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Annotated
+
+import typer
+
+from gateway.cli.output import warn
+from gateway.cli.past import PATH_HELP, WHEN_HELP, AnyPath, Since, Version, files_meant, from_here, point_from
+from gateway.cli.patches import print_file, print_patches
+from gateway.cli.scope import AGENT_FLAGS, Scope, command, group
+from gateway.models.changes import Difference
+from gateway.models.when import local_time
+from memory_doctor.core.redaction import shown
+from memory_doctor.errors import InvalidInput
+from memory_doctor.report.patch import PatchLine, unified_diff
+
+commands = group()
+
+
+@command(commands, "diff", AGENT_FLAGS)
+def diff(scope: Scope, target: AnyPath = None, since: Since = None, version: Version = None) -> None:
+    """Show how the files on disk differ from earlier, by default from before the latest change."""
+    start, service = point_from(version, since, "--since"), scope.service()
+    choices = files_meant(scope, service, target, everywhere=version is not None)
+    differences, left_out = service.compare(choices, start)
+    for reason in left_out:
+        warn(f"Left out: {reason}")
+    if first := next(differences, None):
+        print_patches(map(_patch, _once_each(chain([first], differences))))
+    else:
+        warn("Nothing differs." if start else "Nothing has changed since the first snapshot.")
+
+
+@command(commands, "show", AGENT_FLAGS)
+def show(
+    scope: Scope,
+    target: Annotated[str, typer.Argument(metavar="PATH", help=f"A file, {PATH_HELP}")],
+    version: Version = None,
+    at: Annotated[str | None, typer.Option(metavar="WHEN", help=f"The text as of {WHEN_HELP}")] = None,
+) -> None:
+    """Print an earlier text of one file, with credentials masked."""
+    point, service = point_from(version, at, "--at"), scope.service()
+    if point is None:
+        raise InvalidInput("Give --version V or --at WHEN. `memory-doctor log PATH` lists the versions.")
+    print_file(service.earlier_text(files_meant(scope, service, target), point))
+
+
+def _once_each(differences: Iterable[Difference]) -> Iterator[Difference]:
+    """Pass over a file that an earlier agent shares, as a patch can change it only once."""
+    seen = set()
+    for each in differences:
+        if each.path not in seen or each.obstacle:
+            seen.add(each.path)
+            yield each
+
+
+def _patch(difference: Difference) -> list[PatchLine]:
+    path, start = from_here(difference.path), difference.start
+    origin = f"from version {start.version} of {local_time(start.at)}" if start else "new"
+    title = PatchLine("header", shown(f"diff {path} ({origin})").encode())
+    if difference.obstacle:
+        return [title, PatchLine("remark", difference.obstacle.encode())]
+    return [title, *unified_diff(path, difference.old, difference.new)]

@@ -1,0 +1,103 @@
+"""`log`: the recorded versions."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import chain, islice
+from typing import Annotated
+
+import typer
+
+from gateway.cli.meters import short_path
+from gateway.cli.output import say_json, styled, warn
+from gateway.cli.pager import page
+from gateway.cli.past import AnyPath, Since, files_meant, from_here
+from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.sources import Local, source_of
+from gateway.models.changes import Change, Changes, Files
+from gateway.models.pages import Window
+from gateway.models.when import local_time, parse_when
+from gateway.service import Service
+from memory_doctor.text import iso_time
+
+commands = group()
+
+_PAGE_SIZE = 1000
+
+
+@command(commands, "log", REMOTE_FLAGS)
+def log(
+    scope: Scope,
+    target: AnyPath = None,
+    since: Since = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=1, max=10**9, metavar="N", help="How many to list.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the recorded versions of the agents' files, newest first."""
+    moment = None if since is None else parse_when(since)
+    with source_of(scope) as source:
+        if isinstance(source, Local):
+            choices = files_meant(scope, source.service, target)
+            names = {files.agent.id: files.agent.name for files in choices}
+            changes = _every(partial(_local_page, source.service, choices, moment))
+        else:
+            start = None if moment is None else iso_time(moment)
+            names = {a.agent_id: a.name or a.agent_id for a in source.agents()} if not scope.agent else {}
+            changes = _every(partial(source.changes, scope.agent, _PAGE_SIZE, since=start))
+            changes = (each for each in changes if target is None or _is_named(each, target))
+        changes = islice(changes, limit)
+        if as_json:
+            say_json({"items": [each.to_json() for each in changes]})
+        elif first := list(islice(changes, _PAGE_SIZE)):
+            page(_log_lines(first, changes, names))
+        elif moment is None:
+            warn("No version is recorded yet. `memory-doctor snapshot` records the files as they are now.")
+        else:
+            warn(f"No version has been recorded since {local_time(moment)}.")
+
+
+def _local_page(
+    service: Service, choices: Sequence[Files], since: float | None, cursor: str | None
+) -> Changes:
+    return service.changes(choices, Window(_PAGE_SIZE, int(cursor) if cursor else None), since)
+
+
+def _every(page_after: Callable[[str | None], Changes]) -> Iterator[Change]:
+    found = page_after(None)
+    yield from found.items
+    while found.next_cursor:
+        found = page_after(found.next_cursor)
+        yield from found.items
+
+
+def _is_named(change: Change, target: str) -> bool:
+    """Match a gateway's path by its spelling, since its files are not on this disk."""
+    return f"/{os.path.normpath(target).strip('/')}/" in f"{change.path}/"
+
+
+def _log_lines(first: list[Change], rest: Iterator[Change], names: dict[str, str]) -> Iterator[str]:
+    """Give a line per version. The first page sets the columns, so that the rest can follow as it is read."""
+    is_one_agent = len(names) <= 1 or (len(first) < _PAGE_SIZE and len({c.agent_id for c in first}) == 1)
+    name_width = max(len(names.get(each.agent_id, "")) for each in first)
+    digits = max(len(str(count or 0)) for each in first for count in (each.lines_added, each.lines_removed))
+    for each in chain(first, rest):
+        columns = [
+            styled(str(each.version).rjust(len(str(first[0].version))), "yellow"),
+            local_time(datetime.fromisoformat(each.at).timestamp()),
+            "" if is_one_agent else styled(names.get(each.agent_id, each.agent_id).ljust(name_width), "cyan"),
+            each.change.ljust(len("removed")),
+            _count("+", each.lines_added, digits, "green"),
+            _count("-", each.lines_removed, digits, "red"),
+            min(from_here(each.path), short_path(each.path), key=len),
+            styled("(loss)", "red", bold=True) if each.loss else "",
+            styled("(no copy)", dim=True) if not each.kept and each.change != "removed" else "",
+        ]
+        yield "  ".join(filter(None, columns))
+
+
+def _count(sign: str, lines: int | None, digits: int, colour: str) -> str:
+    text = f"{sign}{'?' if lines is None else lines}".rjust(digits + 1)
+    return styled(text, colour) if lines else styled(text, dim=True)

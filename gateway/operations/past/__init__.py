@@ -1,0 +1,1 @@
+"""Reads the recorded versions, for `log`, `diff` and `show`. Nothing here writes."""

@@ -1,0 +1,106 @@
+"""Questions about recorded versions. None writes, and one about a single file reads only that file's rows."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from gateway.models.changes import Recorded
+from gateway.models.pages import Window
+
+END = 2**63 - 1
+_SELECT = """SELECT seq, agent_key, name, change, sha256, recorded_at, lines_added, lines_removed,
+    EXISTS (SELECT 1 FROM copies WHERE copies.sha256 = versions.sha256) FROM versions"""
+
+
+def by_number(connection: sqlite3.Connection, version: int) -> Recorded | None:
+    return _first(connection.execute(f"{_SELECT} WHERE seq = ?", (min(version, END),)))
+
+
+def oldest(connection: sqlite3.Connection, key: str, name: str | None = None) -> Recorded | None:
+    """Find the first version of one file, or of any of the agent's files."""
+    where, values = _of(key, name)
+    return _first(connection.execute(f"{_SELECT} WHERE {where} ORDER BY seq LIMIT 1", values))
+
+
+def newest(
+    connection: sqlite3.Connection,
+    key: str,
+    name: str | None = None,
+    *,
+    up_to: int = END,
+    before: float = END,
+) -> Recorded | None:
+    """Find the last version that is numbered `up_to` at most, and dated earlier than `before`."""
+    where, values = _of(key, name)
+    query = f"{_SELECT} WHERE {where} AND seq <= ? AND recorded_at < ? ORDER BY seq DESC LIMIT 1"
+    return _first(connection.execute(query, (*values, up_to, before)))
+
+
+def newest_of_each(connection: sqlite3.Connection, key: str, up_to: int = END) -> list[Recorded]:
+    """List the last version of each of the agent's files, among those numbered `up_to` at most."""
+    latest = "SELECT max(seq) FROM versions WHERE agent_key = ? AND seq <= ? GROUP BY name"
+    return list(map(_recorded, connection.execute(f"{_SELECT} WHERE seq IN ({latest})", (key, up_to))))
+
+
+def snapshot_around(connection: sqlite3.Connection, member: Recorded) -> tuple[int, int]:
+    """Give the lowest and highest number between which the agent has only versions of this one's snapshot."""
+    others = "SELECT seq FROM versions WHERE agent_key = ? AND recorded_at != ?"
+    values = (member.agent_key, member.at, member.version)
+    below = connection.execute(f"{others} AND seq < ? ORDER BY seq DESC LIMIT 1", values).fetchone()
+    above = connection.execute(f"{others} AND seq > ? ORDER BY seq LIMIT 1", values).fetchone()
+    return below[0] + 1 if below else 0, above[0] - 1 if above else END
+
+
+def page(
+    connection: sqlite3.Connection,
+    names_by_key: Mapping[str, Collection[str] | None],
+    window: Window,
+    since: float | None = None,
+) -> tuple[list[Recorded], str | None]:
+    """Read one page of the versions of these files, newest first. Also returns the next page's cursor."""
+    bounds = (END if window.before is None else window.before, -END if since is None else since)
+    rows: list[Recorded] = []
+    for key, names in names_by_key.items():
+        where, values = _of_any(key, names)
+        query = f"{_SELECT} WHERE {where} AND seq < ? AND recorded_at >= ? ORDER BY seq DESC LIMIT ?"
+        rows += map(_recorded, connection.execute(query, (*values, *bounds, window.limit + 1)))
+    listed = sorted(rows, reverse=True)[: window.limit]
+    return listed, str(listed[-1].version) if len(rows) > len(listed) else None
+
+
+def losing_versions(connection: sqlite3.Connection, keys: Collection[str]) -> set[int]:
+    """Number the versions of these agents that replaced one whose text is reported as lost."""
+    rows = connection.execute(
+        """SELECT (SELECT min(seq) FROM versions AS later
+                WHERE later.agent_key = lost.agent_key AND later.name = lost.name AND later.seq > lost.seq)
+            FROM losses JOIN versions AS lost ON lost.seq = losses.seq
+            WHERE losses.reported AND losses.agent_key IN (SELECT value FROM json_each(?))""",
+        (json.dumps(list(keys)),),
+    )
+    return {version for (version,) in rows}
+
+
+def _of(key: str, name: str | None) -> tuple[str, tuple[Any, ...]]:
+    return (
+        ("agent_key = ?", (key,))
+        if name is None
+        else ("agent_key = ? AND name = ?", (key, os.fsencode(name)))
+    )
+
+
+def _of_any(key: str, names: Collection[str] | None) -> tuple[str, tuple[Any, ...]]:
+    if names is None or len(names) == 1:
+        return _of(key, next(iter(names or ()), None))
+    # Names are bytes, which JSON can carry only as hexadecimal digits.
+    listed = json.dumps([os.fsencode(name).hex().upper() for name in names])
+    return "agent_key = ? AND hex(name) IN (SELECT value FROM json_each(?))", (key, listed)
+
+
+def _first(rows: Iterable[tuple[Any, ...]]) -> Recorded | None:
+    return next(map(_recorded, rows), None)
+
+
+def _recorded(row: tuple[Any, ...]) -> Recorded:
+    return Recorded(row[0], row[1], os.fsdecode(row[2]), *row[3:])
