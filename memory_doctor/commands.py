@@ -50,6 +50,11 @@ class Command:
         return Command((*self.words, *flags)) if self.needs_run_flags else self
 
 
+def agent_option(agent_id: str) -> list[str]:
+    """The arguments that name an agent. With `=`, an id that starts with a dash is still read as a value."""
+    return [f"--agent={agent_id}"] if agent_id.startswith("-") else ["--agent", agent_id]
+
+
 def _quote(word: str) -> str:
     if printable(word) == word:
         return shlex.quote(word)

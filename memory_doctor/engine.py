@@ -87,11 +87,9 @@ def _failed(name: str, cause: str) -> Facts:
 
 def _compare_with_snapshot(visit: Visit, facts: Facts, steps: Steps) -> Losses | None:
     steps.add("history", _protect_emptied(visit, facts))
-    if facts.memory and facts.memory.is_complete:
-        return steps.run("history", examine_history, visit, facts.memory, facts.loads)
-    if visit.once_held_notes:
-        reason = "the folder of notes is not there; once it is, lost notes are reported"
-        steps.skip("history", reason, blocked=True)
+    earlier = visit.options.earlier
+    if facts.memory or (earlier and (earlier.notes or earlier.losses)):
+        return steps.run("history", examine_history, visit, facts)
     return None
 
 

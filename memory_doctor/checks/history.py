@@ -1,26 +1,53 @@
-"""Notes that have gone, or lost most of their text, since a snapshot."""
+"""The findings about text that was lost since a snapshot, and about the copies that guard against that."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from memory_doctor.core.baseline import EarlierNote, Loss
+from memory_doctor.checks.losses import count_of, kind_of
+from memory_doctor.commands import PROGRAM, agent_option
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.baseline import Earlier, EarlierNote
 from memory_doctor.core.code import declare
+from memory_doctor.core.lost_text import LostText
 from memory_doctor.core.problem import Content, Creation, Problem
-from memory_doctor.core.source import Load
+from memory_doctor.core.redaction import Namer
+from memory_doctor.scan.clock import Clock
+from memory_doctor.scan.disk import Disk
+from memory_doctor.text import counted, iso_time
 
+_ACCEPT = "accept it with `memory-doctor finding verdict ID dismissed`."
 NOTE_MISSING = declare(
     "history.note_missing",
     "warn",
-    "A note that a snapshot recorded has gone, and its text is in no other note.",
-    "Restore it with the proposed repair, which needs `keep_copies`. If it was meant to go, dismiss this.",
+    "A file that a snapshot recorded has gone, and its text is in none of the agent's other files.",
+    f"Restore it with the proposed repair. If the change was meant, {_ACCEPT}",
 )
 SHRUNK = declare(
     "history.shrunk",
     "warn",
-    "A note has lost over half of its bytes, and at least 1 KiB, and the text is in no other note.",
-    "The proposed repair, which needs `keep_copies`, puts the earlier text beside the note for you to merge. "
-    "If the cut was meant, dismiss this.",
+    "A file was emptied, or half of its text (at least 200 bytes) is now in none of the agent's files.",
+    "Put the lost lines back. `memory-doctor diff` shows them, and the proposed repair writes the earlier "
+    f"text beside the file for you to merge. If the change was meant, {_ACCEPT}",
+)
+LINES_LOST = declare(
+    "history.lines_lost",
+    "info",
+    "At least three lines of a file are now in none of the agent's files, neither as they were nor reworded.",
+    f"Look at the lines, and put back those that still matter. If the change was meant, {_ACCEPT}",
+)
+UNPROTECTED = declare(
+    "history.unprotected",
+    "warn",
+    "Copies are on, but a file's present text has none, so it could not be restored if it were lost.",
+    "Raise `copy_max_megabytes` or make room on the state folder's disk, then run `memory-doctor snapshot`.",
+)
+KEY_KEPT = declare(
+    "history.key_kept",
+    "info",
+    "A key that is no longer in any of the agent's files is still in the doctor's copies of older versions.",
+    "Take it out of the copies with `memory-doctor forget PATH --keys --yes`, and revoke it if it is live.",
 )
 UNAVAILABLE = declare(
     "history.unavailable",
@@ -28,35 +55,12 @@ UNAVAILABLE = declare(
     "The doctor's history store cannot be read, so lost notes go unnoticed and verdicts do not apply.",
     "Restore history.sqlite in the state folder from a backup, or move it away to start a new history.",
 )
+LOSS_CODES = {"missing": NOTE_MISSING, "shrunk": SHRUNK, "lines": LINES_LOST}
 
+# For how long a loss is a warning. After that it is information.
 LOSS_SECONDS = 30 * 24 * 3600
-_SMALLEST_LOSS_BYTES = 1024
-_MOVED_SHARE = 0.8
-# A file that was over its limit and now fills less of it than this was wiped, not trimmed.
-_TRIMMED_SHARE = 0.15
 _LONGEST_STEM_BYTES = 200
-
-
-class Survival(NamedTuple):
-    """The shares of an earlier note's lines that are now in its namesake, and only in other notes."""
-
-    here: float
-    elsewhere: float
-
-
-def has_shrunk(earlier: EarlierNote, size: int) -> bool:
-    return 2 * size < earlier.size and earlier.size - size >= _SMALLEST_LOSS_BYTES
-
-
-def is_tidying(loss: Loss, size: int, survival: Survival, load: Load | None) -> bool:
-    if loss.kind == "missing":
-        return survival.elsewhere >= _MOVED_SHARE
-    trimmed = loss.note.over_limit and load and not load.is_over and load.size >= _TRIMMED_SHARE * load.limit
-    if trimmed and loss.since is None:
-        return True
-    # New text that has made the note large again is not the old text come back.
-    kept = size / loss.note.size if has_shrunk(loss.note, size) else survival.here
-    return kept + survival.elsewhere >= 0.5
+_DAMAGED = "The kept copy of it is damaged."
 
 
 def recovered_name(earlier: EarlierNote) -> str:
@@ -66,19 +70,96 @@ def recovered_name(earlier: EarlierNote) -> str:
     return os.path.join(folder, f"{stem}.{earlier.sha256[:8]}.recovered")
 
 
-def loss_problem(workspace: Path, loss: Loss, size: int, copy: Content | None) -> Problem:
-    earlier = loss.note
-    path = workspace / earlier.name
-    if loss.kind == "missing":
-        code, message = NOTE_MISSING, f"This note of {earlier.size:,} bytes has gone."
-        creation = Creation(path, f"Create {path.name} again from the kept copy.", copy)
-    else:
-        code, message = (
-            SHRUNK,
-            f"This note has lost most of the {earlier.size:,} bytes that it held. It now has {size:,}.",
+@dataclass(frozen=True)
+class Reporter:
+    """Words one agent's findings about its history."""
+
+    agent: Agent
+    earlier: Earlier
+    disk: Disk
+    clock: Clock
+    namer: Namer
+
+    def loss(self, texts: Sequence[LostText]) -> Problem:
+        """The one finding for these losses of a file, which come oldest first."""
+        kind = kind_of(texts)
+        grave = [text for text in texts if text.loss.kind == kind]
+        main = grave[-1] if kind == "missing" else max(reversed(grave), key=lambda text: text.size)
+        version, code = main.loss.note, LOSS_CODES[kind]
+        if all(text.loss.since and self.clock.has_passed(text.loss.since + LOSS_SECONDS) for text in grave):
+            code = code.as_info()
+        remark, creations = ("", ()) if kind == "lines" else self._restoration(version, kind == "missing")
+        path, shown = self._path(version.name), (texts[0] if kind == "lines" else main)
+        diff = ("--version", str(shown.loss.note.version), *agent_option(self.agent.id))
+        return Problem(
+            code,
+            f"{_what_went(texts, main)} {_when(grave)} {remark}".strip(),
+            path,
+            key=texts[0].loss.note.sha256,
+            fix=None if shown.sampled else self._command("diff", path, *diff),
+            creations=creations,
         )
-        target = workspace / recovered_name(earlier)
-        creation = Creation(target, f"Create {target.name} with the earlier text of {path.name}.", copy)
-    if copy is None:
-        return Problem(code, f"{message} No copy of it is kept.", path, key=earlier.sha256)
-    return Problem(code, message, path, key=earlier.sha256, creations=(creation,))
+
+    def unprotected(self, name: str, cause: str) -> Problem:
+        message = f"No copy of this file's present text is kept: {cause.rstrip('.')}."
+        return Problem(UNPROTECTED, message, self._path(name))
+
+    def kept_keys(self, name: str, count: int) -> Problem:
+        path = self._path(name)
+        message = f"The kept copies of this file hold {counted(count, 'key')} that the agent no longer has."
+        return Problem(KEY_KEPT, message, path, fix=self._command("forget", path, "--keys", "--yes"))
+
+    def _restoration(self, version: EarlierNote, in_place: bool) -> tuple[str, tuple[Creation, ...]]:
+        """What there is to say about restoring this version, and the file that would do it."""
+        copy, remark, blocked = self.earlier.copy(version.sha256), "", None
+        if copy is None and self.earlier.damaged(version.sha256):
+            copy, remark, blocked = Content(version.sha256, bytes), _DAMAGED, _DAMAGED
+        elif copy is None and (older := self._older_than(version)):
+            version, copy = older, self.earlier.copy(older.sha256)
+            remark = (
+                f"No copy of its last text is kept, only of an older one, from {_day(older.recorded_at)}."
+            )
+        if copy is None:
+            return "No copy of it is kept.", ()
+        path = self._path(version.name)
+        target = path if in_place else self._path(recovered_name(version))
+        if not in_place and self.disk.look(target).exists:
+            return f"{remark} The earlier text is in {target.name}, which no host loads.".strip(), ()
+        description = (
+            f"Create {path.name} again from the kept copy."
+            if in_place
+            else f"Create {target.name} with the earlier text of {path.name}."
+        )
+        area = next((root for root in self.agent.roots if target.is_relative_to(root)), None)
+        return remark, (Creation(target, description, copy, area, blocked=blocked),)
+
+    def _older_than(self, version: EarlierNote) -> EarlierNote | None:
+        older = self.earlier.older_copy(version.name)
+        return older if older and older.version < version.version and older.size else None
+
+    def _path(self, name: str) -> Path:
+        return Path(os.path.normpath(self.agent.workspace / name))
+
+    def _command(self, verb: str, path: Path, *options: str) -> tuple[str, ...] | None:
+        """A command about this file, unless it would show a path that the report redacts or masks."""
+        return (PROGRAM, verb, str(path), *options) if self.namer.is_public(path) else None
+
+
+def _what_went(texts: Sequence[LostText], main: LostText) -> str:
+    lines = ("at least " if any(text.sampled for text in texts) else "") + counted(count_of(texts), "line")
+    size = f"{main.loss.note.size:,} bytes"
+    if main.loss.kind == "missing":
+        return f"This file of {size} has gone, and with it {lines} that no other file has."
+    if main.loss.kind == "shrunk":
+        return f"This file has lost {lines}, {main.share:.0%} of the text that it had at {size}."
+    return f"This file has lost {lines} that no other file has."
+
+
+def _when(texts: Sequence[LostText]) -> str:
+    if noticed := [text.loss.since for text in texts if text.loss.since]:
+        return f"A snapshot first saw a loss on {_day(noticed[0])}."
+    return f"The text was still there on {_day(texts[0].loss.note.recorded_at)}."
+
+
+def _day(epoch_seconds: float) -> str:
+    return iso_time(epoch_seconds).partition("T")[0]

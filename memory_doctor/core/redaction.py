@@ -24,6 +24,10 @@ class Namer:
         path = os.path.normpath(path)
         return any(is_within(path, root) for root in self._roots)
 
+    def is_public(self, path: Path | str) -> bool:
+        """Whether a command in a report may hold this path: it is neither redacted nor masked."""
+        return self.may_name(path) and self.name(path) == printable(os.path.normpath(path))
+
     def name(self, path: Path | str) -> str:
         """The absolute path, or `[redacted:NAME]` outside the agent's roots. Safe to show."""
         path = os.path.normpath(path)

@@ -73,6 +73,8 @@ class Source(NamedTuple):
     borrowed: bool = False
     # True for a file that the host rewrites or prunes by itself. It is checked, but its text is never lost.
     regenerated: bool = False
+    # The size in bytes from which the host has this file condensed. Losing lines is then no cause to warn.
+    condensed_from: int | None = None
 
     def loads_line(self, number: int) -> bool:
         """Whether this line is whole in the prompt at the start."""

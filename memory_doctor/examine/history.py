@@ -1,161 +1,100 @@
-"""Compares an agent's notes with their earlier states, and gathers what the history checks need."""
+"""Compares an agent's files with their earlier versions, and reports what is lost or cannot be restored."""
 
-import math
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memory_doctor.checks import history
-from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
-from memory_doctor.core.memory import Memory
+from memory_doctor.checks.losses import FileNow, add_up, findings_among, is_meant_to_go
+from memory_doctor.core.baseline import Earlier, Loss
+from memory_doctor.core.lost_text import LostText
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.source import Load
-from memory_doctor.examine.steps import (
-    Blocked,
-    Checking,
-    Skipped,
-    Unread,
-)
+from memory_doctor.examine.facts import Facts
+from memory_doctor.examine.present import Present
+from memory_doctor.examine.steps import Blocked, Checking, Skip, Skipped, Unread
+from memory_doctor.examine.tracing import Tracer
 from memory_doctor.examine.visit import Visit
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.notes import Note, note_bytes
-from memory_doctor.scan.sketch import line_hashes, sketched
 
 
 class Losses(NamedTuple):
-    """What the next snapshot carries along: the losses, and the names of notes that could not be seen."""
+    """What the next snapshot carries along: the losses, and the names of files that could not be judged."""
 
     found: list[Loss]
     unjudged: frozenset[str]
+    # By a file's name, its versions that have lost lines, oldest first. Several may hold the same line.
+    texts: Mapping[str, Sequence[LostText]]
 
 
-def examine_history(visit: Visit, memory: Memory, loads: Sequence[Load]) -> Checking[Losses]:
-    """Report the notes that have gone or shrunk since the last snapshot."""
-    earlier, workspace = visit.options.earlier, visit.agent.workspace
+def examine_history(visit: Visit, facts: Facts) -> Checking[Losses]:
+    """Report the text that the last accepted versions held, and that is now in none of the sources."""
+    earlier = visit.options.earlier
     if earlier is None:
         raise Skipped("there is no snapshot yet; `memory-doctor snapshot` takes one")
     if earlier.unavailable:
         yield Problem(history.UNAVAILABLE, f"The history store {earlier.unavailable}.")
         raise Blocked("the history store cannot be read")
-    comparison = _Comparison(visit, memory, earlier)
-    losses = comparison.losses(loads)
-    for loss in losses:
-        if loss.note.name not in comparison.unjudged and not _is_recovered(visit, loss):
-            size, copy = comparison.size_of(loss.note.name), earlier.copy(loss.note.sha256)
-            yield history.loss_problem(workspace, loss, size, copy)
-    yield from (Unread(workspace / name) for name in comparison.unjudged)
-    return Losses(losses, frozenset(comparison.unjudged))
+    if visit.once_held_notes and not (facts.memory and facts.memory.is_complete):
+        reason = "the folder of notes is not there; once it is, lost notes are reported"
+        yield Skip("history", reason, blocked=True)
+    present = Present(visit, facts, earlier)
+    reporter = history.Reporter(visit.agent, earlier, visit.disk, visit.clock, visit.namer)
+    suspects = _suspects(earlier, present)
+    unread = {loss.note.name for loss in suspects if present.is_unread(loss.note)}
+    unjudged = unread | {loss.note.name for loss in suspects if present.is_out_of_view(loss.note)}
+    yield from (Unread(present.path(name)) for name in sorted(unread))
+
+    judged = [loss for loss in suspects if loss.note.name not in unjudged]
+    by_file = _by_file(Tracer(visit.disk, present, earlier).trace(judged), earlier, present)
+    found = [loss for loss in earlier.losses if loss.note.name in unjudged]
+    for texts in by_file.values():
+        findings = findings_among(texts)
+        yield from map(reporter.loss, findings)
+        reported = {text.loss.note for finding in findings for text in finding}
+        found += [text.packed(reported=text.loss.note in reported) for text in texts]
+    yield from _check_copies(earlier, present, reporter)
+    return Losses(sorted(found, key=lambda loss: loss.note.version), frozenset(unjudged), by_file)
 
 
-def _is_recovered(visit: Visit, loss: Loss) -> bool:
-    """Whether the old text stands beside the note.
+def _suspects(earlier: Earlier, present: Present) -> list[Loss]:
+    """The carried losses, and one for each last version, unless a file now has that very content."""
+    last = (Loss(note, "lines") for note in earlier.notes.values() if note.sha256 not in present.hashes)
+    # A file that changed during a snapshot keeps its last version, and is compared with that again.
+    carried = (
+        loss
+        for loss in earlier.losses
+        if loss.note.sha256 not in present.hashes and loss.note != earlier.notes.get(loss.note.name)
+    )
+    return [*carried, *last]
 
-    Such a loss is still carried, so that it is reported again if the repair is rolled back.
-    """
-    sibling = visit.disk.look(visit.agent.workspace / history.recovered_name(loss.note)).target
-    return sibling is not None and sibling.size > 0
+
+def _by_file(traced: list[LostText], earlier: Earlier, present: Present) -> dict[str, list[LostText]]:
+    carried: dict[str, list[LostText]] = defaultdict(list)
+    fresh: dict[str, LostText] = {}
+    for text in sorted(traced, key=lambda text: text.loss.note.version):
+        version = text.loss.note
+        if text.lost and not is_meant_to_go(version) and not earlier.moved(version):
+            if text.loss.since is None:
+                fresh[version.name] = text
+            else:
+                carried[version.name].append(text)
+    names = sorted({*carried, *fresh})
+    return {name: add_up(carried[name], fresh.get(name), _file_now(present, name)) for name in names}
 
 
-class _Comparison:
-    def __init__(self, visit: Visit, memory: Memory, earlier: Earlier) -> None:
-        self._visit = visit
-        self._tree = memory.tree
-        self._earlier = earlier
-        self.unjudged: set[str] = set()
-        self._notes = {note.name: note for note in memory.tree.notes}
-        self._hashes = {note.facts.sha256 for note in memory.tree.notes if note.facts}
+def _file_now(present: Present, name: str) -> FileNow:
+    note, source = present.files.get(name), present.source(name)
+    if note is None:
+        return FileNow(None, blank=True)
+    return FileNow(note.stat.size, not note.is_filled, source.condensed_from if source else None)
 
-    def losses(self, loads: Sequence[Load]) -> list[Loss]:
-        suspects = [*self._carried(), *self._new()]
-        wanted = frozenset[int]().union(*(sketched(loss.note.sketch) for loss in suspects))
-        holders = self._holders(wanted, min(loss.note.recorded_at for loss in suspects)) if wanted else {}
-        by_path = {str(load.path): load for load in loads}
-        return [
-            loss
-            for loss in suspects
-            if not history.is_tidying(
-                loss,
-                self.size_of(loss.note.name),
-                self._survival(loss.note, holders),
-                by_path.get(self._path(loss.note.name)),
-            )
-        ]
 
-    def size_of(self, name: str) -> int:
-        return self._notes[name].stat.size if name in self._notes else 0
-
-    def _carried(self) -> Iterator[Loss]:
-        for loss in self._earlier.losses:
-            expired = self._visit.clock.has_passed((loss.since or 0) + history.LOSS_SECONDS)
-            if expired or loss.note.sha256 in self._hashes:
-                continue
-            # Once another note has had its name, the old text can only be restored beside that.
-            name = loss.note.name
-            is_taken = not self._is_hidden(name) and (name in self._notes or name in self._earlier.notes)
-            yield loss._replace(kind="shrunk") if is_taken else loss
-
-    def _new(self) -> Iterator[Loss]:
-        for earlier in self._earlier.notes.values():
-            if earlier.sha256 not in self._hashes and not self._is_hidden(earlier.name):
-                if earlier.name not in self._notes:
-                    yield Loss(earlier, "missing")
-                elif history.has_shrunk(earlier, self.size_of(earlier.name)):
-                    yield Loss(earlier, "shrunk")
-
-    def _is_hidden(self, name: str) -> bool:
-        """Whether the scan could not see this note. It is then neither lost nor known to be safe."""
-        path, tree = self._path(name), self._tree
-        if name in self._notes:
-            hidden = self._notes[name].facts is None
-        else:
-            hidden = any(is_within(path, folder) for folder in tree.unread_folders) or self._still_exists(
-                path
-            )
-        if hidden:
-            self.unjudged.add(name)
-        return hidden
-
-    def _still_exists(self, path: str) -> bool:
-        entry = self._visit.disk.look(path)
-        return not entry.is_missing and not entry.is_directory
-
-    def _holders(self, wanted: frozenset[int], since: float) -> dict[int, list[Note]]:
-        """For each wanted line, the notes written after `since` that hold it."""
-        disk = self._visit.disk
-        kept = disk.recall(_Comparison)
-        known: dict[str, frozenset[int]] = kept[1] if kept and kept[0] == wanted else {}
-        found: dict[str, frozenset[int]] = {}
-        holders: dict[int, list[Note]] = {}
-        for note in self._tree.notes:
-            if note.facts and self._written_at(note) > since:
-                sha256 = note.facts.sha256
-                with suppress(OSError):
-                    lines = known[sha256] if sha256 in known else wanted & line_hashes(note_bytes(disk, note))
-                    found[sha256] = lines
-                for line in found.get(sha256, ()):
-                    holders.setdefault(line, []).append(note)
-        disk.keep(_Comparison, (wanted, found))
-        return holders
-
-    def _survival(self, earlier: EarlierNote, holders: dict[int, list[Note]]) -> history.Survival:
-        """Text counts as moved only into a note written later: older ones just share boilerplate."""
-        lines = sketched(earlier.sketch)
-        here = elsewhere = 0
-        for line in lines:
-            names = {n.name for n in holders.get(line, ()) if self._written_at(n) > earlier.recorded_at}
-            here += earlier.name in names
-            elsewhere += bool(names) and earlier.name not in names
-        return history.Survival(here / max(1, len(lines)), elsewhere / max(1, len(lines)))
-
-    def _written_at(self, note: Note) -> float:
-        """When a snapshot first saw this content, under any name."""
-        return self._recorded_at.get(note.facts.sha256 if note.facts else "", math.inf)
-
-    @cached_property
-    def _recorded_at(self) -> dict[str, float]:
-        return {earlier.sha256: earlier.recorded_at for earlier in self._earlier.notes.values()}
-
-    def _path(self, name: str) -> str:
-        return os.path.join(self._visit.agent.workspace, name)
+def _check_copies(earlier: Earlier, present: Present, reporter: history.Reporter) -> Iterator[Problem]:
+    for name, cause in earlier.unprotected.items():
+        if name in present.files:
+            yield reporter.unprotected(name, cause)
+    if earlier.kept_keys:
+        flaws = (note.facts.flaws for note in present.files.values() if note.facts)
+        live = {secret.identity for each in flaws if each for secret in each.secrets}
+        for name, identities in earlier.kept_keys.items():
+            if removed := set(identities) - live:
+                yield reporter.kept_keys(name, len(removed))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from memory_doctor.core.agent import Agent
@@ -12,6 +13,7 @@ from memory_doctor.scan.clock import Clock
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.entry import Entry
 from memory_doctor.scan.places import Place, shuts_out
+from memory_doctor.scan.sketch import sketched
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +39,10 @@ class Visit:
 
     @property
     def once_held_notes(self) -> bool:
-        """Whether a snapshot has recorded any note of this agent."""
+        """Whether a snapshot has recorded any note of this agent. Instructions and empty files are none."""
         earlier = self.options.earlier
-        return earlier is not None and bool(earlier.notes or earlier.losses)
+        versions = chain(earlier.notes.values(), (loss.note for loss in earlier.losses)) if earlier else ()
+        return any(version.role != "instructions" and sketched(version.sketch) for version in versions)
 
     def locate(self, where: Path | Entry) -> Place:
         """Gather what the path checks and the inventory need to know about a file or folder."""

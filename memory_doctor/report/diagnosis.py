@@ -30,6 +30,8 @@ class Diagnosis:
         # For the next snapshot: what is lost, and the names of the notes that could not be seen.
         self.losses = exam.history.found if exam.history else None
         self.unjudged = exam.history.unjudged if exam.history else frozenset()
+        # By a file's name, the versions whose text is lost, with the numbers of the lost lines in each.
+        self.lost_text = exam.history.texts if exam.history else {}
         wanted = [problem for problem in exam.problems if problem.code.name not in visit.options.ignore]
         self.identified = identify(visit.agent, wanted, visit.options.dismissed)
         self.summary = summarise(self.identified)

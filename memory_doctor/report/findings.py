@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import Namer, shown
@@ -73,8 +73,7 @@ def _report_order(problem: Problem) -> tuple[int, str, str, int, str]:
 
 def _fix(problem: Problem, agent: Agent, repairs: Mapping[Path, Repair]) -> Sequence[str]:
     ids = _repair_ids(problem, repairs)
-    # With `=`, an id that starts with a dash is still read as the flag's value.
-    which = [f"--agent={agent.id}"] if agent.id.startswith("-") else ["--agent", agent.id]
+    which = agent_option(agent.id)
     if len(ids) > _MOST_IDS_IN_A_FIX:
         return [PROGRAM, "repair", "preview", *which]
     if ids:

@@ -25,12 +25,28 @@ def gone_or_renamed(claw, broken):
 
 
 @case("history.note_missing", Claw)
-def carried_for_thirty_days(claw, broken):
+def carried_until_its_text_is_back(claw, broken):
     snapshot(claw)
     (claw.workspace / "memory/2026-01-05.md").unlink()
     snapshot(claw)
     snapshot(claw)
-    return {"now": later(days=29 if broken else 31)}
+    if not broken:
+        claw.write("memory/january.md", "We shipped\nthe importer.\n")
+    return {"now": later(days=29)}
+
+
+@case("history.note_missing", Claw)
+def instructions_or_first_run_script(claw, broken):
+    file = claw.write("SOUL.md" if broken else "BOOTSTRAP.md", "Find out who you are.\n")
+    snapshot(claw)
+    file.unlink()
+
+
+@case("history.lines_lost", Claw)
+def three_lines_or_two(claw, broken):
+    claw.write("MEMORY.md", LONG)
+    snapshot(claw)
+    claw.write("MEMORY.md", LONG.split("\n", 3 if broken else 2)[-1])
 
 
 @case("history.shrunk", Claw)
@@ -42,10 +58,10 @@ def overwritten_or_split(claw, broken):
 
 
 @case("history.shrunk", Claude)
-def wiped_or_trimmed(claude, broken):
-    claude.write("MEMORY.md", "deploys.md\n" + LONG + LONG.upper())
+def wiped_or_rid_of_repeats(claude, broken):
+    claude.write("MEMORY.md", "deploys.md\n" + LONG + LONG)
     snapshot(claude)
-    claude.write("MEMORY.md", "deploys.md\n" + ("" if broken else LONG[:5000]))
+    claude.write("MEMORY.md", "deploys.md\n" + ("" if broken else LONG))
 
 
 @case("history.shrunk", Hermes)

@@ -93,7 +93,14 @@ def examine_memories(
             yield from _check_without_summary(notes)
     yield from _check_switches(config, memory.has_notes)
     sources = [each._replace(regenerated=True) if each.path in rewritten else each for each in sources]
-    return [*filter(None, [summary]), *sources, *(yield from _other_version(visit, config, summary))]
+    sources = [_mark_consolidated(each) for each in (*filter(None, [summary]), *sources)]
+    return [*sources, *(yield from _other_version(visit, config, summary))]
+
+
+def _mark_consolidated(source: Source) -> Source:
+    """Every consolidation writes the summary and the index anew."""
+    is_consolidated = source.note and source.note.name in (SUMMARY, "MEMORY.md")
+    return source._replace(condensed_from=0) if is_consolidated else source
 
 
 def _switched_off_by(config: Config) -> str | None:

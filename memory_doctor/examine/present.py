@@ -1,0 +1,132 @@
+"""An agent's files as they are now, beside what the last snapshot recorded of them."""
+
+import os
+import struct
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from memory_doctor import limits
+from memory_doctor.core.baseline import Earlier, EarlierNote
+from memory_doctor.core.source import Source
+from memory_doctor.examine.facts import Facts
+from memory_doctor.examine.visit import Visit
+from memory_doctor.scan.disk import read_listed
+from memory_doctor.scan.fence import is_within
+from memory_doctor.scan.lines import keys_of
+from memory_doctor.scan.notes import Note, note_bytes
+from memory_doctor.scan.sketch import line_hashes
+
+Keys = Callable[[bytes], Iterable[bytes]]
+
+
+def sample_key(line_hash: int) -> bytes:
+    return struct.pack(">I", line_hash)
+
+
+def sample_keys(data: bytes) -> Iterable[bytes]:
+    """The keys by which a text's lines compare with the samples of a sketch."""
+    return map(sample_key, line_hashes(data))
+
+
+class Present:
+    """The sources by the names that snapshots give them. Those that the host regenerates are left out."""
+
+    def __init__(self, visit: Visit, facts: Facts, earlier: Earlier) -> None:
+        self._visit, self._facts, self._earlier = visit, facts, earlier
+        self._texts: dict[str, bytes] = {}
+        notes = facts.memory.tree.notes if facts.memory else []
+        self.files = {note.name: note for note in notes}
+        paths = {note.path for note in notes}
+        others = [each for each in facts.sources if each.path not in paths and not each.regenerated]
+        self.files |= {self._name(each.path): each.note for each in others if each.note and not each.borrowed}
+        self._borrowed = [each.note for each in others if each.note and each.borrowed]
+        self.hashes = {note.facts.sha256 for note in self.files.values() if note.facts}
+
+    def path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self._visit.agent.workspace, name))
+
+    def source(self, name: str) -> Source | None:
+        return self._sources.get(self.files[name].path) if name in self.files else None
+
+    def text(self, name: str) -> bytes:
+        """The file's bytes. A file that has gone has none."""
+        if name in self.files and name not in self._texts:
+            self._texts[name] = note_bytes(self._visit.disk, self.files[name])
+        return self._texts.get(name, b"")
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The files whose content the last snapshot saw under no name."""
+        new = self.hashes - {note.sha256 for note in self._earlier.notes.values()}
+        names = [name for name, note in self.files.items() if note.facts and note.facts.sha256 in new]
+        return [name for name in names if self._can_read(name)]
+
+    def is_unread(self, version: EarlierNote) -> bool:
+        """Whether a fault hides this file."""
+        if version.name in self.files:
+            return not self._can_read(version.name)
+        path, memory = self.path(version.name), self._facts.memory
+        if memory and any(is_within(path, folder) for folder in memory.tree.unread_folders):
+            return True
+        entry = self._visit.disk.look(path)
+        if entry.is_file and (version.role == "instructions" or version.name.startswith("../")):
+            return False
+        return not entry.is_missing and not entry.is_directory
+
+    def is_out_of_view(self, version: EarlierNote) -> bool:
+        """Whether the file is no source this time, though nothing shows that it was deleted.
+
+        It may lie on the disk still, or its whole folder may be away, as on a disk that is not mounted.
+        """
+        if version.name in self.files:
+            return False
+        path, disk, memory = self.path(version.name), self._visit.disk, self._facts.memory
+        if disk.look(path).is_file:
+            return True
+        if version.name.startswith("../"):
+            roots = [root for root in self._visit.agent.roots if is_within(path, str(root))]
+            return not disk.names_or_none(roots[-1] if roots else os.path.dirname(path))
+        if memory and memory.is_complete:
+            return False
+        return version.role != "instructions" or not disk.names_or_none(self._visit.agent.workspace)
+
+    def holding(self, wanted: set[bytes], keys: Keys = keys_of) -> set[bytes]:
+        """Those of the wanted keys that a line of any source has. This can read every file."""
+        disk, cache_key = self._visit.disk, (Present, keys)
+        kept = disk.recall(cache_key)
+        known: dict[str, set[bytes]] = dict(kept[1]) if kept and kept[0] == wanted else {}
+        found: set[bytes] = set()
+        for note in (*self.files.values(), *self._borrowed):
+            if len(found) == len(wanted):
+                break
+            if note.facts:
+                with suppress(OSError):
+                    if note.facts.sha256 not in known:
+                        known[note.facts.sha256] = wanted.intersection(keys(self._read_again(note)))
+                    found |= known[note.facts.sha256]
+        disk.keep(cache_key, (wanted, known))
+        return found
+
+    def _read_again(self, note: Note) -> bytes:
+        """Read a file that has passed the fence already, without resolving each one's path once more."""
+        if note.linked:
+            return note_bytes(self._visit.disk, note)
+        folder, _, name = note.path.rpartition("/")
+        return read_listed(f"{self._visit.disk.real(folder)}/{name}", limits.NOTE_BYTES)
+
+    def _can_read(self, name: str) -> bool:
+        if self.files[name].facts is None:
+            return False
+        try:
+            self.text(name)
+        except OSError:
+            return False
+        return True
+
+    def _name(self, path: str) -> str:
+        return os.path.relpath(path, self._visit.agent.workspace)
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return {source.path: source for source in self._facts.sources}
