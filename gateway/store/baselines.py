@@ -111,12 +111,12 @@ class Baselines:
             kept_keys=_kept_keys(connection, key),
         )
 
-    def _older_copy(self, key: str, offers: _Offers, name: str) -> EarlierNote | None:
+    def _older_copy(self, key: str, offers: _Offers, than: EarlierNote) -> EarlierNote | None:
         with suppress(StoreUnusable), self._database.reading() as connection:
             rows = connection.execute(
                 f"""SELECT {NOTE_COLUMNS} FROM versions v CROSS JOIN copies USING (sha256)
-                    WHERE agent_key = ? AND name = ? ORDER BY seq DESC""",
-                (key, os.fsencode(name)),
+                    WHERE agent_key = ? AND name = ? AND seq < ? AND v.size > 0 ORDER BY seq DESC""",
+                (key, os.fsencode(than.name), than.version),
             )
             return next((note for note in map(earlier_note, rows) if offers.content(note.sha256)), None)
         return None

@@ -114,11 +114,9 @@ class Reporter:
         copy, remark, blocked = self.earlier.copy(version.sha256), "", None
         if copy is None and self.earlier.damaged(version.sha256):
             copy, remark, blocked = Content(version.sha256, bytes), _DAMAGED, _DAMAGED
-        elif copy is None and (older := self._older_than(version)):
+        elif copy is None and (older := self.earlier.older_copy(version)):
             version, copy = older, self.earlier.copy(older.sha256)
-            remark = (
-                f"No copy of its last text is kept, only of an older one, from {_day(older.recorded_at)}."
-            )
+            remark = f"No copy of its last text is kept, only an older one of {_day(older.recorded_at)}."
         if copy is None:
             return "No copy of it is kept.", ()
         path = self._path(version.name)
@@ -132,10 +130,6 @@ class Reporter:
         )
         area = next((root for root in self.agent.roots if target.is_relative_to(root)), None)
         return remark, (Creation(target, description, copy, area, blocked=blocked),)
-
-    def _older_than(self, version: EarlierNote) -> EarlierNote | None:
-        older = self.earlier.older_copy(version.name)
-        return older if older and older.version < version.version and older.size else None
 
     def _path(self, name: str) -> Path:
         return Path(os.path.normpath(self.agent.workspace / name))

@@ -59,7 +59,7 @@ def kind_of(texts: Sequence[LostText]) -> Kind:
 
 
 def count_of(texts: Sequence[LostText]) -> int:
-    """How many different lines are lost. A sampled line may be one of the others, so the two are not added."""
+    """How many different lines are lost. A sampled line may be one of the others, so they are not added."""
     return max(len(_keys([text for text in texts if text.sampled == sampled])) for sampled in (False, True))
 
 

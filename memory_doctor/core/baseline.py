@@ -52,8 +52,8 @@ class Earlier:
     copy: Callable[[str], Content | None] = lambda sha256: None
     # Why the caller could not read its store. Nothing is compared then.
     unavailable: str | None = None
-    # The newest version of the file with this name that has a sound copy.
-    older_copy: Callable[[str], EarlierNote | None] = lambda name: None
+    # The newest version of the same file before this one that has a sound copy, and is not empty.
+    older_copy: Callable[[EarlierNote], EarlierNote | None] = lambda than: None
     # By name, why a file's present text has no copy although copies are on.
     unprotected: Mapping[str, str] = field(default_factory=dict)
     # By name, the identities of the vendor keys in a file's kept older versions.

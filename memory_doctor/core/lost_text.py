@@ -54,5 +54,5 @@ def size_of(lines: Iterable[Line]) -> int:
 
 
 def is_separate(loss: Loss) -> bool:
-    """Whether the loss came from a store of format 1. It keeps its own finding, so its id and verdict hold."""
+    """Whether the loss came from a store of format 1. It has its own finding, so its id and verdict hold."""
     return bool(loss.lines[0] & _SEPARATE) if loss.lines else loss.since is not None

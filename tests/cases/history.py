@@ -5,11 +5,11 @@ from tests.support.claude import Claude
 from tests.support.home import later
 from tests.support.openclaw import Claw
 
+GITHUB_KEY = "ghp_" + "q7Rk2Vn9Lp4Xc8Ws1Zb6Hm3Jd5Tf0Gy2Ae7U"
 LONG = "".join(f"- Decision {number} still stands, for the reasons given then.\n" for number in range(150))
 
 
 def snapshot(subject):
-    subject.home.configure("[monitor]\nkeep_copies = true\n")
     service = subject.home.service()
     return take_snapshot(service, service.agent(subject.agent))[1]
 
@@ -77,3 +77,18 @@ def damaged_store(claw, broken):
     snapshot(claw)
     if broken:
         (claw.home.state / "history.sqlite").write_bytes(b"not a database" * 100)
+
+
+@case("history.unprotected", Claw)
+def too_large_to_copy(claw, broken):
+    claw.home.configure(f"[monitor]\ncopy_max_megabytes = {1 if broken else 2}\n")
+    claw.write("memory/large.md", LONG * 130)
+    snapshot(claw)
+
+
+@case("history.key_kept", Claw)
+def key_or_plain_line_removed(claw, broken):
+    claw.write("MEMORY.md", LONG + (f"Deploy with {GITHUB_KEY}\n" if broken else "Deploy by hand.\n"))
+    snapshot(claw)
+    claw.write("MEMORY.md", LONG)
+    snapshot(claw)

@@ -6,11 +6,11 @@ import textwrap
 
 import pytest
 
+from gateway.operations.snapshots import take_snapshot
+from tests.cases.history import GITHUB_KEY
 from tests.support.claude import Claude
 from tests.support.home import later, only
 from tests.support.openclaw import Claw
-
-KEY = "ghp_" + "q7Rk2Vn9Lp4Xc8Ws1Zb6Hm3Jd5Tf0Gy2Ae7U"
 
 
 def facts(topic, count=20):
@@ -155,7 +155,7 @@ def test_tidying_is_quiet_and_an_overwrite_is_not(home, claw, copies):
 
 
 def test_a_removed_key_is_no_loss_but_lives_on_in_the_copies(home, claw):
-    claw.write("memory/keys.md", f"- The token is {KEY}\n")
+    claw.write("memory/keys.md", f"- The token is {GITHUB_KEY}\n")
     snapshot(home)
     claw.write("memory/keys.md", "")
     snapshot(home)
@@ -201,8 +201,6 @@ def test_a_note_that_outgrew_the_cap_is_unprotected_and_its_older_copy_is_offere
 
 
 def test_a_file_that_is_always_rewritten_carries_few_versions(home, claw):
-    from gateway.operations.snapshots import take_snapshot
-
     service, ids = home.service(), set()
     for letter in "abcdefghijklmn":
         claw.write("memory/status.md", "".join(f"{letter * (n + 30)}\n" for n in range(10)))
