@@ -39,7 +39,7 @@ class Present:
         self.files = {note.name: note for note in notes}
         paths = {note.path for note in notes}
         others = [each for each in facts.sources if each.path not in paths and not each.regenerated]
-        self.files |= {self._name(each.path): each.note for each in others if each.note and not each.borrowed}
+        self.files |= {each.note.name: each.note for each in others if each.note and not each.borrowed}
         self._borrowed = [each.note for each in others if each.note and each.borrowed]
         self.hashes = {note.facts.sha256 for note in self.files.values() if note.facts}
 
@@ -123,9 +123,6 @@ class Present:
         except OSError:
             return False
         return True
-
-    def _name(self, path: str) -> str:
-        return os.path.relpath(path, self._visit.agent.workspace)
 
     @cached_property
     def _sources(self) -> dict[str, Source]:

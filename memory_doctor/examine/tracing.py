@@ -1,14 +1,13 @@
 """Traces the lines of earlier versions into an agent's present files, looking no further than it must."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
 from memory_doctor.core.lost_text import LostText
 from memory_doctor.examine.present import Keys, Present, sample_key, sample_keys
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.lines import Line, keys_of, losable_lines
-from memory_doctor.scan.lost_lines import Additions, Rewrite
+from memory_doctor.scan.lost_lines import Rewrite, not_added
 from memory_doctor.scan.sketch import share_of_passages, sketched
 
 
@@ -32,9 +31,10 @@ class Tracer:
                 carried.append(known)
             elif text := self._not_in_place(loss):
                 suspected.append(text)
-        suspected = list(map(self._not_added, suspected))
+        added = self._in_changed_files([*suspected, *carried])
+        suspected = [_without(text, added) for text in suspected]
         return [
-            *map(self._not_added, carried),
+            *(_without(text, added) for text in carried),
             *self._nowhere([text for text in suspected if not text.sampled], keys_of),
             *self._nowhere([text for text in suspected if text.sampled], sample_keys),
         ]
@@ -58,25 +58,20 @@ class Tracer:
         gone = _without(whole._replace(lost=whole.held), set(sample_keys(now))).lost
         return whole._replace(lost=gone[: round((1 - kept) * len(whole.held))])
 
-    def _not_added(self, text: LostText) -> LostText:
-        if not text.lost:
-            return text
-        if text.sampled:
-            return _without(text, self._changed_samples)
-        return text._replace(lost=tuple(self._additions.lacking(text.lost)))
+    def _in_changed_files(self, texts: list[LostText]) -> set[bytes]:
+        """The keys by which lost lines are found in the files that have changed since the last snapshot."""
+        present, found = self._present, set[bytes]()
+        if lines := [line for text in texts if not text.sampled for line in text.lost]:
+            rewrites = [self._rewrite(name, self._earlier.notes.get(name)) for name in present.changed]
+            found = {line.key for line in lines} - {line.key for line in not_added(lines, rewrites)}
+        if any(text.sampled and text.lost for text in texts):
+            found.update(*(sample_keys(present.text(name)) for name in present.changed))
+        return found
 
     def _nowhere(self, texts: list[LostText], keys: Keys) -> list[LostText]:
         wanted = {line.key for text in texts for line in text.lost}
         found = self._present.holding(wanted, keys) if wanted else set()
         return [_without(text, found) for text in texts]
-
-    @cached_property
-    def _additions(self) -> Additions:
-        return Additions(self._rewrite(name, self._earlier.notes.get(name)) for name in self._present.changed)
-
-    @cached_property
-    def _changed_samples(self) -> set[bytes]:
-        return {key for name in self._present.changed for key in sample_keys(self._present.text(name))}
 
     def _rewrite(self, name: str, version: EarlierNote | None) -> Rewrite:
         key = name, version.sha256 if version else ""

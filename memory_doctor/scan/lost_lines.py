@@ -1,10 +1,10 @@
 """Says which lines of an old text are nowhere in some newer texts. It touches no file.
 
 rewrite = Rewrite(old, new)
-lost = Additions([rewrite, Rewrite(b"", another_new_file)]).lacking(rewrite.lost)
+lost = not_added(rewrite.lost, [rewrite, Rewrite(b"", another_new_file)])
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, islice
 
@@ -58,30 +58,18 @@ class Rewrite:
         return list(islice(chain.from_iterable(lines), _MOST_WORDS))
 
 
-class Additions:
-    """What some rewrites have added, as a place where lost lines may have gone."""
+def not_added(lines: Sequence[Line], rewrites: Sequence[Rewrite]) -> list[Line]:
+    """Those of the lines that none of the rewrites has taken in. A moved line keeps its numbers.
 
-    def __init__(self, rewrites: Iterable[Rewrite]) -> None:
-        self._rewrites = list(rewrites)
-        self._found: set[bytes] = set()
-
-    def lacking(self, lines: Sequence[Line]) -> list[Line]:
-        """Those of the lines that are not there. Away from its place, a line must keep its numbers."""
-        if not lines or not self._rewrites:
-            return list(lines)
-        sought = [line for line in lines if line.key not in self._keys and line.key not in self._found]
-        lacking = _unmatched(sought, self._wording, _SHARE_ELSEWHERE) if sought else []
-        self._found |= {line.key for line in sought} - {line.key for line in lacking}
-        return lacking
-
-    @cached_property
-    def _keys(self) -> frozenset[bytes]:
-        return frozenset[bytes]().union(*(rewrite.keys for rewrite in self._rewrites))
-
-    @cached_property
-    def _wording(self) -> Wording:
-        words = chain.from_iterable(rewrite.added_words() for rewrite in self._rewrites)
-        return Wording(list(islice(words, _MOST_WORDS)))
+    Pass the lines of all files at once, so that one which was moved cannot also stand for one that was lost.
+    """
+    distinct = {line.key: line for line in lines}
+    sought = set(distinct).difference(*(rewrite.keys for rewrite in rewrites))
+    if sought:
+        words = chain.from_iterable(rewrite.added_words() for rewrite in rewrites)
+        wording = Wording(list(islice(words, _MOST_WORDS)))
+        sought &= {line.key for line in _unmatched(list(distinct.values()), wording, _SHARE_ELSEWHERE)}
+    return [line for line in lines if line.key in sought]
 
 
 def _unmatched(lines: list[Line], wording: Wording, share: float) -> list[Line]:

@@ -5,15 +5,15 @@ import textwrap
 
 import pytest
 
-from memory_doctor.scan.lost_lines import Additions, Rewrite
+from memory_doctor.scan.lost_lines import Rewrite, not_added
 
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 
 
 def lost(old, new, *elsewhere):
     rewrite = Rewrite(old, new)
-    additions = Additions([rewrite, *(Rewrite(b"", text) for text in elsewhere)])
-    return [line.number for line in additions.lacking(rewrite.lost)]
+    rewrites = [rewrite, *(Rewrite(b"", text) for text in elsewhere)]
+    return [line.number for line in not_added(rewrite.lost, rewrites)]
 
 
 def word(chance, cjk):
