@@ -90,7 +90,8 @@ class _Recorder:
             wanted = versions.without_copy(connection, self._key) if self._keeps_copies else {}
         is_first = not self._copies.folder.exists()
         copying = keep_copies(self._installation, self._diagnosis, self._copyable(wanted))
-        skipped = "its files could not be compared" if self._is_blind and not new else None
+        is_away = self._is_blind or not self._diagnosis.was_checked("history", None)
+        skipped = "its files could not be compared" if is_away and not new else None
         return self._summary(skipped, len(new), copying, is_first)
 
     @property

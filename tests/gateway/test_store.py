@@ -39,14 +39,16 @@ def test_with_copies_off_a_snapshot_keeps_no_text_and_a_loss_has_no_repair(home)
     assert b"importer" not in state_bytes(home)
 
 
-def test_notes_that_only_share_boilerplate_are_lost_all_the_same(home):
+def test_a_note_that_shares_its_boilerplate_is_lost_only_if_it_says_more(home):
     claw = Claw(home)
     notes = [
         claw.write(f"memory/{number}.md", f"---\nname: n{number}\n---\nThe same body.\n")
         for number in range(5)
     ]
+    notes[0].write_text("The same body.\nAnd a fact of its own.\n")
     snapshot(claw)
     notes[0].unlink()
+    notes[2].unlink()
     notes[1].rename(notes[1].with_name("renamed.md"))
     assert only(claw.diagnose(), "history.note_missing").path == str(notes[0])
 
@@ -211,9 +213,10 @@ def test_a_loss_stays_when_a_new_note_takes_its_name_but_not_when_a_restored_one
     assert finding.path.endswith("MEMORY.md") and serious(claw.diagnose()) == {"history.shrunk"}
 
     undo = home.shell(finding.fix).stdout.splitlines()[-1].partition(": ")[2]
-    assert serious(claw.diagnose()) == set()
+    beside = only(claw.diagnose(), "history.shrunk")
+    assert beside.id == finding.id and ".recovered" in beside.message
     home.shell(undo)
-    assert only(claw.diagnose(), "history.shrunk").id == finding.id
+    assert only(claw.diagnose(), "history.shrunk") == finding
 
 
 def test_forget_follows_a_rename_and_spares_what_another_note_needs(home):

@@ -63,7 +63,8 @@ def _prompt_sources(layout: Layout, prompt: Prompt) -> Iterator[Source]:
             "index" if place.path in (layout.upper.place.path, layout.lower.place.path) else "instructions"
         )
         if load := loads.get(place.path):
-            yield Source.measured(load, role, note)
+            is_checklist = place.path.name == "HEARTBEAT.md"  # the agent is told to keep it current and short
+            yield Source.measured(load, role, note)._replace(condensed_from=0 if is_checklist else None)
         elif note and place.path in prompt.withheld:
             yield Source.of(note, role, "never", "switched off", prompt.withheld[place.path])
         elif note:
