@@ -1,27 +1,26 @@
 """One user's doctor: its settings, state folder and agents, and their diagnoses."""
 
-import threading
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
+from gateway.roster import Absentees, Discovery
 from gateway.scans import Scans
 from gateway.settings import AgentSettings, Settings, config_path, load_settings, state_dir
 from gateway.store.baselines import Baselines
 from gateway.store.database import Database
+from gateway.surroundings import Surroundings
 from memory_doctor import Agent, Diagnosis, Environment, Options, diagnose
 from memory_doctor.catalog import code_named
+from memory_doctor.core.agent import GoneAgent
 from memory_doctor.discovery import (
     Declared,
-    discovery_disk,
-    find_agents,
     host_of,
     places_searched,
 )
 from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.lookup import agents_named, choose_agent
-from memory_doctor.scan.disk import Disk
 from memory_doctor.text import printable
 
 
@@ -51,30 +50,37 @@ class Installation:
         formers = [Declared(each.id, former=each.former) for each in self._configured if each.former]
         self._declared = [*folders, *formers] if folders else self._configured
         self._options = self._with_settings(options or Options())
-        self._discovering = threading.Lock()
-        self._discovered: tuple[Disk, list[Agent]] | None = None
+        self.is_given_folders = bool(folders)
+        self._discovery = Discovery(self.environment, self._declared, search=self._searches)
+        self._full_discovery = Discovery(self.environment, self._configured, search=True)
+        self._absentees = Absentees(
+            self.database, self._baselines, self.environment, folders, search=self._searches
+        )
+        self._surroundings = Surroundings(self.database, self.every_agent)
 
     def agents(self, only: Collection[str] | None = None) -> list[Agent]:
-        """Find the agents as they are now. `only` confines them to these ids."""
-        with self._discovering:
-            earlier = self._discovered[0] if self._discovered else None
-            disk = discovery_disk(self.environment, earlier)
-            if not (self._discovered and earlier and disk.agrees_with(earlier)):
-                self._discovered = (
-                    disk,
-                    find_agents(self.environment, self._declared, disk, search=self._searches),
-                )
-                disk.finish()
-            return [agent for agent in self._discovered[1] if only is None or agent.id in only]
+        """Find the agents as they are now, with those that have gone. `only` confines them to these ids."""
+        listed = (a for a in self.nameable() if not (isinstance(a, GoneAgent) and a.accepted))
+        return [agent for agent in listed if only is None or agent.id in only]
+
+    def nameable(self) -> list[Agent]:
+        """Find the agents, and also those whose going has been accepted: their notes can be restored."""
+        found = self._discovery.agents()
+        return [*found, *self._absentees.beside(found)]
 
     def every_agent(self) -> list[Agent]:
         """Find all agents, also those that `folders` or `discover = false` leave out: they still write."""
-        disk = discovery_disk(self.environment)
-        return [*self.agents(), *find_agents(self.environment, self._configured, disk, search=True)]
+        found = self._discovery.agents()
+        return found if self._searches else [*found, *self._full_discovery.agents()]
+
+    def is_gone(self, agent_key: str) -> bool:
+        """Whether the store keeps notes under this key whose folder is missing or emptied."""
+        return self._absentees.is_gone(agent_key)
 
     def agent(self, name: str | None = None) -> Agent:
         """Find the agent of this name, or without one the default agent."""
-        return choose_agent(self.agents(), name, self.settings.default_agent)
+        agents = self.agents() if name is None else self.nameable()
+        return choose_agent(agents, name, self.settings.default_agent)
 
     def diagnose(self, agent: Agent, *, run_git: bool = False) -> Diagnosis:
         """Diagnose the agent afresh, with the settings, snapshots and verdicts applied."""
@@ -102,6 +108,7 @@ class Installation:
 
     def _examine(self, agent: Agent, previous: Diagnosis | None, run_git: bool = False) -> Diagnosis:
         earlier, dismissed = self._baselines.of(agent)
+        earlier = earlier and self._surroundings.added_to(earlier, agent, previous)
         options = replace(self._options, run_git=run_git, earlier=earlier, dismissed=dismissed)
         return diagnose(agent, options, self.environment, previous)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from gateway.models.audit import AuditRecords
     from gateway.models.changes import Changes, Comparison, Files, Point
-    from gateway.models.findings import Sighting, Verdict
+    from gateway.models.findings import Judged, OpenFindings, Sighting, Verdict
     from gateway.models.history import Forgotten, History, KeysForgotten, Snapshot
     from gateway.models.live import LiveStatus
     from gateway.models.pages import Window
@@ -101,6 +101,12 @@ class Service(Installation):
         from gateway.operations import passes
 
         return passes.record_pass(self, agent, now)
+
+    def record_returns(self) -> None:
+        """Do the timer's work for agents that are no longer gone, and hosts whose discovery has recovered."""
+        from gateway.operations import passes
+
+        passes.record_returns(self)
 
     def record_live_pass(self, stop: threading.Event) -> None:
         """Do the timer's work for the live checks. Setting `stop` ends them, and nothing is recorded."""
@@ -187,11 +193,21 @@ class Service(Installation):
         verdict: Verdict,
         note: str = "",
         actor: Actor | None = None,
-    ) -> None:
-        """Record a verdict on a finding. A dismissed finding stays visible, and stops counting."""
+    ) -> Judged:
+        """Record a verdict on a finding, or given a code on all of its findings that are open now.
+
+        A dismissed finding stays visible, and stops counting. A dismissed loss is accepted instead: the
+        present text becomes the baseline, and the finding ends.
+        """
         from gateway.operations import verdicts
 
-        verdicts.give_verdict(self, agents, finding_id, verdict, note, actor)
+        return verdicts.give_verdict(self, agents, finding_id, verdict, note, actor)
+
+    def open_findings(self, agents: Sequence[Agent], *, with_live: bool = False) -> OpenFindings:
+        """Check again, and list what is open, the most severe first. The live checks are not run again."""
+        from gateway.operations import verdicts
+
+        return verdicts.list_open(self, agents, with_live=with_live)
 
     def run_live_checks(self) -> LiveStatus:
         """Run the operator's live checks now, and save the results."""

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
-from memory_doctor.core.agent import Agent
+from memory_doctor.core.agent import Agent, GoneAgent
 from memory_doctor.core.options import Options
 from memory_doctor.discovery import Undiscovered, host_of
 from memory_doctor.environment import Environment
+from memory_doctor.examine.absence import examine_gone, with_restoration
 from memory_doctor.examine.content import examine_content, examine_links
 from memory_doctor.examine.examination import Examination
 from memory_doctor.examine.facts import Facts
@@ -60,7 +61,10 @@ def fence_of(agent: Agent, environment: Environment) -> Fence:
 
 
 def _examine(visit: Visit) -> Examination:
-    facts, steps = _ask_host(visit), Steps(visit.disk)
+    if isinstance(visit.agent, GoneAgent):
+        facts = examine_gone(visit, visit.agent)
+        return Examination(visit, facts, facts.steps)
+    facts, steps = with_restoration(visit, _ask_host(visit)), Steps(visit.disk)
     steps.add("load", check_loads(facts.loads))
     if facts.memory:
         steps.run("content", examine_content, visit, facts, facts.memory)

@@ -42,6 +42,7 @@ def choose_agent(agents: Sequence[Agent], name: str | None, default: str | None 
 
 
 def _default_agent(agents: Sequence[Agent], default: str | None) -> Agent:
+    agents = [agent for agent in agents if not agent.gone] or agents
     main = [agent for agent in agents if agent.id == "main"]
     for candidates in (agents_named(agents, default) if default else [], main, agents):
         if agent := _only(candidates):

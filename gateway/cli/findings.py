@@ -1,23 +1,27 @@
-"""`live run`, and `finding measure`, `verdict` and `task`."""
+"""`live run`, and `finding list`, `measure`, `verdict` and `task`."""
 
+import os
 from typing import Annotated, Literal
 
 import typer
 
 from gateway.cli.fix_task import fix_task
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled
+from gateway.cli.meters import short_path
+from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled, warn
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import finding_lines
+from gateway.models.findings import Sighting
 from gateway.models.live import MAP_NAME
 from memory_doctor.text import counted, printable
 
 commands = group()
 _live = group("live", "Run the live checks of feature-map.json.")
-_finding = group("finding", "Measure a finding, judge it, or write a task to fix it.")
+_finding = group("finding", "List findings, measure or judge one, or write a task to fix it.")
 commands.add_typer(_live)
 commands.add_typer(_finding)
 
 FindingId = Annotated[str, typer.Argument(metavar="ID")]
+IdOrCode = Annotated[str, typer.Argument(metavar="ID", help="Or a code, for all of its findings.")]
 
 
 @command(_live, "run", ("path", "kind"))
@@ -46,8 +50,23 @@ def run(scope: Scope, as_json: AsJson = False) -> None:
         raise typer.Exit(EXIT_FAULT)
 
 
+@command(_finding, "list", AGENT_FLAGS)
+def list_open(scope: Scope, as_json: AsJson = False) -> None:
+    """Check again now, and list the open findings with when each was first seen."""
+    service = scope.service()
+    found = service.open_findings(scope.agents(service), with_live=not (scope.agent or scope.path))
+    if as_json:
+        items = [_with_flags(each, scope) for each in found.items]
+        say_json(found.model_copy(update={"items": items}))
+    elif found.items:
+        say_table(["ID", "SEVERITY", "FIRST SEEN", "AGENT", "PATH"], map(_row, found.items))
+        say(*(f"And {count:,} more of {code}." for code, count in (found.omitted or {}).items()))
+    else:
+        say("No finding is open.")
+
+
 @command(_finding, "measure", AGENT_FLAGS)
-def measure(scope: Scope, name: Annotated[str, typer.Argument(metavar="ID", help="Or a code.")]) -> None:
+def measure(scope: Scope, name: IdOrCode) -> None:
     """Check again now, and print the id and its count."""
     service = scope.service()
     say(f"{printable(name)} {service.measure(scope.agents(service), name)}")
@@ -56,16 +75,18 @@ def measure(scope: Scope, name: Annotated[str, typer.Argument(metavar="ID", help
 @command(_finding, "verdict", AGENT_FLAGS)
 def verdict(
     scope: Scope,
-    finding_id: FindingId,
+    finding_id: IdOrCode,
     given: Annotated[Literal["established", "dismissed"], typer.Argument(metavar="established|dismissed")],
     note: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "",
 ) -> None:
-    """Record a verdict. A dismissed finding stays visible, and stops counting."""
+    """Record a verdict. A dismissed finding stops counting, and a dismissed loss is accepted for good."""
     from repair_executor import Actor
 
     service = scope.service()
-    service.give_verdict(scope.agents(service), finding_id, given, note, Actor.local())
-    say(f"{printable(finding_id)} {given}")
+    judged = service.give_verdict(scope.agents(service), finding_id, given, note, Actor.local())
+    say(*(f"{printable(each)} {given}" for each in judged.finding_ids))
+    if judged.accepted:
+        warn("The change is accepted: later losses are judged from here. The earlier versions stay kept.")
 
 
 @command(_finding, "task", AGENT_FLAGS)
@@ -73,5 +94,16 @@ def task(scope: Scope, finding_id: FindingId) -> None:
     """Print a fix task in Markdown, with the evidence."""
     service = scope.service()
     sighting = service.look_up(scope.agents(service), finding_id)
-    finding = scope.with_flags_in_fix(sighting.finding)
-    say(fix_task(sighting.model_copy(update={"finding": finding}), scope.flags()).rstrip())
+    say(fix_task(_with_flags(sighting, scope), scope.flags()).rstrip())
+
+
+def _with_flags(sighting: Sighting, scope: Scope) -> Sighting:
+    return sighting.model_copy(update={"finding": scope.with_flags_in_fix(sighting.finding)})
+
+
+def _row(sighting: Sighting) -> list[str]:
+    finding = sighting.finding
+    severity = f"{finding.severity} (dismissed)" if sighting.verdict == "dismissed" else finding.severity
+    path = short_path(finding.path, os.getcwd()) if finding.path else ""
+    place = f"{path}:{finding.line}" if finding.line else path
+    return [finding.id, severity, sighting.first_seen, sighting.agent_id or "", place]

@@ -66,7 +66,7 @@ class Scope:
 
     def agents(self, service: Service) -> list[Agent]:
         """Return the agents that --agent names, or else every agent."""
-        return service.agents() if self.agent is None else choose_agents(service.agents(), self.agent)
+        return service.agents() if self.agent is None else choose_agents(service.nameable(), self.agent)
 
     def here(self) -> "Scope":
         """Narrow a scope that names nothing to the working directory, if agents start or live there."""

@@ -87,6 +87,8 @@ class Monitor:
         for thread in running:
             thread.join(_PATIENCE_SECONDS)
         self.last_pass = time.time()
+        self._service.record_returns()
+        self._wake_webhook()
         self._service.prune()
 
     def _spawn(self, name: str, work: Callable[[], None]) -> threading.Thread | None:

@@ -9,6 +9,7 @@ from gateway.installation import Installation
 from gateway.models.announcements import Changes, webhook_body
 from gateway.models.history import History
 from gateway.models.pages import Window
+from gateway.operations import absences
 from gateway.operations.live import checks as live
 from gateway.operations.live.child import Stopped
 from gateway.operations.sessions import save_session
@@ -25,10 +26,18 @@ def record_pass(installation: Installation, agent: Agent, now: float | None) -> 
     now = time.time() if now is None else now
     with installation.database.writing() as connection:
         ledger.record(connection, ledger.Observation.of(diagnosis), now)
-        changes = _announce(installation, connection, agent, now)
+        changes = _announce(installation, connection, agent.key, agent.id, now)
         passes.add(connection, diagnosis, changes, now)
         _save_due_sessions(connection, diagnosis, changes, now)
     return diagnosis
+
+
+def record_returns(installation: Installation) -> None:
+    if ended := absences.ended(installation):
+        with installation.database.writing() as connection:
+            ledger.resolve(connection, [each.id for each in ended], time.time())
+            for each in ended:
+                _announce(installation, connection, each.agent_key, each.agent_id, time.time())
 
 
 def record_live_pass(installation: Installation, stop: threading.Event) -> None:
@@ -36,7 +45,7 @@ def record_live_pass(installation: Installation, stop: threading.Event) -> None:
         status = live.run_live_checks(installation, stop)
         with installation.database.writing() as connection:
             live.save_results(connection, status, time.time())
-            _announce(installation, connection, None, time.time())
+            _announce(installation, connection, ledger.NO_AGENT, None, time.time())
 
 
 def history(installation: Installation, agents: Sequence[Agent], window: Window | None) -> History:
@@ -45,18 +54,19 @@ def history(installation: Installation, agents: Sequence[Agent], window: Window 
 
 
 def _announce(
-    installation: Installation, connection: Transaction, agent: Agent | None, now: float
+    installation: Installation, connection: Transaction, agent_key: str, agent_id: str | None, now: float
 ) -> Changes:
-    """Return what changed for the agent, or with None for the live checks, and queue it for the webhook."""
-    changes = ledger.announce(connection, agent.key if agent else ledger.NO_AGENT)
+    """Return what changed for an agent or for the live checks, and queue it for the webhook."""
+    changes = ledger.announce(connection, agent_key)
     if installation.settings.monitor.webhook_url and (changes.appeared or changes.cleared):
-        outbox.add(connection, webhook_body(agent.id if agent else None, changes, now))
+        outbox.add(connection, webhook_body(agent_id, changes, now))
     return changes
 
 
 def _save_due_sessions(connection: Transaction, diagnosis: Diagnosis, changes: Changes, now: float) -> None:
     """Save one routine session a day, and another whenever an error or a loss appears."""
-    if now - sessions.last_started(connection, diagnosis.agent, "routine") >= DAY_SECONDS:
+    # Either way, or a pass with the clock a month fast would put the next one off for a month.
+    if abs(now - sessions.last_started(connection, diagnosis.agent, "routine")) >= DAY_SECONDS:
         save_session(connection, diagnosis, "routine", now)
     if any(f.severity == "error" or f.code in (NOTE_MISSING.name, SHRUNK.name) for f in changes.appeared):
         save_session(connection, diagnosis, "anomaly_triggered", now)

@@ -5,6 +5,7 @@ from functools import partial
 
 import repair_executor
 from gateway.installation import Installation
+from gateway.operations import absences
 from gateway.operations.audit import actor_or_caller
 from gateway.operations.snapshots import take_snapshot
 from memory_doctor import Agent, DoctorError
@@ -49,6 +50,11 @@ def _record_restored_notes(
     installation: Installation, agent: Agent, result: ExecutionResult, *, run_git: bool
 ) -> None:
     """Take a snapshot, so that a restored note which is then rewritten does not count as still lost."""
-    if result.status == "success" and installation.carries_losses(agent):
-        with suppress(DoctorError):
+    if result.status != "success":
+        return
+    with suppress(DoctorError):
+        if agent.gone:
+            absences.record_restored(installation, agent)
+            agent = next((each for each in installation.agents() if each.key == agent.key), agent)
+        if not agent.gone and installation.carries_losses(agent):
             take_snapshot(installation, agent, run_git=run_git)

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 
 from gateway.installation import Installation
 from gateway.models.history import Snapshot
+from gateway.operations import absences
 from gateway.operations.copying import Copying, bytes_as_diagnosed, keep_copies
 from gateway.store import snapshots, versions
 from gateway.store.checking import check_some
@@ -19,6 +20,7 @@ from gateway.store.versions import CarriedLoss, Version
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.checks.history import NOTE_MISSING, SHRUNK
 from memory_doctor.core.baseline import Earlier, EarlierNote
+from memory_doctor.discovery import Undiscovered
 from memory_doctor.models.inventory import Role
 from memory_doctor.scan.notes import Note
 from memory_doctor.scan.sketch import sketch_of
@@ -79,6 +81,11 @@ class _Recorder:
     def record(self, accepted: Collection[str]) -> Snapshot:
         if self._earlier.unavailable:
             return self._summary(skipped=f"the history store {self._earlier.unavailable}")
+        if isinstance(self._agent, Undiscovered):
+            return self._summary(skipped="its host's agents could not be found")
+        if self._agent.gone:
+            absences.record_gone(self._installation, self._diagnosis, self._now)
+            return self._summary(skipped="it has gone")
         memory = self._diagnosis.memory
         if not (self._files or self._diagnosis.options.earlier or (memory and memory.is_complete)):
             return self._summary(skipped="it has no Markdown files")
@@ -88,6 +95,7 @@ class _Recorder:
             check_some(connection, self._copies, self._key)
             self._write(connection, new, accepted)
             wanted = versions.without_copy(connection, self._key) if self._keeps_copies else {}
+        absences.record_present(self._installation, self._diagnosis)
         is_first = not self._copies.folder.exists()
         copying = keep_copies(self._installation, self._diagnosis, self._copyable(wanted))
         is_away = self._is_blind or not self._diagnosis.was_checked("history", None)

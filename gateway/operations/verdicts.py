@@ -1,17 +1,20 @@
-"""Measures a finding, looks up what is known of it, and records a verdict on it."""
+"""Lists and measures findings, looks up what is known of one, and records verdicts."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
 from gateway.installation import Installation
-from gateway.models.findings import Sighting, Verdict
+from gateway.models.findings import Judged, OpenFindings, Sighting, Verdict
+from gateway.operations import absences, acceptance
 from gateway.operations.audit import actor_or_caller
 from gateway.operations.live import checks as live
 from gateway.store import ledger
 from memory_doctor import Agent, Diagnosis, Finding
 from memory_doctor.catalog import code_named
 from memory_doctor.errors import DoctorError, InvalidInput, NotFound
+from memory_doctor.models.validation import SEVERITIES
 from memory_doctor.scan.secrets import mask_secrets
 from memory_doctor.text import printable
 from repair_executor import Actor
@@ -23,41 +26,59 @@ def measure(installation: Installation, agents: Sequence[Agent], name: str) -> i
         status = live.run_and_save(installation)
         findings, was_checked = status.findings, live.was_checked(status, code.name)
     else:
-        diagnoses = _observe(installation, agents)
+        diagnoses = _observe(installation, agents, name)
         findings, was_checked = _findings_of(diagnoses), _was_checked(installation, diagnoses, code.name)
     matching = [finding for finding in findings if name in (finding.id, finding.code)]
     count = sum(not finding.dismissed for finding in matching)
     if "/" in name:
         was_checked = bool(matching) or _known(installation, name).resolved_at is not None
     if not count and not was_checked:
-        message = (
-            f"{name} could not be looked for: its check did not run, a file could not be read, "
-            "or its agent was not among these."
-        )
-        raise DoctorError(printable(message), reason="not_checked")
+        raise _not_checked(name)
     return count
 
 
 def give_verdict(
     installation: Installation,
     agents: Sequence[Agent],
-    finding_id: str,
+    name: str,
     verdict: Verdict,
     note: str,
     actor: Actor | None,
-) -> None:
+) -> Judged:
+    """Judge the finding with this id, or all of this code that are open. Dismissing a loss accepts it."""
     if verdict not in get_args(Verdict):
         raise InvalidInput(f"The verdicts are {get_args(Verdict)}.")
-    look_up(installation, agents, finding_id)
+    code = code_named(name.partition("/")[0])
+    note, who = printable(mask_secrets(note)), actor_or_caller(actor).name
+    if code.area == "live":
+        diagnoses, present = [], [finding.id for finding in live.last_results(installation).findings]
+    else:
+        diagnoses = _observe(installation, agents, name)
+        present = [each.id for diagnosis in diagnoses for each in diagnosis.identified]
+    ids = [each for each in present if name in (each, each.partition("/")[0])]
+    if not ids and "/" not in name:
+        raise NotFound(f"No finding of the code {code.name} is open.", reason="unknown_finding")
+    if verdict == "dismissed" and code.name in acceptance.CODES:
+        if not ids and _known(installation, name).resolved_at is None:
+            raise _not_checked(name)
+        closed = acceptance.accept_findings(installation, diagnoses, ids or [name], note, who)
+        return Judged(closed, accepted=True)
+    ids = ids or [_known(installation, name).finding.id]
     with installation.database.writing() as connection:
-        ledger.judge(
-            connection,
-            finding_id,
-            verdict,
-            printable(mask_secrets(note)),
-            actor_or_caller(actor).name,
-            time.time(),
-        )
+        for finding_id in ids:
+            ledger.judge(connection, finding_id, verdict, note, who, time.time())
+    return Judged(ids, accepted=False)
+
+
+def list_open(installation: Installation, agents: Sequence[Agent], *, with_live: bool) -> OpenFindings:
+    diagnoses = _observe(installation, agents)
+    keys = {agent.key for agent in agents} | ({ledger.NO_AGENT} if with_live else set())
+    with installation.database.reading() as connection:
+        items = ledger.open_sightings(connection, keys)
+    items.sort(key=lambda each: (SEVERITIES.index(each.finding.severity), each.first_seen, each.finding.id))
+    listed = {each.finding.id for each in items}
+    unlisted = (each for diagnosis in diagnoses for each in diagnosis.identified if each.id not in listed)
+    return OpenFindings(items=items, omitted=Counter(each.problem.code.name for each in unlisted) or None)
 
 
 def look_up(installation: Installation, agents: Sequence[Agent], finding_id: str) -> Sighting:
@@ -65,19 +86,31 @@ def look_up(installation: Installation, agents: Sequence[Agent], finding_id: str
     if code_named(finding_id.partition("/")[0]).area == "live":
         findings = live.last_results(installation).findings
     else:
-        findings = _findings_of(_observe(installation, agents))
+        findings = _findings_of(_observe(installation, agents, finding_id))
     current = next((finding for finding in findings if finding.id == finding_id), None)
     sighting = _known(installation, finding_id)
     return sighting.model_copy(update={"finding": current}) if current else sighting
 
 
-def _observe(installation: Installation, agents: Sequence[Agent]) -> list[Diagnosis]:
+def _observe(
+    installation: Installation, agents: Sequence[Agent], named: str | None = None
+) -> list[Diagnosis]:
     """Diagnose the agents, and record which findings are present."""
     diagnoses = [installation.diagnose(agent, run_git=True) for agent in agents]
+    ended = absences.ended(installation)
     with installation.database.writing() as connection:
+        ledger.resolve(connection, [each.id for each in ended], time.time())
         for diagnosis in diagnoses:
-            ledger.record(connection, ledger.Observation.of(diagnosis), time.time())
+            ledger.record(connection, ledger.Observation.of(diagnosis), time.time(), named)
     return diagnoses
+
+
+def _not_checked(name: str) -> DoctorError:
+    message = (
+        f"{name} could not be looked for: its check did not run, a file could not be read, "
+        "or its agent was not among these."
+    )
+    return DoctorError(printable(message), reason="not_checked")
 
 
 def _findings_of(diagnoses: Sequence[Diagnosis]) -> list[Finding]:

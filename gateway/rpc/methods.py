@@ -97,10 +97,15 @@ def _wiki_rebuild(context: Context, params: AgentParams) -> WikiStatus:
     return context.service.wiki_rebuild(context.agent(params.agent_id), context.actor)
 
 
-@method("doctor.memory.agents", READ, "The agents that the token may see.")
+@method(
+    "doctor.memory.agents", READ, "The agents that the token may see. One that has gone has `gone: true`."
+)
 def _agents(context: Context, params: Params) -> models.Agents:
     return models.Agents(
-        agents=[models.AgentEntry(agent_id=a.id, kind=a.kind, name=a.name) for a in context.agents()]
+        agents=[
+            models.AgentEntry(agent_id=a.id, kind=a.kind, name=a.name, gone=a.gone or None)
+            for a in context.agents()
+        ]
     )
 
 

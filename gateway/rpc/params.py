@@ -82,6 +82,7 @@ class AgentEntry(Payload):
     agent_id: str
     kind: str
     name: str | None = None
+    gone: bool | None = None
 
 
 class Agents(Payload):

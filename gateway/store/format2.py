@@ -41,6 +41,9 @@ _SCHEMA = (
     # The copies believed to be sound. `keys` has the identities of their keys, and is NULL until looked for.
     "CREATE TABLE copies (sha256 TEXT PRIMARY KEY, size INTEGER NOT NULL, keys TEXT) WITHOUT ROWID",
     "CREATE INDEX copies_with_keys ON copies (sha256) WHERE keys != ''",
+    # Where an agent was last seen, and whether it has gone. See `presence.Presence`.
+    """CREATE TABLE presence (agent_key TEXT PRIMARY KEY, listed_as TEXT, mount BLOB, gone_since REAL,
+        accepted INTEGER NOT NULL) WITHOUT ROWID""",
     # Copies to erase once the deletion of their versions is committed.
     "CREATE TABLE released (sha256 TEXT PRIMARY KEY) WITHOUT ROWID",
     # A running total, so that no snapshot has to add up all copies.

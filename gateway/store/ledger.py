@@ -1,17 +1,39 @@
 """Findings over time: when each was first seen and resolved, what was said of it, and who was told."""
 
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any, NamedTuple
 
 from gateway.models.announcements import Changes
 from gateway.models.findings import Sighting, Verdict
-from memory_doctor import Diagnosis, Finding
+from memory_doctor import Diagnosis, Finding, limits
 from memory_doctor.text import iso_time
 
 # Live checks belong to no agent.
 NO_AGENT = ""
+# Errors and warnings are announced from their records, so far more of them are kept than a report lists.
+_MOST_SERIOUS_PER_CODE = 1000
+# The verdict on a loss that has become the baseline. It hides nothing, and lapses if the id comes back.
+_ACCEPTED = "accepted"
+_DISMISSED = "id IN (SELECT id FROM verdicts WHERE verdict = 'dismissed')"
+_SIGHTINGS = """SELECT finding, agent_id, first_seen, resolved_at, verdict, note FROM findings
+    LEFT JOIN verdicts USING (id)"""
+
+
+class Seen(NamedTuple):
+    """A finding that is present. It is worded in full only if it is to be recorded."""
+
+    code: str
+    severity: str
+    dismissed: bool
+    finding: Callable[[], Finding]
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Seen":
+        return cls(finding.code, finding.severity, bool(finding.dismissed), finding.model_copy)
 
 
 @dataclass(frozen=True)
@@ -20,7 +42,7 @@ class Observation:
 
     agent_key: str
     agent_id: str | None
-    present: Mapping[str, Callable[[], Finding]]
+    present: Mapping[str, Seen]
     # From a code to the step that reports it.
     step_of: Callable[[str], str]
     # Whether this step really looked at this path, given as a finding shows it.
@@ -28,51 +50,94 @@ class Observation:
 
     @classmethod
     def of(cls, diagnosis: Diagnosis) -> "Observation":
-        agent = diagnosis.agent
-        present = {each.id: partial(diagnosis.finding, each) for each in diagnosis.identified}
+        agent, present = diagnosis.agent, {}
+        for each in diagnosis.identified:
+            code = each.problem.code
+            present[each.id] = Seen(
+                code.name, code.severity, each.dismissed, partial(diagnosis.finding, each)
+            )
         return cls(agent.key, agent.id, present, diagnosis.step_of, cache(diagnosis.was_checked))
 
 
-def record(connection: sqlite3.Connection, seen: Observation, now: float) -> None:
-    """Open the findings that are new, and resolve those that have gone.
+class _Open(NamedTuple):
+    step: str
+    path: str | None
+    severity: str
+    first_seen: float
 
-    A finding that could not be looked for stays open. One that comes back starts anew.
+
+def record(connection: sqlite3.Connection, seen: Observation, now: float, named: str | None = None) -> None:
+    """Open the findings that are new, follow those that have changed, and resolve those that have gone.
+
+    A finding that could not be looked for stays open. One that comes back starts anew. The finding whose
+    id is `named` is recorded even if its code is over the cap.
     """
     rows = connection.execute(
-        """SELECT id, step, json_extract(finding, '$.path') FROM findings
+        """SELECT id, step, json_extract(finding, '$.path'), severity, first_seen FROM findings
            WHERE agent_key = ? AND resolved_at IS NULL""",
         (seen.agent_key,),
     )
-    still_open = {each: (step, path) for each, step, path in rows}
-    gone = [each for each in still_open.keys() - seen.present.keys() if seen.was_checked(*still_open[each])]
-    connection.executemany("UPDATE findings SET resolved_at = ? WHERE id = ?", [(now, each) for each in gone])
-    new = [finding() for each, finding in seen.present.items() if each not in still_open]
+    known = {row[0]: _Open(*row[1:]) for row in rows}
+    absent = known.keys() - seen.present.keys()
+    resolve(
+        connection, [each for each in absent if seen.was_checked(known[each].step, known[each].path)], now
+    )
+    findings = [seen.present[each].finding() for each in _to_record(seen, known, now, named)]
     connection.executemany(
         """INSERT INTO findings (id, agent_key, agent_id, step, severity, finding, first_seen)
            VALUES (?, ?, ?, ?, ?, ?, ?)
-           ON CONFLICT (id) DO UPDATE SET finding = excluded.finding, first_seen = excluded.first_seen,
-           agent_id = excluded.agent_id, resolved_at = NULL""",
+           ON CONFLICT (id) DO UPDATE SET finding = excluded.finding, severity = excluded.severity,
+           step = excluded.step, agent_id = excluded.agent_id, resolved_at = NULL,
+           first_seen = CASE WHEN resolved_at IS NULL THEN first_seen ELSE excluded.first_seen END
+           WHERE resolved_at IS NOT NULL OR finding != excluded.finding""",
         [
             (f.id, seen.agent_key, seen.agent_id, seen.step_of(f.code), f.severity, f.model_dump_json(), now)
-            for f in new
+            for f in findings
         ],
+    )
+    connection.executemany(
+        "DELETE FROM verdicts WHERE id = ? AND verdict = ?",
+        [(f.id, _ACCEPTED) for f in findings if f.id not in known],
+    )
+
+
+def _to_record(seen: Observation, known: Mapping[str, _Open], now: float, named: str | None) -> Iterator[str]:
+    """The ids to write: so many of each code, those on record first. Dismissed ones crowd out no other."""
+    taken: Counter[tuple[str, str, bool]] = Counter()
+    for finding_id in sorted(seen.present, key=lambda each: each not in known):
+        code, severity, dismissed, _ = seen.present[finding_id]
+        row = known.get(finding_id)
+        taken[code, severity, dismissed] += 1
+        most = limits.FINDINGS_PER_CODE if severity == "info" else _MOST_SERIOUS_PER_CODE
+        has_room = taken[code, severity, dismissed] <= most or finding_id == named
+        # To a clock that has gone back, an old loss looks fresh again.
+        if row and row.step == "history" and row.severity == "info" != severity and now < row.first_seen:
+            continue
+        if has_room or (row and row.severity != severity):
+            yield finding_id
+
+
+def resolve(connection: sqlite3.Connection, finding_ids: Iterable[str], now: float) -> None:
+    connection.executemany(
+        "UPDATE findings SET resolved_at = coalesce(resolved_at, ?) WHERE id = ?",
+        [(now, each) for each in finding_ids],
     )
 
 
 def announce(connection: sqlite3.Connection, agent_key: str) -> Changes:
-    """Return the changes not yet announced, and mark them as announced. Dismissed findings are left out."""
-    dismissed = "id IN (SELECT id FROM verdicts WHERE verdict = 'dismissed')"
-    unannounced = "agent_key = ? AND severity != 'info' AND announced = (resolved_at IS NOT NULL)"
+    """Return the changes not yet announced, and mark them as announced. Dismissed findings are left out.
+
+    A finding appears when it is first an error or a warning. It clears when it is resolved, and not when
+    it merely becomes info.
+    """
+    appeared = f"resolved_at IS NULL AND NOT announced AND severity != 'info' AND NOT {_DISMISSED}"
+    changed = f"agent_key = ? AND (({appeared}) OR (resolved_at IS NOT NULL AND announced))"
     rows = connection.execute(
-        f"""SELECT finding, resolved_at FROM findings WHERE {unannounced} AND NOT {dismissed}
+        f"""SELECT finding, resolved_at FROM findings WHERE {changed} AND NOT {_DISMISSED}
             ORDER BY severity, id""",
         (agent_key,),
     ).fetchall()
-    connection.execute(
-        f"""UPDATE findings SET announced = NOT announced
-            WHERE {unannounced} AND (announced OR NOT {dismissed})""",
-        (agent_key,),
-    )
+    connection.execute(f"UPDATE findings SET announced = NOT announced WHERE {changed}", (agent_key,))
     findings = [(Finding.model_validate_json(stored), resolved_at) for stored, resolved_at in rows]
     return Changes(
         [f for f, resolved in findings if resolved is None], [f for f, resolved in findings if resolved]
@@ -89,21 +154,49 @@ def is_any_open(connection: sqlite3.Connection, agent_key: str, code: str) -> bo
     return row is not None
 
 
+class Outstanding(NamedTuple):
+    """A finding that is open, or whose end is still to be announced."""
+
+    id: str
+    agent_key: str
+    agent_id: str
+    step: str
+
+
+def outstanding(connection: sqlite3.Connection, code: str) -> list[Outstanding]:
+    """The findings of one code, among all agents, that a later pass would have something to say about."""
+    rows = connection.execute(
+        """SELECT id, agent_key, agent_id, step FROM findings
+           WHERE id GLOB ? AND (resolved_at IS NULL OR announced)""",
+        (f"{code}/*",),
+    )
+    return [Outstanding(*row) for row in rows]
+
+
 def sighting(connection: sqlite3.Connection, finding_id: str) -> Sighting | None:
-    row = connection.execute(
-        """SELECT finding, agent_id, first_seen, resolved_at, verdict, note FROM findings
-           LEFT JOIN verdicts USING (id) WHERE id = ?""",
-        (finding_id,),
-    ).fetchone()
-    if row is None:
-        return None
-    stored, agent_id, first_seen, resolved_at, verdict, note = row
+    row = connection.execute(f"{_SIGHTINGS} WHERE id = ?", (finding_id,)).fetchone()
+    return _sighting(*row) if row else None
+
+
+def open_sightings(connection: sqlite3.Connection, agent_keys: Collection[str]) -> list[Sighting]:
+    query = f"{_SIGHTINGS} WHERE agent_key = ? AND resolved_at IS NULL"
+    return [_sighting(*row) for key in agent_keys for row in connection.execute(query, (key,))]
+
+
+def _sighting(
+    stored: str,
+    agent_id: str | None,
+    first_seen: float,
+    resolved_at: float | None,
+    verdict: Any,
+    note: str | None,
+) -> Sighting:
     return Sighting(
         finding=Finding.model_validate_json(stored),
         agent_id=agent_id,
         first_seen=iso_time(first_seen),
         resolved_at=iso_time(resolved_at) if resolved_at else None,
-        verdict=verdict,
+        verdict="dismissed" if verdict == _ACCEPTED else verdict,
         note=note or None,
     )
 
@@ -114,6 +207,16 @@ def judge(
     connection.execute(
         "REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", (finding_id, verdict, note, actor, now)
     )
+
+
+def close_as_accepted(
+    connection: sqlite3.Connection, finding_id: str, note: str, actor: str, now: float
+) -> None:
+    """Resolve a loss that has become the baseline. Its text is not back, so no clearing is announced."""
+    connection.execute(
+        "REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", (finding_id, _ACCEPTED, note, actor, now)
+    )
+    connection.execute("UPDATE findings SET resolved_at = ?, announced = 0 WHERE id = ?", (now, finding_id))
 
 
 def dismissed_ids(connection: sqlite3.Connection) -> frozenset[str]:

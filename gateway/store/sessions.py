@@ -46,8 +46,10 @@ def cancel(connection: sqlite3.Connection, session_id: str) -> None:
 
 
 def last_started(connection: sqlite3.Connection, agent: Agent, session_type: SessionType) -> float:
-    query = "SELECT max(started_at) FROM sessions WHERE agent_key = ? AND type = ? AND status = 'completed'"
-    return connection.execute(query, (agent.key, session_type)).fetchone()[0] or 0.0
+    query = """SELECT started_at FROM sessions WHERE agent_key = ? AND type = ? AND status = 'completed'
+        ORDER BY seq DESC LIMIT 1"""
+    row = connection.execute(query, (agent.key, session_type)).fetchone()
+    return row[0] if row else 0.0
 
 
 def page_of(connection: sqlite3.Connection, agents: Sequence[Agent], window: Window) -> Sessions:

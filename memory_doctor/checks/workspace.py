@@ -18,8 +18,8 @@ WORKSPACE_MISSING = declare(
     "workspace.missing",
     "error",
     "A workspace that is configured, or that once held notes, does not exist.",
-    "If it moved or is not mounted, bring it back or correct the setting. Create it only if it is new, or "
-    "is gone for good: once it exists, notes of which a copy was kept are offered for restoring.",
+    "If it moved or is not mounted, bring it back or correct the setting. Repair it only if it is new, or "
+    "is gone for good: the repair creates it with the notes of which a copy was kept.",
 )
 NOT_STARTED = declare(
     "workspace.not_started",

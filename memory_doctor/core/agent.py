@@ -38,6 +38,8 @@ class Agent:
     name: str = ""
     # True for an agent that is the default only when there is no other, as one of a newly supported kind.
     secondary: bool = False
+    # True for an agent that only the caller's snapshots still know. See `GoneAgent`.
+    gone: bool = False
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -49,3 +51,16 @@ class Agent:
         """Names this memory in stored history and locks, whatever the agent is called."""
         identity = "\0".join((self.kind, self.real_workspace, self.partition))
         return hashlib.sha256(os.fsencode(identity)).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class GoneAgent(Agent):
+    """An agent with kept notes that discovery no longer finds, and whose folder is missing or emptied."""
+
+    stored_key: str = ""
+    # Whether its going has been accepted. It is then found only by name, for restoring.
+    accepted: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.stored_key

@@ -60,5 +60,17 @@ class Earlier:
     kept_keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Whether another agent now holds this version's text.
     moved: Callable[[EarlierNote], bool] = lambda note: False
+    # When a snapshot first found that the agent had gone, if one has.
+    gone_since: float | None = None
+    # The mount point of the file system that held the workspace, unless that was the root.
+    mount: str | None = None
     # Whether a copy of the content with this hash is kept, but no longer has that hash.
     damaged: Callable[[str], bool] = lambda sha256: False
+
+    def files(self) -> list[EarlierNote]:
+        """The newest version of each file that had text, and that existed or is carried as missing."""
+        files = {loss.note.name: loss.note for loss in self.losses if loss.kind == "missing"}
+        return [note for note in (files | dict(self.notes)).values() if note.size]
+
+    def workspace_files(self) -> list[EarlierNote]:
+        return [note for note in self.files() if not note.name.startswith("../")]

@@ -39,10 +39,16 @@ class Visit:
 
     @property
     def once_held_notes(self) -> bool:
-        """Whether a snapshot has recorded any note of this agent. Instructions and empty files are none."""
+        """Whether a snapshot has recorded any note of this agent that has not moved to another.
+
+        Instructions and empty files are no notes.
+        """
         earlier = self.options.earlier
-        versions = chain(earlier.notes.values(), (loss.note for loss in earlier.losses)) if earlier else ()
-        return any(version.role != "instructions" and sketched(version.sketch) for version in versions)
+        if earlier is None:
+            return False
+        versions = chain(earlier.notes.values(), (loss.note for loss in earlier.losses))
+        notes = (each for each in versions if each.role != "instructions" and sketched(each.sketch))
+        return not all(map(earlier.moved, notes))
 
     def locate(self, where: Path | Entry) -> Place:
         """Gather what the path checks and the inventory need to know about a file or folder."""

@@ -10,7 +10,7 @@ from gateway import get_report, list_sessions, start_session
 from gateway.monitor.timer import Monitor
 from gateway.operations.retention import prune
 from gateway.operations.snapshots import take_snapshot
-from gateway.store import database
+from gateway.store import database, ledger
 from gateway.store.retention import DAY_SECONDS
 from memory_doctor.errors import Denied
 from tests.cases.history import LONG, snapshot
@@ -59,7 +59,9 @@ def test_a_workspace_that_is_away_keeps_its_history_and_gets_no_blank_one(home):
     claw.workspace.rename(home / "unmounted")
     assert snapshot(claw).skipped
     diagnosis = claw.diagnose()
-    assert (serious(diagnosis), diagnosis.proposals.supported) == ({"workspace.missing"}, [])
+    assert serious(diagnosis) == {"workspace.missing"}
+    offered = [repair.content.read() for repair in diagnosis.proposals.supported if repair.content]
+    assert offered and all(offered)
     (home / "unmounted").rename(claw.workspace)
     assert serious(claw.diagnose()) == set()
 
@@ -137,7 +139,8 @@ def test_a_dismissed_finding_stays_visible_stops_counting_and_loses_its_proposal
     first, second = (finding.id for finding in home.diagnose().findings)
     assert home.run("finding", "measure", "history.note_missing").stdout == "history.note_missing 2\n"
     assert home.run("finding", "measure", "history.note_missing/0000000000").returncode == 2
-    assert home.run("finding", "verdict", first, "dismissed", "--note", "Meant <so>").returncode == 0
+    with home.service().database.writing() as connection:  # as before dismissing a loss accepted it
+        ledger.judge(connection, first, "dismissed", "Meant <so>", "tester", time.time())
     diagnosis = home.diagnose()
     assert ([f.dismissed for f in diagnosis.findings], diagnosis.summary.warnings) == ([True, None], 1)
     assert len(diagnosis.proposals.supported) == 1 and "(dismissed)" in home.run().stdout

@@ -1,0 +1,140 @@
+"""The agents as they are now: those that discovery finds, and those of the store that have gone."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from gateway.store import presence
+from gateway.store.baselines import Baselines
+from gateway.store.database import Database, StoreUnusable
+from gateway.store.snapshots import identity_of
+from memory_doctor import Agent, Environment
+from memory_doctor.core.agent import GoneAgent
+from memory_doctor.discovery import Declared, Undiscovered, discovery_disk, find_agents, places_searched
+from memory_doctor.scan.disk import Disk, real_path
+from memory_doctor.scan.fence import is_within
+
+
+class Discovery:
+    """Finds agents, and gives the same list again for as long as nothing that it looked at has changed."""
+
+    def __init__(self, environment: Environment, declared: Sequence[Declared], *, search: bool) -> None:
+        self._environment, self._declared, self._search = environment, declared, search
+        self._lock = threading.Lock()
+        self._last: tuple[Disk, list[Agent]] | None = None
+
+    def agents(self) -> list[Agent]:
+        with self._lock:
+            earlier = self._last[0] if self._last else None
+            disk = discovery_disk(self._environment, earlier)
+            if not (self._last and earlier and disk.agrees_with(earlier)):
+                self._last = disk, find_agents(self._environment, self._declared, disk, search=self._search)
+                disk.finish()
+            return self._last[1]
+
+
+class Absentees:
+    """Says which recorded agents have gone. It reads the store only after that has been written to.
+
+    With `folders`, only the agents of those folders count. Without `search`, those in the hosts' own
+    folders do not.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        baselines: Baselines,
+        environment: Environment,
+        folders: Sequence[Declared],
+        *,
+        search: bool,
+    ) -> None:
+        self._database, self._environment, self._search = database, environment, search
+        self._baselines = baselines
+        self._folders = [real_path(each.path) for each in folders if each.path]
+        self._lock = threading.Lock()
+        self._disk = Disk()
+        self._keeps_notes: dict[str, bool] = {}
+        # The agents that are recorded but not found, after the two things that this was worked out from.
+        self._unfound: tuple[object, object, list[GoneAgent]] = (None, None, [])
+
+    def beside(self, found: list[Agent]) -> list[GoneAgent]:
+        """The agents that have gone, given all that discovery finds. Accepted ones are among them."""
+        with self._lock, suppress(StoreUnusable):  # each diagnosis reports that
+            self._disk = Disk(earlier=self._disk)
+            keys = self._disk.derive(Absentees, [self._database.path], self._recorded_keys)
+            if self._unfound[0] is not found or self._unfound[1] is not keys:
+                self._unfound, self._keeps_notes = (found, keys, self._not_among(keys, found)), {}
+        gone = [agent for agent in self._unfound[2] if _is_vacant(agent) and self._has_notes(agent)]
+        return list(_with_unique_ids(gone, found)) if gone else []
+
+    def is_gone(self, agent_key: str) -> bool:
+        """Whether notes are kept under this key whose folder is missing or emptied, whatever the scope."""
+        return any(_is_vacant(agent) and self._read_has_notes(agent) for agent, _ in self._read([agent_key]))
+
+    def _has_notes(self, agent: Agent) -> bool:
+        known = self._keeps_notes
+        if agent.key not in known:
+            known[agent.key] = self._read_has_notes(agent)
+        return known[agent.key]
+
+    def _read_has_notes(self, agent: Agent) -> bool:
+        earlier, _ = self._baselines.of(agent)
+        return bool(earlier and (earlier.unavailable or earlier.workspace_files()))
+
+    def _recorded_keys(self) -> frozenset[str]:
+        if not self._database.exists:
+            return frozenset()
+        with self._database.reading() as connection:
+            return presence.recorded_keys(connection)
+
+    def _read(self, keys: Iterable[str]) -> list[presence.Recorded]:
+        with self._database.reading() as connection:
+            return [
+                presence.as_gone(key, identity, presence.of(connection, key))
+                for key in keys
+                if (identity := identity_of(connection, key))
+            ]
+
+    def _not_among(self, keys: frozenset[str], found: list[Agent]) -> list[GoneAgent]:
+        unfound = keys and keys - {agent.key for agent in found}
+        if not unfound:
+            return []
+        unknown = {agent.kind for agent in found if isinstance(agent, Undiscovered)}
+        places = [real_path(place) for place in places_searched(self._environment)]
+        recorded = sorted(self._read(unfound), key=lambda each: (each.agent.id, each.agent.key))
+        return [
+            each.agent
+            for each in recorded
+            if each.agent.kind not in unknown and self._is_in_scope(each, places)
+        ]
+
+    def _is_in_scope(self, recorded: presence.Recorded, places: list[str]) -> bool:
+        if self._folders:
+            return self._is_of_folders(recorded.agent)
+        is_a_hosts = any(is_within(recorded.agent.real_workspace, place) for place in places)
+        return self._search if is_a_hosts else recorded.was_listed
+
+    def _is_of_folders(self, agent: Agent) -> bool:
+        project = real_path(agent.project) if agent.project else None
+        return any(is_within(agent.real_workspace, each) or project == each for each in self._folders)
+
+
+def _is_vacant(agent: Agent) -> bool:
+    """Whether the workspace is missing, or holds no file but hidden ones. One that cannot be read is not."""
+    errors: list[OSError] = []
+    for _, _, names in os.walk(agent.workspace, onerror=errors.append):
+        if any(not name.startswith(".") for name in names):
+            return False
+    return all(isinstance(error, FileNotFoundError | NotADirectoryError) for error in errors)
+
+
+def _with_unique_ids(gone: Iterable[GoneAgent], found: Iterable[Agent]) -> Iterator[GoneAgent]:
+    """Add part of its key to the id of an agent whose id another has taken."""
+    taken = {agent.id for agent in found}
+    for agent in gone:
+        unique = f"{agent.id}@{agent.key[:6]}" if agent.id in taken else agent.id
+        taken.add(unique)
+        yield replace(agent, id=unique, name=unique if agent.name == agent.id else agent.name)
