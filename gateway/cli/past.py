@@ -37,7 +37,7 @@ def files_meant(
     """Choose the files at a path. Without one, choose all of the working directory's agents' files."""
     agents, here = scope.agents(service), scope.here()
     # An agent that a folder stands for gets a new id, so the one that was discovered is preferred.
-    by_key = {agent.key: agent for agent in agents}
+    by_key = {agent.key: agent for agent in (agents if scope.agent else service.nameable())}
     near = agents if here is scope else [by_key.setdefault(a.key, a) for a in here.agents(here.service())]
     if not by_key:
         raise NotFound(service.absence(), reason="unknown_agent")

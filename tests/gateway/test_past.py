@@ -113,6 +113,27 @@ def test_a_path_is_found_through_a_link_and_after_it_has_gone(home, claw):
         at(home, "memory/plan.md")
 
 
+def test_the_files_of_an_agent_that_has_gone_can_be_listed_and_read(home, claw):
+    shutil.rmtree(claw.state)
+    assert b"plans.md" in run(home, "log").stdout
+    assert run(home, "show", claw.workspace / NOTE, "--at", "3d").stdout == PLANS.encode()
+    assert run(home, "diff", "--agent", "main").stdout.count(b"+++ /dev/null") == 4
+    snapshot(home)
+    assert b"-- Nothing.\n" in run(home, "diff", NOTE).stdout
+
+
+def test_a_file_outside_the_agents_folders_is_redacted_and_not_shown(home):
+    Claude(home)
+    home.write(".claude/CLAUDE.md", "@~/notes/style.md\n")
+    imported = home.write("notes/style.md", "Be brief.\n")
+    snapshot(home)
+    imported.write_text("Be kind.\n")
+    assert b"[redacted:style.md]" in run(home, "log", "--json").stdout
+    unasked = run(home, "diff").stdout
+    assert b"[redacted:style.md]" in unasked and b"kind" not in unasked
+    assert b"No copy of version" in run(home, "diff", imported).stderr
+
+
 def test_a_diff_includes_the_disk_and_git_can_undo_it(home, claw):
     claw.write("memory/new note.md", "- Fresh.\r\n- No last newline.")
     claw.write("AGENTS.md", "# Rules\n\nBe kind.\n")

@@ -100,7 +100,8 @@ class _Comparer:
         bare = Difference(self._agent, path_of(self._agent, name), start)
         namer, was_asked_for = Namer(self._agent.roots), self._files.name is not None
         if not was_asked_for and not namer.may_name(bare.path):
-            outside = "It has changed, and lies outside the agent's own folders. Give its path to see how."
+            hint = " Give its path to see how." if start and start.has_copy else ""
+            outside = f"It has changed, and lies outside the agent's own folders.{hint}"
             return bare._replace(path=namer.name(bare.path), obstacle=outside)
         try:
             old = states.kept_text(self._installation, start) if start and start.sha256 else None
