@@ -21,20 +21,20 @@ _ACCEPT = "accept it with `memory-doctor finding verdict ID dismissed`."
 NOTE_MISSING = declare(
     "history.note_missing",
     "warn",
-    "A file that a snapshot recorded has gone, and its text is in none of the agent's other files.",
+    "A file that a snapshot recorded has gone, and its text is in no other memory file.",
     f"Restore it with the proposed repair. If the change was meant, {_ACCEPT}",
 )
 SHRUNK = declare(
     "history.shrunk",
     "warn",
-    "A file was emptied, or half of its text (at least 200 bytes) is now in none of the agent's files.",
+    "A file was emptied, or half of its text (at least 200 bytes) is now in no memory file.",
     "Put the lost lines back. `memory-doctor diff` shows them, and the proposed repair writes the earlier "
     f"text beside the file for you to merge. If the change was meant, {_ACCEPT}",
 )
 LINES_LOST = declare(
     "history.lines_lost",
     "info",
-    "At least three lines of a file are now in none of the agent's files, neither as they were nor reworded.",
+    "At least three lines of a file are now in no memory file, neither as they were nor reworded.",
     f"Look at the lines, and put back those that still matter. If the change was meant, {_ACCEPT}",
 )
 UNPROTECTED = declare(
@@ -143,10 +143,10 @@ def _what_went(texts: Sequence[LostText], main: LostText) -> str:
     lines = ("at least " if any(text.sampled for text in texts) else "") + counted(count_of(texts), "line")
     size = f"{main.loss.note.size:,} bytes"
     if main.loss.kind == "missing":
-        return f"This file of {size} has gone, and with it {lines} that no other file has."
+        return f"This file of {size} has gone, and with it {lines} that no other memory file has."
     if main.loss.kind == "shrunk":
         return f"This file has lost {lines}, {main.share:.0%} of the text that it had at {size}."
-    return f"This file has lost {lines} that no other file has."
+    return f"This file has lost {lines} that no other memory file has."
 
 
 def _when(texts: Sequence[LostText]) -> str:
