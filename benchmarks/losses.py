@@ -1,35 +1,46 @@
 """What lost notes add to a diagnosis."""
 
 import random
-import shutil
+import statistics
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import corpus
-from benchmarks.commands import Row, _doctor, _side_by_side, ratio
+from benchmarks.commands import Row, _run, ratio
 from tools.scratch import Scratch
 
-_NOTES, _LOST = 10_000, 100
+_NOTES, _LOST, _RUNS = 10_000, 100, 3
 
 
 def lost_notes(scratch: Scratch) -> Iterator[Row]:
     """Every line of the lost notes is theirs alone, so all the other notes have to be searched."""
-    whole = corpus.claude_memory(scratch, _NOTES + 1)
-    doomed = [whole / f"note-{number}.md" for number in range(_LOST)]
-    for path in doomed:
-        _make_unique(path)
-    robbed = whole.parent.with_name("-robbed") / "memory"
-    shutil.copytree(whole, robbed)
-    command = [str(scratch.program), "snapshot", f"--path={whole}", f"--path={robbed}"]
-    subprocess.run(command, env=scratch.variables, stdout=subprocess.DEVNULL, check=True)
-    for path in doomed:
-        (robbed / path.name).unlink()
-    ours, theirs = _side_by_side(scratch, _doctor(scratch, robbed), _doctor(scratch, whole))
-    work = f"`doctor --json`, {_LOST} notes lost of {_NOTES:,}"
-    yield Row(work, "none lost, CPU time", "at most 2×", ratio(ours.cpu, theirs.cpu))
+    folder = corpus.claude_memory(scratch, _NOTES + 1)
+    texts = {folder / f"note-{number}.md": _unique_text(number) for number in range(_LOST)}
+    _write(texts)
+    _run(scratch, [str(scratch.program), "snapshot", f"--path={folder}"])
+    doctor = [str(scratch.program), "doctor", "--json", str(folder)]
+    whole, robbed = [], []
+    for _ in range(_RUNS):
+        _write(texts)
+        whole.append(_run(scratch, doctor).cpu)
+        for path in texts:
+            path.unlink()
+        robbed.append(_run(scratch, doctor).cpu)
+    report = subprocess.run(doctor, env=scratch.variables, capture_output=True, check=False).stdout
+    if b"history.note_missing" not in report:
+        raise SystemExit("The lost notes were not reported, so the time says nothing.")
+    result = ratio(statistics.median(robbed), statistics.median(whole))
+    yield Row(
+        f"`doctor --json`, {_LOST} notes lost of {_NOTES:,}", "none lost, CPU time", "at most 2×", result
+    )
 
 
-def _make_unique(note: Path) -> None:
-    chance = random.Random(note.name)
-    note.write_text("".join(f"- {corpus._sentence(chance, 12)}\n" for _ in range(25)))
+def _unique_text(seed: int) -> str:
+    chance = random.Random(seed)
+    return "".join(f"- {corpus._sentence(chance, 12)}\n" for _ in range(25))
+
+
+def _write(texts: dict[Path, str]) -> None:
+    for path, text in texts.items():
+        path.write_text(text)

@@ -75,8 +75,9 @@ def test_a_note_restored_by_the_documented_example_may_be_rewritten(home):
         r"## Repair\n.*?```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL
     )[1]
     assert home.shell(f"{sys.executable} {home.write('example.py', example)}").stdout.startswith("success ")
-    note.write_text("".join(f"- Newer choice {n}.\n" for n in range(160)))
-    assert serious(claw.diagnose()) == set()
+    note.write_text("".join(f"- Old decision {n}.\n" for n in range(50, 200)))
+    diagnosis = claw.diagnose()
+    assert serious(diagnosis) == set() and not diagnosis.options.earlier.losses
 
 
 @pytest.mark.parametrize("seen_before", [True, False])

@@ -115,8 +115,11 @@ def test_a_damaged_or_missing_copy_is_neither_written_nor_offered(loss):
     with pytest.raises(RepairDenied) as raised:
         execution.execute(diagnosis.agent, request, lambda: diagnosis, loss.home.state, Actor.local())
     assert raised.value.reason == "source_unavailable"
-    assert denial(loss, request) == "unknown_proposal"
-    assert "No copy" in loss.home.diagnose().findings[0].message
+    assert denial(loss, request) in ("unknown_proposal", "unsupported_proposal")
+    diagnosis = loss.home.diagnose()
+    remarks = {each.message.rpartition(". ")[2] for each in diagnosis.findings if each.area == "history"}
+    assert remarks == {"No copy of it is kept.", "The kept copy of it is damaged."}
+    assert diagnosis.proposals.supported == []
 
 
 def test_an_unwritable_state_folder_creates_nothing(loss):
