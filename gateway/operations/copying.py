@@ -2,6 +2,8 @@
 
 import errno
 import hashlib
+import math
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,14 +11,19 @@ from typing import NamedTuple
 from gateway.installation import Installation
 from gateway.store import snapshots, versions
 from gateway.store.copies import Copies, needed_bytes, register, total_bytes
+from gateway.store.keys import key_identities
 from memory_doctor import Diagnosis
 from memory_doctor.errors import StateError, errno_name
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.notes import Note, note_bytes
-from memory_doctor.scan.secrets import key_identities
+from repair_executor import durable
 
 MEGABYTE = 1024 * 1024
 _NO_ROOM = "`copy_max_megabytes` leaves no room"
+_DISK_FULL = "the state folder's disk is full"
+# Copies leave this much of the disk free, or a quarter of a tiny one, so that the store can still be written.
+_RESERVED_BYTES = 16 * MEGABYTE
+_BLOCK_BYTES = 4096
 
 
 class Copying(NamedTuple):
@@ -29,6 +36,7 @@ def keep_copies(installation: Installation, diagnosis: Diagnosis, notes: Mapping
     """Copy these files. Their versions are on record already, so `forget` finds a copy even after a kill."""
     copies, key = Copies(installation.state_dir), diagnosis.agent.key
     room = _room(installation, sum(note.stat.size for note in notes.values())) if notes else 0
+    space = _disk_space(installation)
     written: dict[str, tuple[int, set[str]]] = {}
     unprotected = {}
     # The smallest go first, so that one huge file cannot take the room of many.
@@ -37,14 +45,17 @@ def keep_copies(installation: Installation, diagnosis: Diagnosis, notes: Mapping
             continue
         if note.stat.size > room:
             unprotected[note.name] = _NO_ROOM
+        elif note.stat.size > space:
+            unprotected[note.name] = _DISK_FULL
         elif (data := bytes_as_diagnosed(diagnosis, note)) is not None:
             try:
                 copies.write(note.facts.sha256, data)
             except StateError as error:
                 unprotected[note.name] = _cause(error)
             else:
-                room -= len(data)
-                written[note.facts.sha256] = len(data), key_identities(data)
+                room, space = room - len(data), space - len(data) - _BLOCK_BYTES
+                has_secrets = note.facts.flaws and note.facts.flaws.secrets
+                written[note.facts.sha256] = len(data), key_identities(data) if has_secrets else set()
     copies.flush(written)
     with installation.database.writing() as connection:
         for sha256, (size, keys) in written.items():
@@ -72,8 +83,15 @@ def _room(installation: Installation, wanted: int) -> int:
         return free if wanted <= free else cap - needed_bytes(connection)
 
 
+def _disk_space(installation: Installation) -> float:
+    """How many bytes the disk can spare. Some network file systems report no size at all."""
+    with durable.state_errors(installation.state_dir, "measure"):
+        disk = shutil.disk_usage(installation.state_dir)
+    return disk.free - min(_RESERVED_BYTES, disk.total // 4) if disk.total else math.inf
+
+
 def _cause(error: StateError) -> str:
     cause = error.__cause__
     if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "the state folder's disk is full"
+        return _DISK_FULL
     return f"its copy cannot be written ({errno_name(cause) if isinstance(cause, OSError) else error.reason})"

@@ -15,10 +15,10 @@ from gateway.store import erasure, snapshots
 from gateway.store.copies import Copies, is_named, register, release
 from gateway.store.database import Transaction
 from gateway.store.erasure import File
+from gateway.store.keys import key_identities, without_keys
 from gateway.store.manifests import Manifests
 from memory_doctor import limits
 from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.secrets import certain_credentials, key_identities, masked
 from memory_doctor.scan.sketch import sketch_of
 from memory_doctor.text import printable
 from repair_executor import Actor, durable
@@ -72,9 +72,8 @@ def forget_keys(installation: Installation, note: Path, actor: Actor | None) -> 
 def _mask_copy(connection: Transaction, copies: Copies, files: set[File], sha256: str) -> bool:
     """Point these files' versions at a copy without credentials. Returns whether there were any."""
     data = copies.read(sha256) or b""
-    if not (found := certain_credentials(data)):
+    if (clean := without_keys(data)) == data:
         return False
-    clean = masked(data, found)
     new = hashlib.sha256(clean).hexdigest()
     copies.write(new, clean)
     copies.flush([new])

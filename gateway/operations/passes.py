@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from gateway.installation import Installation
+from gateway.logs import log_event
 from gateway.models.announcements import Changes, webhook_body
-from gateway.models.history import History
+from gateway.models.history import History, Snapshot
 from gateway.models.pages import Window
 from gateway.operations import absences
 from gateway.operations.live import checks as live
@@ -22,7 +23,8 @@ from memory_doctor.checks.history import NOTE_MISSING, SHRUNK
 
 
 def record_pass(installation: Installation, agent: Agent, now: float | None) -> Diagnosis:
-    diagnosis, _ = take_snapshot(installation, agent, now)
+    diagnosis, taken = take_snapshot(installation, agent, now)
+    _log_copying(taken)
     now = time.time() if now is None else now
     with installation.database.writing() as connection:
         ledger.record(connection, ledger.Observation.of(diagnosis), now)
@@ -61,6 +63,13 @@ def _announce(
     if installation.settings.monitor.webhook_url and (changes.appeared or changes.cleared):
         outbox.add(connection, webhook_body(agent_id, changes, now))
     return changes
+
+
+def _log_copying(taken: Snapshot) -> None:
+    if taken.first_copies_in:
+        log_event("keeping_copies", folder=taken.first_copies_in, turn_off="[monitor] keep_copies = false")
+    if taken.not_copied:
+        log_event("not_copied", agent=taken.agent_id, files=taken.not_copied, causes=taken.not_copied_because)
 
 
 def _save_due_sessions(connection: Transaction, diagnosis: Diagnosis, changes: Changes, now: float) -> None:

@@ -4,7 +4,7 @@ import sqlite3
 
 from gateway.store import snapshots
 from gateway.store.copies import Copies, register, unregister
-from memory_doctor.scan.secrets import key_identities
+from gateway.store.keys import key_identities
 
 _VERSIONS_PER_SNAPSHOT = 100
 _BYTES_PER_SNAPSHOT = 4 * 1024 * 1024

@@ -50,12 +50,15 @@ MIGRATIONS: Sequence[Sequence[str | Callable[[sqlite3.Connection], None]]] = (
     (format2.migrate,),
 )
 
+_IF_DAMAGED = ". Move it away and run `memory-doctor snapshot`, which finds the kept versions again."
+
 
 class StoreUnusable(StateError):
     """The store cannot be read or written. `cause` completes "The history store …", and holds no path."""
 
     def __init__(self, path: Path, cause: str, reason: str) -> None:
-        super().__init__(printable(f"The history store {cause}: {path}"), reason=reason)
+        advice = _IF_DAMAGED if reason == "state_damaged" else ""
+        super().__init__(printable(f"The history store {cause}: {path}{advice}"), reason=reason)
         self.cause = cause
 
 

@@ -34,18 +34,9 @@ class Manifests:
         self._folder = state_dir / "manifests"
         self._copies = Copies(state_dir)
 
-    def agent_keys(self) -> list[str]:
-        return [path.stem for path in self._folder.glob("*.jsonl")]
-
-    def is_in_step(self, connection: sqlite3.Connection, key: str) -> bool:
-        """Whether the manifest is as the store left it, or neither knows the agent."""
-        row = connection.execute("SELECT manifest_size FROM agents WHERE agent_key = ?", (key,)).fetchone()
-        size = self._size(key)
-        return size is None if row is None else size is not None and size == row[0]
-
     def catch_up(self, connection: sqlite3.Connection, key: str, now: float) -> None:
         """Take over what only the manifest knows, as after a kill or when the store has been replaced."""
-        if self.is_in_step(connection, key):
+        if self._is_in_step(connection, key):
             return
         newest, numbers = versions.newest_seq(connection, key), dict[int, int]()
         for entry in self._entries(key):
@@ -61,7 +52,8 @@ class Manifests:
         self.rewrite(connection, key)
 
     def catch_up_all(self, connection: sqlite3.Connection, now: float) -> None:
-        for key in self.agent_keys():
+        recorded = {key for (key,) in connection.execute("SELECT agent_key FROM agents")}
+        for key in sorted(recorded | {path.stem for path in self._folder.glob("*.jsonl")}):
             self.catch_up(connection, key, now)
 
     def extend(self, connection: sqlite3.Connection, key: str, after: int) -> None:
@@ -85,6 +77,12 @@ class Manifests:
                 "UPDATE agents SET manifest_size = :size, manifest_base = :size WHERE agent_key = :key",
                 {"size": len(line), "key": key},
             )
+
+    def _is_in_step(self, connection: sqlite3.Connection, key: str) -> bool:
+        """Whether the manifest is as the store left it, or neither knows the agent."""
+        row = connection.execute("SELECT manifest_size FROM agents WHERE agent_key = ?", (key,)).fetchone()
+        size = self._size(key)
+        return size is None if row is None else size is not None and size == row[0]
 
     def _entries(self, key: str) -> Iterator[_Entry]:
         """Read the manifest, passing over a line that is damaged or was cut short."""

@@ -115,15 +115,6 @@ def mask_bytes(data: bytes, at_least: Certainty = Certainty.POSSIBLE) -> bytes:
     return masked(data, found)
 
 
-def certain_credentials(data: bytes) -> list[Credential]:
-    return [each for each in find_credentials(data) if each.certainty == Certainty.CERTAIN]
-
-
-def key_identities(data: bytes) -> set[str]:
-    """The identities of the vendors' keys and private keys that are certainly in this text."""
-    return {identity(data, each) for each in certain_credentials(data) if not is_guessable(each.kind)}
-
-
 def masked(data: bytes, found: Iterable[Credential]) -> bytes:
     """Replace these credentials by a marker, and keep every other byte and every line number."""
     parts, position = [], 0

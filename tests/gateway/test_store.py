@@ -19,10 +19,7 @@ from tests.support.home import only, serious
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw
 from tests.support.repairs import Loss
-
-
-def state_bytes(home):
-    return b"".join(path.read_bytes() for path in home.state.rglob("*") if path.is_file())
+from tests.support.versions import state_bytes
 
 
 def copies(home):

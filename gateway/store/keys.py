@@ -1,0 +1,28 @@
+"""Finds the keys in a copy, and takes them out of it."""
+
+import codecs
+
+from memory_doctor.scan.secrets import Certainty, Credential, find_credentials, identity, is_guessable, masked
+
+_WIDE_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+def key_identities(data: bytes) -> set[str]:
+    """Return the identities of the vendors' keys and private keys that are certainly in this text."""
+    text, found = _certain_credentials(data)
+    return {identity(text, each) for each in found if not is_guessable(each.kind)}
+
+
+def without_keys(data: bytes) -> bytes:
+    """Replace each certain credential by a marker. The encoding and every line's number stay."""
+    text, found = _certain_credentials(data)
+    if not found:
+        return data
+    wide = _WIDE_ENCODINGS.get(data[:2])
+    return masked(text, found).decode().encode(wide) if wide else masked(text, found)
+
+
+def _certain_credentials(data: bytes) -> tuple[bytes, list[Credential]]:
+    wide = _WIDE_ENCODINGS.get(data[:2])
+    text = data.decode(wide, errors="replace").encode() if wide else data
+    return text, [each for each in find_credentials(text) if each.certainty == Certainty.CERTAIN]
