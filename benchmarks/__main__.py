@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks import commands, corpus, losses, past, serving
+from benchmarks import commands, corpus, losses, past, serving, snapshots
 from benchmarks.commands import Row
 from tools.scratch import scratch_home
 
@@ -25,6 +25,7 @@ with scratch_home() as scratch:
         "past": lambda: past.one_file(scratch),
         "losses": lambda: losses.lost_notes(scratch),
         "validate": lambda: serving.validate(scratch, folders),
+        "snapshot": lambda: snapshots.one_changed(scratch, large),
         "status": lambda: serving.status(scratch, large),
         "growth": lambda: commands.growth(scratch, large),
         "structured": lambda: commands.structured(scratch),

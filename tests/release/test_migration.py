@@ -28,6 +28,10 @@ def loss_ids(home):
     return {each.id for each in home.diagnose("notes").findings if each.code.startswith("history.")}
 
 
+def history_of(home):
+    return {name: sorted(texts) for name, texts in kept_texts(home).items()}, loss_ids(home)
+
+
 def test_every_copy_becomes_a_version_and_every_loss_keeps_its_id(scratch):
     home, _, ids, _ = lay_out(scratch)
     copies = {path.read_bytes() for path in (home.state / "copies").iterdir()}
@@ -83,7 +87,7 @@ def test_the_upgraded_history_outlives_its_store_also_for_an_agent_that_has_gone
     home = lay_out(scratch).home
     shutil.rmtree(home / "drafts")
     home.service().prune()
-    before = kept_texts(home), loss_ids(home)
+    before = history_of(home)
     (home.state / "history.sqlite").unlink()
     home.service().prune()
-    assert (kept_texts(home), loss_ids(home)) == before
+    assert history_of(home) == before
