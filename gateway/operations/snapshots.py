@@ -18,7 +18,7 @@ from gateway.store.database import Transaction
 from gateway.store.manifests import Manifests
 from gateway.store.versions import CarriedLoss, Version
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.checks.history import NOTE_MISSING, SHRUNK
+from memory_doctor.checks.history import LOSS_CODES
 from memory_doctor.core.baseline import Earlier, EarlierNote
 from memory_doctor.discovery import Undiscovered
 from memory_doctor.models.inventory import Role
@@ -26,6 +26,8 @@ from memory_doctor.scan.notes import Note
 from memory_doctor.scan.sketch import sketch_of
 from memory_doctor.text import printable
 from repair_executor import durable
+
+_LOSS_NAMES = {code.name for code in LOSS_CODES.values()}
 
 
 def take_snapshot(
@@ -165,7 +167,7 @@ class _Recorder:
         return Snapshot(
             agent_id=self._agent.id,
             notes=0 if skipped else notes,
-            losses=sum(problem.code in (NOTE_MISSING, SHRUNK) for problem in self._diagnosis.problems),
+            losses=sum(problem.code.name in _LOSS_NAMES for problem in self._diagnosis.problems),
             copied=copied,
             not_copied=len(unprotected),
             skipped=skipped,

@@ -108,6 +108,7 @@ class Baselines:
             older_copy=partial(self._older_copy, key, offers),
             unprotected=versions.unprotected(connection, key),
             damaged=offers.is_damaged,
+            over_cap=bool(connection.execute("SELECT over_cap FROM copy_total").fetchone()[0]),
             kept_keys=_kept_keys(connection, key),
         )
 

@@ -43,6 +43,12 @@ UNPROTECTED = declare(
     "Copies are on, but a file's present text has none, so it could not be restored if it were lost.",
     "Raise `copy_max_megabytes` or make room on the state folder's disk, then run `memory-doctor snapshot`.",
 )
+OVER_CAP = declare(
+    "history.over_cap",
+    "warn",
+    "The copies that are never pruned pass `copy_max_megabytes` by themselves, so no new text is copied.",
+    "Raise `copy_max_megabytes`, or `forget` large files that have gone. Then run `memory-doctor snapshot`.",
+)
 KEY_KEPT = declare(
     "history.key_kept",
     "info",
@@ -53,7 +59,8 @@ UNAVAILABLE = declare(
     "history.unavailable",
     "warn",
     "The doctor's history store cannot be read, so lost notes go unnoticed and verdicts do not apply.",
-    "Restore history.sqlite in the state folder from a backup, or move it away to start a new history.",
+    "If it is damaged, move history.sqlite out of the state folder or restore it from a backup. "
+    "`memory-doctor snapshot` then finds the kept versions and losses again.",
 )
 LOSS_CODES = {"missing": NOTE_MISSING, "shrunk": SHRUNK, "lines": LINES_LOST}
 

@@ -58,6 +58,8 @@ class Earlier:
     unprotected: Mapping[str, str] = field(default_factory=dict)
     # By name, the identities of the vendor keys in a file's kept older versions.
     kept_keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Whether the copies that are never pruned, of all agents together, pass the size cap.
+    over_cap: bool = False
     # Whether another agent now holds this version's text.
     moved: Callable[[EarlierNote], bool] = lambda note: False
     # When a snapshot first found that the agent had gone, if one has.

@@ -92,6 +92,8 @@ def _check_copies(earlier: Earlier, present: Present, reporter: history.Reporter
     for name, cause in earlier.unprotected.items():
         if name in present.files:
             yield reporter.unprotected(name, cause)
+    if earlier.over_cap:
+        yield Problem(history.OVER_CAP, "The copies that must be kept pass `copy_max_megabytes`.")
     if earlier.kept_keys:
         flaws = (note.facts.flaws for note in present.files.values() if note.facts)
         live = {secret.identity for each in flaws if each for secret in each.secrets}

@@ -86,6 +86,14 @@ def too_large_to_copy(claw, broken):
     snapshot(claw)
 
 
+@case("history.over_cap", Claw)
+def cap_lowered(claw, broken):
+    claw.write("memory/large.md", LONG * 130)
+    snapshot(claw)
+    claw.home.configure(f"[monitor]\ncopy_max_megabytes = {1 if broken else 2}\n")
+    claw.home.service().prune()
+
+
 @case("history.key_kept", Claw)
 def key_or_plain_line_removed(claw, broken):
     claw.write("MEMORY.md", LONG + (f"Deploy with {GITHUB_KEY}\n" if broken else "Deploy by hand.\n"))

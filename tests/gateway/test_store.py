@@ -84,7 +84,7 @@ def test_forget_erases_every_copy_excerpt_and_export(home):
     loss = Loss(home)
     note = home.write("notes/memory/diary.md", "# zqxtitle\nzqxsecret one")
     home.run("snapshot")
-    home.write(note, f"# zqxtitle\nzqxsecret two {KEY}")
+    home.write(note, f"# zqxtitle\nzqxsecret one\nzqxsecret two {KEY}")
     for command in ("snapshot", "wiki rebuild", "session start --access full --consent"):
         home.run(*command.split())
     note.unlink()
