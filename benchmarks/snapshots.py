@@ -9,7 +9,7 @@ from tools.scratch import Scratch
 
 
 def one_changed(scratch: Scratch, folder: Path) -> Iterator[Row]:
-    where = ["--json", "--path", str(folder), "--state-dir", str(scratch.home / "snapshots")]
+    where = ["--path", str(folder), "--state-dir", str(scratch.home / "snapshots")]
     doctor, snapshot = ([str(scratch.program), name, *where] for name in ("doctor", "snapshot"))
     first, note = _run(scratch, snapshot), max(folder.rglob("*.md"))
     pairs = []
