@@ -2,10 +2,12 @@
 
 import hashlib
 import os
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from gateway.store import presence
 from gateway.store.database import Database, StoreUnusable
@@ -16,25 +18,40 @@ from memory_doctor.scan.disk import Disk
 # How much of a note's lines its namesake must hold, where that has been edited since the move.
 _MOVED_SHARE = 0.8
 _FEWEST_SHARED_NAMES = 2
+# Names that more agents than this have in common are no sign of a move.
+_MOST_ALIKE = 8
 _SHARED_SECONDS = 5.0
+# How far a file's timestamp may lag behind the clock.
+_CLOCK_TICK_NS = 20_000_000
 
 _Listings = list[tuple[Agent, frozenset[str]]]
 
 
+class _Look(NamedTuple):
+    began_ns: int
+    # On the monotonic clock.
+    expires: float
+    listings: _Listings
+
+
 class Neighbours:
-    """Lists the workspaces of the live agents of one kind."""
+    """Lists the workspaces of the live agents of one kind. One look serves all agents for a few seconds."""
 
     def __init__(self, everyone: Callable[[], Sequence[Agent]]) -> None:
         self._everyone = everyone
-        self._last: dict[str, tuple[float, _Listings]] = {}
+        self._lock = threading.Lock()
+        self._last: dict[str, _Look] = {}
 
-    def listings(self, kind: str, *, fresh: bool) -> _Listings:
-        """Unless `fresh`, one look serves all agents for a few seconds, so a pass makes few of them."""
-        last, now = self._last.get(kind), time.monotonic()
-        if fresh or last is None or now - last[0] > _SHARED_SECONDS:
-            disk, agents = Disk(), (a for a in self._everyone() if a.kind == kind and a.live)
-            last = self._last[kind] = now, [(agent, disk.names_or_none(agent.workspace)) for agent in agents]
-        return last[1]
+    def listings(self, kind: str, after_ns: int) -> _Listings:
+        """The names in each workspace, from a look that began after this moment."""
+        with self._lock:
+            last = self._last.get(kind)
+            if last is None or last.began_ns <= after_ns or time.monotonic() > last.expires:
+                began, disk = time.time_ns(), Disk()
+                agents = (agent for agent in self._everyone() if agent.kind == kind and agent.live)
+                listings = [(agent, disk.names_or_none(agent.workspace)) for agent in agents]
+                last = self._last[kind] = _Look(began, time.monotonic() + _SHARED_SECONDS, listings)
+            return last.listings
 
 
 class Moves:
@@ -42,7 +59,7 @@ class Moves:
 
     def __init__(self, agent: Agent, earlier: Earlier, neighbours: Neighbours, database: Database) -> None:
         self._agent, self._earlier, self._neighbours, self._database = agent, earlier, neighbours, database
-        self._searches: dict[bool, _Search] = {}
+        self._search: _Search | None = None
         self._answers: dict[EarlierNote, bool] = {}
 
     def __call__(self, note: EarlierNote) -> bool:
@@ -52,19 +69,29 @@ class Moves:
 
     def still_hold(self) -> bool:
         """Whether every answer so far would be given again, so that a diagnosis made from them stands."""
-        self._searches = {}
-        return all(self._has_moved(note) == answer for note, answer in list(self._answers.items()))
+        earlier, now = self._earlier, time.time_ns()
+        self._search = None
+        for note, answer in list(self._answers.items()):
+            # A loss that is already on record can wait for the next shared look.
+            is_news = earlier.gone_since is None and earlier.notes.get(note.name) == note
+            if self._has_moved(note, now if is_news else 0) != answer:
+                return False
+        return True
 
-    def _has_moved(self, note: EarlierNote) -> bool:
-        own = Disk().look(self._agent.workspace / note.name).target
-        if not note.size or note.name.startswith("../") or (own and own.size):
+    def _has_moved(self, note: EarlierNote, after_ns: int = 0) -> bool:
+        if not note.size or note.name.startswith("../"):
             return False
-        # A stale look could raise a false alarm only about a loss that is not yet on record.
-        fresh = self._earlier.gone_since is None and self._earlier.notes.get(note.name) == note
-        if fresh not in self._searches:
-            listings = self._neighbours.listings(self._agent.kind, fresh=fresh)
-            self._searches[fresh] = _Search(self._agent, self._earlier, listings, self._database)
-        return self._searches[fresh].finds(note)
+        path, disk = self._agent.workspace / note.name, Disk()
+        own = disk.look(path).target
+        if own and own.size:
+            return False
+        if self._search is None:
+            # A look from before the note left would raise a false alarm.
+            changed = (found.ctime_ns for each in (path, *path.parents) if (found := disk.look(each).target))
+            left_ns = next(changed, 0) + _CLOCK_TICK_NS
+            listings = self._neighbours.listings(self._agent.kind, max(after_ns, left_ns))
+            self._search = _Search(self._agent, self._earlier, listings, self._database)
+        return self._search.finds(note)
 
 
 class _Search:
@@ -75,14 +102,17 @@ class _Search:
         own = {_first_part(note.name) for note in earlier.workspace_files()}
         fewest = max(_FEWEST_SHARED_NAMES, len(own) / 2)
         self._by_name: dict[str, list[Agent]] = defaultdict(list)
-        # The agents that seem to have taken this memory over, and may have edited it since.
-        self._heirs: set[str] = set()
+        successors, alike = set[str](), set[str]()
         for other, names in listings:
             if other.real_workspace != agent.real_workspace and (shared := own & names):
                 for name in shared:
                     self._by_name[name].append(other)
-                if len(shared) >= fewest or self._succeeds(other):
-                    self._heirs.add(other.id)
+                if self._succeeds(other):
+                    successors.add(other.id)
+                elif len(shared) >= fewest:
+                    alike.add(other.id)
+        # The agents that seem to have taken this memory over, and may have edited it since.
+        self._heirs = successors | (alike if len(alike) <= _MOST_ALIKE else set())
 
     def finds(self, note: EarlierNote) -> bool:
         namesakes = self._by_name.get(_first_part(note.name), ())
