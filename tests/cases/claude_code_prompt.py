@@ -106,3 +106,9 @@ def rule_links_out(claude, broken):
 def users_agents_file(claude, broken):
     claude.home.write(".claude/AGENTS.md", "Use tabs.\n")
     claude.home.write(".claude/CLAUDE.md", "" if broken else "@AGENTS.md\n")
+
+
+@case("load.ignored", Claude)
+def reading_is_denied(claude, broken):
+    write(claude, "CLAUDE.md")
+    claude.settings(permissions={"deny": ["Read(*.md)" if broken else "Read(./.env)"]})

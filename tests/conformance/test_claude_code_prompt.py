@@ -90,6 +90,19 @@ def test_instruction_files(home, name):
     assert bool(compare(claude)) == (name != "a switch")
 
 
+@pytest.mark.parametrize(
+    "rule", ["Read", "Read(./claude.md)", "Read(/CLAUDE.md)", "Read(docs/**)", "Read(~/**)", "Edit(*.md)"]
+)
+def test_a_rule_against_reading_keeps_a_projects_files_out(home, rule):
+    claude, mark = Claude(home), Markers()
+    claude.write("MEMORY.md", marked(ROWS, mark))
+    for where in ("~/.claude/CLAUDE.md", "../CLAUDE.md", ".claude/CLAUDE.md", "docs/a.md", "AGENTS.md"):
+        home.write(home.environment.expand(where, claude.project), marked(TEXT, mark))
+    home.write(claude.project / "CLAUDE.md", marked("@docs/a.md {}\n", mark))
+    home.write(claude.project / ".claude/settings.json", {"permissions": {"deny": [rule]}})
+    assert compare(claude)
+
+
 @pytest.mark.parametrize("seed", range(CASES))
 def test_random(home, seed):
     claude, random, mark = Claude(home), Random(seed), Markers()

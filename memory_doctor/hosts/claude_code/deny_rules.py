@@ -1,6 +1,7 @@
-"""Finds the rules in `permissions.deny` that keep the agent from saving a note."""
+"""Finds the rules in `permissions.deny` that keep the agent from saving a note, or a file from loading."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from memory_doctor.hosts.claude_code.settings import effective, user_settings
 from memory_doctor.scan.globs import glob_matches
 
 _RULE = re.compile(r"(Read|Edit|Write)(?:\((.{0,1000})\))?")
+_MOST_RULES = 500
 # A rule must cover any note, and not just one name.
 _SAMPLE_NOTES = ("MEMORY.md", "topic.md")
 
@@ -20,29 +22,55 @@ class Denial(NamedTuple):
     file: Path
 
 
+class PathPattern(NamedTuple):
+    """Reads like a line of a .gitignore, in any letter case: one that names a folder covers all in it."""
+
+    base: Path | None
+    glob: str
+
+    def covers(self, path: Path) -> bool:
+        if self.base is None or not path.is_relative_to(self.base) or "{" in self.glob:
+            return False
+        inner = path.relative_to(self.base)
+        return any(glob_matches(self.glob, str(each).lower()) for each in (inner, *inner.parents[:-1]))
+
+
+class DenyRule(NamedTuple):
+    tool: str
+    # None for a rule that denies the tool altogether.
+    paths: PathPattern | None
+    file: Path
+    number: int
+
+
+def deny_rules(visit: Visit, agent: ClaudeAgent) -> Iterator[DenyRule]:
+    """The rules for the tools that read and write files. Those of all the settings files add up."""
+    for file in agent.settings_files:
+        rules, _ = effective(visit.disk, [file], "permissions", "deny")
+        for number, text in enumerate(rules[:_MOST_RULES] if isinstance(rules, list) else (), 1):
+            if rule := _RULE.fullmatch(str(text)):
+                tool, pattern = rule.groups()
+                paths = None if pattern in (None, "*") else _path_pattern(visit, agent, pattern, file)
+                yield DenyRule(tool, paths, file, number)
+
+
 def saving_denial(visit: Visit, agent: ClaudeAgent) -> Denial | None:
     """Either of Write and Edit can create a note, and both need leave to read. Write ignores path rules."""
     denied_tools = set()
-    for file in agent.settings_files:
-        rules, _ = effective(visit.disk, [file], "permissions", "deny")
-        for number, text in enumerate(rules if isinstance(rules, list) else (), 1):
-            if not (rule := _RULE.fullmatch(str(text))):
-                continue
-            tool, pattern = rule.groups()
-            if pattern in (None, "*"):
-                denied_tools.add(tool)
-            elif tool != "Write" and _covers_memory(visit, agent, pattern, file):
-                return Denial(f"covers the memory folder with rule {number}, for {tool}", file)
-            if "Read" in denied_tools:
-                return Denial("holds Read", file)
-            if {"Write", "Edit"} <= denied_tools:
-                return Denial("holds both Write and Edit", file)
+    for tool, paths, file, number in deny_rules(visit, agent):
+        if paths is None:
+            denied_tools.add(tool)
+        elif tool != "Write" and all(paths.covers(agent.workspace / name) for name in _SAMPLE_NOTES):
+            return Denial(f"covers the memory folder with rule {number}, for {tool}", file)
+        if "Read" in denied_tools:
+            return Denial("holds Read", file)
+        if {"Write", "Edit"} <= denied_tools:
+            return Denial("holds both Write and Edit", file)
     return None
 
 
-def _covers_memory(visit: Visit, agent: ClaudeAgent, pattern: str, file: Path) -> bool:
-    """Rules read like lines of a .gitignore, in any letter case: one that names a folder covers all in it."""
-    base: Path | None = agent.project
+def _path_pattern(visit: Visit, agent: ClaudeAgent, pattern: str, file: Path) -> PathPattern:
+    base, pattern = agent.start or agent.project, pattern.removeprefix("./")
     if pattern.startswith("//"):
         base, pattern = Path("/"), pattern[2:]
     elif pattern.startswith("~/"):
@@ -51,10 +79,4 @@ def _covers_memory(visit: Visit, agent: ClaudeAgent, pattern: str, file: Path) -
         base = agent.state_folder
     elif "/" not in pattern.rstrip("/"):
         pattern = f"**/{pattern}"
-    if base is None or not agent.workspace.is_relative_to(base) or "{" in pattern:
-        return False
-    notes = [(agent.workspace / name).relative_to(base) for name in _SAMPLE_NOTES]
-    glob = pattern.strip("/").lower()
-    return all(
-        any(glob_matches(glob, str(path).lower()) for path in (note, *note.parents[:-1])) for note in notes
-    )
+    return PathPattern(base, pattern.strip("/").lower())

@@ -84,6 +84,11 @@ class Loader:
         ):
             self.miss(path, Miss("switched off", "claudeMdExcludes matches it"), origin)
             return []
+        if not origin.trusted and (rule := self.policy.rule_against(path)):
+            detail = f"rule {rule.number} of permissions.deny in {rule.file.name} forbids reading it"
+            advice = "Narrow that rule, unless the file is meant to stay out of the prompt."
+            self.miss(path, Miss("switched off", detail, advice), origin)
+            return []
         if len(self._taken) >= _MOST_FILES:
             self.report(Skip("further instruction files", f"there are over {_MOST_FILES:,}", blocked=True))
             return []

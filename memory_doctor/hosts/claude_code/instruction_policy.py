@@ -5,6 +5,7 @@ from pathlib import Path
 
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent, config_folder
+from memory_doctor.hosts.claude_code.deny_rules import DenyRule, deny_rules
 from memory_doctor.hosts.claude_code.settings import effective
 from memory_doctor.scan.documents import Malformed, dig, is_strings, parse_json
 from memory_doctor.scan.fence import is_within
@@ -25,6 +26,10 @@ class Policy:
     def excludes(self, path: Path | str) -> bool:
         """Whether `claudeMdExcludes` matches. Its patterns are held against absolute paths."""
         return any(glob_matches(pattern, str(path)) for pattern in self._patterns)
+
+    def rule_against(self, path: Path) -> DenyRule | None:
+        """The first rule in `permissions.deny` that forbids reading a file."""
+        return next((rule for rule in self._read_rules if not rule.paths or rule.paths.covers(path)), None)
 
     def is_external(self, path: Path) -> bool:
         """Whether a file really lies outside the folder that the conversation starts in."""
@@ -59,3 +64,7 @@ class Policy:
         lists = (effective(disk, [file], "claudeMdExcludes")[0] for file in self._agent.settings_files)
         patterns = [pattern for each in lists if is_strings(each) for pattern in each]
         return [pattern for pattern in patterns if len(pattern) <= _MOST_PATTERN_LENGTH][:_MOST_PATTERNS]
+
+    @cached_property
+    def _read_rules(self) -> list[DenyRule]:
+        return [rule for rule in deny_rules(self._visit, self._agent) if rule.tool == "Read"]
