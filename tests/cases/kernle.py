@@ -83,3 +83,12 @@ def some_events(stack, broken):
     events = ["SessionStart", "PreToolUse", "PreCompact", "SessionEnd"][: 2 if broken else 4]
     hooks = {event: [{"hooks": [{"type": "command", "command": "kernle hook"}]}] for event in events}
     stack.home.write(".claude/settings.json", {"hooks": hooks})
+
+
+@case("kernle.hooks", Stack)
+def other_events_in_a_voided_file(stack, broken):
+    hook = [{"hooks": [{"type": "command", "command": "kernle hook"}]}]
+    stack.home.write(".claude/settings.json", {"hooks": {"SessionStart": hook}})
+    rest = dict.fromkeys(["PreToolUse", "PreCompact", "SessionEnd"], hook)
+    local = {"hooks": rest, "cleanupPeriodDays": "30" if broken else 30}
+    stack.home.write(stack.project / ".claude/settings.local.json", local)

@@ -1,13 +1,11 @@
 """What other hosts may ask about Claude Code. They import nothing else from this package."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code.agents import RULES_FOLDER, config_folder
 from memory_doctor.hosts.claude_code.instructions import files_in_rules
-from memory_doctor.hosts.claude_code.settings import project_settings, read_settings, user_settings
-from memory_doctor.scan.documents import Malformed
+from memory_doctor.hosts.claude_code.settings import project_settings, settings_in_force, user_settings
 
 
 def user_instruction_file(visit: Visit) -> Path:
@@ -24,15 +22,14 @@ def project_rule_files(visit: Visit, project: Path) -> list[Path]:
 def events_hooked_to(visit: Visit, program: str, project: Path | None) -> set[str]:
     """The events whose hooks mention a program, in the user's settings or the project's.
 
-    A settings file that cannot be used is passed over: Claude Code's own agents report it.
+    A settings file that the host drops is passed over: Claude Code's own agents report it.
     """
     events: set[str] = set()
     for path in (
         user_settings(config_folder(visit.environment)),
         *(project_settings(project) if project else ()),
     ):
-        with suppress(Malformed, OSError):
-            hooks = read_settings(visit.disk, path).get("hooks")
-            if isinstance(hooks, dict):
-                events.update(event for event, each in hooks.items() if program in str(each).lower())
+        hooks = settings_in_force(visit.disk, path).get("hooks")
+        if isinstance(hooks, dict):
+            events.update(event for event, each in hooks.items() if program in str(each).lower())
     return events
