@@ -113,10 +113,13 @@ class Steps:
         self, name: str, step: Callable[P, Iterable[Outcome]], *args: P.args, **kwargs: P.kwargs
     ) -> object:
         """Run `step(*args)` and return its result, or None if it ended early."""
+        return self._record(name, lambda: step(*args, **kwargs), listed=True)
+
+    def _record(self, name: str, step: Callable[[], Iterable[Outcome]], *, listed: bool) -> object:
         outcomes: list[Outcome] = []
         result = None
         try:
-            pending = iter(step(*args, **kwargs))
+            pending = iter(step())
             while True:
                 outcomes.append(next(pending))
         except StopIteration as finished:
@@ -128,12 +131,12 @@ class Steps:
         except Exception as error:
             outcomes += failure(name, cause_of(error))
             self._disk.consulted_elsewhere()
-        self._records.append(Step(printable(name), tuple(outcomes)))
+        self._records.append(Step(printable(name), tuple(outcomes), listed))
         return result
 
     def add(self, name: str, outcomes: Iterable[Outcome]) -> None:
-        """Record what was found between the steps."""
-        self._records.append(Step(printable(name), tuple(outcomes), listed=False))
+        """Record what was found between the steps. A generator that fails becomes a finding here too."""
+        self._record(name, lambda: outcomes, listed=False)
 
     def skip(self, name: str, reason: str, *, blocked: bool = False) -> None:
         self.add(name, [Skip(name, reason, blocked)])

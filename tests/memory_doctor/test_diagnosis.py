@@ -276,6 +276,13 @@ def test_a_check_that_raises_is_a_finding_and_the_others_still_run(home, monkeyp
     assert "note text" not in diagnosis.report().model_dump_json()
 
 
+def test_a_failure_in_the_shared_load_check_is_a_finding(home, monkeypatch):
+    claude = Claude(home)
+    claude.write("MEMORY.md", "deploys.md [a](gone.md)")
+    monkeypatch.setattr("memory_doctor.checks.load.UNIT_NAMES", {})
+    assert serious(claude.diagnose()) == {"check.failed", "content.link_dead"}
+
+
 def test_a_code_cannot_be_declared_twice():
     with pytest.raises(ValueError, match="twice"):
         registry.declare("content.secret", "info", "", "")
