@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from memory_doctor.examine.steps import Skip
-from tests.support.home import serious
+from tests.support.home import only, serious
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw, damage, extra_files
 
@@ -174,3 +174,10 @@ def test_each_installs_main_agent_has_a_name_of_its_own(home):
     home.write(".openclaw-work/openclaw.json", {"agents": {"list": [{"id": "main"}, {"id": "scout"}]}})
     ids = ("main", "fased:main", "openclaw-work:main", "openclaw-work:scout")
     assert [home.diagnose(each).agent.name for each in ids] == ["main", "fased", "work", "scout"]
+
+
+def test_a_retired_file_is_only_info_where_the_release_is_assumed(home):
+    claw = Claw(home)
+    claw.write("TOOLS.md", "The printer is called Ada.\n")
+    claw.configure(meta={})
+    assert only(claw.diagnose(), "load.ignored").severity == "info"

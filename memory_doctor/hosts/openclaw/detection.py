@@ -29,7 +29,7 @@ def detect_release(install: Install, config: Config, disk: Disk) -> Release:
     if install.product is releases.FASED:
         return releases.FASED_RELEASE
     version = last_version(config)
-    if any(config.get(*keys) is not None for keys in _CURRENT_KEYS) or version >= releases.FIRST_CURRENT:
+    if is_plainly_current(config):
         return releases.CURRENT
     databases = (
         agent_database(install, name) for name in sorted(disk.names_or_none(install.state / "agents"))
@@ -49,6 +49,12 @@ def detect_release(install: Install, config: Config, disk: Disk) -> Release:
     return (
         releases.MIDDLE if any(config.get(*keys) is not None for keys in _FORMER_KEYS) else releases.CURRENT
     )
+
+
+def is_plainly_current(config: Config) -> bool:
+    """Whether the config itself shows the current generation, which is also assumed where nothing tells."""
+    has_its_keys = any(config.get(*keys) is not None for keys in _CURRENT_KEYS)
+    return has_its_keys or last_version(config) >= releases.FIRST_CURRENT
 
 
 def written_version(config: Config) -> str | None:

@@ -13,6 +13,7 @@ from memory_doctor.examine.layouts import files_beside, read_memory_file
 from memory_doctor.examine.steps import Checking
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.config import text_of
+from memory_doctor.hosts.openclaw.detection import is_plainly_current
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.scan.fence import is_within
@@ -73,8 +74,9 @@ def _in_the_workspace(visit: Visit, release: Release, setup: Setup | None) -> It
                 code = IGNORED.advising(f"Rename it to {proper}, or move its text into that file.")
                 yield _stray(note.path, note, f"the host loads only the exact name {proper}", code)
             else:
-                # Without a config, the release is only assumed.
-                code = (IGNORED if setup else IGNORED.as_info()).advising(_RETIRED[name])
+                # An older release, which cannot be ruled out otherwise, still loads the file.
+                is_certain = setup and is_plainly_current(setup.config)
+                code = (IGNORED if is_certain else IGNORED.as_info()).advising(_RETIRED[name])
                 yield _stray(note.path, note, "OpenClaw stopped loading this file in 2026.8.1", code)
     for note in files_beside(visit, CONFLICT_COPY.search):
         yield _stray(note.path, note, "it is a copy that a sync conflict left")
