@@ -119,4 +119,6 @@ def _remark(source: ContextSource) -> str:
 def _why(source: ContextSource) -> str:
     if source.fate == "on_demand":
         return source.detail or _ROUTES.get(source.reason or "", "")
+    if source.reason == "blocked" and source.detail:
+        return source.detail  # the size beside it already says "blocked"
     return ": ".join(filter(None, [source.reason, source.detail]))

@@ -89,7 +89,7 @@ def _agent_lines(title: str, report: Report, *, folded: bool) -> Iterator[str]:
     yield f"{styled(title, bold=True)}  {styled(', '.join(_facts(inventory)), dim=True)}"
     yield styled(short_path(workspace), dim=True)
     yield ""
-    limited = [each for each in inventory.sources or () if each.limit is not None or each.reason == "refused"]
+    limited = list(filter(_has_meter, inventory.sources or ()))
     if metered := [each for each in limited if not folded or _is_tight(each)]:
         names = [short_path(each.path, workspace) for each in metered]
         width = max(map(len, names))
@@ -100,6 +100,13 @@ def _agent_lines(title: str, report: Report, *, folded: bool) -> Iterator[str]:
     )
     coverage = list(_coverage(validation, folded=folded))
     yield from [*coverage, ""] if coverage else []
+
+
+def _has_meter(source: SourceEntry) -> bool:
+    """A borrowed file is drawn under its owner, and a green bar would say that a file loads."""
+    if source.borrowed or source.reason in ("switched off", "wrong place"):
+        return False
+    return source.limit is not None or source.reason == "refused"
 
 
 def _is_tight(source: SourceEntry) -> bool:

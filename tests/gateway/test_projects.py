@@ -112,3 +112,22 @@ def test_context_elsewhere_shows_every_agent(home, shop):
 def test_context_shows_no_text_through_a_link_that_leaves_the_agent(home, shop):
     (shop.project / "CLAUDE.md").symlink_to(home.write("private/diary.md", "Dear diary.\n"))
     assert "Dear diary" not in home.run("context", shop.project, "--text").stdout
+
+
+def test_no_bar_is_drawn_for_a_file_that_is_switched_off(home, shop):
+    assert "█" in home.run("--agent", "storefront").stdout
+    shop.settings(autoMemoryEnabled=False)
+    assert "█" not in home.run("--agent", "storefront").stdout
+
+
+def test_a_borrowed_file_is_drawn_only_under_its_owner(home, shop):
+    home.write(".codex/config.toml", f'[features]\nmemories = true\n[projects."{shop.project}"]\n')
+    home.write(".codex/memories/memory_summary.md", "v1\n" + "A fact.\n" * 2000)
+    home.write(shop.project / "AGENTS.md", "Be brief.\n")
+    lines = home.run("doctor", shop.project, "--verbose").stdout.splitlines()
+    assert sum("memory_summary.md" in line and "█" in line for line in lines) == 1
+
+
+def test_a_store_that_the_host_has_left_says_so(home, shop):
+    left = Claude(home, "code/storefront/web")
+    assert "These notes are never loaded" in home.run("--agent", left.agent).stdout

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from memory_doctor.checks.load import STRANDED
+from memory_doctor.checks.load import IGNORED, STRANDED
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine import layouts
@@ -28,6 +28,10 @@ PROJECT_GONE = declare(
     "If the project moved, name this agent in the new project's `former` setting, or copy the notes over.",
 )
 
+# The agent that took the store's place warns of the notes that it lacks, so one fault gives one warning.
+_SUPERSEDED = IGNORED.as_info().advising(
+    "Run the doctor on the project's folder: it names the notes that the store in use still lacks."
+)
 _OUT_OF_USE = "The host no longer loads this folder."
 _MAY_BE_STRANDED = (
     "A project that has gone left notes that may be this agent's. An empty file would hide that."
@@ -48,6 +52,8 @@ def examine_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
         yield NoScaffolding(_OUT_OF_USE)
     if any(note.is_filled for note in notes):
         yield from check_definition(visit, agent)
+        if agent.superseded:
+            yield Problem(_SUPERSEDED, f"These notes are never loaded: {agent.superseded}.", agent.workspace)
     else:
         yield from _check_possible_homes(agent)
     yield from layouts.check_started(visit, layout)
