@@ -31,7 +31,7 @@ MEMORY_FILE_MISSING = declare(
     "workspace.MEMORY.md.missing",
     "info",
     "There is no MEMORY.md. That is normal until the agent first saves a long-term memory.",
-    "Nothing, or create it with the proposed repair.",
+    "Nothing. It is made when the agent first saves something there.",
 )
 LOWERCASE_MEMORY_FILE_MISSING = declare(
     "workspace.memory.md.missing",
@@ -43,7 +43,7 @@ MEMORY_FOLDER_MISSING = declare(
     "workspace.memory-dir.missing",
     "info",
     "There is no memory/ folder. That is normal until the agent writes its first daily note.",
-    "Nothing, or create it with the proposed repair.",
+    "Nothing. It is made when the agent first saves something there.",
 )
 NO_NOTES = declare(
     "workspace.memory.empty",
