@@ -98,7 +98,10 @@ def _wiki_rebuild(context: Context, params: AgentParams) -> WikiStatus:
 @method("doctor.memory.agents", READ, "The agents that the token may see.")
 def _agents(context: Context, params: Params) -> models.Agents:
     return models.Agents(
-        agents=[models.AgentEntry(agent_id=a.id, kind=a.kind, name=a.name) for a in context.agents()]
+        agents=[
+            models.AgentEntry(agent_id=a.id, kind=a.kind, name=a.name if a.name != a.id else None)
+            for a in context.agents()
+        ]
     )
 
 

@@ -71,6 +71,8 @@ class ReportParams(AgentParams):
 
 
 class AgentEntry(Payload):
+    """`name` is left out where it is the id."""
+
     agent_id: str
     kind: str
     name: str | None = None

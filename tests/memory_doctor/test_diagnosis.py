@@ -94,7 +94,10 @@ def test_a_bare_folder_is_recognised_and_quiet(home, files, kind):
 
 def test_a_plugins_hooks_are_checked(home):
     hook = {"type": "command", "command": '"${CLAUDE_PLUGIN_ROOT}/gate.mjs"'}
-    home.write("plugin/hooks/hooks.json", {"hooks": {"Stop": [{"hooks": [hook, {"type": "prompt"}]}]}})
+    home.write(
+        "plugin/hooks/hooks.json",
+        {"hooks": {"Stop": [{"hooks": [hook, {"type": "prompt", "prompt": "Done?"}]}]}},
+    )
     diagnosis = home.diagnose_path("plugin")
     assert only(diagnosis, "hooks.script_missing").subject == "hooks.Stop[0].hooks[0]"
     assert any(
