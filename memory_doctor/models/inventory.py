@@ -151,7 +151,7 @@ class Inventory(Payload):
     """What an agent's memory consists of. A section that the host lacks is left out.
 
     `records` counts structured memory by type. `sources` leaves out the notes that are `on_demand`, which
-    `onDemandNotes` counts.
+    `onDemandNotes` counts, and the `never` notes beyond the first 200, which `omittedSources` counts.
     """
 
     agent_id: str
@@ -168,3 +168,4 @@ class Inventory(Payload):
     host_release: HostRelease | None = None
     sources: list[SourceEntry] | None = None
     on_demand_notes: int | None = None
+    omitted_sources: int | None = None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from memory_doctor import limits
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.redaction import Namer, shown
 from memory_doctor.core.source import Load, Source
@@ -17,7 +18,9 @@ def inventory_of(exam: Examination) -> Inventory:
         exists=visit.disk.look(agent.workspace).target is not None,
         memory_roots=list(facts.roots),
     )
-    listed = [each for each in facts.sources if each.fate != "on_demand" or each.role != "note"]
+    files = [each for each in facts.sources if each.role != "note" or each.fate in ("loaded", "cut")]
+    unreached = [each for each in facts.sources if each.role == "note" and each.fate == "never"]
+    listed = [*files, *unreached[: limits.UNREACHED_NOTES_LISTED]]
     shared = Inventory(
         agent_id=agent.id,
         kind=agent.kind,
@@ -26,7 +29,8 @@ def inventory_of(exam: Examination) -> Inventory:
         load=[_load_entry(load, visit.namer) for load in facts.loads if load.unit != "bytes"] or None,
         name=agent.name or agent.id,
         sources=[source_entry(source, visit.namer) for source in listed] or None,
-        on_demand_notes=len(facts.sources) - len(listed) or None,
+        on_demand_notes=len(facts.sources) - len(files) - len(unreached) or None,
+        omitted_sources=len(files) + len(unreached) - len(listed) or None,
     )
     return shared.model_copy(update=facts.sections)
 

@@ -87,3 +87,13 @@ def test_a_host_that_fails_in_discovery_is_reported_and_hides_no_other(home, mon
     assert serious(memory_doctor.diagnose(agents[claude.agent], environment=home.environment)) == set()
     failed = memory_doctor.diagnose(agents["hermes:unknown"], environment=home.environment)
     assert only(failed, "check.failed").message == "The hermes discovery check failed (KeyError)."
+
+
+def test_an_inventory_lists_only_so_many_unreached_notes_and_counts_the_rest(home, monkeypatch):
+    claude = Claude(home)
+    for name in "abc":
+        claude.write(f"{name}.md", topic(name))
+    monkeypatch.setattr(limits, "UNREACHED_NOTES_LISTED", 2)
+    inventory = claude.diagnose().inventory
+    assert [os.path.basename(each.path) for each in inventory.sources] == ["MEMORY.md", "a.md", "b.md"]
+    assert (inventory.on_demand_notes, inventory.omitted_sources) == (1, 1)
