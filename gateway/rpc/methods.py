@@ -103,7 +103,9 @@ def _wiki_rebuild(context: Context, params: AgentParams) -> WikiStatus:
 def _agents(context: Context, params: Params) -> models.Agents:
     return models.Agents(
         agents=[
-            models.AgentEntry(agent_id=a.id, kind=a.kind, name=a.name, gone=a.gone or None)
+            models.AgentEntry(
+                agent_id=a.id, kind=a.kind, name=a.name if a.name != a.id else None, gone=a.gone or None
+            )
             for a in context.agents()
         ]
     )

@@ -94,7 +94,10 @@ def test_a_bare_folder_is_recognised_and_quiet(home, files, kind):
 
 def test_a_plugins_hooks_are_checked(home):
     hook = {"type": "command", "command": '"${CLAUDE_PLUGIN_ROOT}/gate.mjs"'}
-    home.write("plugin/hooks/hooks.json", {"hooks": {"Stop": [{"hooks": [hook, {"type": "prompt"}]}]}})
+    home.write(
+        "plugin/hooks/hooks.json",
+        {"hooks": {"Stop": [{"hooks": [hook, {"type": "prompt", "prompt": "Done?"}]}]}},
+    )
     diagnosis = home.diagnose_path("plugin")
     assert only(diagnosis, "hooks.script_missing").subject == "hooks.Stop[0].hooks[0]"
     assert any(
@@ -274,6 +277,13 @@ def test_a_check_that_raises_is_a_finding_and_the_others_still_run(home, monkeyp
     diagnosis = claude.diagnose()
     assert serious(diagnosis) == {"check.failed", "content.link_dead"}
     assert "note text" not in diagnosis.report().model_dump_json()
+
+
+def test_a_failure_in_the_shared_load_check_is_a_finding(home, monkeypatch):
+    claude = Claude(home)
+    claude.write("MEMORY.md", "deploys.md [a](gone.md)")
+    monkeypatch.setattr("memory_doctor.checks.load.UNIT_NAMES", {})
+    assert serious(claude.diagnose()) == {"check.failed", "content.link_dead"}
 
 
 def test_a_code_cannot_be_declared_twice():
