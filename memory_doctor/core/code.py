@@ -1,6 +1,8 @@
 """One declaration per finding code. It drives reports, `explain`, sessions and the docs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from memory_doctor.models.preview import ReviewAction
 from memory_doctor.models.validation import Severity
@@ -14,6 +16,8 @@ class Code:
     explanation: str
     advice: str
     review: ReviewAction
+    # Whether `fix` has an edit for it, or a cheap test that says so of one `Problem`.
+    curable: bool | Callable[[Any], bool] = False
 
     def as_info(self) -> "Code":
         """This code for a case that is worth knowing, but is often intended."""
@@ -35,11 +39,12 @@ def declare(
     *,
     area: str | None = None,
     review: ReviewAction = "manual_review",
+    curable: bool | Callable[[Any], bool] = False,
 ) -> Code:
     """Declare a code beside the check that raises it. The area defaults to the name's first part."""
     if name in _DECLARED:
         raise ValueError(f"finding code {name} is declared twice")
-    code = Code(name, severity, area or name.partition(".")[0], explanation, advice, review)
+    code = Code(name, severity, area or name.partition(".")[0], explanation, advice, review, curable)
     _DECLARED[name] = code
     return code
 

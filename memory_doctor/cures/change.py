@@ -1,0 +1,34 @@
+"""What a cure returns or raises."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Safety = Literal["safe", "review"]
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    """One file's new bytes. Where `before` is None the file is created, and so are its missing parents."""
+
+    path: Path
+    before: bytes | None = field(repr=False)
+    after: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Cure:
+    """The changes that end a fault."""
+
+    safety: Safety
+    # One sentence of why. It holds no memory text.
+    description: str
+    changes: tuple[FileChange, ...]
+    # What the user should know or do next.
+    afterwards: str = ""
+    # Whether to take the keys out of the kept versions of the changed files too.
+    erases_keys: bool = False
+
+
+class NoCure(Exception):
+    """This fault cannot be cured here. The message names the cause and what the user can do instead."""
