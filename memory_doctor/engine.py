@@ -40,6 +40,15 @@ def diagnose(
     return diagnosis
 
 
+def diagnose_on(disk: Disk, like: Diagnosis) -> Diagnosis:
+    """Diagnose the same agent with the same options, as another disk shows it."""
+    earlier = like.exam.visit
+    visit = Visit(earlier.agent, earlier.environment, earlier.options, disk, Clock(earlier.options.now))
+    diagnosis = Diagnosis(_examine(visit))
+    disk.finish()
+    return diagnosis
+
+
 def _would_find_the_same(visit: Visit, earlier: Visit) -> bool:
     return (
         visit.options == earlier.options

@@ -11,7 +11,6 @@ from memory_doctor.core.baseline import Earlier, EarlierNote
 from memory_doctor.core.source import Source
 from memory_doctor.examine.facts import Facts
 from memory_doctor.examine.visit import Visit
-from memory_doctor.scan.disk import read_listed
 from memory_doctor.scan.fence import is_within
 from memory_doctor.scan.lines import keys_of
 from memory_doctor.scan.notes import Note, note_bytes
@@ -113,7 +112,7 @@ class Present:
         if note.linked:
             return note_bytes(self._visit.disk, note)
         folder, _, name = note.path.rpartition("/")
-        return read_listed(f"{self._visit.disk.real(folder)}/{name}", limits.NOTE_BYTES)
+        return self._visit.disk.read_listed(f"{self._visit.disk.real(folder)}/{name}", limits.NOTE_BYTES)
 
     def _can_read(self, name: str) -> bool:
         if self.files[name].facts is None:

@@ -36,9 +36,9 @@ class Diagnosis:
         self.identified = identify(visit.agent, wanted, visit.options.dismissed)
         self.summary = summarise(self.identified)
         standing = [each.problem for each in self.identified if not each.dismissed]
-        self._repairs = vet_creations(exam, standing)
+        self.repairs = vet_creations(exam, standing)
         serious = {p.code.name: p.code for p in standing if p.code.severity != "info"}
-        self.proposals = Proposals(visit.agent, self._repairs.values(), serious.values())
+        self.proposals = Proposals(visit.agent, self.repairs.values(), serious.values())
         visit.disk.look(visit.agent.workspace)  # the inventory is made later, from this moment's answer
 
     @cached_property
@@ -101,7 +101,7 @@ class Diagnosis:
         )
 
     def finding(self, each: Identified) -> Finding:
-        return present(each, self.agent, self.exam.visit.namer, self._repairs)
+        return present(each, self.agent, self.exam.visit.namer, self.repairs)
 
     @property
     def unread(self) -> list[str]:

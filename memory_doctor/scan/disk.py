@@ -64,17 +64,17 @@ class Disk:
 
     def look_exactly(self, folder: Path, name: str) -> Entry:
         """Like `look`, but a name in another letter case is missing, also where the disk ignores case."""
-        names = self._ask(_names, folder)
+        names = self._names_or_errno(folder)
         if not isinstance(names, int) and name not in names:
             return Entry(folder / name, errno=errno.ENOENT)
         return self.look(folder / name)
 
     def names(self, folder: AnyPath) -> frozenset[str]:
-        return _or_raise(self._ask(_names, folder))
+        return _or_raise(self._names_or_errno(folder))
 
     def names_or_none(self, folder: AnyPath) -> frozenset[str]:
         """The names in a folder, or none if it cannot be listed."""
-        names = self._ask(_names, folder)
+        names = self._names_or_errno(folder)
         return frozenset() if isinstance(names, int) else names
 
     def listing(self, folder: AnyPath) -> dict[str, Stat]:
@@ -99,6 +99,10 @@ class Disk:
 
     def read(self, path: AnyPath, *, limit: int = limits.CONFIG_BYTES, follow: bool = False) -> bytes:
         return _drain(self._open(path, follow), limit)
+
+    def read_listed(self, real: str, limit: int) -> bytes:
+        """Read a file that a listing of an allowed folder has shown to be regular."""
+        return _drain(_open_regular(real), limit)
 
     def derive(self, key: Hashable, sources: Sequence[AnyPath], compute: Callable[[], T]) -> T:
         """`compute()`, or its earlier result while none of the source files has changed.
@@ -161,7 +165,14 @@ class Disk:
             self._answers[question] = self._rechecked[question] if known else ask(question[1])
         return cast(T, self._answers[question])
 
+    def _names_or_errno(self, folder: AnyPath) -> frozenset[str] | int:
+        return self._ask(_names, folder)
+
     def _open(self, path: AnyPath, follow: bool) -> int:
+        return _open_regular(self._admit(path, follow))
+
+    def _admit(self, path: AnyPath, follow: bool) -> str:
+        """Return the real path of a regular file that may be read, or raise why it may not."""
         entry = self.look(path)
         if entry.is_link and not follow:
             raise os_error(errno.ELOOP)
@@ -172,12 +183,7 @@ class Disk:
         if not self.may_read(path):
             raise OffLimits
         self.has_settled(entry.target)
-        return _open_regular(self.real(path))
-
-
-def read_listed(real: str, limit: int) -> bytes:
-    """Read a file that a listing of an allowed folder has shown to be regular."""
-    return _drain(_open_regular(real), limit)
+        return self.real(path)
 
 
 def os_error(number: int) -> OSError:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor import limits
-from memory_doctor.scan.disk import Disk, OffLimits, read_listed
+from memory_doctor.scan.disk import Disk, OffLimits
 from memory_doctor.scan.entry import Entry, Stat
 from memory_doctor.scan.note_facts import NoteFacts, gather_facts
 from memory_doctor.scan.placeholders import PLACEHOLDER_ERRNO, evicted_note
@@ -135,7 +135,7 @@ def _take_files(
         elif stat.S_ISLNK(own.mode):
             tree.links.append(f"{folder}/{name}")
         elif stat.S_ISREG(own.mode) and name.endswith(_MARKDOWN_SUFFIXES):
-            note = _read_listed_note(prefix + name, f"{folder}/{name}", f"{real}/{name}", own)
+            note = _read_listed_note(disk, prefix + name, f"{folder}/{name}", f"{real}/{name}", own)
             if note.errno not in (0, errno.EFBIG, errno.EACCES):
                 disk.consulted_elsewhere()  # a passing fault: the next diagnosis tries again
             elif disk.has_settled(own):
@@ -150,8 +150,8 @@ def _take_files(
     return subfolders
 
 
-def _read_listed_note(name: str, path: str, real: str, own: Stat) -> Note:
+def _read_listed_note(disk: Disk, name: str, path: str, real: str, own: Stat) -> Note:
     try:
-        return Note(name, path, own, gather_facts(read_listed(real, limits.NOTE_BYTES)))
+        return Note(name, path, own, gather_facts(disk.read_listed(real, limits.NOTE_BYTES)))
     except OSError as error:
         return Note(name, path, own, None, error.errno or errno.EIO)

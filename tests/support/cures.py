@@ -12,6 +12,7 @@ def assert_cured(subject, code, agent=None, **choices):
     cured, and the cures are returned.
     """
     home = getattr(subject, "home", subject)
+    agent = agent or getattr(subject, "agent", None)
     before = now = home.diagnose(agent)
     assert code in codes(before)
     cures = []

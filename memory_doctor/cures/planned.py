@@ -1,0 +1,57 @@
+"""What the planner returns: the cures of one agent in their order, and the faults that have none."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from memory_doctor.cures.plan import Cure, FileChange
+from memory_doctor.proposals.repairs import Repair, digest
+from memory_doctor.report.diagnosis import Diagnosis
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A cure that has been checked, with its follow-ups folded in. It builds on the cures before it."""
+
+    code: str
+    finding_ids: tuple[str, ...]
+    cure: Cure
+    # The repairs that create folders which stay empty, parents first.
+    folders: tuple[Repair, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        """Stands for exactly what is read and written."""
+        files = [
+            (str(each.path), sha256_of(each.before), sha256_of(each.after)) for each in self.cure.changes
+        ]
+        return digest(self.cure.safety, files, [each.id for each in self.folders])
+
+
+@dataclass(frozen=True)
+class Refusal:
+    code: str
+    finding_ids: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The safe cures come first, so they can be applied without the others."""
+
+    diagnosis: Diagnosis
+    cures: tuple[Planned, ...]
+    refusals: tuple[Refusal, ...] = ()
+
+
+def merged(changes: Iterable[FileChange]) -> tuple[FileChange, ...]:
+    """Turn changes that follow one another into one per file, and drop those that change nothing."""
+    by_path: dict[object, FileChange] = {}
+    for change in changes:
+        first = by_path.get(change.path, change)
+        by_path[change.path] = FileChange(change.path, first.before, change.after)
+    return tuple(change for change in by_path.values() if change.before != change.after)
+
+
+def sha256_of(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha256(data).hexdigest()

@@ -1,0 +1,121 @@
+"""Plans the cures of one agent, each on top of those before it. Nothing is written."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from memory_doctor.cures.plan import Choices, NoCure, Patient
+from memory_doctor.cures.planned import Plan, Planned, Refusal
+from memory_doctor.cures.trial import (
+    LOSSES,
+    Group,
+    Trial,
+    after,
+    caused,
+    code_of,
+    groups_of,
+    remain,
+    standing,
+)
+from memory_doctor.report.diagnosis import Diagnosis
+from memory_doctor.report.findings import Identified
+
+# One cure can make another possible, so those that were refused are tried again, this many times at most.
+_MOST_ROUNDS = 4
+
+
+def plan_cures(
+    diagnosis: Diagnosis,
+    choices: Choices | None = None,
+    *,
+    named: Collection[str] = (),
+    declined: Collection[str] = (),
+    claimed: Mapping[str, str] | None = None,
+) -> Plan:
+    """Plan the cures of the findings with the `named` ids or codes, by default of all but the `declined` ids.
+
+    No cure touches a `claimed` real path, which maps to the name of the agent whose cure changes it.
+    """
+    planner = _Planner(Patient(diagnosis, choices or Choices()), Trial(claimed or {}), named, declined)
+    planner.add_all(only_safe=True)
+    planner.add_all(only_safe=False)
+    return Plan(diagnosis, tuple(planner.cures), tuple(planner.refusals))
+
+
+class _Planner:
+    def __init__(
+        self, patient: Patient, trial: Trial, named: Collection[str], declined: Collection[str]
+    ) -> None:
+        self._patient, self._trial, self._named, self._declined = patient, trial, named, declined
+        self._first_ids = {each.id for each in standing(patient)}
+        self._only_safe = True
+        self.cures: list[Planned] = []
+        self.refusals: list[Refusal] = []
+
+    def add_all(self, *, only_safe: bool) -> None:
+        self._only_safe = only_safe
+        for _ in range(_MOST_ROUNDS):
+            count, self.refusals = len(self.cures), []
+            for code in dict.fromkeys(map(code_of, self._groups())):
+                self._add_code(code)
+            if len(self.cures) == count:
+                break
+
+    def _groups(self, code: str | None = None) -> list[Group]:
+        findings = (each for each in standing(self._patient) if code in (None, each.problem.code.name))
+        return groups_of(filter(self._is_wanted, findings))
+
+    def _is_wanted(self, finding: Identified) -> bool:
+        code = finding.problem.code.name
+        if finding.id in self._declined or (code in LOSSES and finding.id not in self._first_ids):
+            return False
+        return not self._named or finding.id in self._named or code in self._named
+
+    def _add_code(self, code: str) -> None:
+        self._add_together(self._groups(code))
+        waiting = self._groups(code)
+        tried: set[str] = set()
+        for _ in range(len(waiting)):
+            if group := next((each for each in waiting if each[0].id not in tried), None):
+                tried.add(group[0].id)
+                waiting = self._groups(code) if self._add_one(group) else waiting
+
+    def _add_together(self, groups: list[Group]) -> None:
+        """Check with one diagnosis all the cures that touch different files, as most of a code's do."""
+        cures: list[Planned] = []
+        cured: list[Identified] = []
+        touched: set[object] = set()
+        for group in groups if len(groups) > 1 else ():
+            with suppress(NoCure):
+                planned = self._trial.propose(self._patient, group)
+                paths = {change.path for change in planned.cure.changes}
+                if self._is_due(planned) and not planned.folders and not paths & touched:
+                    cures.append(planned)
+                    cured += group
+                    touched |= paths
+        if len(cures) > 1:
+            now = after(self._patient, cures)
+            if not remain(self._patient, now, cured) and not caused(self._patient, now):
+                self._accept(cures, now)
+
+    def _add_one(self, group: Group) -> bool:
+        try:
+            planned = self._trial.propose(self._patient, group)
+            if self._is_due(planned):
+                planned, now = self._trial.complete(self._patient, group, planned)
+                if self._is_due(planned):
+                    self._accept([planned], now)
+                    return True
+        except NoCure as refusal:
+            self.refusals.append(Refusal(code_of(group), tuple(each.id for each in group), str(refusal)))
+        return False
+
+    def _is_due(self, planned: Planned) -> bool:
+        return planned.cure.safety == "safe" or not self._only_safe
+
+    def _accept(self, cures: list[Planned], now: Patient) -> None:
+        # A safe cure that is possible only after one for review cannot be applied without that.
+        self.cures += (
+            cures if self._only_safe else [replace(p, cure=replace(p.cure, safety="review")) for p in cures]
+        )
+        self._patient = now

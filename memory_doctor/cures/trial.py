@@ -1,0 +1,188 @@
+"""Tries cures on an overlay of the disk, adds the cures of what they cause, and judges the outcome."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from memory_doctor.checks.history import LOSS_CODES
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.redaction import shown
+from memory_doctor.cures.creations import create, is_worth_creating
+from memory_doctor.cures.plan import Cure, NoCure, Patient
+from memory_doctor.cures.planned import Planned, merged
+from memory_doctor.cures.registry import remedy_for
+from memory_doctor.cures.vetting import vet
+from memory_doctor.engine import diagnose_on
+from memory_doctor.examine.steps import cause_of
+from memory_doctor.report.findings import Identified
+from memory_doctor.scan.overlay import Overlay
+
+Group = Sequence[Identified]
+
+LOSSES = frozenset(code.name for code in LOSS_CODES.values())
+_SPLIT = "load.truncated"
+_MOST_FOLLOW_UPS = 200
+# Text is first made readable and whole, then tidied, merged and linked. Whatever makes room comes last.
+_FIRST = (
+    "content.encoding",
+    "history.",
+    "content.entry_format",
+    "content.secret",
+    "content.invisible",
+    "load.blocked",
+    "content.junk",
+    "content.duplicate",
+    "load.",
+    "content.link_dead",
+    "content.wikilink_dead",
+)
+_LAST = ("load.no_index", "content.unlisted", "load.store_full", "load.no_room", _SPLIT)
+
+
+def standing(patient: Patient) -> list[Identified]:
+    return [each for each in patient.diagnosis.identified if not each.dismissed]
+
+
+def groups_of(findings: Iterable[Identified]) -> list[Group]:
+    """Group the findings that have a cure as that cure takes them, in the order to cure them in."""
+    groups: dict[Hashable, list[Identified]] = {}
+    for each in findings:
+        problem, remedy = each.problem, remedy_for(each.problem)
+        if remedy or is_worth_creating(problem):
+            part = {"code": "", "file": str(problem.path), "finding": each.id}[
+                remedy.per if remedy else "file"
+            ]
+            groups.setdefault((remedy, problem.code.name, part), []).append(each)
+    return sorted(groups.values(), key=lambda group: (_rank(code_of(group)), code_of(group)))
+
+
+def code_of(group: Group) -> str:
+    return group[0].problem.code.name
+
+
+def _rank(code: str) -> int:
+    if code in _LAST:
+        return len(_FIRST) + 1 + _LAST.index(code)
+    return next((rank for rank, start in enumerate(_FIRST) if code.startswith(start)), len(_FIRST))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`claimed` gives, by real path, the name of the other agent whose cure changes that file."""
+
+    claimed: Mapping[str, str]
+
+    def propose(self, patient: Patient, group: Group) -> Planned:
+        """Ask the group's cure for its changes, and vet them."""
+        problems = [each.problem for each in group]
+        if remedy := remedy_for(problems[0]):
+            cure, folders = _guarded(lambda: remedy.function(patient, problems)), ()
+            vet(patient, cure.changes)
+        else:
+            cure, repairs = create(patient, problems)
+            folders = tuple(repairs)
+        cure = replace(cure, changes=merged(cure.changes))
+        for path in (*(each.path for each in cure.changes), *(each.target for each in folders)):
+            if other := self.claimed.get(patient.disk.real(path)):
+                raise NoCure(f"{patient.name(path)} is also changed by a cure of {other}, which comes first.")
+        return Planned(code_of(group), tuple(each.id for each in group), cure, folders)
+
+    def complete(self, before: Patient, group: Group, planned: Planned) -> tuple[Planned, Patient]:
+        """Fold in the follow-ups. Raise `NoCure` if the finding stays, or an error or warning is added."""
+        now, tried = after(before, [planned]), set[str]()
+        for _ in range(_MOST_FOLLOW_UPS):
+            due = groups_of(each for each in _due(before, now, group, planned) if each.id not in tried)
+            if not due:
+                break
+            tried.update(each.id for each in due[0])
+            planned, now = self._follow_up(planned, now, due[0])
+        if remain(before, now, group):
+            raise NoCure("The cure would not end this finding. Follow its advice by hand.")
+        if new := next((each for each in caused(before, now) if _is_serious(each)), None):
+            raise NoCure(f"The cure would cause {new.problem.code.name}: {shown(new.problem.message)}")
+        return planned, now
+
+    def _follow_up(self, planned: Planned, now: Patient, group: Group) -> tuple[Planned, Patient]:
+        is_needed = any(map(_is_serious, group))
+        try:
+            follow_up = self.propose(now, group)
+        except NoCure as refusal:
+            if is_needed:
+                raise NoCure(f"The cure would leave {code_of(group)}. {refusal}") from refusal
+            return planned, now
+        if not is_needed and follow_up.cure.safety == "review":
+            return planned, now
+        return _folded(planned, follow_up), after(now, [follow_up])
+
+
+def after(patient: Patient, cures: Sequence[Planned]) -> Patient:
+    """The patient as it would be after these cures."""
+    files = {change.path: change.after for each in cures for change in each.cure.changes}
+    disk = Overlay(patient.disk, files, [folder.target for each in cures for folder in each.folders])
+    return Patient(diagnose_on(disk, patient.diagnosis), patient.choices)
+
+
+def remain(before: Patient, now: Patient, cured: Group) -> bool:
+    """Whether any of these findings is still there. Twins share an identity, so they are counted."""
+    was, left, gone = (Counter(map(_identity, each)) for each in (standing(before), standing(now), cured))
+    return any(left[identity] > was[identity] - number for identity, number in gone.items())
+
+
+def caused(before: Patient, now: Patient) -> list[Identified]:
+    """The findings that are new. One that only moved with its text is not, nor is a loss by our own edit."""
+    known = {(each.id, _is_serious(each)) for each in standing(before)}
+    was, left = (Counter(map(_kind, standing(patient))) for patient in (before, now))
+    return [
+        each
+        for each in standing(now)
+        if left[_kind(each)] > was[_kind(each)]
+        and (each.id, _is_serious(each)) not in known
+        and each.problem.code.name not in LOSSES
+    ]
+
+
+def _due(before: Patient, now: Patient, group: Group, planned: Planned) -> list[Identified]:
+    """What a cure has caused, and while its finding stays, the cut in a file that it changed."""
+    stays = code_of(group) != _SPLIT and remain(before, now, group)
+    changed = {str(change.path) for change in planned.cure.changes} if stays else set()
+    cuts = (f for f in standing(now) if f.problem.code.name == _SPLIT and str(f.problem.path) in changed)
+    return list({each.id: each for each in (*caused(before, now), *cuts)}.values())
+
+
+def _folded(planned: Planned, follow_up: Planned) -> Planned:
+    first, then = planned.cure, follow_up.cure
+    cure = Cure(
+        "review" if then.safety == "review" and follow_up.code != _SPLIT else first.safety,
+        _joined(first.description, then.description),
+        merged((*first.changes, *then.changes)),
+        _joined(first.afterwards, then.afterwards),
+        first.erases_keys or then.erases_keys,
+    )
+    return replace(planned, cure=cure, folders=(*planned.folders, *follow_up.folders))
+
+
+def _joined(first: str, then: str) -> str:
+    return first if then in first else f"{first} {then}".strip()
+
+
+def _guarded(cure: Callable[[], Cure]) -> Cure:
+    """Run a cure. If it breaks, that is its refusal, so that the other cures go on."""
+    try:
+        return cure()
+    except NoCure:
+        raise
+    except Exception as error:
+        raise NoCure(f"The cure failed ({cause_of(error)}). Follow the finding's advice by hand.") from error
+
+
+def _identity(finding: Identified) -> Hashable:
+    problem: Problem = finding.problem
+    return _kind(finding), str(problem.path), problem.subject, problem.key
+
+
+def _kind(finding: Identified) -> tuple[str, bool]:
+    return finding.problem.code.name, _is_serious(finding)
+
+
+def _is_serious(finding: Identified) -> bool:
+    return finding.problem.code.severity != "info"

@@ -1,0 +1,78 @@
+"""Says why a change may not be written, before anything is. The executor checks again as it writes."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from memory_doctor.cures.plan import FileChange, NoCure, Patient
+from memory_doctor.scan.fence import is_within
+
+
+def vet(patient: Patient, changes: Iterable[FileChange]) -> None:
+    """Raise `NoCure` with the cause if one of these changes may not be written."""
+    for change in changes:
+        if obstacle := _not_own(patient, change) or _unwritable(patient, change) or _stale(patient, change):
+            raise NoCure(f"{patient.name(change.path)} {obstacle}")
+
+
+def _not_own(patient: Patient, change: FileChange) -> str | None:
+    agent, disk, path = patient.diagnosis.agent, patient.disk, change.path
+    source = patient.source(path)
+    if source and source.borrowed:
+        return "belongs to another agent. Run `memory-doctor fix` for that one."
+    homes = [home for home in (*agent.roots, patient.choices.new_home) if home and is_within(path, home)]
+    if not homes or ".." in path.parts:
+        return "lies outside this agent's own folders. Change it by hand."
+    home = max(homes, key=lambda each: len(each.parts))
+    if disk.look(path).is_link:
+        return "is a symbolic link. Change the file that it leads to by hand."
+    if Path(disk.real(path)) != Path(disk.real(home), path.relative_to(home)):
+        return "lies behind a symbolic link to a folder. Change it by hand."
+    if home != patient.choices.new_home and not disk.may_read(path):
+        return "lies in a folder that is not this agent's to write."
+    is_note = path.suffix.lower() == ".md" and (
+        change.before is None or home in (agent.workspace, patient.choices.new_home)
+    )
+    if not (source or is_note or _was_kept(patient, path)):
+        return "is none of this agent's memory or instruction files. Change it by hand."
+    return None
+
+
+def _was_kept(patient: Patient, path: Path) -> bool:
+    earlier, name = (
+        patient.diagnosis.options.earlier,
+        os.path.relpath(path, patient.diagnosis.agent.workspace),
+    )
+    return bool(earlier and (name in earlier.notes or any(loss.note.name == name for loss in earlier.losses)))
+
+
+def _unwritable(patient: Patient, change: FileChange) -> str | None:
+    entry = patient.disk.look(change.path)
+    folder = next(each for each in change.path.parents if os.path.lexists(each))
+    holder = patient.disk.look(folder)
+    if entry.exists and not entry.is_file:
+        return "is not a regular file."
+    if holder.target is None or not holder.is_directory:
+        return f"cannot be created, because {patient.name(folder)} is not a folder."
+    if entry.target and entry.target.links > 1:
+        return "has several hard links, which an edit would part. Change it by hand."
+    if os.geteuid() not in (0, (entry.target or holder.target).uid):
+        return "belongs to another user. Run `memory-doctor fix` as that user."
+    if os.statvfs(folder).f_flag & os.ST_RDONLY:
+        return "is on a read-only disk."
+    if entry.target and not entry.target.mode & 0o200:
+        return "is read-only. Make it writable with `chmod u+w`, if it may be changed."
+    if not os.access(folder, os.W_OK | os.X_OK, effective_ids=True):
+        return "is in a read-only folder. Make that writable with `chmod u+w`, if it may be changed."
+    return None
+
+
+def _stale(patient: Patient, change: FileChange) -> str | None:
+    if change.before is None:
+        return "already exists." if patient.exists(change.path) else None
+    source = patient.source(change.path)
+    facts = source.note.facts if source and source.note else None
+    if facts and facts.sha256 != hashlib.sha256(change.before).hexdigest():
+        return "changed while it was being examined. Run the command again."
+    return None
