@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _MARKDOWN_SIGNS = "\\`*_[]()<>&#!|~$"
-_JOINERS = "\u200c\u200d"  # Persian, Indic scripts and emoji need them, and they reorder nothing
+JOINERS = "\u200c\u200d"  # Persian, Indic scripts and emoji need them, and they reorder nothing
 
 
 def printable(text: str) -> str:
@@ -48,7 +48,7 @@ def iso_time(epoch_seconds: float) -> str:
 
 
 def _is_unsafe(char: str) -> bool:
-    return unicodedata.category(char) in _UNSAFE_CATEGORIES and char not in _JOINERS
+    return unicodedata.category(char) in _UNSAFE_CATEGORIES and char not in JOINERS
 
 
 def _escape(char: str) -> str:

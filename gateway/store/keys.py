@@ -2,6 +2,7 @@
 
 import codecs
 
+from memory_doctor.scan.key_places import places_of, values_of
 from memory_doctor.scan.secrets import Certainty, Credential, find_credentials, identity, is_guessable, masked
 
 _WIDE_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -14,12 +15,13 @@ def key_identities(data: bytes) -> set[str]:
 
 
 def without_keys(data: bytes) -> bytes:
-    """Replace each certain credential by a marker. The encoding and every line's number stay."""
+    """Replace each certain credential by the marker of its kind. The encoding and every line's number stay."""
     text, found = _certain_credentials(data)
     if not found:
         return data
     wide = _WIDE_ENCODINGS.get(data[:2])
-    return masked(text, found).decode().encode(wide) if wide else masked(text, found)
+    clean = masked(text, places_of(text, found, values_of(text, found)), by_kind=True)
+    return clean.decode().encode(wide) if wide else clean
 
 
 def _certain_credentials(data: bytes) -> tuple[bytes, list[Credential]]:

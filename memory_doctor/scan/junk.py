@@ -1,5 +1,6 @@
 """Finds the lines of a note that a model or a host left there by accident."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -54,6 +55,14 @@ class Junk(NamedTuple):
     kind: Kind
 
 
+class JunkSpan(NamedTuple):
+    """Byte offsets. An `unrecalled` entry is whole lines, without the last line feed."""
+
+    start: int
+    end: int
+    kind: Kind
+
+
 def junk_lines(data: bytes) -> list[Junk]:
     """The junk outside code and comments, in order. Ranges of different kinds can overlap.
 
@@ -62,12 +71,18 @@ def junk_lines(data: bytes) -> list[Junk]:
     if not _may_hold_junk(data):
         return []
     data = data.decode(errors="replace").encode()
+    starts, ends = markdown.Lines(data), markdown.Lines(data)
+    return sorted({Junk(starts.at(start), ends.at(end - 1), kind) for start, end, kind in junk_spans(data)})
+
+
+def junk_spans(data: bytes) -> list[JunkSpan]:
+    """Where exactly the junk stands in valid UTF-8, by kind and then in order."""
     tokens, tags, scraps = (list(pattern.finditer(data)) for pattern in (_TOKEN, _CALL_TAG, _UNRECALLED))
     if not (tokens or tags or scraps):
         return []
     code = markdown.literals(data)
     tokens, tags, scraps = ([m for m in found if m.start() not in code] for found in (tokens, tags, scraps))
-    return sorted({*_tokens(data, tokens), *_tool_calls(data, tags), *_unrecalled(data, scraps)})
+    return [*_tokens(tokens), *_tool_calls(data, tags), *_unrecalled(data, scraps)]
 
 
 def _may_hold_junk(data: bytes) -> bool:
@@ -81,38 +96,37 @@ def _may_hold_junk(data: bytes) -> bool:
     )
 
 
-def _tokens(data: bytes, tokens: list[re.Match[bytes]]) -> Iterator[Junk]:
-    lines = markdown.Lines(data)
+def _tokens(tokens: list[re.Match[bytes]]) -> Iterator[JunkSpan]:
     # With no closing token, [INST] is more likely a label of the writer's own.
     is_closed = any(token[0] == b"[/INST]" for token in tokens)
     for token in tokens:
         if is_closed or token[0] != b"[INST]":
-            line = lines.at(token.start())
-            yield Junk(line, line, "template token")
+            yield JunkSpan(*token.span(), "template token")
 
 
-def _tool_calls(data: bytes, tags: list[re.Match[bytes]]) -> Iterator[Junk]:
-    """Each outermost call. One that is never closed ends on the line where its arguments begin."""
-    lines = markdown.Lines(data)
-    calls: list[Junk] = []
+def _tool_calls(data: bytes, tags: list[re.Match[bytes]]) -> list[JunkSpan]:
+    """Each outermost call. One that is never closed ends where its arguments begin."""
+    calls: list[JunkSpan] = []
     unclosed: dict[bytes, int] = {}
     for tag in tags:
-        line = lines.at(tag.start())
         if tag["closes"]:
             position = unclosed.pop(tag["name"], None)
             if position is not None:
-                calls[position:] = [calls[position]._replace(last=line)]
+                calls[position:] = [calls[position]._replace(end=tag.end())]
                 unclosed = {name: at for name, at in unclosed.items() if at < position}
         elif arguments := _ARGUMENTS.match(data, tag.end()):
             unclosed[tag["name"]] = len(calls)
-            calls.append(Junk(line, line + arguments[0].count(b"\n"), "tool call"))
-    yield from calls
+            calls.append(JunkSpan(tag.start(), arguments.end(), "tool call"))
+    return calls
 
 
-def _unrecalled(data: bytes, figures: list[re.Match[bytes]]) -> Iterator[Junk]:
-    lines = markdown.Lines(data)
-    texts = data.removeprefix(b"\xef\xbb\xbf").split(b"\n") if figures else []
-    for line in {lines.at(each.start()) for each in figures}:
-        if texts[line - 1].startswith(b"- "):
-            is_marked = line > 1 and _PROMOTION_MARKER.match(texts[line - 2])
-            yield Junk(line - 1 if is_marked else line, line, "unrecalled")
+def _unrecalled(data: bytes, figures: list[re.Match[bytes]]) -> Iterator[JunkSpan]:
+    first, end = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8), 0
+    for each in figures:
+        if each.start() < end:
+            continue
+        start = data.rfind(b"\n", 0, each.start()) + 1 or first
+        end = found if (found := data.find(b"\n", each.end())) >= 0 else len(data)
+        if data.startswith(b"- ", start):
+            above = data.rfind(b"\n", 0, max(0, start - 1)) + 1 or first
+            yield JunkSpan(above if _PROMOTION_MARKER.match(data, above, start) else start, end, "unrecalled")

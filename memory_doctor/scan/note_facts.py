@@ -12,7 +12,7 @@ from memory_doctor.scan.markdown import Span
 from memory_doctor.scan.references import References, gather_references
 from memory_doctor.scan.secrets import Certainty, find_credentials, identity
 
-_SHORTEST_REPEATED_BLOCK = 120
+SHORTEST_REPEATED_BLOCK = 120
 _BLOCK_BREAK = re.compile(rb"\n[ \t\r]*\n")
 _CONFLICT_MARKER = re.compile(rb"^(?:\xef\xbb\xbf)?(<{7}(?= |$)|={7}$|>{7}(?= |$))", re.MULTILINE)
 # In UTF-8: a subdivision flag, which is the one honest use of tags, or else a run of bidi overrides
@@ -151,19 +151,28 @@ def repeated_spans(data: bytes) -> list[Span]:
     body = data.removeprefix(codecs.BOM_UTF8)
     blocks = _BLOCK_BREAK.split(body)
     # Nearly every note ends here: blocks that differ in a few of their last bytes are no repeats.
-    endings = [block.rstrip()[-32:] for block in blocks if len(block) >= _SHORTEST_REPEATED_BLOCK]
+    endings = [block.rstrip()[-32:] for block in blocks if len(block) >= SHORTEST_REPEATED_BLOCK]
     if ord("\r") not in data and len(set(endings)) == len(endings):
         return []
-    return list(_repeats(data, blocks, len(data) - len(body)))
+    return list(_repeats(data))
 
 
-def _repeats(data: bytes, blocks: list[bytes], position: int) -> Iterator[Span]:
-    seen = set()
-    for block in map(bytes.strip, blocks):
+def block_spans(data: bytes) -> list[Span]:
+    """Each run of lines between blank ones, without the white space around it."""
+    body = data.removeprefix(codecs.BOM_UTF8)
+    spans, position = [], len(data) - len(body)
+    for block in filter(None, map(bytes.strip, _BLOCK_BREAK.split(body))):
         start = data.index(block, position)
         position = start + len(block)
-        text = block.replace(b"\r\n", b"\n")
+        spans.append(Span(start, position))
+    return spans
+
+
+def _repeats(data: bytes) -> Iterator[Span]:
+    seen = set()
+    for span in block_spans(data):
+        text = data[span.start : span.end].replace(b"\r\n", b"\n")
         if text in seen:
-            yield Span(start, position)
-        elif len(text) >= _SHORTEST_REPEATED_BLOCK:
+            yield span
+        elif len(text) >= SHORTEST_REPEATED_BLOCK:
             seen.add(text)

@@ -10,6 +10,7 @@ from memory_doctor.scan.vendor_keys import WORDS, key_matches
 from memory_doctor.scan.vendors import VENDORS
 
 MASK = "[masked]"
+_MARKER_START = b"REDACTED-"
 
 
 class Certainty(IntEnum):
@@ -47,6 +48,7 @@ _LABELLED = {
 _IN_OTHER_SCRIPTS = re.compile("(?:密码|密碼|密钥|令牌|パスワード|비밀번호|пароль)".encode())
 _LABELLED_IN_OTHER_SCRIPTS = re.compile(_IN_OTHER_SCRIPTS.pattern + _SEPARATOR + _VALUE)
 _BEARER = re.compile(b"bearer " + _VALUE)
+_OTHER_KINDS = ("private key", "password in a URL", "signed token", "labelled password or token")
 _LONGEST_LABEL = 20
 _MOST_SEPARATORS = 1000
 _KINDS_OF_KEY = re.compile(rb"(?:api|access|secret|private)[ _-]?key")
@@ -82,7 +84,7 @@ def find_credentials(data: bytes) -> list[Credential]:
     if ord("Y") in data:  # one byte is searched for many times faster than "PRIVATE KEY"
         found += _private_keys(data)
     merged: list[Credential] = []
-    for each in sorted(found):
+    for each in sorted(each for each in found if not _is_marker(data[each.start : each.end])):
         if merged and each.start < merged[-1].end:
             last = merged.pop()
             surer = max(last, each, key=lambda credential: credential.certainty)
@@ -115,14 +117,24 @@ def mask_bytes(data: bytes, at_least: Certainty = Certainty.POSSIBLE) -> bytes:
     return masked(data, found)
 
 
-def masked(data: bytes, found: Iterable[Credential]) -> bytes:
-    """Replace these credentials by a marker, and keep every other byte and every line number."""
+def marker_for(kind: str) -> bytes:
+    """What stands in a file where a credential was. It has no sign that means anything in Markdown or YAML."""
+    return _MARKER_START + re.sub(r"\W+", "-", kind).encode()
+
+
+def masked(data: bytes, found: Iterable[Credential], by_kind: bool = False) -> bytes:
+    """Replace these credentials by `MASK` or their kinds' markers. Every other byte and line number stays."""
     parts, position = [], 0
     for credential in found:
         breaks = data.count(b"\n", credential.start, credential.end)
-        parts += [data[position : credential.start], MASK.encode(), b"\n" * breaks]
+        marker = marker_for(credential.kind) if by_kind else MASK.encode()
+        parts += [data[position : credential.start], marker, b"\n" * breaks]
         position = credential.end
     return b"".join([*parts, data[position:]])
+
+
+def _is_marker(value: bytes) -> bool:
+    return value.startswith(_MARKER_START) and value in map(marker_for, (*VENDORS, *_OTHER_KINDS))
 
 
 def _vendor_keys(data: bytes) -> Iterator[Credential]:

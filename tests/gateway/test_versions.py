@@ -253,7 +253,7 @@ def test_forgetting_keys_keeps_the_other_text_and_the_loss(home, encoding):
     snapshot(home)
     service = home.service()
     assert service.repair_all(service.agent()).status == "success"
-    assert note.read_bytes() == text.replace(KEY, "[masked]").encode(encoding)
+    assert note.read_bytes() == text.replace(KEY, "REDACTED-Anthropic-key").encode(encoding)
 
 
 def test_a_forgotten_file_does_not_come_back_from_the_manifest(home):
