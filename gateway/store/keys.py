@@ -15,7 +15,7 @@ def key_identities(data: bytes) -> set[str]:
 
 
 def without_keys(data: bytes) -> bytes:
-    """Replace each certain credential by the marker of its kind. The encoding and every line's number stay."""
+    """Replace each certain credential by its kind's marker. The encoding and every line's number stay."""
     text, found = _certain_credentials(data)
     if not found:
         return data

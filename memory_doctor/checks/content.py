@@ -20,13 +20,16 @@ SECRET = declare(
     "error",
     "A note or prompt file holds a vendor's key, a private key or a password in a URL. Memory is sent to "
     "the model, indexed, and often committed.",
-    "Revoke the key, then keep its successor in an environment variable or a secret store.",
+    "Revoke the key, and keep its successor in an environment variable or a secret store. "
+    "`memory-doctor fix` replaces it by a marker in all its places.",
+    curable=True,
 )
 SECRET_SUSPECTED = declare(
     "content.secret_suspected",
     "info",
     "A value that is labelled as a password or token, and is no placeholder, path or variable.",
-    "If it is real, change it and remove it from the note.",
+    "If it is real, change it, and remove it from the note with `memory-doctor fix content.secret_suspected`.",
+    curable=True,
 )
 UNREADABLE = declare(
     "content.unreadable",
@@ -39,13 +42,15 @@ ENCODING = declare(
     "content.encoding",
     "warn",
     "A note is not plain UTF-8, so the host reads it garbled.",
-    "Save it again as UTF-8.",
+    "Save it again as UTF-8. `memory-doctor fix` converts UTF-16, and any encoding named with `--encoding`.",
+    curable=True,
 )
 INVISIBLE = declare(
     "content.invisible",
     "warn",
     "A note holds bidi overrides or Unicode tag characters. The model reads text that a person cannot see.",
-    "Look at the line in an editor that shows hidden characters, and remove them.",
+    "Remove the characters. `memory-doctor fix` shows them, and does that.",
+    curable=True,
 )
 CONFLICT = declare(
     "content.conflict",
@@ -57,7 +62,8 @@ DUPLICATE = declare(
     "content.duplicate",
     "info",
     "A block is repeated within one note, or several notes are identical.",
-    "Keep one of them.",
+    "Keep one of them. Within one note, `memory-doctor fix` drops the repeats.",
+    curable=lambda problem: problem.key != "file",
 )
 SCAN_LIMIT = declare(
     "scan.limit",

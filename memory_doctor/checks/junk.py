@@ -16,10 +16,13 @@ JUNK = declare(
     "warn",
     "A loaded or searched note holds chat-template tokens or raw tool calls outside code. A model that reads "
     "them tends to write more of them. Info for entries that were promoted to MEMORY.md and never recalled.",
-    "Remove the tokens and tool calls, or put them in backticks if the note is about them.",
+    "Remove the tokens and tool calls with `memory-doctor fix`, or put them in backticks if the note is "
+    "about them.",
+    curable=True,
 )
 _UNRECALLED = JUNK.as_info().advising(
-    "Remove the entries tagged recalls=0 that are not worth their room, each with the marker line above it."
+    "Remove the entries tagged recalls=0 that are not worth their room, each with the marker line above it. "
+    "`memory-doctor fix` removes them all."
 )
 # A note that is not in the search index yet will be, so it counts as searched.
 _PASSING_OBSTACLES = ("not indexed", "not checked")

@@ -34,7 +34,9 @@ REFUSED = declare(
     "error",
     "The host will not load this file at all: it is a link that the host rejects, a hard link, too large, "
     "or not valid UTF-8.",
-    "Put a plain file of a size that the host accepts in its place.",
+    "Put a plain file of a size that the host accepts in its place. For one that is not UTF-8, run "
+    "`memory-doctor fix --encoding NAME`.",
+    curable=lambda problem: "not valid UTF-8" in problem.message,
 )
 SHADOWED = declare(
     "load.shadowed",
@@ -64,11 +66,14 @@ LEFT_BEHIND = declare(
     "Copy the old MEMORY.md's text into the new one.",
 )
 
+# How the key of a problem begins whose cause is an invisible character.
+INVISIBLE_KEY = "invisible:"
 BLOCKED = declare(
     "load.blocked",
     "error",
     "The host's own scanner takes this file or entry for an attack, and keeps it out of the prompt.",
-    "Reword the line, or remove the invisible character from it.",
+    "Reword the line, or remove the invisible character from it with `memory-doctor fix`.",
+    curable=lambda problem: problem.key.startswith(INVISIBLE_KEY),
 )
 IGNORED = declare(
     "load.ignored",

@@ -12,7 +12,7 @@ _SHORTEST_DISTINCTIVE = 8
 
 def values_of(data: bytes, found: Iterable[Credential]) -> dict[bytes, str]:
     """The text and kind of those credentials that mean nothing else wherever they stand."""
-    values = {}
+    values: dict[bytes, str] = {}
     for each in found:
         text = data[each.start : each.end]
         if not is_guessable(each.kind):

@@ -118,7 +118,7 @@ def mask_bytes(data: bytes, at_least: Certainty = Certainty.POSSIBLE) -> bytes:
 
 
 def marker_for(kind: str) -> bytes:
-    """What stands in a file where a credential was. It has no sign that means anything in Markdown or YAML."""
+    """What stands in a file where a credential was. No sign in it means anything in Markdown or YAML."""
     return _MARKER_START + re.sub(r"\W+", "-", kind).encode()
 
 

@@ -29,8 +29,8 @@ def save_as_utf_8(patient: Patient, problems: Sequence[Problem]) -> Cure:
         return Cure("safe", "The file is marked as UTF-16, and the host reads only UTF-8.", (change,))
     if named is None:
         raise NoCure(
-            f"{name} {'holds NUL bytes' if 0 in data else 'is not UTF-8'}, and the doctor guesses no encoding. "
-            "Name it, as in `memory-doctor fix --encoding cp1252`, or correct the file in an editor."
+            f"{name} {'holds NUL bytes' if 0 in data else 'is not UTF-8'}, and the doctor guesses no "
+            "encoding. Name it, as in `memory-doctor fix --encoding cp1252`, or correct the file in an editor."
         )
     return Cure(
         "review",
@@ -55,8 +55,8 @@ def _recoded(data: bytes, encoding: str, name: str) -> bytes:
     is_marked = utf_16_codec(data) is not None
     if (control := _CONTROL.search(text)) and (control[0] == "\0" or not is_marked):
         raise NoCure(
-            f"{unfitting}: line {text.count(chr(10), 0, control.start()) + 1} would hold the control character "
-            f"U+{ord(control[0]):04X}. Name another encoding, or correct it in an editor."
+            f"{unfitting}: line {text.count(chr(10), 0, control.start()) + 1} would hold the control "
+            f"character U+{ord(control[0]):04X}. Name another encoding, or correct it in an editor."
         )
     return recoded
 
@@ -85,7 +85,9 @@ def _is_mostly_utf_8(data: bytes) -> bool:
 
 
 def _mended(line: bytes, encoding: str) -> str:
-    return _STRAY.sub(lambda stray: stray[0].encode(errors="surrogateescape").decode(encoding), _escaped(line))
+    return _STRAY.sub(
+        lambda stray: stray[0].encode(errors="surrogateescape").decode(encoding), _escaped(line)
+    )
 
 
 def _escaped(data: bytes) -> str:

@@ -16,7 +16,8 @@ def write_own_layout(patient: Patient, problems: Sequence[Problem]) -> Cure:
     if source and source.load and (longest := max(map(len, entries), default=0)) > source.load.limit:
         raise NoCure(
             f"One entry of {document.path.name} holds {longest:,} characters, and the whole store may hold "
-            f"{source.load.limit:,}. Shorten that entry, or raise memory.{source.load.limit_name} in config.yaml."
+            f"{source.load.limit:,}. Shorten that entry, "
+            f"or raise memory.{source.load.limit_name} in config.yaml."
         )
     return Cure(
         "safe",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memory_doctor.checks.content import INVISIBLE
-from memory_doctor.checks.load import BLOCKED
+from memory_doctor.checks.load import BLOCKED, INVISIBLE_KEY
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.plan import Cure, FileChange, Patient
 from memory_doctor.cures.registry import cure_for
@@ -19,13 +19,13 @@ def remove_hidden_text(patient: Patient, problems: Sequence[Problem]) -> Cure:
     after = without(document.data, (span[:2] for span in invisible_spans(document.data)))
     return Cure(
         "review",
-        "Bidi overrides and tag characters let the model read what a person does not see, so they are removed.",
+        "Bidi overrides and tag characters hide text from a person but not from the model, so they go.",
         (FileChange(document.path, document.data, after),),
         afterwards="If you did not write them, find out where that text came from.",
     )
 
 
-@cure_for(BLOCKED, applies=lambda problem: problem.key.startswith(hermes.INVISIBLE_KEY))
+@cure_for(BLOCKED, applies=lambda problem: problem.key.startswith(INVISIBLE_KEY))
 def remove_blocking_characters(patient: Patient, problems: Sequence[Problem]) -> Cure:
     document = patient.document(str(problems[0].path))
     source = patient.source(document.path)

@@ -48,7 +48,9 @@ def replace_keys(patient: Patient, problems: Sequence[Problem]) -> Cure:
             changes.append(FileChange(Path(note.path), data, after))
     edited = {patient.disk.real(change.path) for change in changes}
     remaining = "; ".join(
-        f"{patient.name(note.path)}, which {why}" for note, why in left if patient.disk.real(note.path) not in edited
+        f"{patient.name(note.path)}, which {why}"
+        for note, why in left
+        if patient.disk.real(note.path) not in edited
     )
     if not changes:
         raise NoCure(f"Rotate the key, and take it by hand out of {remaining}.")
@@ -65,8 +67,8 @@ def replace_keys(patient: Patient, problems: Sequence[Problem]) -> Cure:
 def _advice(remaining: str, is_certain: bool) -> str:
     holders = "The undo record holds" if is_certain else "The undo record and the kept versions hold"
     return (
-        "Rotate the key: the model has read it, and git, backups and the host's search index may still hold it. "
-        f"{holders} it until you run `memory-doctor forget PATH --yes` for each changed file."
+        "Rotate the key: the model has read it, and git, backups and the host's search index may still hold "
+        f"it. {holders} it until you run `memory-doctor forget PATH --yes` for each changed file."
         + (f" Take it by hand out of {remaining}." if remaining else "")
     )
 

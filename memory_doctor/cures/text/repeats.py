@@ -94,7 +94,9 @@ def _blocks(data: bytes) -> Iterator[_Block]:
     header = markdown.front_matter_span(data)
     body_start = header.end if header else 0
     code, lines, spans = markdown.literals(data), markdown.Lines(data), block_spans(data)
-    headings = {line: _Heading(len(text) - len(text.lstrip("#")), text) for line, text in markdown.headings(data)}
+    headings = {
+        line: _Heading(len(text) - len(text.lstrip("#")), text) for line, text in markdown.headings(data)
+    }
     indented = [data[max(0, span.start - 1) : span.start] in (b" ", b"\t") for span in spans]
     path: tuple[_Heading, ...] = ()
     for number, (start, end, _) in enumerate(spans):
@@ -106,7 +108,9 @@ def _blocks(data: bytes) -> Iterator[_Block]:
         under = _entering(path, own[line]) if line in own else path
         for heading in own.values():
             path = _entering(path, heading)
-        is_part = start < body_start or any(indented[number : number + 2]) or _touches_code(data, code, start, end)
+        is_part = (
+            start < body_start or any(indented[number : number + 2]) or _touches_code(data, code, start, end)
+        )
         opens = own[line].level if line in own else _BODY
         highest = min((heading.level for heading in own.values()), default=_BODY)
         yield _Block(start, end, text, under, path, opens, highest, not is_part)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memory_doctor.checks.load import BLOCKED
+from memory_doctor.checks.load import BLOCKED, INVISIBLE_KEY
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine.steps import Checking, Skip, Unread
 from memory_doctor.hosts.hermes.entries import locate_entries
@@ -20,10 +20,14 @@ from memory_doctor.scan import bounded
 from memory_doctor.scan.disk import Disk
 from memory_doctor.text import printable
 
-INVISIBLE_KEY, RULE_KEY = "invisible:", "rule:"
+RULE_KEY = "rule:"
 _BOM = "\ufeff"
-_INVISIBLE = BLOCKED.advising("Remove the invisible character, or the emoji that holds it.")
-_SAVED_WITH_BOM = BLOCKED.advising("Save the file as UTF-8 without a byte order mark.")
+_INVISIBLE = BLOCKED.advising(
+    "Remove the invisible character with `memory-doctor fix`, or the emoji that holds it by hand."
+)
+_SAVED_WITH_BOM = BLOCKED.advising(
+    "Save the file as UTF-8 without a byte order mark, as `memory-doctor fix` does."
+)
 _RULE = BLOCKED.advising(
     "Reword the line so that the rule no longer matches, or remove it if it is an attack."
 )

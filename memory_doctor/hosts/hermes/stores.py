@@ -32,9 +32,13 @@ ENTRY_FORMAT = declare(
     "warn",
     "Hermes refuses to replace or remove entries in this store: its layout is not the one that Hermes "
     "writes, or one entry is longer than the whole limit.",
-    "Separate the entries by a line with only §, with no blank line around it, and split an overlong entry.",
+    "Separate the entries by a line with only §, with no blank line around it, as `memory-doctor fix` does. "
+    "Split an overlong entry by hand.",
+    curable=True,
 )
-UNDECODABLE = REFUSED.advising("Correct the character on that line, and save the file as UTF-8.")
+UNDECODABLE = REFUSED.advising(
+    "Correct the character on that line, or convert it to UTF-8 with `memory-doctor fix --encoding NAME`."
+)
 _NOT_A_NUMBER = CONFIG_INVALID.advising(
     "Write the value as a plain number, with no quotes, or remove the key."
 )
