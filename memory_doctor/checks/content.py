@@ -28,7 +28,7 @@ SECRET_SUSPECTED = declare(
     "content.secret_suspected",
     "info",
     "A value that is labelled as a password or token, and is no placeholder, path or variable.",
-    "If it is real, change it, and remove it from the note with `memory-doctor fix content.secret_suspected`.",
+    "If it is real, change it, and remove it with `memory-doctor fix content.secret_suspected`.",
     curable=True,
 )
 UNREADABLE = declare(

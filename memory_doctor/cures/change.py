@@ -28,6 +28,8 @@ class Cure:
     afterwards: str = ""
     # Whether to take the keys out of the kept versions of the changed files too.
     erases_keys: bool = False
+    # Whether it knowingly leaves a part of the fault, and so the finding. `afterwards` says which part.
+    is_partial: bool = False
 
 
 class NoCure(Exception):

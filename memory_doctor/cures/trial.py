@@ -96,7 +96,7 @@ class Trial:
                 break
             tried.update(each.id for each in due[0])
             planned, now = self._follow_up(planned, now, due[0])
-        if remain(before, now, group):
+        if remain(before, now, group) and not planned.cure.is_partial:
             raise NoCure("The cure would not end this finding. Follow its advice by hand.")
         if new := next((each for each in caused(before, now) if _is_serious(each)), None):
             raise NoCure(f"The cure would cause {new.problem.code.name}: {shown(new.problem.message)}")
@@ -157,6 +157,7 @@ def _folded(planned: Planned, follow_up: Planned) -> Planned:
         merged((*first.changes, *then.changes)),
         _joined(first.afterwards, then.afterwards),
         first.erases_keys or then.erases_keys,
+        first.is_partial,
     )
     return replace(planned, cure=cure, folders=(*planned.folders, *follow_up.folders))
 

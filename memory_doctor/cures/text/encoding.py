@@ -30,7 +30,7 @@ def save_as_utf_8(patient: Patient, problems: Sequence[Problem]) -> Cure:
     if named is None:
         raise NoCure(
             f"{name} {'holds NUL bytes' if 0 in data else 'is not UTF-8'}, and the doctor guesses no "
-            "encoding. Name it, as in `memory-doctor fix --encoding cp1252`, or correct the file in an editor."
+            "encoding. Name it, as in `memory-doctor fix --encoding cp1252`, or correct it in an editor."
         )
     return Cure(
         "review",

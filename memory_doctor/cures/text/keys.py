@@ -61,6 +61,7 @@ def replace_keys(patient: Patient, problems: Sequence[Problem]) -> Cure:
         tuple(changes),
         afterwards=_advice(remaining, is_certain=problems[0].code.name == SECRET.name),
         erases_keys=True,
+        is_partial=bool(remaining),
     )
 
 

@@ -11,7 +11,7 @@ from memory_doctor.cures.registry import cure_for
 from memory_doctor.cures.text.entries import entries_of, holding
 from memory_doctor.cures.text.spans import without
 from memory_doctor.scan import markdown
-from memory_doctor.scan.note_facts import SHORTEST_REPEATED_BLOCK, block_spans
+from memory_doctor.scan.note_facts import SHORTEST_REPEATED_BLOCK, block_spans, repeated_block
 
 # A block that says what the next ones are about, though it is no # heading: "For staging:", or bold words.
 _LABEL = re.compile(rb"(?:(?::|\xef\xbc\x9a)[*_]*|\A\*\*[^\n]+\*\*|\n(?:=+|-+))\Z")
@@ -42,7 +42,8 @@ _LABEL_LEVEL, _BODY = 7, 8
 @cure_for(DUPLICATE, applies=lambda problem: problem.key != "file")
 def drop_repeats(patient: Patient, problems: Sequence[Problem]) -> Cure:
     document, memory = patient.document(str(problems[0].path)), patient.diagnosis.memory
-    if memory and memory.entry_separator in document.lines and memory.entry_separator:
+    separator = memory.entry_separator if memory else ""
+    if separator and separator in document.lines:
         entries = entries_of(document)
         first = {entry.removeprefix("\ufeff"): entry for entry in reversed(entries)}
         distinct = [first[text] for text in dict.fromkeys(entry.removeprefix("\ufeff") for entry in entries)]
@@ -57,7 +58,14 @@ def drop_repeats(patient: Patient, problems: Sequence[Problem]) -> Cure:
             "stands under another heading, so dropping it could change the meaning. Remove it by hand, or "
             "dismiss the finding."
         )
-    return Cure("safe", "Text that repeats exactly is dropped, and its first copy stays.", (change,))
+    is_partial = bool(repeated_block(change.after.replace(separator.encode(), b"")))
+    return Cure(
+        "safe",
+        "Text that repeats exactly is dropped, and its first copy stays.",
+        (change,),
+        afterwards="A repeat stays where dropping it could change the meaning." if is_partial else "",
+        is_partial=is_partial,
+    )
 
 
 def without_repeats(data: bytes) -> bytes:
