@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from gateway.models.sessions import SessionReport, Sessions, SessionType
     from memory_doctor import Agent, Diagnosis
     from memory_doctor.models.validation import Access
-    from repair_executor import Actor, ExecutionResult, RepairRequest, RollbackResult
+    from repair_executor.audit.records import Actor
+    from repair_executor.results import ExecutionResult
+    from repair_executor.results import RepairRequest
+    from repair_executor.results import RollbackResult
     from repair_executor.audit.reading import Verification
     from repair_executor.wiki import WikiStatus
 
@@ -61,13 +64,13 @@ class Service(Installation):
         return repairs.repair_all(self, agent, request, actor, run_git=run_git)
 
     def rollback(self, execution_id: str, actor: Actor | None = None) -> RollbackResult:
-        """Remove what an execution created, as far as it is still unchanged."""
+        """Remove what an execution created, as far as it is still unchanged. An edit is refused."""
         from gateway.operations import repairs
 
         return repairs.rollback(self, execution_id, actor)
 
     def recover(self) -> list[str]:
-        """Settle every interrupted repair or rollback, and return their execution ids."""
+        """Settle every interrupted repair or rollback, and return their ids. An edit is left alone."""
         from gateway.operations import repairs
 
         return repairs.recover(self)

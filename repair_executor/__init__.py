@@ -1,4 +1,7 @@
-"""The only code that writes under a host's folders."""
+"""The only code that writes under a host's folders.
+
+`rollback` and `recover` also undo edits, so a server imports the modules that it needs, not this package.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +10,7 @@ from memory_doctor.lazy import lazy_exports
 if TYPE_CHECKING:
     from repair_executor.audit.records import Actor
     from repair_executor.creating.execution import execute
-    from repair_executor.creating.recovery import recover, rollback
+    from repair_executor.editing.recovery import recover, rollback
     from repair_executor.results import ExecutionResult, RepairRequest, RollbackResult
 else:
     __getattr__, __dir__ = lazy_exports(
@@ -15,7 +18,7 @@ else:
         {
             "audit.records": ["Actor"],
             "creating.execution": ["execute"],
-            "creating.recovery": ["recover", "rollback"],
+            "editing.recovery": ["recover", "rollback"],
             "results": ["ExecutionResult", "RepairRequest", "RollbackResult"],
         },
     )

@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import os
+import secrets
 import stat
 import sys
 from collections.abc import Iterator
@@ -15,8 +16,9 @@ _DIRECTORY = os.O_DIRECTORY | os.O_NOFOLLOW | os.O_CLOEXEC
 # An ancestor need only be searchable, not readable.
 _PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | _DIRECTORY
 _LIBC = ctypes.CDLL(None, use_errno=True)
-_EXCLUSIVE_RENAME = ("renameatx_np", 0x4) if sys.platform == "darwin" else ("renameat2", 0x1)
-_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+_RENAME, _EXCLUSIVE = ("renameatx_np", 0x4) if sys.platform == "darwin" else ("renameat2", 0x1)
+_EXCHANGE = 0x2
+UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 
 
 @contextmanager
@@ -38,6 +40,32 @@ def open_directory(name: str, parent: int) -> int:
     return os.open(name, os.O_RDONLY | _DIRECTORY, dir_fd=parent)
 
 
+def temporary_name() -> str:
+    return f".memory-doctor-{secrets.token_hex(8)}.tmp"
+
+
+def open_new(name: str, parent: int) -> int:
+    """Create a file that only its owner may open, and open it for writing."""
+    return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW | os.O_CLOEXEC, 0o600, dir_fd=parent)
+
+
+@contextmanager
+def opened(name: str, parent: int, flags: int = os.O_RDONLY) -> Iterator[int]:
+    """Open a regular file. A link, a pipe or a folder raises `OSError`."""
+    descriptor = os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_CLOEXEC, dir_fd=parent)
+    try:
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "not a regular file")
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def read(name: str, parent: int) -> bytes:
+    with opened(name, parent) as descriptor, os.fdopen(descriptor, "rb", closefd=False) as stream:
+        return stream.read()
+
+
 def look(name: str, parent: int) -> os.stat_result | None:
     try:
         return os.stat(name, dir_fd=parent, follow_symlinks=False)
@@ -50,14 +78,22 @@ def publish(temporary: str, name: str, parent: int) -> None:
     try:
         _rename_exclusively(temporary, name, parent)
     except OSError as error:
-        if error.errno not in _UNSUPPORTED:
+        if error.errno not in UNSUPPORTED:
             raise
         _publish_without_rename(temporary, name, parent)
 
 
 def _rename_exclusively(temporary: str, name: str, parent: int) -> None:
-    function, flag = _EXCLUSIVE_RENAME
-    rename = getattr(_LIBC, function, None)
+    _rename(temporary, name, parent, _EXCLUSIVE)
+
+
+def exchange(one: str, other: str, parent: int) -> None:
+    """Swap what two names stand for, atomically. Where that cannot be done, the errno is in `UNSUPPORTED`."""
+    _rename(one, other, parent, _EXCHANGE)
+
+
+def _rename(temporary: str, name: str, parent: int, flag: int) -> None:
+    rename = getattr(_LIBC, _RENAME, None)
     if rename is None:
         raise os_error(errno.ENOSYS)
     if rename(parent, os.fsencode(temporary), parent, os.fsencode(name), flag):

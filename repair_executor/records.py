@@ -7,22 +7,33 @@ repairs/<id>/rollback.json   the steps, each with the temporary name that it may
 repairs/<id>/created.jsonl   each creation's inode, on disk before it has its name
 repairs/<id>/result.json     pending, then final
 repairs/<id>/removed/        what an undo took away
+
+An edit has no lock.json, backup.json or result.json. It has these instead:
+
+repairs/<id>/edit.json       the files to replace, and how far the work has come
+repairs/<id>/replaced/       the original of each, and whatever came out of its place
 """
 
 import hashlib
 import os
 import re
+import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from memory_doctor.commands import PROGRAM
 from memory_doctor.errors import InvalidInput, StateError
 from memory_doctor.models.base import Payload
 from memory_doctor.models.preview import CreateAction
 from repair_executor import durable
 from repair_executor.results import EXECUTION_ID, ExecutionResult
+
+# "edit" also stands for the rollback of an edit.
+Operation = Literal["execute", "rollback", "edit"]
 
 
 class Step(Payload):
@@ -33,11 +44,13 @@ class Step(Payload):
     shown_target: str
     temporary_name: str
     sha256: str | None = None
+    # Without one, only the owner has access.
+    mode: int | None = None
 
 
 class Unfinished(durable.Record):
     workspace: str
-    operation: Literal["execute", "rollback"]
+    operation: Operation
 
 
 class LockRecord(durable.Record):
@@ -89,14 +102,23 @@ class Records:
         self.plan_path = self.folder / "rollback.json"
         self.result_path = self.folder / "result.json"
         self.removed_folder = self.folder / "removed"
+        self.edit_path = self.folder / "edit.json"
+        self.replaced_folder = self.folder / "replaced"
+        self.undo_command = f"{PROGRAM} repair rollback {execution_id} --yes"
         self._journal = self.folder / "created.jsonl"
 
-    def claim(self, workspace: str, operation: Literal["execute", "rollback"]) -> bool:
+    def claim(self, workspace: str, operation: Operation) -> bool:
         marker = Unfinished(workspace=workspace, operation=operation)
         return durable.create_file(self.marker_path, durable.encode_record(marker))
 
     def marker(self) -> Unfinished | None:
         return durable.read_record(self.marker_path, Unfinished)
+
+    def is_edit(self) -> bool:
+        if self.edit_path.exists() or self.lock_path.exists():
+            return self.edit_path.exists()
+        marker = self.marker()
+        return marker is not None and marker.operation == "edit"
 
     def close(self) -> None:
         durable.remove_file(self.marker_path)
@@ -144,6 +166,10 @@ class Records:
         if record is None:
             raise StateError(f"{path} is missing. Restore it from a backup.", reason="state_damaged")
         return record
+
+
+def new_execution_id() -> str:
+    return time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + secrets.token_hex(4)
 
 
 def workspace_lock(

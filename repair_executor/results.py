@@ -75,3 +75,4 @@ class RollbackResult(Payload):
     status: RollbackStatus
     steps: list[StepResult]
     reasons: list[str]
+    restored: list[str] | None = Field(default=None, description="For an edit, the files that were put back.")

@@ -70,15 +70,16 @@ def execute(
 
 @command(commands, "rollback")
 def rollback(scope: Scope, execution_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
-    """Remove what an execution created, as far as it is still unchanged."""
-    from repair_executor import Actor
+    """Undo a repair, a fix or a restore, as far as its files are still as it left them."""
+    import repair_executor
 
     require_yes(yes, "roll the repair back")
-    result = scope.service().rollback(execution_id, Actor.local())
+    result = repair_executor.rollback(scope.service().state_dir, execution_id, repair_executor.Actor.local())
     if as_json:
         say_json(result)
     else:
-        say(*_step_lines(result.steps), f"Rollback of {result.execution_id}: {result.status}.")
+        say(*(f"  restored {path}" for path in result.restored or ()), *_step_lines(result.steps))
+        say(*(() if result.steps else result.reasons), f"Rollback of {result.execution_id}: {result.status}.")
     if result.status in ("failed", "manual-required"):
         raise typer.Exit(EXIT_FAULT)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from gateway.installation import Installation
 from gateway.models.audit import AuditRecords
 from gateway.models.pages import Window
-from repair_executor import Actor
+from repair_executor.audit.records import Actor
 from repair_executor.audit import reading
 from repair_executor.audit.log import AuditLog
 

@@ -21,14 +21,16 @@ from memory_doctor import limits
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.sketch import sketch_of
 from memory_doctor.text import printable
-from repair_executor import Actor, durable
+from repair_executor.audit.records import Actor
+from repair_executor import durable
 from repair_executor.audit.log import AuditLog
+from repair_executor.edit_records import erase_originals
 from repair_executor.records import executions_in
 from repair_executor.wiki import erase_exports
 
 
 def forget(installation: Installation, note: Path, actor: Actor | None) -> Forgotten:
-    """Erase every version, copy, excerpt and export of the file."""
+    """Erase every version, copy, excerpt, export and undo record of the file."""
     spelled, real = _spellings(note)
     copies = Copies(installation.state_dir)
     exports = erase_exports(installation.state_dir, real)
@@ -38,6 +40,7 @@ def forget(installation: Installation, note: Path, actor: Actor | None) -> Forgo
         shared = {sha256 for sha256 in hashes if is_named(connection, sha256)}
         erased = copies.erase_unused(connection, hashes)
         erased += _erase_removed(installation.state_dir, real, hashes - shared)
+        erased += erase_originals(installation.state_dir, real)
         copies.erase_released(connection)
         excerpts = erasure.erase_excerpts(connection, {spelled, real})
         unclaimed = copies.unclaimed(connection)

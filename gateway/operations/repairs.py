@@ -3,21 +3,24 @@
 from contextlib import suppress
 from functools import partial
 
-import repair_executor
+from repair_executor.creating import recovery
 from gateway.installation import Installation
 from gateway.operations import absences
 from gateway.operations.audit import actor_or_caller
 from gateway.operations.snapshots import take_snapshot
 from memory_doctor import Agent, DoctorError
-from repair_executor import Actor, ExecutionResult, RepairRequest, RollbackResult
-from repair_executor.creating.execution import execute_all
+from repair_executor.audit.records import Actor
+from repair_executor.results import ExecutionResult
+from repair_executor.results import RepairRequest
+from repair_executor.results import RollbackResult
+from repair_executor.creating.execution import execute, execute_all
 
 
 def repair(
     installation: Installation, agent: Agent, request: RepairRequest, actor: Actor | None, *, run_git: bool
 ) -> ExecutionResult:
     diagnose = partial(installation.diagnose, agent, run_git=run_git)
-    result = repair_executor.execute(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
+    result = execute(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
     _record_restored_notes(installation, agent, result, run_git=run_git)
     return result
 
@@ -39,11 +42,11 @@ def repair_all(
 
 
 def rollback(installation: Installation, execution_id: str, actor: Actor | None) -> RollbackResult:
-    return repair_executor.rollback(installation.state_dir, execution_id, actor_or_caller(actor))
+    return recovery.rollback(installation.state_dir, execution_id, actor_or_caller(actor))
 
 
 def recover(installation: Installation) -> list[str]:
-    return repair_executor.recover(installation.state_dir)
+    return recovery.recover(installation.state_dir)
 
 
 def _record_restored_notes(

@@ -17,7 +17,7 @@ from memory_doctor.errors import DoctorError, InvalidInput, NotFound
 from memory_doctor.models.validation import SEVERITIES
 from memory_doctor.scan.secrets import mask_secrets
 from memory_doctor.text import printable
-from repair_executor import Actor
+from repair_executor.audit.records import Actor
 
 
 def measure(installation: Installation, agents: Sequence[Agent], name: str) -> int:

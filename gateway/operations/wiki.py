@@ -5,7 +5,7 @@ from functools import partial
 from gateway.installation import Installation
 from gateway.operations.audit import actor_or_caller
 from memory_doctor import Agent
-from repair_executor import Actor
+from repair_executor.audit.records import Actor
 from repair_executor.wiki import WikiStatus, rebuild_wiki, wiki_status
 
 

@@ -9,7 +9,7 @@ from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.lookup import agents_named, choose_agent
 from memory_doctor.text import printable
-from repair_executor import Actor
+from repair_executor.audit.records import Actor
 
 
 @dataclass

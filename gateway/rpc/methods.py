@@ -21,7 +21,7 @@ from gateway.rpc.status import status
 from memory_doctor import Inventory, RepairPreview, Validation
 from memory_doctor.catalog import all_codes
 from memory_doctor.errors import Busy, RepairDenied
-from repair_executor import ExecutionResult
+from repair_executor.results import ExecutionResult
 from repair_executor.wiki import WikiStatus
 
 F = TypeVar("F", bound=Callable[..., Any])

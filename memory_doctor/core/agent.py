@@ -47,6 +47,11 @@ class Agent:
         return tuple(root for root in (self.workspace, self.state_folder, self.project) if root)
 
     @property
+    def write_locks(self) -> tuple[Path, ...]:
+        """The files on which the host takes `flock` while it changes its memory."""
+        return ()
+
+    @property
     def key(self) -> str:
         """Names this memory in stored history and locks, whatever the agent is called."""
         identity = "\0".join((self.kind, self.real_workspace, self.partition))

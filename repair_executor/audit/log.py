@@ -100,6 +100,11 @@ class AuditLog:
             finally:
                 os.close(descriptor)
 
+    def last_of(self, execution_id: str) -> AuditRecord | None:
+        """Find the newest record of this execution, other than a denial."""
+        records = (record for _, record in self.records_backwards() if record.outcome != "denied")
+        return next((record for record in records if record.execution_id == execution_id), None)
+
     def _end(self, descriptor: int, size: int) -> tuple[Head, list[bytes]]:
         """Find the record that the next one must follow, and any torn lines after it."""
         last, torn = Head(), list[bytes]()

@@ -3,7 +3,6 @@
 import errno
 import hashlib
 import os
-import secrets
 from collections.abc import Sequence
 
 from memory_doctor import Diagnosis
@@ -70,7 +69,7 @@ def plan(selection: Sequence[Repair]) -> list[Step]:
             action=repair.action,
             target=str(repair.real_target),
             shown_target=repair.shown_target,
-            temporary_name=f".memory-doctor-{secrets.token_hex(8)}.tmp",
+            temporary_name=places.temporary_name(),
             sha256=repair.content.sha256 if repair.content else None,
         )
         for repair in selection

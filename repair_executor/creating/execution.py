@@ -1,7 +1,6 @@
 """Executes a confirmed repair: lock, diagnose, admit, record, create."""
 
 import os
-import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,8 +16,8 @@ from repair_executor import durable
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import INTENT, Actor
 from repair_executor.creating import admission, outcome, recovery
-from repair_executor.creating.create import NameTaken, create
-from repair_executor.creating.undo import undo
+from repair_executor.steps.create import NameTaken, create
+from repair_executor.steps.undo import undo
 from repair_executor.records import (
     BackupManifest,
     Identity,
@@ -26,6 +25,7 @@ from repair_executor.records import (
     Records,
     RollbackPlan,
     Step,
+    new_execution_id,
     workspace_lock,
 )
 from repair_executor.results import (
@@ -74,8 +74,7 @@ def execute_all(
 
 
 def _records_for(request: RepairRequest, state_dir: Path) -> Records:
-    new_id = time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + secrets.token_hex(4)
-    return Records(state_dir, new_id if request.execution_id is None else request.execution_id)
+    return Records(state_dir, new_execution_id() if request.execution_id is None else request.execution_id)
 
 
 @contextmanager
@@ -191,7 +190,7 @@ class _Execution:
         # A request for another workspace holds another lock, and may be using the same id.
         if not records.claim(workspace, "execute"):
             raise self._reused()
-        if records.result_path.exists():
+        if records.result_path.exists() or records.edit_path.exists():
             records.close()
             raise self._reused()
         lock = LockRecord(

@@ -1,12 +1,16 @@
-"""Rolls an execution back on request, and completes the records of one that was interrupted."""
+"""Rolls an execution back on request, and completes the records of one that was interrupted.
+
+Only creations are handled here. The gateway runs this code, so it leaves an edit alone, and says so.
+"""
 
 import logging
 from pathlib import Path
 
-from memory_doctor.errors import Busy, NotFound, StateError
+from memory_doctor.errors import Busy, NotFound, RepairDenied, StateError
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import INTENT, Actor
-from repair_executor.creating import outcome, undo
+from repair_executor.creating import outcome
+from repair_executor.steps import undo
 from repair_executor.records import Records, executions_in, workspace_lock
 from repair_executor.results import ExecutionResult, RollbackResult
 
@@ -18,6 +22,9 @@ _INTERRUPTED = "The execution was interrupted, and has been undone."
 def rollback(state_dir: Path, execution_id: str, actor: Actor) -> RollbackResult:
     """Remove what the execution created, as far as it is still exactly as it was created."""
     records = Records(state_dir, execution_id)
+    if records.is_edit():
+        message = f"{execution_id} is an edit, which only the command line undoes: {records.undo_command}"
+        raise RepairDenied(message, reason="edit_is_local")
     if not records.lock_path.exists():
         raise _unknown(execution_id)
     workspace = records.lock_record().workspace
@@ -47,7 +54,7 @@ def recover(state_dir: Path) -> list[str]:
                     recovered += [records.execution_id] if _finish(records, marker.workspace) else []
         except Busy:
             continue
-        except StateError as error:  # it must not stand in the way of other workspaces
+        except (StateError, RepairDenied) as error:  # it must not stand in the way of other workspaces
             logger.warning("Execution %s could not be recovered. %s", records.execution_id, error)
     return recovered
 
@@ -71,6 +78,12 @@ def _finish(records: Records, workspace: str) -> bool:
     marker = records.marker()
     if marker is None or marker.workspace != workspace:
         return False
+    if marker.operation == "edit":
+        message = (
+            f"The edit {records.execution_id} of this workspace was interrupted. "
+            f"To settle it, run this on the gateway's machine: {records.undo_command}"
+        )
+        raise RepairDenied(message, reason="edit_unfinished")
     stored, actor = records.stored(), Actor.local("recovery")
     if stored is None:
         records.abandon()
@@ -78,21 +91,13 @@ def _finish(records: Records, workspace: str) -> bool:
         result = _undo_interrupted(records, stored.result)
         outcome.audit(records, actor, outcome.EXECUTE, result.status, result, "interrupted")
         records.close()
-    elif not _awaits_outcome(records):
+    elif (last := AuditLog(records.state_dir).last_of(records.execution_id)) and last.outcome != INTENT:
         records.close()
     elif marker.operation == "rollback":
         _roll_back(records, stored.result, actor)
     else:
         outcome.audit(records, actor, outcome.EXECUTE, stored.result.status, stored.result, "interrupted")
         records.close()
-    return True
-
-
-def _awaits_outcome(records: Records) -> bool:
-    """Whether the audit log has yet to say how this execution ended."""
-    for _, record in AuditLog(records.state_dir).records_backwards():
-        if record.execution_id == records.execution_id and record.outcome != "denied":
-            return record.outcome == INTENT
     return True
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from memory_doctor.errors import Busy, NotFound, RepairDenied
 from repair_executor import Actor, RepairRequest, durable, places, rollback
-from repair_executor.creating import execution, undo
+from repair_executor.creating import execution
+from repair_executor.steps import undo
 from repair_executor.records import workspace_lock
 from tests.support.home import serious
 from tests.support.repairs import EXECUTION, Loss

@@ -7,7 +7,6 @@ import errno
 import hashlib
 import os
 import secrets
-import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Literal
 
 from memory_doctor.errors import StateError, errno_name
 from repair_executor import durable, places
-from repair_executor.creating.create import discard
+from repair_executor.steps.create import discard
 from repair_executor.records import Identity, Records, Step
 from repair_executor.results import RollbackStatus, RollbackSummary, StepResult
 
@@ -140,7 +139,7 @@ class _Undo:
         found = places.look(name, parent)
         if found is None or Identity.of(found) != self._identity or found.st_nlink != 1:
             return False
-        return hashlib.sha256(_read(name, parent)).hexdigest() == self._step.sha256
+        return hashlib.sha256(places.read(name, parent)).hexdigest() == self._step.sha256
 
     def _retire(self, parent: int, *, must_keep: bool) -> None:
         """Put the file in the state folder: by a move if possible, so that a late write is kept too."""
@@ -150,7 +149,7 @@ class _Undo:
             try:
                 os.rename(self._aside, kept, src_dir_fd=parent)
             except OSError:
-                durable.write_file(kept, _read(self._aside, parent))
+                durable.write_file(kept, places.read(self._aside, parent))
             else:
                 with suppress(OSError):
                     durable.flush_folder(kept.parent)
@@ -158,11 +157,3 @@ class _Undo:
             if must_keep:
                 raise
         discard(self._step, parent)
-
-
-def _read(name: str, parent: int) -> bytes:
-    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_CLOEXEC, dir_fd=parent)
-    with os.fdopen(descriptor, "rb") as stream:
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-            raise OSError(errno.EINVAL, "not a regular file")
-        return stream.read()

@@ -23,7 +23,7 @@ def create(step: Step, data: bytes | None, record: Callable[[Identity], None]) -
     target = Path(step.target)
     with places.parent_of(target) as parent:
         try:
-            record(_stage(step.temporary_name, data, parent))
+            record(_stage(step, data, parent))
             places.publish(step.temporary_name, target.name, parent)
         except FileExistsError:
             discard(step, parent)
@@ -41,20 +41,19 @@ def discard(step: Step, parent: int) -> None:
         (os.unlink if step.action == "create_file" else os.rmdir)(step.temporary_name, dir_fd=parent)
 
 
-def _stage(name: str, data: bytes | None, parent: int) -> Identity:
-    owner = os.fstat(parent)
+def _stage(step: Step, data: bytes | None, parent: int) -> Identity:
+    name, owner = step.temporary_name, os.fstat(parent)
     if os.geteuid() not in (0, owner.st_uid):
         raise os_error(errno.EPERM)
     if data is None:
         os.mkdir(name, durable.FOLDER_MODE, dir_fd=parent)
         descriptor = places.open_directory(name, parent)
     else:
-        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW | os.O_CLOEXEC
-        descriptor = os.open(name, flags, durable.FILE_MODE, dir_fd=parent)
+        descriptor = places.open_new(name, parent)
     try:
         if data is None and os.listdir(descriptor):  # another directory was moved under the name meanwhile
             raise os_error(errno.ENOTEMPTY)
-        os.fchmod(descriptor, durable.FOLDER_MODE if data is None else durable.FILE_MODE)
+        os.fchmod(descriptor, step.mode or (durable.FOLDER_MODE if data is None else durable.FILE_MODE))
         if os.geteuid() == 0:
             os.fchown(descriptor, owner.st_uid, owner.st_gid)
         if data is not None:

@@ -1,0 +1,109 @@
+"""Rolls an edit back: first every original, and only then the removal of what it created."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from memory_doctor.errors import RepairDenied, StateError
+from memory_doctor.text import printable
+from repair_executor import durable, places
+from repair_executor.audit.records import Actor
+from repair_executor.creating.outcome import ROLLBACK
+from repair_executor.edit_records import Content, original_path
+from repair_executor.editing.transaction import Transaction
+from repair_executor.results import RollbackResult, RollbackStatus, StepResult
+from repair_executor.steps.undo import summarise
+
+
+def revert(transaction: Transaction, actor: Actor) -> RollbackResult:
+    """Undo the whole edit, or none of it if one of its files has changed. It resumes after a crash."""
+    with transaction.holding_folders():
+        _settle(transaction)
+    status: RollbackStatus = "completed"
+    reasons: list[str] = []
+    restored: list[str] = []
+    steps: list[StepResult] = []
+    if transaction.record.state in ("applied", "partial"):
+        originals, reasons = _originals(transaction)
+        if reasons := reasons + _changed_creations(transaction):
+            status, reasons = "manual-required", [*reasons, "Nothing was undone."]
+        elif failure := _put_back(transaction, originals):
+            status, reasons = "failed", [failure]
+        else:
+            restored = [r.shown_target for r in transaction.record.replacements if r.number in originals]
+    if transaction.record.state == "reverted":
+        steps = transaction.remove_creations(must_keep_copy=True)
+        summary = summarise(steps)
+        if summary.reasons:
+            status, reasons = summary.status, summary.reasons
+        else:
+            transaction.store("undone")
+    transaction.audit(actor, ROLLBACK, status)
+    transaction.records.close()
+    return RollbackResult(
+        execution_id=transaction.records.execution_id,
+        agent_id=transaction.record.agent_id,
+        status=status,
+        steps=steps,
+        reasons=reasons + transaction.notes(),
+        restored=restored,
+    )
+
+
+def _put_back(transaction: Transaction, originals: dict[int, bytes]) -> str | None:
+    """Exchange the files for their originals, or return why that failed."""
+    failure = None
+    transaction.store("reverting", {})
+    with transaction.holding_folders():
+        try:
+            transaction.stage(originals)
+            transaction.advance()
+        except (RepairDenied, StateError) as error:
+            failure = str(error)
+        else:
+            transaction.store("reverted")
+        _settle(transaction)
+    return None if transaction.record.state == "reverted" else failure
+
+
+def _settle(transaction: Transaction) -> None:
+    """Take back a half-made rollback, or finish it if that cannot be done, and clear its temporary names."""
+    if transaction.record.state == "reverting" and not transaction.retreat():
+        transaction.store("reverted" if transaction.finish() else "partial")
+    transaction.clear()
+    if transaction.record.state == "reverting":
+        transaction.store("applied", {})
+
+
+def _originals(transaction: Transaction) -> tuple[dict[int, bytes], list[str]]:
+    """Read the originals that must go back, by number, and say which files stand in the way."""
+    originals, obstacles = {}, []
+    for replacement in transaction.record.replacements:
+        shown, present = replacement.shown_target, _read(replacement.target)
+        if replacement.before.matches(present):
+            continue
+        path = original_path(transaction.records, replacement)
+        original = durable.read_file(path)
+        if original is None:
+            obstacles.append(f"The original of {shown} is no longer kept: `forget` has erased it.")
+        elif not replacement.before.matches(original):
+            obstacles.append(f"The original of {shown}, {printable(str(path))}, is damaged.")
+        elif not replacement.after.matches(present):
+            obstacles.append(f"{shown} has changed since the edit. Its original is {printable(str(path))}.")
+        else:
+            originals[replacement.number] = original
+    return originals, obstacles
+
+
+def _changed_creations(transaction: Transaction) -> list[str]:
+    """Name the new files that have been written to. Undoing the rest could leave nothing that leads to them."""
+    return [
+        f"{step.shown_target} has changed since the edit created it."
+        for step in transaction.records.steps()
+        if (data := _read(step.target)) is not None and Content.of(data).sha256 != step.sha256
+    ]
+
+
+def _read(target: str) -> bytes | None:
+    with suppress(OSError), places.parent_of(Path(target)) as parent:
+        return places.read(Path(target).name, parent)
+    return None

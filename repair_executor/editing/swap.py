@@ -1,0 +1,153 @@
+"""Replaces one file's content by exchanging it with a file beside it.
+
+Both files exist until `clear`, so going back needs no disk space, and a crash loses neither.
+"""
+
+import os
+import secrets
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from memory_doctor.errors import RepairDenied
+from repair_executor import durable, places
+from repair_executor.edit_records import Replacement
+from repair_executor.editing.refusals import refusal, refusing, require_replaceable, stale
+from repair_executor.editing.writers import wait_until_closed
+from repair_executor.records import Records
+
+
+class Swap:
+    """One replacement, or with `backwards` its undoing, in the folder that `parent` holds open."""
+
+    def __init__(self, records: Records, replacement: Replacement, parent: int, *, backwards: bool) -> None:
+        self.replacement, self._records, self._parent = replacement, records, parent
+        self._name, self._aside = os.path.basename(replacement.target), replacement.temporary_name
+        self._shown = replacement.shown_target
+        before, after = replacement.before, replacement.after
+        self._old, self._new = (after, before) if backwards else (before, after)
+        self.exchanged = False
+        # Whether the state folder holds text of the agent's that may be in no other place.
+        self.kept_text = False
+
+    def resume(self, staged_inode: int | None) -> None:
+        """Work out from the disk whether an interrupted run had made the exchange."""
+        aside = places.look(self._aside, self._parent)
+        if staged_inode is not None and aside is not None and aside.st_ino != staged_inode:
+            self.exchanged = not self._old.matches(self._read(self._name))
+
+    def stage(self, data: bytes) -> int:
+        """Write the new content beside the file, with the file's owner and mode, and return its inode."""
+        with refusing(self._shown):
+            model = require_replaceable(self._shown, places.look(self._name, self._parent))
+            descriptor = places.open_new(self._aside, self._parent)
+            try:
+                os.fchown(descriptor, model.st_uid, model.st_gid)
+                self._copy_attributes(descriptor)
+                os.fchmod(descriptor, stat.S_IMODE(model.st_mode))
+                durable.write_all(descriptor, data)
+                durable.flush(descriptor)
+                durable.flush_folder(".", self._parent)
+                return os.fstat(descriptor).st_ino
+            finally:
+                os.close(descriptor)
+
+    def advance(self) -> None:
+        """Put the new content in place, or refuse if the agent has written since the plan was made."""
+        with refusing(self._shown):
+            if not wait_until_closed(self._name, self._parent):
+                raise refusal(self._shown, "another program holds it open for writing", "file_in_use")
+            if not self._old.matches(self._read(self._name)):
+                raise stale(self._shown)
+            self._exchange()
+            closed = wait_until_closed(self._aside, self._parent)
+            came_out = self._read(self._aside)
+            if not (closed and self._old.matches(came_out)):
+                self._exchange()
+                # An agent that read the new content just now may yet save it over what has gone back.
+                self._keep_copy(came_out)
+                raise stale(self._shown)
+            durable.flush_folder(".", self._parent)
+
+    def can_retreat(self) -> bool:
+        """Whether the file still has the new content, with at most something added at its end."""
+        return self._new.begins(self._read(self._name))
+
+    def retreat(self) -> None:
+        with refusing(self._shown):
+            self._exchange()
+            durable.flush_folder(".", self._parent)
+
+    def clear(self, *, staged: bool) -> None:
+        """Take away the temporary name. Unless its file was never fully `staged`, keep what it holds."""
+        with refusing(self._shown):
+            if places.look(self._aside, self._parent) is None:
+                return
+            if staged:
+                self._retire()
+            with suppress(FileNotFoundError):
+                os.unlink(self._aside, dir_fd=self._parent)
+            durable.flush_folder(".", self._parent)
+
+    def _retire(self) -> None:
+        """Put the file in the state folder: by a move if possible, so that a late write is kept too."""
+        wait_until_closed(self._aside, self._parent)
+        data = self._read(self._aside)
+        is_known = self._old.matches(data) or self._new.matches(data)
+        if data and not is_known:
+            self._carry_over_additions(data)
+        try:
+            os.rename(self._aside, self._kept_path(), src_dir_fd=self._parent)
+        except OSError:
+            if not is_known:
+                self._keep_copy(places.read(self._aside, self._parent))
+        else:
+            self.kept_text |= not is_known
+            durable.flush_folder(self._records.replaced_folder)
+
+    def _carry_over_additions(self, data: bytes) -> None:
+        """Append to the file in place what the agent appended to the one that has come out."""
+        sizes = [content.size for content in (self._old, self._new) if content.begins(data)]
+        if not sizes:
+            return
+        flags = os.O_RDWR | os.O_APPEND
+        with suppress(OSError, RepairDenied), places.opened(self._name, self._parent, flags) as descriptor:
+            size = require_replaceable(self._shown, os.fstat(descriptor)).st_size
+            ends_mid_line = size > 0 and os.pread(descriptor, 1, size - 1) != b"\n"
+            durable.write_all(descriptor, b"\n" * ends_mid_line + data[max(sizes) :])
+            durable.flush(descriptor)
+
+    def _keep_copy(self, data: bytes | None) -> None:
+        if data is not None:
+            durable.write_file(self._kept_path(), data)
+            self.kept_text = True
+
+    def _kept_path(self) -> Path:
+        return self._records.replaced_folder / f"{self.replacement.number}-{secrets.token_hex(4)}"
+
+    def _exchange(self) -> None:
+        try:
+            places.exchange(self._aside, self._name, self._parent)
+        except OSError as error:
+            if error.errno not in places.UNSUPPORTED:
+                raise
+            cause = "its file system cannot exchange two files atomically"
+            raise refusal(self._shown, cause, "exchange_unsupported") from error
+        self.exchanged = not self.exchanged
+
+    def _read(self, name: str) -> bytes | None:
+        """Read a regular file that has one name. Anything else gives None."""
+        with suppress(OSError):
+            found = places.look(name, self._parent)
+            if found and found.st_nlink == 1:
+                return places.read(name, self._parent)
+        return None
+
+    def _copy_attributes(self, descriptor: int) -> None:
+        """Copy the file's access list and other extended attributes, as far as this user may set them."""
+        if sys.platform == "linux":
+            with suppress(OSError), places.opened(self._name, self._parent) as source:
+                for attribute in os.listxattr(source):
+                    with suppress(PermissionError):
+                        os.setxattr(descriptor, attribute, os.getxattr(source, attribute))

@@ -1,0 +1,142 @@
+"""Carries an edit's files forwards or back as a whole, and records how far they have come.
+
+Every method can be run again after a crash at any point of it.
+"""
+
+import errno
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from memory_doctor.errors import RepairDenied
+from memory_doctor.text import printable
+from repair_executor import durable, places
+from repair_executor.audit.log import AuditLog
+from repair_executor.audit.records import Actor
+from repair_executor.edit_records import EditRecord, State
+from repair_executor.editing.refusals import refusing, stale
+from repair_executor.editing.swap import Swap
+from repair_executor.records import Identity, Records, Step
+from repair_executor.results import StepResult
+from repair_executor.steps.undo import undo
+
+_OUT_OF_REACH = (errno.ENOENT, errno.ELOOP, errno.ENOTDIR)
+
+
+class Transaction:
+    """One edit. The caller holds the workspace's lock and the host's."""
+
+    def __init__(self, records: Records, record: EditRecord) -> None:
+        self.records, self.record = records, record
+        self._swaps: list[Swap] = []
+        self._out_of_reach: list[str] = []
+
+    def store(self, state: State, staged: Mapping[str, int] | None = None) -> None:
+        staged = self.record.staged if staged is None else staged
+        record = self.record.model_copy(update={"state": state, "staged": dict(staged)})
+        durable.write_record(self.records.edit_path, record)
+        self.record = record
+
+    def audit(self, actor: Actor, action: str, outcome: str, reason: str | None = None) -> None:
+        AuditLog(self.records.state_dir).append(
+            actor,
+            action,
+            outcome,
+            agent_id=self.record.agent_id,
+            reason=reason,
+            execution_id=self.records.execution_id,
+            preview_fingerprint=self.record.fingerprint,
+            targets=[each.shown_target for each in (*self.record.replacements, *self.records.steps())],
+        )
+
+    @contextmanager
+    def holding_folders(self) -> Iterator[None]:
+        """Hold the files' folders open, so that the work can be taken back even if one is moved meanwhile."""
+        backwards = self.record.state in ("reverting", "reverted")
+        self._swaps, self._out_of_reach = [], []
+        parents: dict[Path, int] = {}
+        with ExitStack() as stack:
+            for replacement in self.record.replacements[:: -1 if backwards else 1]:
+                target = Path(replacement.target)
+                with refusing(replacement.shown_target):
+                    try:
+                        if target.parent not in parents:
+                            parents[target.parent] = stack.enter_context(places.parent_of(target))
+                    except OSError as error:
+                        if error.errno not in _OUT_OF_REACH:
+                            raise
+                        self._out_of_reach.append(replacement.shown_target)
+                        continue
+                    swap = Swap(self.records, replacement, parents[target.parent], backwards=backwards)
+                    swap.resume(self.record.staged.get(replacement.temporary_name))
+                self._swaps.append(swap)
+            yield
+
+    def stage(self, texts: Mapping[int, bytes]) -> None:
+        """Write these texts, by replacement number, beside their files. A full disk is met here."""
+        if self._out_of_reach:
+            raise stale(self._out_of_reach[0])
+        staged = {
+            swap.replacement.temporary_name: swap.stage(texts[swap.replacement.number])
+            for swap in self._swaps
+            if swap.replacement.number in texts
+        }
+        self.store(self.record.state, staged)
+
+    def advance(self) -> None:
+        for swap in self._swaps:
+            if self._is_staged(swap) and not swap.exchanged:
+                swap.advance()
+
+    def retreat(self) -> bool:
+        """Take every exchange back. If the agent has rewritten one of those files, take none, and say so."""
+        exchanged = [swap for swap in self._swaps if swap.exchanged]
+        if (self._out_of_reach and self.record.staged) or not all(swap.can_retreat() for swap in exchanged):
+            return False
+        for swap in reversed(exchanged):
+            swap.retreat()
+        return True
+
+    def finish(self) -> bool:
+        """Make the remaining exchanges, and return whether all could be made."""
+        with suppress(RepairDenied):
+            if not self._out_of_reach:
+                self.advance()
+                return True
+        return False
+
+    def clear(self) -> None:
+        for swap in self._swaps:
+            swap.clear(staged=self._is_staged(swap))
+
+    def remove_creations(self, *, must_keep_copy: bool) -> list[StepResult]:
+        """Remove what the edit created. Call it only when every replaced file has its original again."""
+        steps = self.records.steps()
+        creations = {n: _present_identity(steps[n]) or each for n, each in self.records.creations().items()}
+        return undo(self.records, steps, creations, must_keep_copy=must_keep_copy)
+
+    def notes(self) -> list[str]:
+        """Say where to find what the agent wrote in the moment of an exchange."""
+        folder = printable(str(self.records.replaced_folder))
+        return [
+            f"The agent wrote to {swap.replacement.shown_target} at the same moment. "
+            f"Each version is kept in {folder}, as {swap.replacement.number}-*."
+            for swap in self._swaps
+            if swap.kept_text
+        ]
+
+    def _is_staged(self, swap: Swap) -> bool:
+        return swap.replacement.temporary_name in self.record.staged
+
+
+def _present_identity(step: Step) -> Identity | None:
+    """Identify a created file as it is now, so that only its content decides whether it has changed.
+
+    A later edit and its rollback leave the same bytes in another inode.
+    """
+    target = Path(step.target)
+    if step.action == "create_file":
+        with suppress(OSError), places.parent_of(target) as parent:
+            if found := places.look(step.temporary_name, parent) or places.look(target.name, parent):
+                return Identity.of(found)
+    return None

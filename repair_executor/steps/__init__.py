@@ -1,0 +1,1 @@
+"""Creates one file or directory, and takes creations back, for repairs and edits alike."""
