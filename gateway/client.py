@@ -18,9 +18,8 @@ from memory_doctor import DoctorError, Inventory, RepairPreview, Report, Validat
 from memory_doctor.errors import InvalidInput, RepairDenied
 from memory_doctor.models.report import Status
 from memory_doctor.text import printable
-from repair_executor.results import ExecutionResult
-from repair_executor.results import RepairRequest
 from repair_executor.creating.admission import require_current, require_no_selection
+from repair_executor.results import ExecutionResult, RepairRequest
 from repair_executor.wiki import WikiStatus
 
 M = TypeVar("M", bound=BaseModel)

@@ -23,11 +23,9 @@ if TYPE_CHECKING:
     from gateway.models.sessions import SessionReport, Sessions, SessionType
     from memory_doctor import Agent, Diagnosis
     from memory_doctor.models.validation import Access
-    from repair_executor.audit.records import Actor
-    from repair_executor.results import ExecutionResult
-    from repair_executor.results import RepairRequest
-    from repair_executor.results import RollbackResult
     from repair_executor.audit.reading import Verification
+    from repair_executor.audit.records import Actor
+    from repair_executor.results import ExecutionResult, RepairRequest, RollbackResult
     from repair_executor.wiki import WikiStatus
 
 

@@ -46,7 +46,9 @@ def temporary_name() -> str:
 
 def open_new(name: str, parent: int) -> int:
     """Create a file that only its owner may open, and open it for writing."""
-    return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW | os.O_CLOEXEC, 0o600, dir_fd=parent)
+    return os.open(
+        name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW | os.O_CLOEXEC, 0o600, dir_fd=parent
+    )
 
 
 @contextmanager

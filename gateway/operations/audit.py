@@ -5,9 +5,9 @@ from collections.abc import Collection
 from gateway.installation import Installation
 from gateway.models.audit import AuditRecords
 from gateway.models.pages import Window
-from repair_executor.audit.records import Actor
 from repair_executor.audit import reading
 from repair_executor.audit.log import AuditLog
+from repair_executor.audit.records import Actor
 
 
 def actor_or_caller(actor: Actor | None) -> Actor:

@@ -21,9 +21,9 @@ from memory_doctor import limits
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.sketch import sketch_of
 from memory_doctor.text import printable
-from repair_executor.audit.records import Actor
 from repair_executor import durable
 from repair_executor.audit.log import AuditLog
+from repair_executor.audit.records import Actor
 from repair_executor.edit_records import erase_originals
 from repair_executor.records import executions_in
 from repair_executor.wiki import erase_exports

@@ -3,17 +3,15 @@
 from contextlib import suppress
 from functools import partial
 
-from repair_executor.creating import recovery
 from gateway.installation import Installation
 from gateway.operations import absences
 from gateway.operations.audit import actor_or_caller
 from gateway.operations.snapshots import take_snapshot
 from memory_doctor import Agent, DoctorError
 from repair_executor.audit.records import Actor
-from repair_executor.results import ExecutionResult
-from repair_executor.results import RepairRequest
-from repair_executor.results import RollbackResult
+from repair_executor.creating import recovery
 from repair_executor.creating.execution import execute, execute_all
+from repair_executor.results import ExecutionResult, RepairRequest, RollbackResult
 
 
 def repair(

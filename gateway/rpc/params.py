@@ -7,8 +7,7 @@ from pydantic import ConfigDict, Field, RootModel, model_validator
 from gateway.models.pages import Window
 from memory_doctor.models.base import Payload
 from memory_doctor.models.validation import Severity
-from repair_executor.results import RepairRequest
-from repair_executor.results import EXECUTION_ID
+from repair_executor.results import EXECUTION_ID, RepairRequest
 
 CONFIRMATION: Literal["EXECUTE_MEMORY_REPAIR"] = "EXECUTE_MEMORY_REPAIR"
 

@@ -16,8 +16,6 @@ from repair_executor import durable
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import INTENT, Actor
 from repair_executor.creating import admission, outcome, recovery
-from repair_executor.steps.create import NameTaken, create
-from repair_executor.steps.undo import undo
 from repair_executor.records import (
     BackupManifest,
     Identity,
@@ -35,6 +33,8 @@ from repair_executor.results import (
     RollbackSummary,
     StepResult,
 )
+from repair_executor.steps.create import NameTaken, create
+from repair_executor.steps.undo import undo
 
 
 def execute(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import Actor
-from repair_executor.steps import undo
 from repair_executor.records import Records
 from repair_executor.results import ExecutionResult, StepResult
+from repair_executor.steps import undo
 
 EXECUTE = "repair.execute"
 ROLLBACK = "repair.rollback"

@@ -10,9 +10,9 @@ from memory_doctor.errors import Busy, NotFound, RepairDenied, StateError
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import INTENT, Actor
 from repair_executor.creating import outcome
-from repair_executor.steps import undo
 from repair_executor.records import Records, executions_in, workspace_lock
 from repair_executor.results import ExecutionResult, RollbackResult
+from repair_executor.steps import undo
 
 logger = logging.getLogger(__name__)
 

@@ -52,7 +52,9 @@ def admit(agent: Agent, changes: Sequence[FileChange]) -> Admitted:
 
 def real_target(agent: Agent, path: Path) -> Path:
     """Resolve the links in the agent's own folder, which the user chose, and none below it."""
-    root = max((root for root in agent.roots if root in path.parents), key=lambda r: len(r.parts), default=None)
+    root = max(
+        (root for root in agent.roots if root in path.parents), key=lambda r: len(r.parts), default=None
+    )
     if root is None:
         return path
     real_root = agent.real_workspace if root == agent.workspace else os.path.realpath(root)

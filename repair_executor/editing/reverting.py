@@ -95,7 +95,7 @@ def _originals(transaction: Transaction) -> tuple[dict[int, bytes], list[str]]:
 
 
 def _changed_creations(transaction: Transaction) -> list[str]:
-    """Name the new files that have been written to. Undoing the rest could leave nothing that leads to them."""
+    """Name the new files that have been written to. Undoing the rest could orphan them."""
     return [
         f"{step.shown_target} has changed since the edit created it."
         for step in transaction.records.steps()

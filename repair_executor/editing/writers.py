@@ -1,7 +1,6 @@
 """Keeps out of the way of other programs that write to an agent's files."""
 
 import fcntl
-import os
 import signal
 import sys
 import time

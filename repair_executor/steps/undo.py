@@ -14,9 +14,9 @@ from typing import Literal
 
 from memory_doctor.errors import StateError, errno_name
 from repair_executor import durable, places
-from repair_executor.steps.create import discard
 from repair_executor.records import Identity, Records, Step
 from repair_executor.results import RollbackStatus, RollbackSummary, StepResult
+from repair_executor.steps.create import discard
 
 Outcome = tuple[Literal["removed", "kept", "skipped", "failed"], str | None]
 

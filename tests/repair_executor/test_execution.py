@@ -9,8 +9,8 @@ import pytest
 from memory_doctor.errors import Busy, NotFound, RepairDenied
 from repair_executor import Actor, RepairRequest, durable, places, rollback
 from repair_executor.creating import execution
-from repair_executor.steps import undo
 from repair_executor.records import workspace_lock
+from repair_executor.steps import undo
 from tests.support.home import serious
 from tests.support.repairs import EXECUTION, Loss
 from tests.support.users import NOBODY, give_away, needs_root, unprivileged

@@ -28,6 +28,10 @@ class Profile(Agent):
     def roots(self) -> tuple[Path, ...]:
         return (*super().roots, *self.searched[-1:])
 
+    @property
+    def write_locks(self) -> tuple[Path, ...]:
+        return (self.workspace / "MEMORY.md.lock", self.workspace / "USER.md.lock")
+
 
 def root_of(environment: Environment) -> Path:
     home = environment.path_in("HERMES_HOME") or environment.home / ".hermes"
