@@ -46,7 +46,8 @@ class Transaction:
             reason=reason,
             execution_id=self.records.execution_id,
             preview_fingerprint=self.record.fingerprint,
-            targets=[each.shown_target for each in self.record.replacements] + [each.shown_target for each in self.records.steps()],
+            targets=[each.shown_target for each in self.record.replacements]
+            + [each.shown_target for each in self.records.steps()],
         )
 
     @contextmanager
