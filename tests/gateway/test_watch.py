@@ -58,9 +58,9 @@ def test_a_failing_receiver_is_retried_and_logged_without_its_address(home):
     with receiver(lambda path, body: (500, {})) as hook:
         home.configure(f'[monitor]\nwebhook_url = "{hook.url}/credential"\nwebhook_secret = "shared"\n')
         with Gateway(home, interval=0.2) as gateway:
-            eventually(lambda: len(gateway.events) >= 2)
+            eventually(lambda: sum("attempt" in e for e in gateway.events) >= 2)
             assert gateway.call("status")["ok"] is False
-    assert [(e["event"], e["attempt"]) for e in gateway.events[:2]] == [
+    assert [(e["event"], e["attempt"]) for e in gateway.events if "attempt" in e][:2] == [
         ("webhook_failed", 1),
         ("webhook_failed", 2),
     ]
