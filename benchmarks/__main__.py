@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from benchmarks import commands, corpus, losses, past, serving, snapshots
-from benchmarks.commands import Row
+from benchmarks.measuring import Row
 from tools.scratch import scratch_home
 
 if not shutil.which("wrk"):

@@ -1,58 +1,15 @@
 """Cold processes, and one diagnosis within a process."""
 
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import memory_doctor
 from benchmarks import corpus
+from benchmarks.measuring import RUNS, Row, ratio, side_by_side
 from tools.scratch import Scratch
-
-_RUNS = 7
-# A child's peak memory starts at its parent's, so the parent has to be a small process.
-_LAUNCHER = """
-import resource, subprocess, sys, time
-began = time.perf_counter()
-status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
-sys.exit(status not in (0, 1))
-"""
-
-
-class Row(NamedTuple):
-    work: str
-    against: str
-    target: str
-    result: str
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    mebibytes: float
-
-
-def ratio(ours: float, theirs: float, unit: str = "s") -> str:
-    scale = 1000 if unit == "ms" else 1
-    return f"{ours / theirs:.2f}× ({ours * scale:,.4g} against {theirs * scale:,.4g} {unit})"
-
-
-def _run(scratch: Scratch, command: list[str]) -> Cost:
-    words = [sys.executable, "-S", "-c", _LAUNCHER, *command]
-    done = subprocess.run(words, env=scratch.variables, cwd=scratch.home, stdout=subprocess.PIPE, check=True)
-    wall, cpu, peak = map(float, done.stdout.split())
-    return Cost(wall, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10))
-
-
-def _side_by_side(scratch: Scratch, one: list[str], other: list[str], runs: int = _RUNS) -> list[Cost]:
-    """The medians of alternating runs, after one of each to warm the page cache."""
-    pairs = [(_run(scratch, one), _run(scratch, other)) for _ in range(runs + 1)][1:]
-    return [Cost(*map(statistics.median, zip(*side, strict=True))) for side in zip(*pairs, strict=True)]
 
 
 def _doctor(scratch: Scratch, folder: Path) -> list[str]:
@@ -62,20 +19,20 @@ def _doctor(scratch: Scratch, folder: Path) -> list[str]:
 def cold(scratch: Scratch, folders: dict[str, Path]) -> Iterator[Row]:
     for name, folder in folders.items():
         agnix = [str(scratch.program.with_name("agnix")), "--max-files", "20000", str(folder)]
-        ours, theirs = _side_by_side(scratch, _doctor(scratch, folder), agnix)
+        ours, theirs = side_by_side(scratch, _doctor(scratch, folder), agnix)
         yield Row(f"`doctor --json`, {name}", "agnix, CPU time", "at most 1.5×", ratio(ours.cpu, theirs.cpu))
 
 
 def small(scratch: Scratch) -> Iterator[Row]:
     command = _doctor(scratch, corpus.claude_memory(scratch, 100))
-    ours, theirs = _side_by_side(scratch, command, [sys.executable, "-c", "import fastapi"], 3 * _RUNS)
+    ours, theirs = side_by_side(scratch, command, [sys.executable, "-c", "import fastapi"], 3 * RUNS)
     yield Row(
         "`doctor --json`, 100 notes", "importing FastAPI", "at most 1×", ratio(ours.wall, theirs.wall, "ms")
     )
 
 
 def growth(scratch: Scratch, large: Path) -> Iterator[Row]:
-    huge, usual = _side_by_side(
+    huge, usual = side_by_side(
         scratch, _doctor(scratch, corpus.claude_memory(scratch, 100_000)), _doctor(scratch, large), 3
     )
     result = f"{ratio(huge.wall, usual.wall)}, {huge.mebibytes:.0f} MiB"
@@ -84,20 +41,20 @@ def growth(scratch: Scratch, large: Path) -> Iterator[Row]:
 
 def structured(scratch: Scratch) -> Iterator[Row]:
     stacks = [corpus.kernle_stack(scratch, count) for count in (10_000, 1000)]
-    many, few = _side_by_side(scratch, _doctor(scratch, stacks[0]), _doctor(scratch, stacks[1]))
+    many, few = side_by_side(scratch, _doctor(scratch, stacks[0]), _doctor(scratch, stacks[1]))
     yield Row(
         "`doctor --json`, 10,000 Kernle beliefs",
         "1,000 beliefs",
         "under 10×",
         ratio(many.wall, few.wall, "ms"),
     )
-    pairs = [[_diagnosis_seconds(scratch, stack) for stack in stacks] for _ in range(_RUNS)]
+    pairs = [[_diagnosis_seconds(scratch, stack) for stack in stacks] for _ in range(RUNS)]
     many_seconds, few_seconds = map(statistics.median, zip(*pairs, strict=True))
     yield Row(
         "the same without start-up", "1,000 beliefs", "under 10×", ratio(many_seconds, few_seconds, "ms")
     )
     journals = [_doctor(scratch, corpus.tyran_journal(scratch, count)) for count in (1_000_000, 1000)]
-    long, short = _side_by_side(scratch, journals[0], journals[1], 1)
+    long, short = side_by_side(scratch, journals[0], journals[1], 1)
     result = f"{ratio(long.mebibytes, short.mebibytes, 'MiB')}, in {long.wall:.1f} s"
     yield Row("`doctor --json`, 1,000,000 Tyran events", "1,000 events, peak memory", "streamed", result)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import corpus
-from benchmarks.commands import Row, _run, ratio
+from benchmarks.measuring import Row, cost_of, ratio
 from tools.scratch import Scratch
 
 _NOTES, _LOST, _RUNS = 10_000, 100, 3
@@ -18,15 +18,15 @@ def lost_notes(scratch: Scratch) -> Iterator[Row]:
     folder = corpus.claude_memory(scratch, _NOTES + 1)
     texts = {folder / f"note-{number}.md": _unique_text(number) for number in range(_LOST)}
     _write(texts)
-    _run(scratch, [str(scratch.program), "snapshot", f"--path={folder}"])
+    cost_of(scratch, [str(scratch.program), "snapshot", f"--path={folder}"])
     doctor = [str(scratch.program), "doctor", "--json", str(folder)]
     whole, robbed = [], []
     for _ in range(_RUNS):
         _write(texts)
-        whole.append(_run(scratch, doctor).cpu)
+        whole.append(cost_of(scratch, doctor).cpu)
         for path in texts:
             path.unlink()
-        robbed.append(_run(scratch, doctor).cpu)
+        robbed.append(cost_of(scratch, doctor).cpu)
     report = subprocess.run(doctor, env=scratch.variables, capture_output=True, check=False).stdout
     if b"history.note_missing" not in report:
         raise SystemExit("The lost notes were not reported, so the time says nothing.")

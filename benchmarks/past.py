@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import corpus
-from benchmarks.commands import Row, _side_by_side, ratio
+from benchmarks.measuring import Row, ratio, side_by_side
 from tools.scratch import Scratch
 
 _NOTES = 100
@@ -20,7 +20,7 @@ def one_file(scratch: Scratch) -> Iterator[Row]:
     note.write_text(note.read_text() + "- One more line.\n")
     for name in ("log", "diff"):
         words = [str(scratch.program), name, str(note), "--path", str(note.parent), "--state-dir"]
-        many, few = _side_by_side(scratch, [*words, stores[0]], [*words, stores[1]])
+        many, few = side_by_side(scratch, [*words, stores[0]], [*words, stores[1]])
         work = f"`{name}` of one file, 100,000 versions"
         yield Row(work, "1,000 versions, CPU time", "the same", ratio(many.cpu, few.cpu, "ms"))
 

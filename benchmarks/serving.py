@@ -14,7 +14,7 @@ from typing import Any
 
 import httpx
 
-from benchmarks.commands import Row, ratio
+from benchmarks.measuring import Row, ratio
 from tools.scratch import Scratch
 
 _RUNS = 21

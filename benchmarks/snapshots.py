@@ -4,19 +4,19 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.commands import _RUNS, Row, _run, ratio
+from benchmarks.measuring import RUNS, Row, cost_of, ratio
 from tools.scratch import Scratch
 
 
 def one_changed(scratch: Scratch, folder: Path) -> Iterator[Row]:
     where = ["--path", str(folder), "--state-dir", str(scratch.home / "snapshots")]
     doctor, snapshot = ([str(scratch.program), name, *where] for name in ("doctor", "snapshot"))
-    first, note = _run(scratch, snapshot), max(folder.rglob("*.md"))
+    first, note = cost_of(scratch, snapshot), max(folder.rglob("*.md"))
     pairs = []
-    for number in range(_RUNS):
+    for number in range(RUNS):
         with note.open("a") as file:
             file.write(f"One more fact, number {number}.\n")
-        pairs.append((_run(scratch, doctor).cpu, _run(scratch, snapshot).cpu))
+        pairs.append((cost_of(scratch, doctor).cpu, cost_of(scratch, snapshot).cpu))
     looking, keeping = map(statistics.median, zip(*pairs, strict=True))
     work = "`snapshot`, one of 10,000 notes changed"
     yield Row(work, "`doctor`, CPU time", "at most 1.3×", ratio(keeping, looking))
