@@ -8,7 +8,7 @@ from gateway.installation import Installation
 from gateway.operations import absences
 from gateway.operations.audit import actor_or_caller
 from gateway.operations.snapshots import take_snapshot
-from memory_doctor import Agent, DoctorError
+from memory_doctor import Agent, Diagnosis, DoctorError
 from repair_executor import Actor, ExecutionResult, RepairRequest, RollbackResult
 from repair_executor.creating.execution import execute_all
 
@@ -16,7 +16,7 @@ from repair_executor.creating.execution import execute_all
 def repair(
     installation: Installation, agent: Agent, request: RepairRequest, actor: Actor | None, *, run_git: bool
 ) -> ExecutionResult:
-    diagnose = partial(installation.diagnose, agent, run_git=run_git)
+    diagnose = partial(_diagnose, installation, agent, run_git=run_git)
     result = repair_executor.execute(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
     _record_restored_notes(installation, agent, result, run_git=run_git)
     return result
@@ -30,7 +30,7 @@ def repair_all(
     *,
     run_git: bool,
 ) -> ExecutionResult | None:
-    diagnose = partial(installation.diagnose, agent, run_git=run_git)
+    diagnose = partial(_diagnose, installation, agent, run_git=run_git)
     request = request or RepairRequest(())
     result = execute_all(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
     if result:
@@ -46,6 +46,16 @@ def recover(installation: Installation) -> list[str]:
     return repair_executor.recover(installation.state_dir)
 
 
+def _diagnose(installation: Installation, agent: Agent, *, run_git: bool) -> Diagnosis:
+    return installation.diagnose(_as_found_now(installation, agent), run_git=run_git)
+
+
+def _as_found_now(installation: Installation, agent: Agent) -> Agent:
+    """Find a gone agent again once it is restored. Its stand-in would report nothing at all."""
+    agents = installation.agents() if agent.gone else []
+    return next((each for each in agents if each.key == agent.key), agent)
+
+
 def _record_restored_notes(
     installation: Installation, agent: Agent, result: ExecutionResult, *, run_git: bool
 ) -> None:
@@ -55,6 +65,6 @@ def _record_restored_notes(
     with suppress(DoctorError):
         if agent.gone:
             absences.record_restored(installation, agent)
-            agent = next((each for each in installation.agents() if each.key == agent.key), agent)
+            agent = _as_found_now(installation, agent)
         if not agent.gone and installation.carries_losses(agent):
             take_snapshot(installation, agent, run_git=run_git)

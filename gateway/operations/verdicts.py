@@ -75,6 +75,11 @@ def list_open(installation: Installation, agents: Sequence[Agent], *, with_live:
     keys = {agent.key for agent in agents} | ({ledger.NO_AGENT} if with_live else set())
     with installation.database.reading() as connection:
         items = ledger.open_sightings(connection, keys)
+        gone = ledger.open_sightings(connection, {agent.key for agent in agents if agent.gone})
+    # What else a gone agent had stays open in case it returns, but cannot be acted on until then.
+    present = {each.id for diagnosis in diagnoses for each in diagnosis.identified}
+    dormant = {each.finding.id for each in gone} - present
+    items = [each for each in items if each.finding.id not in dormant]
     items.sort(key=lambda each: (SEVERITIES.index(each.finding.severity), each.first_seen, each.finding.id))
     listed = {each.finding.id for each in items}
     unlisted = (each for diagnosis in diagnoses for each in diagnosis.identified if each.id not in listed)

@@ -227,3 +227,17 @@ def test_a_twin_that_another_agent_had_first_is_no_move(home):
     service = snapshot_all(home)
     shutil.rmtree(claude.memory.parent)
     assert alarms(service) == {MISSING}
+
+
+def test_a_gone_agents_other_findings_wait_for_its_return(home):
+    claude = Claude(home)
+    claude.write("MEMORY.md", "- [Deploys](deploys.md)\n- [Nothing](nothing.md)\n")
+    snapshot_all(home)
+    assert "content.link_dead" in home.run("finding", "list").stdout
+    shutil.rmtree(claude.memory.parent)
+    listed = home.run("finding", "list").stdout
+    assert MISSING in listed and "content.link_dead" not in listed
+    restored = home.run("repair", "execute", "--agent", claude.agent, "--all", "--yes").stdout
+    assert "now has 0 errors, 1 warning" in restored
+    listed = home.run("finding", "list").stdout
+    assert MISSING not in listed and "content.link_dead" in listed
