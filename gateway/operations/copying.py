@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import math
+import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,9 +13,11 @@ from gateway.installation import Installation
 from gateway.store import snapshots, versions
 from gateway.store.copies import Copies, needed_bytes, register, total_bytes
 from gateway.store.keys import key_identities
-from memory_doctor import Diagnosis
+from memory_doctor import Agent, Diagnosis
+from memory_doctor.checks.history import LIES_OUTSIDE, TOO_LARGE
 from memory_doctor.errors import StateError, errno_name
 from memory_doctor.scan.disk import Disk
+from memory_doctor.scan.fence import is_within
 from memory_doctor.scan.notes import Note, note_bytes
 from repair_executor import durable
 
@@ -32,13 +35,13 @@ class Copying(NamedTuple):
     unprotected: Mapping[str, str]
 
 
-def keep_copies(installation: Installation, diagnosis: Diagnosis, notes: Mapping[str, Note]) -> Copying:
+def keep_copies(installation: Installation, diagnosis: Diagnosis, wanted: Mapping[str, Note]) -> Copying:
     """Copy these files. Their versions are on record already, so `forget` finds a copy even after a kill."""
     copies, key = Copies(installation.state_dir), diagnosis.agent.key
+    notes, unprotected = _split_off_barred(diagnosis.agent, wanted)
     room = _room(installation, sum(note.stat.size for note in notes.values())) if notes else 0
     space = _disk_space(installation)
     written: dict[str, tuple[int, set[str]]] = {}
-    unprotected = {}
     # The smallest go first, so that one huge file cannot take the room of many.
     for note in sorted(notes.values(), key=lambda note: note.stat.size):
         if note.facts is None or note.facts.sha256 in written:
@@ -64,6 +67,31 @@ def keep_copies(installation: Installation, diagnosis: Diagnosis, notes: Mapping
             versions.mark_unprotected(connection, key, unprotected)
             snapshots.revise(connection, key)
     return Copying(len(written), unprotected)
+
+
+def target_nearby(agent: Agent, path: str) -> str | None:
+    """Return the Markdown file that a path leads to, if that lies in the same folder of the agent's.
+
+    Whoever can plant a link must not get another file's text copied, shown or restored in its place.
+    """
+    real = os.path.realpath(path)
+    root = max((str(root) for root in agent.roots if is_within(path, root)), key=len, default=None)
+    return real if root and real.endswith(".md") and is_within(real, os.path.realpath(root)) else None
+
+
+def _split_off_barred(agent: Agent, wanted: Mapping[str, Note]) -> tuple[dict[str, Note], dict[str, str]]:
+    """Return the files that may be copied, with their links resolved, and why each of the others may not."""
+    notes, barred = {}, {}
+    for name, note in wanted.items():
+        if note.errno == errno.EFBIG:
+            barred[name] = TOO_LARGE
+        elif not note.linked:
+            notes[name] = note
+        elif target := target_nearby(agent, note.path):
+            notes[name] = note._replace(path=target, linked=False)
+        else:
+            barred[name] = LIES_OUTSIDE
+    return notes, barred
 
 
 def bytes_as_diagnosed(diagnosis: Diagnosis, note: Note) -> bytes | None:

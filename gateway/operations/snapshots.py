@@ -1,6 +1,7 @@
 """Takes a snapshot: a version of each of an agent's files that has changed, and the losses to carry."""
 
 import codecs
+import errno
 import os
 import time
 from collections import Counter
@@ -96,10 +97,10 @@ class _Recorder:
             snapshots.mark_seen(connection, self._key, snapshots.Identity.of(self._agent), self._now)
             check_some(connection, self._copies, self._key)
             self._write(connection, new, accepted)
-            wanted = versions.without_copy(connection, self._key) if self._keeps_copies else {}
+            wanted = self._to_copy(connection) if self._keeps_copies else {}
         absences.record_present(self._installation, self._diagnosis)
         is_first = not self._copies.folder.exists()
-        copying = keep_copies(self._installation, self._diagnosis, self._copyable(wanted))
+        copying = keep_copies(self._installation, self._diagnosis, wanted)
         is_away = self._is_blind or not self._diagnosis.was_checked("history", None)
         skipped = "its files could not be compared" if is_away and not new else None
         return self._summary(skipped, len(new), copying, is_first)
@@ -153,10 +154,15 @@ class _Recorder:
             snapshots.revise(connection, self._key)
             Manifests(self._installation.state_dir).extend(connection, self._key, newest)
 
-    def _copyable(self, hashes: dict[str, str]) -> dict[str, Note]:
-        """Pick the files that still hold these texts. A file behind a link is never copied."""
+    def _to_copy(self, connection: Transaction) -> dict[str, Note]:
+        """Pick the recorded files whose present text has no copy, also those now too large to read."""
+        hashes = versions.without_copy(connection, self._key)
         notes = (self._files[name] for name in hashes if name in self._files)
-        return {note.name: note for note in notes if not note.linked and _hash_of(note) == hashes[note.name]}
+        huge = (note for note in self._diagnosis.facts.versioned if note.errno == errno.EFBIG)
+        return {
+            **{note.name: note for note in notes if _hash_of(note) == hashes[note.name]},
+            **{note.name: note for note in huge if note.name in self._earlier.notes},
+        }
 
     def _summary(
         self, skipped: str | None, new: int = 0, copying: Copying | None = None, is_first: bool = False

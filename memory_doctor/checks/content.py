@@ -84,7 +84,7 @@ def check_reach(tree: NoteTree) -> Iterator[Problem]:
 def check_access(notes: Sequence[Note], owner: int | None) -> Iterator[Problem]:
     for note in notes:
         if note.errno == errno.EFBIG:
-            message = f"This note is over {limits.NOTE_BYTES >> 20} MiB, so it was not read."
+            message = f"This note is over {limits.NOTE_BYTES >> 20} MiB, so it is neither checked nor copied."
             yield Problem(SCAN_LIMIT, message, note.path)
         elif note.errno:
             yield unreadable("note", note.path, note.errno)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from memory_doctor import limits
 from memory_doctor.checks.losses import count_of, kind_of
 from memory_doctor.commands import PROGRAM, agent_option
 from memory_doctor.core.agent import Agent
@@ -64,6 +65,16 @@ UNAVAILABLE = declare(
 )
 LOSS_CODES = {"missing": NOTE_MISSING, "shrunk": SHRUNK, "lines": LINES_LOST}
 
+# Two causes of `history.unprotected` that more room would not cure. The store keeps them in these words.
+LIES_OUTSIDE = "it lies or leads outside the agent's own folders"
+TOO_LARGE = f"it is over {limits.NOTE_BYTES >> 20} MiB"
+_UNPROTECTED_BY_CAUSE = {
+    LIES_OUTSIDE: UNPROTECTED.as_info().advising(
+        "Keep the file under version control, or put its text in the agent's own folders."
+    ),
+    TOO_LARGE: UNPROTECTED.advising("Split the file, then run `memory-doctor snapshot`."),
+}
+
 # For how long a loss is a warning. After that it is information.
 LOSS_SECONDS = 30 * 24 * 3600
 _LONGEST_STEM_BYTES = 200
@@ -109,7 +120,7 @@ class Reporter:
 
     def unprotected(self, name: str, cause: str) -> Problem:
         message = f"No copy of this file's present text is kept: {cause.rstrip('.')}."
-        return Problem(UNPROTECTED, message, self._path(name))
+        return Problem(_UNPROTECTED_BY_CAUSE.get(cause, UNPROTECTED), message, self._path(name))
 
     def kept_keys(self, name: str, count: int) -> Problem:
         path = self._path(name)

@@ -1,10 +1,12 @@
 """An agent's files as they are now, beside what the last snapshot recorded of them."""
 
+import errno
 import os
 import struct
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from memory_doctor import limits
 from memory_doctor.core.baseline import Earlier, EarlierNote
@@ -72,7 +74,8 @@ class Present:
         entry = self._visit.disk.look(path)
         if entry.is_file and (version.role == "instructions" or version.name.startswith("../")):
             return False
-        return not entry.is_missing and not entry.is_directory
+        leads_nowhere = entry.is_link and entry.errno == errno.ENOENT
+        return not (entry.is_missing or entry.is_directory or leads_nowhere)
 
     def is_out_of_view(self, version: EarlierNote) -> bool:
         """Whether the file is no source this time, though nothing shows that it was deleted.
@@ -86,7 +89,7 @@ class Present:
             return True
         if version.name.startswith("../"):
             roots = [root for root in self._visit.agent.roots if is_within(path, str(root))]
-            return not disk.names_or_none(roots[-1] if roots else os.path.dirname(path))
+            return not disk.look(Path(roots[-1] if roots else os.path.dirname(path))).is_directory
         if memory and memory.is_complete:
             return False
         return version.role != "instructions" or not disk.names_or_none(self._visit.agent.workspace)

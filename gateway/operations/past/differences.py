@@ -8,6 +8,7 @@ from itertools import chain
 
 from gateway.installation import Installation
 from gateway.models.changes import AtTime, AtVersion, Comparison, Difference, Files, Point, Recorded
+from gateway.operations.copying import target_nearby
 from gateway.operations.past import states
 from gateway.operations.past.files import covers, path_of
 from gateway.operations.past.states import State
@@ -91,8 +92,11 @@ class _Comparer:
         return None if data is None else hashlib.sha256(data).hexdigest()
 
     def _read(self, name: str, *, follow: bool = False) -> bytes | None:
+        path = str(path_of(self._agent, name))
         try:
-            return self._disk.read(path_of(self._agent, name), limit=limits.NOTE_BYTES, follow=follow)
+            return self._disk.read(
+                target_nearby(self._agent, path) or path, limit=limits.NOTE_BYTES, follow=follow
+            )
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
 
