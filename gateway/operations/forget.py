@@ -89,7 +89,7 @@ def _changing_versions(installation: Installation, note: Path) -> Iterator[tuple
     manifests, paths = Manifests(installation.state_dir), set(_spellings(note))
     with installation.database.writing() as connection:
         manifests.catch_up_all(connection, time.time())
-        files = erasure.files_at(connection, paths)
+        files = erasure.files_at(connection, paths | _links_to(connection, paths))
     keys = sorted({file.agent_key for file in files} - {""})
     with ExitStack() as stack:
         for key in keys:
@@ -99,6 +99,12 @@ def _changing_versions(installation: Installation, note: Path) -> Iterator[tuple
         snapshots.revise_all(connection)
         for key in keys:
             manifests.rewrite(connection, key)
+
+
+def _links_to(connection: Transaction, paths: set[str]) -> set[str]:
+    """Find the recorded links to this file. Its text is kept under their names."""
+    links = filter(os.path.islink, erasure.present_paths(connection))
+    return {link for link in links if os.path.realpath(link) in paths}
 
 
 def _spellings(note: Path) -> tuple[str, str]:

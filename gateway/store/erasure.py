@@ -38,6 +38,12 @@ def files_at(connection: sqlite3.Connection, paths: set[str]) -> set[File]:
     return found
 
 
+def present_paths(connection: sqlite3.Connection) -> list[str]:
+    """List the files of all agents that existed at their last snapshots."""
+    rows = connection.execute("SELECT workspace, notes.name FROM notes JOIN agents USING (agent_key)")
+    return [os.path.normpath(os.path.join(*map(os.fsdecode, row))) for row in rows]
+
+
 def _former_names(connection: sqlite3.Connection, file: File) -> list[File]:
     """List the removed names whose last text this file began with."""
     rows = connection.execute(

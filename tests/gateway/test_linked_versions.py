@@ -58,3 +58,12 @@ def test_a_projects_only_file_and_one_above_it_are_missed(home):
     own.unlink()
     above.unlink()
     assert list(codes(claude).values()) == ["history.note_missing"] * 2
+
+
+def test_forgetting_a_file_erases_what_is_kept_under_a_link_to_it(home):
+    claude = Claude(home)
+    target = home.write(claude.project / "AGENTS.md", facts("private plans"))
+    (claude.project / "CLAUDE.md").symlink_to("AGENTS.md")
+    snapshot(home)
+    assert "Erased 1 copy" in home.run("forget", str(target), "--yes").stdout
+    assert not any("private" in copy.read_text() for copy in (home.service().state_dir / "copies").iterdir())
