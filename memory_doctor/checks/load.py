@@ -10,18 +10,31 @@ from memory_doctor.models.inventory import SourceUnit
 from memory_doctor.scan.notes import Note
 from memory_doctor.text import counted
 
+
+def is_cut(problem: Problem) -> bool:
+    """Whether the host is known to cut the file, and does not merely do so for some models."""
+    return problem.line is not None
+
+
+def is_oversized_index(problem: Problem) -> bool:
+    return Path(problem.path or "").name == "MEMORY.md" and problem.message.endswith(" MiB.")
+
+
 TRUNCATED = declare(
     "load.truncated",
     "error",
     "Part of a file never reaches the prompt, because the host cuts it at a limit. "
     "The line given is the first that is not wholly loaded.",
-    "Move detail into other notes until the file fits, or raise the limit where the host has a setting.",
+    "`memory-doctor fix` moves the oldest parts to a note and leaves a pointer. Or raise the limit, where "
+    "the host has a setting.",
+    curable=lambda problem: is_cut(problem) and Path(problem.path).name != "memory_summary.md",
 )
 STORE_FULL = declare(
     "load.store_full",
     "error",
     "A memory store is over its limit. The host still loads it, but refuses every new save.",
-    "Merge or remove entries, or raise the limit in the host's settings.",
+    "`memory-doctor fix` archives the oldest entries. Or raise the limit in the host's settings.",
+    curable=True,
 )
 NEAR_LIMIT = declare(
     "load.near_limit",
@@ -34,9 +47,9 @@ REFUSED = declare(
     "error",
     "The host will not load this file at all: it is a link that the host rejects, a hard link, too large, "
     "or not valid UTF-8.",
-    "Put a plain file of a size that the host accepts in its place. For one that is not UTF-8, run "
-    "`memory-doctor fix --encoding NAME`.",
-    curable=lambda problem: "not valid UTF-8" in problem.message,
+    "Put a plain file of a size that the host accepts in its place. `memory-doctor fix` shortens a MEMORY.md "
+    "that is too large. For a file that is not UTF-8, run `memory-doctor fix --encoding NAME`.",
+    curable=lambda problem: "not valid UTF-8" in problem.message or is_oversized_index(problem),
 )
 SHADOWED = declare(
     "load.shadowed",
@@ -92,7 +105,8 @@ NO_ROOM = declare(
     "load.no_room",
     "warn",
     "A store is within its limit, but has no room for an entry as long as its shortest, so saves fail.",
-    "Merge or remove entries, or raise the limit in the host's settings.",
+    "`memory-doctor fix` archives the oldest entries. Or raise the limit in the host's settings.",
+    curable=True,
 )
 
 STRANDED_NEARBY = "This agent's notes are stranded in another folder. Empty scaffolding would hide that."

@@ -47,6 +47,8 @@ class Load:
     lost_from: int | None = None
     # Why the host will not load the file at all, such as "it is a hard link".
     refusal: str | None = None
+    # Where `limit` is what earlier files leave of a shared budget: the limit that would hold without them.
+    own_limit: int | None = None
 
     @property
     def is_over(self) -> bool:

@@ -127,11 +127,28 @@ def headings(data: bytes) -> Iterator[tuple[int, str]]:
                 yield lines.at(span.start), source
 
 
-def _events(data: bytes) -> Iterator[tuple[dict[str, Any], Span]]:
+def top_blocks(data: bytes) -> Iterator[Span]:
+    """Each outermost block with its tag as `target`. A list is given as its items."""
+    open_tags: list[str] = []
+    for event, where in _parse(data):
+        kind, tag = (event, event) if isinstance(event, str) else next(iter(event.items()))
+        if kind == "End":
+            open_tags.pop()
+        elif kind in ("Start", "Rule"):
+            name = tag if isinstance(tag, str) else next(iter(tag))
+            if name != "List" and open_tags in ([], ["List"]):
+                yield Span(where["start"], where["end"], name)
+            open_tags += [name] if kind == "Start" else []
+
+
+def _parse(data: bytes) -> Iterable[tuple[Any, Any]]:
     # Three line breaks stand in for a BOM, so that the first line parses and the offsets hold.
     text = (b"\n\n\n" + data[3:] if data.startswith(b"\xef\xbb\xbf") else data).decode()
-    events: Iterable[tuple[Any, Any]] = pyromark.events_with_range(text, options=PARSER_OPTIONS)
-    for event, where in events:
+    return pyromark.events_with_range(text, options=PARSER_OPTIONS)
+
+
+def _events(data: bytes) -> Iterator[tuple[dict[str, Any], Span]]:
+    for event, where in _parse(data):
         if isinstance(event, dict) and "Text" not in event and "End" not in event:
             yield event, Span(where["start"], where["end"])
 

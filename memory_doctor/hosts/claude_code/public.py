@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from memory_doctor.core.agent import Agent
 from memory_doctor.examine.visit import Visit
-from memory_doctor.hosts.claude_code.agents import RULES_FOLDER, config_folder
+from memory_doctor.hosts.claude_code.agents import RULES_FOLDER, ClaudeAgent, config_folder
+from memory_doctor.hosts.claude_code.body import MOST_BYTES
+from memory_doctor.hosts.claude_code.index_load import read_index
 from memory_doctor.hosts.claude_code.instructions import files_in_rules
 from memory_doctor.hosts.claude_code.settings import project_settings, settings_in_force, user_settings
 
@@ -33,3 +36,16 @@ def events_hooked_to(visit: Visit, program: str, project: Path | None) -> set[st
         if isinstance(hooks, dict):
             events.update(event for event, each in hooks.items() if program in str(each).lower())
     return events
+
+
+def loads_index_verbatim(agent: Agent) -> bool:
+    """Whether the frontmatter and comments of this agent's index count against its limits."""
+    return isinstance(agent, ClaudeAgent) and agent.role == "subagent"
+
+
+def index_fits(agent: Agent, data: bytes, share: float) -> bool:
+    """Whether an index would take no more than this share of any of its limits."""
+    if len(data) > share * MOST_BYTES:
+        return False
+    load = read_index(Path("MEMORY.md"), data.decode(), verbatim=loads_index_verbatim(agent)).load
+    return load.size <= share * load.limit

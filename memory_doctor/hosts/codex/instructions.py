@@ -1,6 +1,7 @@
 """The instruction files that Codex picks: one for the user, and one in each folder of a project's chain."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.checks.load import DISABLED, IGNORED
@@ -87,6 +88,7 @@ def _measure(visit: Visit, note: Note, room: int, budget: int) -> tuple[Source, 
     data = note_bytes(visit.disk, note)
     limit_name = _BUDGET if room == budget else f"what the files above it leave of {_BUDGET}, {budget:,}"
     load = keeping_head(Path(note.path), data, room, limit_name)
+    load = replace(load, own_limit=budget if room < budget else None)
     if room == 0 and load.lost_lines:
         detail = f"the files above it use up {_BUDGET}"
         return Source(note.path, "instructions", "never", "refused", note, load, detail), 0

@@ -81,9 +81,12 @@ def _unmeasured(budget: Budget, entry: Entry, remaining: int) -> Load:
     limits = [(budget.per_file, "bootstrapMaxChars")]
     if budget.release.caps_user_file and entry.path.name == "USER.md":
         limits.append((_USER_FILE_LIMIT, "the fixed limit for USER.md"))
+    own = min(limit for limit, _ in limits)
     limits.append((remaining, f"what earlier files leave of bootstrapTotalMaxChars, {budget.total:,}"))
     limit, name = min(limits, key=lambda each: each[0])
-    return Load(entry.path, "utf16", 0, limit, 0, name, budget.assumed)
+    return Load(
+        entry.path, "utf16", 0, limit, 0, name, budget.assumed, own_limit=own if limit < own else None
+    )
 
 
 def _refusal(visit: Visit, release: Release, entry: Entry) -> str | None:

@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 
+from memory_doctor.core.source import Load
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.config import BadConfig, read_config
 from memory_doctor.hosts.openclaw.installs import find_installs
 from memory_doctor.hosts.openclaw.releases import OPENCLAW
+from memory_doctor.hosts.openclaw.roster import ClawAgent
+from memory_doctor.scan.units import JS_WHITESPACE, utf16_length
 
 
 def is_hook_enabled(visit: Visit, name: str) -> bool:
@@ -25,3 +28,21 @@ def is_hook_enabled(visit: Visit, name: str) -> bool:
             if is_enabled and any(visit.disk.look(folder / name).target for folder in folders):
                 return True
     return False
+
+
+def prompt_length(data: bytes) -> int:
+    """What a prompt file with these bytes counts against the limits."""
+    return utf16_length(data.decode().rstrip(JS_WHITESPACE))
+
+
+def limit_setting(visit: Visit, load: Load) -> tuple[str, str] | None:
+    """The key that sets a prompt file's limit and the name of its file, or None for a fixed limit."""
+    agent = visit.agent
+    key = next(
+        (key for key in ("bootstrapMaxChars", "bootstrapTotalMaxChars") if key in load.limit_name), None
+    )
+    if key is None or not isinstance(agent, ClawAgent):
+        return None
+    own = " (or the same key in the agent's own entry)" if agent.release.has_limits_per_agent else ""
+    file = visit.namer.name(agent.install.config) if agent.install else f"{agent.kind}.json"
+    return f"agents.defaults.{key}{own}", file

@@ -1,0 +1,127 @@
+"""The note that takes what is moved out of a file, under copies of the headings that it stood under."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import count, pairwise
+from pathlib import Path
+
+from memory_doctor.cures.document import Document
+from memory_doctor.cures.overflow.outline import Block, outline
+from memory_doctor.cures.overflow.room import Room
+from memory_doctor.cures.plan import FileChange, Patient
+from memory_doctor.scan import markdown
+from memory_doctor.scan.targets import is_local
+
+_Path = tuple[str, ...]
+_DESTINATION = re.compile(rb"\]\(\s*<?")
+_DEFINED = re.compile(r"\A( {0,3}\[[^\]^]+\]:\s*<?)(\S+)")
+
+
+def opening_line(name: str) -> str:
+    """The sentence by which the archive of the file with this name is known."""
+    return f"Moved here from {name}, word for word, to keep that file within its size limit."
+
+
+def find_archive(patient: Patient, document: Document, folder: Path) -> tuple[Path, Document | None]:
+    """The file's archive in this folder, with its text if an earlier cure made it.
+
+    A note of the user's own that has the name is passed over.
+    """
+    stem = re.sub(r"\W+", "-", document.path.stem.lower()).strip("-")
+    for number in count(1):
+        path = folder / f"{stem}-archive{f'-{number}' if number > 1 else ''}.md"
+        if not patient.exists(path):
+            break
+        if opening_line(document.path.name).encode() in patient.read(path):
+            return path, patient.document(path)
+    return path, None
+
+
+def archived(
+    room: Room, document: Document, path: Path, existing: Document | None, moved: Sequence[Block]
+) -> FileChange:
+    """The change that puts these blocks in the archive, each at the end of its section."""
+    held = outline(existing.lines if existing else _new_archive(room, path))
+    ends = {_path_of(block): block for block in held}
+    added: dict[Block, list[Block]] = {}
+    rest: list[Block] = []
+    for block in moved:
+        end = ends.get(_path_of(block))
+        if end is None:
+            rest.append(block)
+        elif not block.opens_section:
+            added.setdefault(end, []).append(block)
+    prefix = os.path.relpath(room.path.parent, path.parent)
+    blocks = [each for block in held for each in (block, *_relinked(added.get(block, ()), prefix))]
+    blocks += _relinked(_under_headings(rest, _path_of(held[-1])), prefix)
+    lines = spaced(blocks)
+    return existing.change(lines) if existing else document.new_file(path, lines)
+
+
+def spaced(blocks: Iterable[Block]) -> list[str]:
+    """The blocks' lines, with a blank line between any two but the rows of a list, and none at the end."""
+    lines: list[str] = []
+    previous = None
+    for block in blocks:
+        is_list = previous and previous.kind in ("row", "heading", "label") and block.kind == "row"
+        if previous and not previous.is_spaced and not is_list:
+            lines.append("")
+        lines += block.lines
+        previous = block
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return lines
+
+
+def _new_archive(room: Room, path: Path) -> list[str]:
+    name = room.path.name
+    header = [
+        "---",
+        f"name: {path.stem}",
+        f"description: Older entries of {name}, for topics that the index itself does not cover",
+        "metadata:",
+        "  type: reference",
+        "---",
+        "",
+    ]
+    return [*(header if room.archive_needs_front_matter else ()), opening_line(name), ""]
+
+
+def _path_of(block: Block) -> _Path:
+    return tuple(each.text for each in block.section)
+
+
+def _under_headings(blocks: Sequence[Block], current: _Path) -> list[Block]:
+    """The blocks, each after those of its headings that are not open already."""
+    placed: list[Block] = []
+    for block in blocks:
+        path = _path_of(block)
+        placed += [each for depth, each in enumerate(block.section, 1) if path[:depth] != current[:depth]]
+        placed += [] if block.opens_section else [block]
+        current = path
+    return placed
+
+
+def _relinked(blocks: Iterable[Block], prefix: str) -> list[Block]:
+    """The blocks, with their relative links starting at `prefix`, so that they lead where they did."""
+    if prefix == ".":
+        return list(blocks)
+    return [Block(block.kind, _with_prefix(block, f"{prefix}/")) for block in blocks]
+
+
+def _with_prefix(block: Block, prefix: str) -> list[str]:
+    if block.kind == "definition" and (found := _DEFINED.match(block.lines[0])) and _is_relative(found[2]):
+        return [found[1] + prefix + block.lines[0][found.end(1) :], *block.lines[1:]]
+    data = "\n".join(block.lines).encode()
+    places = set()
+    for link in markdown.links(data):
+        openings = list(_DESTINATION.finditer(data, link.start, link.end))
+        places |= {openings[-1].end()} if openings and _is_relative(link.target) else set()
+    edges = [0, *sorted(places), len(data)]
+    parts = (data[start:end].decode() for start, end in pairwise(edges))
+    return prefix.join(parts).split("\n")
+
+
+def _is_relative(target: str) -> bool:
+    return is_local(target) and not target.startswith(("/", "~"))

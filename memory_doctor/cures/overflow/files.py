@@ -1,0 +1,30 @@
+"""Cures a file that the host cuts, or refuses for its size."""
+
+from collections.abc import Sequence
+
+from memory_doctor.checks.load import REFUSED, TRUNCATED, is_cut, is_oversized_index
+from memory_doctor.core.problem import Problem
+from memory_doctor.cures.overflow.budgets import other_way, rooms_for
+from memory_doctor.cures.overflow.moving import move_overflow
+from memory_doctor.cures.plan import Cure, Patient
+from memory_doctor.cures.registry import cure_for
+from memory_doctor.text import counted
+
+
+@cure_for(TRUNCATED, applies=is_cut)
+@cure_for(REFUSED, applies=is_oversized_index)
+def move_to_archive(patient: Patient, problems: Sequence[Problem]) -> Cure:
+    source = patient.source(problems[0].path or "")
+    assert source and source.load
+    rooms = rooms_for(patient, source, source.load)
+    moves = [move_overflow(patient, room) for room in rooms]
+    changes = tuple(change for move in moves for change in move.changes)
+    what = " and ".join(
+        f"{counted(move.lines, 'line')} of {patient.name(room.path)} to {patient.name(move.archive)}"
+        for room, move in zip(rooms, moves, strict=True)
+    )
+    description = f"Move {what} and leave a pointer, so that {patient.name(source.path)} loads whole"
+    if not any(room.holds_instructions for room in rooms):
+        return Cure("safe", f"{description}.", changes)
+    description += "; what moves stops applying unless the agent follows the pointer."
+    return Cure("review", description, changes, other_way(patient, source.load))
