@@ -182,8 +182,24 @@ def _with_former_homes(
     ]
 
 
-def _is_carried_over(old: Path, new: Path | None, disk: Disk) -> bool:
-    return new is not None and disk.names_or_none(old) <= disk.names_or_none(new)
+def _is_carried_over(old: Agent, successor: Path | None, agents: Sequence[Agent], disk: Disk) -> bool:
+    """Whether its notes all have namesakes in its successor, or in a live store that has copies of most."""
+    if successor is None and (old.live or not old.secondary):
+        return False
+    names = {name for name in disk.names_or_none(old.workspace) if name.endswith(".md")}
+    if successor:
+        return names <= disk.names_or_none(successor)
+
+    def sizes(folder: Path, among: Iterable[str]) -> list[int]:
+        return [found.size for name in among if (found := disk.look(folder / name).target)]
+
+    def has_copies(new: Path) -> bool:
+        if not names <= (present := disk.names_or_none(new)):
+            return False
+        wanted, held = sizes(old.workspace, names - {"MEMORY.md"} or names), set(sizes(new, present))
+        return 2 * sum(size in held for size in wanted) > len(wanted)
+
+    return bool(names) and any(has_copies(a.workspace) for a in agents if a.live and a.kind == old.kind)
 
 
 def _with_surroundings(agents: list[Agent], disk: Disk) -> list[Agent]:
@@ -206,7 +222,7 @@ def _with_surroundings(agents: list[Agent], disk: Disk) -> list[Agent]:
                 id=printable(agent.id),
                 name=shown(agent.name or agent.id),
                 real_workspace=real,
-                carried_over=_is_carried_over(agent.workspace, successors.get(agent.workspace), disk),
+                carried_over=_is_carried_over(agent, successors.get(agent.workspace), agents, disk),
                 neighbours=neighbours,
                 transcripts=tuple(sorted({*agent.transcripts, *transcripts})),
             )

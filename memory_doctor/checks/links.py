@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from memory_doctor.core.code import declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
+from memory_doctor.scan.namesakes import Namesakes
 from memory_doctor.scan.references import link_key
 from memory_doctor.scan.secrets import mask_secrets
 from memory_doctor.scan.targets import Link
@@ -18,13 +19,16 @@ LINK_DEAD = declare(
     "warn",
     "A Markdown link in MEMORY.md, or an import in CLAUDE.md, leads to no file. The agent is told of "
     "something that it cannot open.",
-    "Correct the link, or remove it if the file is gone for good.",
+    "Correct the link, or remove it if the file is gone for good. `memory-doctor fix` mends one that "
+    "can mean only one file, and offers to drop an index row that is nothing more.",
+    curable=lambda problem: problem.meant is not None or problem.is_spare_row,
 )
 WIKILINK_DEAD = declare(
     "content.wikilink_dead",
     "info",
     "A [[wiki-link]] matches no note's file name or frontmatter name. It may be a note not yet written.",
-    "Correct it if it is a slip, or write the note.",
+    "Correct it, or write the note. `memory-doctor fix` mends one that can mean only one note.",
+    curable=lambda problem: problem.meant is not None,
 )
 
 _MOST_DIFFERENT_CHARACTERS = 2
@@ -48,7 +52,7 @@ def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Prob
     """Report wiki-links that match neither a note nor one of the files in `other_names`."""
     known = memory.by_link_key
     others = set(map(link_key, other_names))
-    neighbours = None
+    neighbours, namesakes = None, Namesakes(memory.tree.notes)
     for note in memory.tree.notes:
         if note.facts is None:
             continue
@@ -61,7 +65,9 @@ def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Prob
                 name = references.spellings[number]
                 is_shown = len(name) <= _LONGEST_WIKILINK and _is_plain(name)
                 message = f"A wiki-link {f'to {name}' if is_shown else 'on this line'} matches no note.{hint}"
-                yield Problem(WIKILINK_DEAD, message, note.path, line, key=key)
+                close = namesakes.close_to(key)
+                meant = Path(close[0].path) if len(close) == 1 and close[0].path != note.path else None
+                yield Problem(WIKILINK_DEAD, message, note.path, line, key=key, meant=meant)
 
 
 def _file_name(target: str) -> str | None:

@@ -55,7 +55,8 @@ SHADOWED = declare(
     "load.shadowed",
     "warn",
     "A lowercase memory.md holds text, but the host does not put it in the prompt.",
-    "Merge its text into MEMORY.md. Where there is no MEMORY.md, the proposed repair creates it as a copy.",
+    "Run `memory-doctor fix`, which copies to MEMORY.md the text that it lacks.",
+    curable=True,
 )
 DISABLED = declare(
     "load.disabled",
@@ -69,14 +70,16 @@ STRANDED = declare(
     "warn",
     "This agent's memory is empty or only blank templates, while notes that no other agent owns "
     "sit where its memory used to be.",
-    "Point the host back at the old folder, or copy the notes over with the proposed repairs.",
+    "Point the host back at the old folder, or copy the notes over with `memory-doctor fix`.",
+    curable=lambda problem: problem.code.severity != "info",
 )
 LEFT_BEHIND = declare(
     "load.left_behind",
     "warn",
     "The agent has notes, but its MEMORY.md is a blank template, while a filled one sits where its memory "
-    "used to be. A repair replaces no file, so it cannot bring that one over.",
-    "Copy the old MEMORY.md's text into the new one.",
+    "used to be.",
+    "Run `memory-doctor fix`, which copies the old MEMORY.md's text into the new one.",
+    curable=True,
 )
 
 # How the key of a problem begins whose cause is an invisible character.
@@ -94,12 +97,14 @@ IGNORED = declare(
     "A file with text lies where it is meant to load, and never does: another file hides it, it is misnamed "
     "or in the wrong folder, or its import is cut or not approved. It is info where that is a common choice.",
     "Remove the cause that the finding names, or move the text into a file that loads.",
+    curable=lambda problem: problem.meant is not None,
 )
 SPLIT = declare(
     "load.split",
     "warn",
     "One project has notes in two stores, and the host loads only one of them.",
-    "Copy the notes into the store that loads, and add their rows to its MEMORY.md.",
+    "Run `memory-doctor fix`, which copies the notes into the store that loads and merges the two indexes.",
+    curable=True,
 )
 NO_ROOM = declare(
     "load.no_room",
@@ -145,7 +150,7 @@ def check_shadowed(lowercase: Note, upper_exists: bool, copy: Copier) -> Iterato
     target = Path(lowercase.path).with_name("MEMORY.md")
     creations = () if upper_exists else (_copy_to(target, lowercase, copy, "memory.md"),)
     message = "memory.md holds text that never reaches the prompt: the host loads only MEMORY.md."
-    yield Problem(SHADOWED, message, lowercase.path, creations=creations)
+    yield Problem(SHADOWED, message, lowercase.path, creations=creations, meant=target)
 
 
 def stranded(

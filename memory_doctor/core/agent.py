@@ -32,7 +32,7 @@ class Agent:
     # Filled in by discovery: the real workspace, and those of the other live agents.
     real_workspace: str = ""
     neighbours: frozenset[str] = field(default=frozenset(), repr=False)
-    # Also from discovery: whether this is a live agent's former home, and all its files have namesakes there.
+    # Also from discovery: whether this store is out of use, and a live agent has taken over its notes.
     carried_over: bool = False
     # What people call it, such as its project's folder. Discovery puts the id here if the host gives none.
     name: str = ""

@@ -56,3 +56,9 @@ class Problem:
     quote: Callable[[], str] | None = field(default=None, repr=False, compare=False)
     # Each path and line, for a fault that is in several places.
     places: tuple[tuple[Path | str, int | None], ...] = ()
+    # Where a link or import was evidently meant to lead, or where this file's text belongs.
+    meant: Path | None = None
+    # For an import that fails, the text after its `@`. It is never shown.
+    written: str | None = field(default=None, repr=False)
+    # True for a dead link whose line is an index row and nothing more.
+    is_spare_row: bool = False

@@ -30,6 +30,8 @@ class Cure:
     erases_keys: bool = False
     # Whether it knowingly leaves a part of the fault, and so the finding. `afterwards` says which part.
     is_partial: bool = False
+    # True where text is copied in from elsewhere. The faults of content that it already had may stay.
+    inherits_faults: bool = False
 
 
 class NoCure(Exception):

@@ -98,7 +98,7 @@ class Trial:
             planned, now = self._follow_up(planned, now, due[0])
         if remain(before, now, group) and not planned.cure.is_partial:
             raise NoCure("The cure would not end this finding. Follow its advice by hand.")
-        if new := next((each for each in caused(before, now) if _is_serious(each)), None):
+        if new := next((each for each in caused(before, now) if _must_go(each, planned)), None):
             raise NoCure(f"The cure would cause {new.problem.code.name}: {shown(new.problem.message)}")
         return planned, now
 
@@ -107,7 +107,7 @@ class Trial:
         try:
             follow_up = self.propose(now, group)
         except NoCure as refusal:
-            if is_needed:
+            if any(_must_go(each, planned) for each in group):
                 raise NoCure(f"The cure would leave {code_of(group)}. {refusal}") from refusal
             return planned, now
         if not is_needed and follow_up.cure.safety == "review":
@@ -158,6 +158,7 @@ def _folded(planned: Planned, follow_up: Planned) -> Planned:
         _joined(first.afterwards, then.afterwards),
         first.erases_keys or then.erases_keys,
         first.is_partial,
+        first.inherits_faults,
     )
     return replace(planned, cure=cure, folders=(*planned.folders, *follow_up.folders))
 
@@ -183,6 +184,11 @@ def _identity(finding: Identified) -> Hashable:
 
 def _kind(finding: Identified) -> tuple[str, bool]:
     return finding.problem.code.name, _is_serious(finding)
+
+
+def _must_go(finding: Identified, planned: Planned) -> bool:
+    is_inherited = planned.cure.inherits_faults and finding.problem.code.area == "content"
+    return _is_serious(finding) and not is_inherited
 
 
 def _is_serious(finding: Identified) -> bool:

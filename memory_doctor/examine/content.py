@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from memory_doctor.checks import content, junk, links
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
+from memory_doctor.examine.dead_links import explain_dead_links
 from memory_doctor.examine.facts import Facts
 from memory_doctor.examine.steps import (
     NoScaffolding,
@@ -45,7 +46,7 @@ def examine_links(visit: Visit, facts: Facts, memory: Memory) -> Iterator[Outcom
             yield Skip(
                 "links out of the memory folder", "the folder that they would be relative to is not known"
             )
-        yield from links.dead_links(memory.index.path, judged)
+        yield from explain_dead_links(visit, memory, memory.index, judged)
     others = [*memory.tree.other_files, *memory.tree.links, *(n.name for n in facts.files_beside_notes)]
     yield from visit.disk.reuse(
         links.check_wikilinks,

@@ -10,12 +10,13 @@ from memory_doctor.checks.load import check_shadowed
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine.copies import copier
+from memory_doctor.examine.leftovers import is_held_by
 from memory_doctor.examine.steps import Checking, NoScaffolding, Outcome, Skip, Unread
 from memory_doctor.examine.visit import Visit
 from memory_doctor.models.inventory import MemoryRoot
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.entry import Entry
-from memory_doctor.scan.notes import Note, NoteTree, note_bytes, read_note, walk_notes
+from memory_doctor.scan.notes import Note, NoteTree, read_note, walk_notes
 from memory_doctor.scan.places import Place
 
 # Whether the host follows this link.
@@ -142,9 +143,11 @@ def check_index_exists(layout: FlatLayout) -> Iterator[Problem]:
         yield from checks.check_memory_file_exists(layout.index.place)
 
 
-def check_lowercase(visit: Visit, upper: MemoryFile, lower: MemoryFile) -> Iterator[Problem]:
-    """Report the text of a `memory.md` that the host leaves out, unless MEMORY.md holds it too."""
-    if lower.note and not (upper.note and _is_part_of(visit.disk, lower.note, upper.note)):
+def check_lowercase(visit: Visit, upper: MemoryFile, lower: MemoryFile, memory: Memory) -> Iterator[Problem]:
+    """Report the text of a `memory.md` that the host leaves out, unless other files hold it too."""
+    if lower.note and not (
+        upper.note and is_held_by(visit.disk, lower.note, [upper.note, *memory.tree.notes])
+    ):
         yield from check_shadowed(lower.note, upper.place.entry.exists, copier(visit.disk))
 
 
@@ -158,7 +161,3 @@ def files_beside(visit: Visit, wanted: Callable[[str], object]) -> list[Note]:
 def _protect_lowercase(upper: MemoryFile, lower: MemoryFile) -> Iterator[Outcome]:
     if lower.place.entry.exists and (lower.note is None or lower.note.is_filled):
         yield NoScaffolding("An empty MEMORY.md would hide the text in memory.md.", upper.place.path)
-
-
-def _is_part_of(disk: Disk, part: Note, whole: Note) -> bool:
-    return bool(part.facts and whole.facts) and note_bytes(disk, part).strip() in note_bytes(disk, whole)

@@ -1,12 +1,13 @@
 """Tells which notes of an old store have not been carried over to the one that loads."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from memory_doctor.scan.disk import Disk
+from memory_doctor.scan.index_rows import parse_row
 from memory_doctor.scan.markdown import body_of
-from memory_doctor.scan.notes import Note, note_text
+from memory_doctor.scan.notes import Note, note_bytes, note_text
 from memory_doctor.scan.references import fold, gather_references
 from memory_doctor.scan.templates import holds_only_templates
 
@@ -30,14 +31,35 @@ def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[No
         lines = _lines(disk, note)
         if note.name == "MEMORY.md":
             # A row that points to a note is judged with that note, since a merge may well reword it.
-            lines = {
-                line for line in lines if old_stems.isdisjoint(gather_references(line.encode()).mentions)
-            }
+            lines = {line for line in lines if not _points_to_a_note(line, old_stems)}
         namesake = namesakes.get(note.name)
         was_edited = namesake is not None and namesake.stat.mtime_ns >= note.stat.mtime_ns
         return len(lines - new_lines()) <= (len(lines) // 2 if was_edited else 0)
 
     return [note for note in old if note.is_filled and not is_carried_over(note)]
+
+
+def lines_in(disk: Disk, notes: Iterable[Note]) -> set[str]:
+    """The distinct lines below these notes' frontmatter, without outer blanks."""
+    texts = (body_of(note_bytes(disk, note)).decode(errors="replace") for note in notes if note.facts)
+    return {line.strip() for text in texts for line in text.removeprefix("\ufeff").split("\n")} - {""}
+
+
+def is_held_by(disk: Disk, note: Note, holders: Iterable[Note]) -> bool:
+    """Whether each line of a note is in one of these others."""
+    left = lines_in(disk, [note])
+    for holder in holders:
+        if holder.path != note.path and note.facts and not (left := left - lines_in(disk, [holder])):
+            return True
+    return False
+
+
+def _points_to_a_note(line: str, stems: set[str]) -> bool:
+    """Whether a line mentions one of these notes, or is a row for one that is in neither store."""
+    row = parse_row(f"- {line}")
+    if row and row.is_only_a_pointer and row.name.endswith(".md") and "/" not in row.name:
+        return True
+    return not stems.isdisjoint(gather_references(line.encode()).mentions)
 
 
 def _lines(disk: Disk, note: Note) -> set[str]:

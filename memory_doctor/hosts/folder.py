@@ -66,7 +66,7 @@ def _examine_workspace(visit: Visit) -> Checking[layouts.Layout | None]:
     if not place.is_readable_directory:
         return None
     layout = yield from layouts.examine_layout(visit)
-    yield from layouts.check_lowercase(visit, layout.upper, layout.lower)
+    yield from layouts.check_lowercase(visit, layout.upper, layout.lower, layout.memory)
     return layout
 
 

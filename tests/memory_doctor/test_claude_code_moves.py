@@ -72,7 +72,9 @@ def test_two_equal_claims_settle_nothing(home, shop):
         started_in(home, home.write(f"code/{name}/ops/ship.sh").parents[1])
     diagnosis = home.diagnose("one")
     assert serious(diagnosis) == offers(diagnosis) == set()
-    assert f'former = "{shop.agent}"' in only(diagnosis, "load.stranded").advice
+    assert (
+        f"fix --agent {shop.agent} --new-home {diagnosis.agent.id}" in only(diagnosis, "load.stranded").advice
+    )
 
 
 @pytest.mark.parametrize("former", ["shop", "{agent}", "~/code/shop", "{memory}"])

@@ -11,6 +11,7 @@ from memory_doctor.core.source import Obstacle, Source
 from memory_doctor.examine.steps import Outcome, Skip
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code.body import swallowed, too_large
+from memory_doctor.hosts.claude_code.import_mending import file_spelt_otherwise
 from memory_doctor.hosts.claude_code.imports import Mention, is_importable
 from memory_doctor.hosts.claude_code.instruction_file import MOST_MENTIONS, contents_of, note_of
 from memory_doctor.hosts.claude_code.instruction_policy import APPROVAL, Policy
@@ -56,6 +57,8 @@ class Miss:
     # None where it is plainly meant so.
     advice: str | None = None
     is_common: bool = False
+    # The text after the `@` of an import that only its punctuation keeps from loading.
+    written: str | None = None
 
 
 class Loader:
@@ -133,7 +136,10 @@ class Loader:
             code = (IGNORED.as_info() if miss.is_common else IGNORED).advising(miss.advice)
             if at:
                 message = f"The import on this line does not load {path.name}: {miss.detail}."
-                self._complaints.append((real, Problem(code, message, *at, key=path.name)))
+                meant = path if miss.written else None
+                self._complaints.append(
+                    (real, Problem(code, message, *at, key=path.name, meant=meant, written=miss.written))
+                )
             else:
                 self._complaints.append(
                     (real, Problem(code, f"{path.name} is not loaded: {miss.detail}.", path))
@@ -230,7 +236,8 @@ class Loader:
                 detail = "the characters after the file's name become part of the path"
             advice = "Write the import as @./path, with a space or a line break on each side."
             is_common = not is_importable(meant) or (mention.form == "lookalike" and meant.suffix != ".md")
-            self.miss(meant, Miss("refused", detail, advice, is_common), origin, at)
+            written = None if is_common else mention.target
+            self.miss(meant, Miss("refused", detail, advice, is_common, written), origin, at)
         elif mention.form == "prose" and self._is_path(target, base):
             if meant := self._first_file(importer.parent, target):
                 detail = "the importing file is a link, and its imports start from the folder of its target"
@@ -239,7 +246,9 @@ class Loader:
             elif not origin.borrowed and not leads_somewhere(
                 self._disk, self._visit.environment, target, [base]
             ):
-                self.report(*dead_links(str(importer), [Link(target, mention.line)], "An import"))
+                (dead,) = dead_links(str(importer), [Link(target, mention.line)], "An import")
+                meant = file_spelt_otherwise(self._disk, self._visit.environment.expand(target, base))
+                self.report(replace(dead, meant=meant, written=target))
 
     def _first_file(self, base: Path, *targets: str) -> Path | None:
         paths = (self._visit.environment.expand(target, base) for target in targets if target)

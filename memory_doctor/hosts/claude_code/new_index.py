@@ -5,12 +5,17 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.hosts.claude_code.index_load import MOST_LINES, MOST_UNITS
-from memory_doctor.scan.notes import Note
+from memory_doctor.hosts.claude_code.topics import topic_files
+from memory_doctor.scan import markdown
+from memory_doctor.scan.disk import Disk
+from memory_doctor.scan.note_facts import readable_text
+from memory_doctor.scan.notes import Note, note_bytes
 from memory_doctor.scan.references import FrontMatter
 from memory_doctor.scan.secrets import mask_secrets
 from memory_doctor.scan.units import utf16_length
@@ -21,7 +26,8 @@ NO_INDEX = declare(
     "warn",
     "There are topic files but no MEMORY.md. Claude Code loads only that index, so the agent starts with "
     "nothing.",
-    "Create the index with the proposed repair. Where an empty MEMORY.md exists, fill it in.",
+    "Run `memory-doctor fix`, which writes the index from the topic files' frontmatter.",
+    curable=True,
 )
 
 # The new index leaves the agent room to add to it.
@@ -31,37 +37,57 @@ _SUMMARY_LENGTHS = (150, 80, 40, 0)
 _TITLE_LENGTH = 80
 
 
-def no_index(path: Path, topics: Sequence[Note], *, exists: bool) -> Problem:
+class Caption(NamedTuple):
+    """What a row says of its note, as Markdown in which keys are masked."""
+
+    title: str
+    summary: str
+
+
+def no_index(disk: Disk, path: Path, topics: Sequence[Note], *, exists: bool) -> Problem:
     state = "MEMORY.md is empty" if exists else "There is no MEMORY.md"
     message = f"{state}, so the agent is not told of its {counted(len(topics), 'topic file')}."
     if exists:
         return Problem(NO_INDEX, message, path)
-    content = Content.of(_index_text(topics).encode())
+    content = Content.of(index_text(disk, topics).encode())
     return Problem(
         NO_INDEX, message, path, creations=(Creation(path, "Create MEMORY.md as an index.", content),)
     )
 
 
-def _index_text(topics: Sequence[Note]) -> str:
+def index_text(disk: Disk, notes: Sequence[Note]) -> str:
+    """An index of the topic files among these notes, bar any whose name holds a key."""
+    topics = [note for note in topic_files(notes) if mask_secrets(note.name) == note.name]
     for length in _SUMMARY_LENGTHS if len(topics) <= _LINES else ():
-        text = "".join(f"- {_row(note, length)}\n" for note in topics)
+        text = "".join(f"- {_row(note, caption_of(disk, note, length))}\n" for note in topics)
         if utf16_length(text) <= _UNITS:
             return text
     return _packed(topics)
 
 
-def _row(note: Note, summary_length: int) -> str:
+def caption_of(disk: Disk, note: Note, summary_length: int = _SUMMARY_LENGTHS[0]) -> Caption:
+    """From the frontmatter. Without a name there, the title is the first heading, or else the file's name."""
     header = (note.facts and note.facts.references.front_matter) or FrontMatter(False)
-    title = _plain(header.name or Path(note.name).stem, _TITLE_LENGTH)
-    summary = _plain(header.description, summary_length)
-    return f"[{title}]({_destination(note.name)})" + (f" — {summary}" if summary else "")
+    title = header.name or _first_heading(disk, note) or Path(note.name).stem
+    return Caption(_plain(title, _TITLE_LENGTH), _plain(header.description, summary_length))
+
+
+def _first_heading(disk: Disk, note: Note) -> str:
+    body = markdown.body_of(readable_text(note_bytes(disk, note)).encode()) if note.facts else b""
+    return next((text.strip("# \t") for _, text in markdown.headings(body)), "")
+
+
+def _row(note: Note, caption: Caption) -> str:
+    return f"[{caption.title}]({link_destination(note.name)})" + (
+        f" — {caption.summary}" if caption.summary else ""
+    )
 
 
 def _packed(topics: Sequence[Note]) -> str:
     """Several names to a line, and where even that is too long, the newest files."""
     names, room = [], _UNITS - 2 * _LINES - 100
     for note in sorted(topics, key=lambda note: (-note.stat.mtime_ns, note.name)):
-        name = _destination(note.name)
+        name = link_destination(note.name)
         if (room := room - utf16_length(name) - 2) < 0:
             break
         names.append(name)
@@ -74,8 +100,11 @@ def _packed(topics: Sequence[Note]) -> str:
 
 
 def _plain(text: str, length: int) -> str:
-    return markdown_text(mask_secrets(text)[:length], keep="_#!|()&$~")
+    text = mask_secrets(text)
+    if len(text) > length:
+        text = re.sub(r" \S{0,20}\Z", "", text[:length])[: length - 1] + "…" if length else ""
+    return markdown_text(text, keep="_#!|()&$~")
 
 
-def _destination(name: str) -> str:
+def link_destination(name: str) -> str:
     return re.sub(r"[^\w./-]", lambda match: quote(os.fsencode(match[0])), name)

@@ -102,11 +102,11 @@ def _obstacle(visit: Visit, agent: ClaudeAgent) -> tuple[Obstacle, str] | None:
 def _check_index_exists(visit: Visit, memory: Memory, layout: layouts.FlatLayout) -> Iterator[Problem]:
     """Report a missing or blank MEMORY.md, by its cause where there is one."""
     (place, note), lower = layout.index, layouts.read_memory_file(visit, "memory.md")
-    yield from layouts.check_lowercase(visit, layout.index, lower)
+    yield from layouts.check_lowercase(visit, layout.index, lower, memory)
     is_blank = place.entry.is_missing or bool(note and not note.is_filled)
     found = topics.topic_files(memory.tree.notes) if is_blank else []
     if found and not (lower.note and lower.note.is_filled):
-        yield no_index(place.path, found, exists=place.entry.exists)
+        yield no_index(visit.disk, place.path, found, exists=place.entry.exists)
     else:
         yield from layouts.check_index_exists(layout)
 

@@ -1,11 +1,10 @@
 """Examines the memory folder, and looks for notes in folders that the host no longer loads."""
 
-import json
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 from memory_doctor.checks.load import IGNORED, STRANDED
+from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine import layouts
@@ -16,7 +15,7 @@ from memory_doctor.examine.steps import (
 )
 from memory_doctor.examine.stranded import check_split, examine_former_homes
 from memory_doctor.examine.visit import Visit
-from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent
+from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.subagents import check_definition
 from memory_doctor.scan.notes import walk_notes
 
@@ -25,7 +24,7 @@ PROJECT_GONE = declare(
     "info",
     "This memory belongs to a project folder that no longer exists. If the project moved, Claude Code has "
     "started a new, empty memory for its new path.",
-    "If the project moved, name this agent in the new project's `former` setting, or copy the notes over.",
+    "If the project moved, name its new folder with `memory-doctor fix --new-home`, which copies the notes.",
 )
 
 # The agent that took the store's place warns of the notes that it lacks, so one fault gives one warning.
@@ -52,7 +51,7 @@ def examine_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
         yield NoScaffolding(_OUT_OF_USE)
     if any(note.is_filled for note in notes):
         yield from check_definition(visit, agent)
-        if agent.superseded:
+        if agent.superseded and not agent.carried_over:
             yield Problem(_SUPERSEDED, f"These notes are never loaded: {agent.superseded}.", agent.workspace)
     else:
         yield from _check_possible_homes(agent)
@@ -63,11 +62,8 @@ def examine_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
 def check_project_gone(agent: ClaudeAgent) -> Iterator[Problem]:
     """Report the notes of a project that has gone, until the project that it became has them."""
     if agent.project_gone and not agent.carried_over:
-        advice = (
-            "If the project moved, start Claude Code once in its new folder, and put "
-            f"former = {_old_id(agent.workspace)} under [agents.NEW_NAME] in the doctor's settings. "
-            "The doctor will then offer to copy the notes."
-        )
+        command = _moving_command(agent.id, "NEW_FOLDER")
+        advice = f"If the project moved, copy the notes to its new memory with: {command}"
         message = "This memory's project folder no longer exists."
         yield Problem(PROJECT_GONE.advising(advice), message, agent.workspace)
 
@@ -78,18 +74,14 @@ def _check_possible_homes(agent: ClaudeAgent) -> Iterator[Outcome]:
         yield NoScaffolding(_MAY_BE_STRANDED)
     for folder, name, is_likely in agent.possible_homes:
         if is_likely:
-            advice = (
-                f"If this is the same project, put former = {_old_id(folder)} under "
-                f"[agents.{json.dumps(agent.name, ensure_ascii=False)}] in the doctor's settings, "
-                "and the doctor will offer to copy the notes. If it is not, there is nothing to do."
-            )
+            command = _moving_command(f"{agent.id.rpartition(':')[0]}:{folder.parent.name}", agent.id)
+            advice = f"Nothing, unless this is the same project. Then copy its notes with: {command}"
             message = f"This agent's memory is empty, while the project {name} has gone and left notes."
             yield Problem(STRANDED.as_info().advising(advice), message, folder)
 
 
-def _old_id(store: Path) -> str:
-    """The id of the agent of a store under a project's key, quoted for the settings."""
-    return json.dumps(f"{KIND}:{store.parent.name}", ensure_ascii=False)
+def _moving_command(old_id: str, new_home: str) -> Command:
+    return Command.of(PROGRAM, "fix", *agent_option(old_id), "--new-home", new_home)
 
 
 def _describe_store(agent: ClaudeAgent) -> str:

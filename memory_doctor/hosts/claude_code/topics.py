@@ -9,12 +9,14 @@ from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.scan.notes import Note
 from memory_doctor.scan.references import References, fold, gather_references, link_key
+from memory_doctor.scan.secrets import mask_secrets
 
 UNLISTED = declare(
     "content.unlisted",
     "warn",
     "Neither MEMORY.md nor a note that it leads to mentions this topic file, so the agent is unaware of it.",
-    "Add a line for it to MEMORY.md.",
+    "Run `memory-doctor fix`, which adds a row for it to MEMORY.md.",
+    curable=lambda problem: is_listable(problem),
 )
 FRONT_MATTER = declare(
     "content.frontmatter",
@@ -28,6 +30,12 @@ _DAILY_NOTE = re.compile(r"\d{4}-\d\d(?:-\d\d)?\b|readme\.md")
 _NAME_START = re.compile(r"(?<![A-Za-z0-9_-])")
 # An index may name a file without ".md": in backticks, or as a word that no sentence would hold.
 _BARE_NAME = re.compile(r"`([^`\n]{1,200})`|(?<![\w-])([^\W_]++(?:[_-][^\W_]++)++)")
+
+
+def is_listable(problem: Problem) -> bool:
+    """Whether a new row would do: the user has not commented one out, and the file's name holds no key."""
+    name = os.path.basename(str(problem.path))
+    return problem.code.severity != "info" and mask_secrets(name) == name
 
 
 def topic_files(notes: Sequence[Note]) -> list[Note]:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle, Source
+from memory_doctor.examine.leftovers import is_held_by
 from memory_doctor.examine.steps import Checking
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.codex.agents import FOR_OTHER_TOOLS, MISNAMED
 from memory_doctor.hosts.codex.config import OVERRIDE, USUAL
 from memory_doctor.hosts.codex.files import read_instructions
 from memory_doctor.scan.entry import Entry
-from memory_doctor.scan.notes import Note, note_text
+from memory_doctor.scan.notes import note_text
 
 
 class _Cause(NamedTuple):
@@ -50,9 +51,11 @@ def passed_over(
         sources.append(
             Source(str(entry.path), "instructions", "never", cause.reason, note, None, cause.detail)
         )
-        if not (note and chosen and chosen.note and _brings(visit, chosen.note, note)):
+        if not (note and chosen and chosen.note and is_held_by(visit.disk, note, [chosen.note])):
             code = (IGNORED.as_info() if cause.is_common_choice else IGNORED).advising(cause.advice)
-            yield Problem(code, f"{entry.path.name} never loads: {cause.detail}.", entry.path)
+            is_misplaced = note and cause.reason == "wrong place" and not cause.is_common_choice
+            meant = (Path(chosen.path) if chosen else folder / USUAL) if is_misplaced else None
+            yield Problem(code, f"{entry.path.name} never loads: {cause.detail}.", entry.path, meant=meant)
     return sources
 
 
@@ -96,12 +99,3 @@ def _hidden(visit: Visit, name: str, chosen: Source) -> _Cause:
 def _is_same_file(visit: Visit, entry: Entry, chosen: Source) -> bool:
     """Whether it is the chosen file: itself, through a link, or on a disk that ignores letter case."""
     return entry.target is not None and entry.target == visit.disk.look(chosen.path).target
-
-
-def _brings(visit: Visit, loaded: Note, other: Note) -> bool:
-    """Whether every line of the other file is in the loaded one too."""
-    return bool(loaded.facts and other.facts) and _lines(visit, other) <= _lines(visit, loaded)
-
-
-def _lines(visit: Visit, note: Note) -> set[str]:
-    return set(map(str.strip, note_text(visit.disk, note).removeprefix("\ufeff").splitlines())) - {""}

@@ -3,6 +3,7 @@
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
+from memory_doctor.examine.leftovers import is_held_by
 from memory_doctor.examine.steps import Checking
 from memory_doctor.examine.visit import Visit
 from memory_doctor.scan.notes import read_note
@@ -24,7 +25,10 @@ def examine_misplaced(visit: Visit) -> Checking[list[Source]]:
             if note := read_note(disk, entry, visit.agent.workspace):
                 detail = f"Hermes reads only {right}"
                 sources.append(Source.of(note, "note", "never", "wrong place", detail))
-                if note.is_filled:
+                meant = home / right if right == "SOUL.md" else None
+                loaded = read_note(disk, disk.look(meant), visit.agent.workspace) if meant else None
+                if note.is_filled and not (loaded and is_held_by(disk, note, [loaded])):
                     code = IGNORED.advising(f"Move its text into {right} in the profile's folder.")
-                    yield Problem(code, f"{entry.path.relative_to(home)} never loads: {detail}.", note.path)
+                    message = f"{entry.path.relative_to(home)} never loads: {detail}."
+                    yield Problem(code, message, note.path, meant=meant)
     return sources

@@ -111,5 +111,5 @@ def _loaded_memory_files(visit: Visit, agent: ClawAgent, layout: Layout) -> Chec
         return [upper] if same else [upper, lower]
     if rule == "fallback" and upper.place.entry.is_missing:
         return [lower]
-    yield from check_lowercase(visit, upper, lower)
+    yield from check_lowercase(visit, upper, lower, layout.memory)
     return [upper]

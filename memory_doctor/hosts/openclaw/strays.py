@@ -10,6 +10,7 @@ from memory_doctor.core.code import Code
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.examine.layouts import files_beside, read_memory_file
+from memory_doctor.examine.leftovers import is_held_by
 from memory_doctor.examine.steps import Checking
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.openclaw.config import text_of
@@ -49,15 +50,16 @@ def examine_strays(
     """
     strays = [*_in_the_workspace(visit, release, setup), *(_in_other_folders(visit, setup) if setup else ())]
     paths = reported | {note.path for note in loaded}
-    hashes = {note.facts.sha256 for note in loaded if note.facts}
     sources = {}
     for source, code in strays:
         if source.path in paths or source.path in sources:
             continue
         sources[source.path] = source
-        if code and (source.note is None or _says_something_new(visit, source.note, hashes)):
+        if code and (source.note is None or _says_something_new(visit, source.note, loaded)):
             message = f"{Path(source.path).name} never reaches the prompt: {source.detail}."
-            yield Problem(code, message, source.path)
+            proper = _misspellings(release).get(Path(source.path).name.lower())
+            meant = visit.agent.workspace / proper if proper and source.note else None
+            yield Problem(code, message, source.path, meant=meant)
     return list(sources.values())
 
 
@@ -119,10 +121,10 @@ def _other_folders(setup: Setup) -> Iterator[tuple[Path, str, set[str]]]:
         yield setup.install.state, "the host's state folder", names - {"AGENTS.md"}
 
 
-def _says_something_new(visit: Visit, note: Note, loaded_hashes: set[str]) -> bool:
+def _says_something_new(visit: Visit, note: Note, loaded: list[Note]) -> bool:
     if note.facts is None:
         return note.is_filled
-    if note.facts.sha256 in loaded_hashes or holds_only_templates(visit.disk, [note]):
+    if is_held_by(visit.disk, note, loaded) or holds_only_templates(visit.disk, [note]):
         return False
     text = "".join(note_text(visit.disk, note).removeprefix("\ufeff").split())
     return hashlib.sha256(text.encode()).hexdigest()[:16] not in _STOCK_TOOLS_FILES

@@ -1,0 +1,96 @@
+"""Mends a link or an import that means exactly one file, and drops index rows that lead nowhere."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from memory_doctor.checks.links import LINK_DEAD, WIKILINK_DEAD
+from memory_doctor.checks.load import IGNORED
+from memory_doctor.core.problem import Problem
+from memory_doctor.cures.document import Document
+from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient
+from memory_doctor.cures.registry import cure_for
+from memory_doctor.hosts.claude_code.public import link_destination, with_import_mended
+from memory_doctor.scan import markdown
+from memory_doctor.scan.references import link_key
+from memory_doctor.text import counted, printable
+
+
+def _is_an_import(problem: Problem) -> bool:
+    return problem.meant is not None and problem.written is not None
+
+
+@cure_for(LINK_DEAD, IGNORED, applies=_is_an_import)
+def mend_imports(patient: Patient, problems: Sequence[Problem]) -> Cure:
+    document = patient.document(str(problems[0].path))
+    mended: dict[int, list[str]] = {}
+    for problem in problems:
+        assert problem.line and problem.meant and problem.written
+        (line,) = mended.get(problem.line) or document.lines[problem.line - 1 : problem.line]
+        mended[problem.line] = [with_import_mended(line, problem.written, problem.meant)]
+    return _mended(patient, "import", problems, document.replace(mended))
+
+
+@cure_for(LINK_DEAD, applies=lambda problem: problem.meant is not None)
+def mend_links(patient: Patient, problems: Sequence[Problem]) -> Cure:
+    document = patient.document(str(problems[0].path))
+    names = {each.key: os.path.relpath(str(each.meant), document.path.parent) for each in problems}
+    return _mended(
+        patient, "link", problems, FileChange(document.path, document.data, relinked(document, names))
+    )
+
+
+@cure_for(LINK_DEAD, applies=lambda problem: problem.is_spare_row)
+def drop_dead_rows(patient: Patient, problems: Sequence[Problem]) -> Cure:
+    document = patient.document(str(problems[0].path))
+    return Cure(
+        "review",
+        f"{patient.name(document.path)} loses {counted(len(problems), 'row')} whose file does not exist.",
+        (document.replace({problem.line: [] for problem in problems if problem.line}),),
+        "If a row said something that is written nowhere else, put that in a note.",
+    )
+
+
+@cure_for(WIKILINK_DEAD, applies=lambda problem: problem.meant is not None)
+def mend_wikilinks(patient: Patient, problems: Sequence[Problem]) -> Cure:
+    document = patient.document(str(problems[0].path))
+    stems = {problem.key: problem.meant.stem for problem in problems if problem.meant}
+    data = document.data
+    for link in reversed(markdown.wikilinks(data)):
+        if stem := stems.get(link_key(link.target)):
+            mended = data[link.start : link.end].replace(link.target.encode(), os.fsencode(stem), 1)
+            data = data[: link.start] + mended + data[link.end :]
+    return _mended(patient, "wiki-link", problems, FileChange(document.path, document.data, data))
+
+
+def relinked(document: Document, names: dict[str, str]) -> bytes:
+    """The document with each of these link targets changed to its file name. A `#fragment` stays."""
+    data = document.data
+    edits: dict[tuple[int, int], bytes] = {}
+    for link in markdown.links(data):
+        if link.target in names:
+            old = link.target.partition("#")[0].encode()
+            new = link_destination(names[link.target]).encode()
+            edits |= {(start, start + len(old)): new for start in _places_of(old, link, document)}
+    for (start, end), new in sorted(edits.items(), reverse=True):
+        data = data[:start] + new + data[end:]
+    return data
+
+
+def _places_of(target: bytes, link: markdown.Span, document: Document) -> Iterable[int]:
+    """Where a link's target is written: in the link or its definition, and in a label that repeats it."""
+    data, spelt = document.data, re.escape(target)
+    inline = re.compile(rb"\]\(\s*<?(%b)" % spelt).search(data, link.start, link.end)
+    found = inline or re.search(rb"(?m)^ {0,3}\[[^\]\n]+\]:\s*<?(%b)(?![^\s>#])" % spelt, data)
+    if found is None:
+        raise NoCure(
+            f"A link in {printable(document.path.name)} is written with escapes. Correct it by hand."
+        )
+    is_repeated = inline and b"." in target and data.startswith(b"[%b]" % target, link.start)
+    return (found.start(1), link.start + 1) if is_repeated else (found.start(1),)
+
+
+def _mended(patient: Patient, what: str, problems: Sequence[Problem], change: FileChange) -> Cure:
+    name = patient.name(change.path)
+    why = f"Only one file can be meant, so {name} has {counted(len(problems), what)} corrected."
+    return Cure("safe", why, (change,))

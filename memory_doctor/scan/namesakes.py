@@ -1,0 +1,77 @@
+"""Finds the one note that a dead link must have meant. A wrong link is worse than a dead one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from memory_doctor.scan.notes import Note
+from memory_doctor.scan.references import link_key
+
+NOTE_TYPES = ("user", "feedback", "project", "reference")
+_SHORTEST_MISSPELT_WORD = 5
+
+
+class Namesakes:
+    """The notes of one agent, by the names that a link might give them."""
+
+    def __init__(self, notes: Sequence[Note]) -> None:
+        self._notes = notes
+
+    def spelt_like(self, key: str) -> list[Note]:
+        """The notes whose file name, or else frontmatter name, differs only in case and separators."""
+        return self._by_file_name.get(key) or self._by_title.get(key) or []
+
+    def close_to(self, key: str) -> list[Note]:
+        """The notes whose file name differs by a type prefix, or by one slip of the fingers."""
+        prefix, _, rest = key.partition("-")
+        keys = [rest] if prefix in NOTE_TYPES else [f"{each}-{key}" for each in NOTE_TYPES]
+        close = [note for each in keys for note in self._by_file_name.get(each, ())]
+        alike = self._by_outline.get(_outline(key), ())
+        return close + [note for note in alike if _differ_by_a_slip(key, link_key(note.name))]
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[Note]]:
+        return _grouped(self._notes, lambda note: link_key(note.name))
+
+    @cached_property
+    def _by_title(self) -> dict[str, list[Note]]:
+        def title(note: Note) -> str:
+            header = note.facts and note.facts.references.front_matter
+            return link_key(header.name) if header else ""
+
+        return _grouped(filter(title, self._notes), title)
+
+    @cached_property
+    def _by_outline(self) -> dict[str, list[Note]]:
+        return _grouped(self._notes, lambda note: _outline(link_key(note.name)))
+
+
+def _grouped(notes: Iterable[Note], key: Callable[[Note], str]) -> dict[str, list[Note]]:
+    groups = defaultdict(list)
+    for note in notes:
+        groups[key(note)].append(note)
+    return groups
+
+
+def _outline(key: str) -> str:
+    """What a slip leaves as it is: the first letter of each word, and every digit and sign."""
+    return re.sub(r"(?<=[a-z])[a-z]+", "", key)
+
+
+def _differ_by_a_slip(one: str, other: str) -> bool:
+    words = [pair for pair in zip(one.split("-"), other.split("-"), strict=True) if pair[0] != pair[1]]
+    return len(words) == 1 and _is_slip(*sorted(words[0], key=len))
+
+
+def _is_slip(short: str, long: str) -> bool:
+    """Whether a word has two letters swapped, one left out of its middle, or a plural's s.
+
+    A changed letter or another ending more often makes another name, as in maria, mario and marian.
+    """
+    if len(short) < _SHORTEST_MISSPELT_WORD or not (long.isascii() and long.isalpha()):
+        return False
+    inner = range(1, len(long) - 1)
+    if len(short) == len(long):
+        return any(short == long[:at] + long[at + 1] + long[at] + long[at + 2 :] for at in inner)
+    return long == f"{short}s" or any(short == long[:at] + long[at + 1 :] for at in inner)

@@ -1,0 +1,79 @@
+"""The cure that brings notes over from a store that no longer loads."""
+
+import pytest
+
+from memory_doctor.cures.planner import plan_cures
+from tests.support.claude import Claude, topic
+from tests.support.claude_projects import fill, id_of, rename, repository, started_in, store_of
+from tests.support.cures import assert_cured
+from tests.support.home import codes, serious, tree_state
+from tests.support.openclaw import Claw
+
+ROW = "- [Deploys](deploys.md) — when they go out\n"
+
+
+@pytest.fixture
+def shop(home):
+    home.write("code/shop/README.md", "A shop.")
+    return Claude(home, "code/shop")
+
+
+def moved(home, shop):
+    folder = rename(shop.project, home / "code/storefront")
+    return started_in(home, folder), id_of(folder)
+
+
+def test_a_renamed_project_gets_its_notes(home, shop):
+    store, agent = moved(home, shop)
+    before = tree_state(shop.memory)
+    assert_cured(home, "load.stranded", agent)
+    assert (store / "MEMORY.md").read_text() == ROW
+    assert codes(home.diagnose(agent)) == codes(shop.diagnose()) == set()
+    assert tree_state(shop.memory) == before
+
+
+def test_a_name_that_both_stores_use_loses_neither_text(home, shop):
+    shop.write("MEMORY.md", f"# Shop\n\n{ROW}- [Same](same.md) — old words\n")
+    shop.write("same.md", topic("same"))
+    store, agent = moved(home, shop)
+    home.write(store / "MEMORY.md", "# Memory\n\n- [Friday](deploys.md)\n- [Same](same.md)\n")
+    home.write(store / "deploys.md", topic("friday", "Never on Fridays."))
+    home.write(store / "same.md", topic("same"))
+    assert_cured(home, "load.split", agent)
+    assert "Fridays" in (store / "deploys.md").read_text()
+    assert "Tuesdays" in (store / "deploys-2.md").read_text()
+    rows = "- [Friday](deploys.md)\n- [Same](same.md)\n" + ROW.replace("deploys.md", "deploys-2.md")
+    assert (store / "MEMORY.md").read_text() == f"# Memory\n\n{rows}"
+    assert codes(home.diagnose(agent)) == codes(shop.diagnose()) == set()
+
+
+def test_the_faults_of_the_old_index_do_not_stop_the_copy(home, shop):
+    shop.write("MEMORY.md", f"{ROW}- [Gone](gone.md)\n\nRead [the plan](plan.md) first.\n")
+    shop.write("extra.md", topic("extra"))
+    store, agent = moved(home, shop)
+    fill(home, store)
+    (planned,) = plan_cures(home.diagnose(agent), named=["load.split"]).cures
+    index = next(change.after for change in planned.cure.changes if change.path.name == "MEMORY.md")
+    assert b"gone.md" not in index
+    assert all(part in index for part in (b"(extra.md)", b"(billing.md)", b"Read [the plan]"))
+
+
+def test_a_subfolders_store_is_merged_and_falls_quiet(home):
+    project = repository(home, "code/app")
+    inner = home.mkdir(project / "api")
+    fill(home, started_in(home, project))
+    fill(home, started_in(home, inner), "routes", "Routes are versioned.")
+    assert_cured(home, "load.split", id_of(project))
+    assert (store_of(home, project) / "routes.md").exists()
+    assert codes(home.diagnose(id_of(project))) == codes(home.diagnose(id_of(inner))) == set()
+
+
+def test_an_index_that_was_left_behind_fills_the_template(home):
+    claw = Claw(home, agents={"defaults": {"workspace": "~/desk"}})
+    home.write("desk/AGENTS.md", "Be brief.\n")
+    home.write("desk/memory/2026-02-01.md", "Moved the workspace today.\n")
+    index = home.write("desk/MEMORY.md", "# Memory\n")
+    assert_cured(claw, "load.left_behind")
+    assert "- The user prefers tea.\n" in index.read_text()
+    assert (home / "desk/memory/2026-01-05.md").exists()
+    assert serious(claw.diagnose()) == set()
