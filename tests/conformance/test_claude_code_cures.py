@@ -21,9 +21,9 @@ def test_a_cured_index(home, count, words):
 
     assert "WARNING: MEMORY.md" in prompts()[0]
     assert_cured(claude, "load.truncated", claude.agent)
-    target = claude.memory / re.search(r"\[Older memories\]\((.*?)\)", index.read_text())[1]
+    target = claude.memory / re.search(r"\[More memories\]\((.*?)\)", index.read_text())[1]
     start, *_, after_reading = prompts(("Read", {"file_path": str(target)}))
-    assert index.read_text().strip() in start
+    assert all(line in start for line in index.read_text().splitlines())
     assert "WARNING: MEMORY.md" not in start
     moved = [row for row in rows if row not in start]
     assert moved

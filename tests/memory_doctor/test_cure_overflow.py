@@ -66,7 +66,7 @@ def test_the_oldest_rows_move_under_their_heading_and_feedback_stays(claude):
     assert cure(claude).safety == "safe"
     index, archive = texts(claude)
     assert index.startswith(
-        "# Memory\n\n[Older memories](memory-archive.md) — moved out of this file: Billing."
+        "# Memory\n\n[More memories](memory-archive.md) — moved out of this file: Billing."
     )
     assert re.findall(r"\(n(\d+)", archive) == [str(number) for number in range(160, 205)]
     assert "## Billing\n- [Note 160]" in archive
@@ -219,6 +219,14 @@ def test_an_instruction_file_is_for_review_and_loses_its_last_sections_but_not_i
     assert "## Topic 29\n\nSentence" in (claw.workspace / "memory/agents-archive.md").read_text()
 
 
+def test_a_short_section_moves_with_all_its_subsections(home):
+    claw = Claw(home)
+    steps = "## Release\n\n" + "".join(f"### Step {n}\n\n{f'Do part {n}. ' * 40}\n\n" for n in range(5))
+    claw.write("AGENTS.md", f"{sections(19)}{steps}{sections(3, 'Last')}")
+    cure(claw)
+    assert steps in (claw.workspace / "memory/agents-archive.md").read_text()
+
+
 def test_the_fixed_limit_of_user_md_has_no_setting(home):
     claw = Claw(home)
     claw.write("USER.md", sections(6))
@@ -256,6 +264,7 @@ def test_codex_summary_is_left_to_codex(home):
 @pytest.mark.parametrize("name", ["SOUL.md", ".hermes.md"])
 def test_hermes_instruction_files(home, name):
     hermes = HermesInProject(home)
+    home.mkdir(hermes.project / ".git")
     hermes.configure("context_file_max_chars: 9000\n")
     path = home.write((hermes.folder if name == "SOUL.md" else hermes.project) / name, sections(12))
     (planned,) = [each for each in plan_cures(hermes.diagnose()).cures if each.code == CUT]

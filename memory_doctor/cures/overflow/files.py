@@ -6,6 +6,7 @@ from memory_doctor.checks.load import REFUSED, TRUNCATED, is_cut, is_oversized_i
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.overflow.budgets import other_way, rooms_for
 from memory_doctor.cures.overflow.moving import move_overflow
+from memory_doctor.cures.overflow.room import short_name
 from memory_doctor.cures.plan import Cure, Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.text import counted
@@ -20,10 +21,13 @@ def move_to_archive(patient: Patient, problems: Sequence[Problem]) -> Cure:
     moves = [move_overflow(patient, room) for room in rooms]
     changes = tuple(change for move in moves for change in move.changes)
     what = " and ".join(
-        f"{counted(move.lines, 'line')} of {patient.name(room.path)} to {patient.name(move.archive)}"
+        f"{counted(move.lines, 'line')} of {short_name(patient, room.path)} "
+        f"to {short_name(patient, move.archive)}"
         for room, move in zip(rooms, moves, strict=True)
     )
-    description = f"Move {what} and leave a pointer, so that {patient.name(source.path)} loads whole"
+    description = (
+        f"Move {what} and leave a pointer, so that {short_name(patient, source.load.path)} loads whole"
+    )
     if not any(room.holds_instructions for room in rooms):
         return Cure("safe", f"{description}.", changes)
     description += "; what moves stops applying unless the agent follows the pointer."

@@ -10,7 +10,7 @@ from memory_doctor.cures.overflow.archive import archived, find_archive
 from memory_doctor.cures.overflow.outline import Block, lines_of, outline
 from memory_doctor.cures.overflow.pointer import Pointer
 from memory_doctor.cures.overflow.priority import moving_order
-from memory_doctor.cures.overflow.room import Room
+from memory_doctor.cures.overflow.room import Room, short_name
 from memory_doctor.cures.plan import FileChange, NoCure, Patient
 
 _SHORT_COMMENT = 200
@@ -28,7 +28,7 @@ class Move(NamedTuple):
 
 def move_overflow(patient: Patient, room: Room) -> Move:
     file = _File(patient, room)
-    order = moving_order(patient, file.movable, last_first=room.holds_instructions)
+    order = moving_order(patient, file.movable, are_instructions=room.holds_instructions)
     # What cannot fit even by itself goes in any case, and must not take the rest along.
     oversized = {block for block in file.movable if not room.fits(block.text.encode())}
     moved = _fewest(order, oversized, file.fits_without)
@@ -37,8 +37,8 @@ def move_overflow(patient: Patient, room: Room) -> Move:
         moved = _fewest(order, oversized, file.fits_without)
     if not moved:
         raise NoCure(
-            f"{patient.name(room.path)} would be too long even with only its title, frontmatter, comments "
-            "and a pointer left in it. Shorten those by hand, or raise the limit."
+            f"{short_name(patient, room.path)} would be too long even with only its title, frontmatter, "
+            "comments and a pointer left in it. Shorten those by hand, or raise the limit."
         )
     return file.move(moved)
 

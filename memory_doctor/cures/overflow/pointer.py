@@ -24,7 +24,7 @@ class Pointer:
         folder = room.folder_as_written
         where = f"{folder}/{archive.name}" if folder else os.path.relpath(archive, room.path.parent)
         self._target = f"]({quote(where)})"
-        self._title = "More instructions" if room.holds_instructions else "Older memories"
+        self._title = "More instructions" if room.holds_instructions else "More memories"
 
     def is_in(self, block: Block) -> bool:
         return self._target in block.text

@@ -7,7 +7,7 @@ from enum import IntEnum
 from itertools import groupby
 from typing import NamedTuple
 
-from memory_doctor.cures.overflow.outline import Block
+from memory_doctor.cures.overflow.outline import Block, lines_of
 from memory_doctor.cures.plan import Patient
 from memory_doctor.scan import markdown
 from memory_doctor.scan.notes import Note, note_bytes
@@ -21,13 +21,15 @@ _NOTE_NAME = re.compile(r"(?<![\w-])([\w-]++)\.md\b|\[\[([^\[\]|#\n]++)")
 _TYPE = re.compile(rb"\n[ \t]*type:[ \t]*[\"']?(\w+)")
 _PERSONAL_TYPES = ("user", "feedback")
 _PERSONAL_HEADING = re.compile(
-    r"\b(?:user|feedback|preferences?|about (?:me|you)|human|owner|identity|profile|who)\b|用户|偏好|主人",
+    r"\b(?:user|feedback|preferences?|about (?:me|you)|(?:my|your|the) human|owner"
+    r"|identity|profile|who (?:i am|you are))\b|用户|偏好|主人",
     re.IGNORECASE,
 )
 _PERSONAL_TEXT = re.compile(r"\b(?:the user|user's|prefers?|feedback)\b|\A\W*user\b|用户|偏好", re.IGNORECASE)
 _BINDING_HEADING = re.compile(
     r"\b(?:rules?|safety|security|critical|important|never|always|boundaries|red lines|pinned|core|lessons)\b"
-    r"|规则|安全|原则|铁律",
+    r"|\b(?:mandatory|must|policy|principles|key facts|every session|startup)\b"
+    r"|规则|安全|原则|铁律|红线|强制|必须",
     re.IGNORECASE,
 )
 _FINISHED_HEADING = re.compile(
@@ -54,11 +56,10 @@ def rank_of_text(text: str) -> Rank:
     return Rank(Need.PERSONAL if _PERSONAL_TEXT.search(text) else Need.ORDINARY, _newest_date(text))
 
 
-def moving_order(patient: Patient, blocks: Sequence[Block], *, last_first: bool) -> list[list[Block]]:
+def moving_order(patient: Patient, blocks: Sequence[Block], *, are_instructions: bool) -> list[list[Block]]:
     """The blocks, in the groups that move together, in the order in which they go.
 
-    Among equals, memory goes from the top, since it grows at the end. With `last_first`, as for
-    instructions, the end goes first.
+    Among equals, memory goes from the top, since it grows at the end. Instructions go from the end.
     """
     memory = patient.diagnosis.facts.memory
     notes = memory.by_link_key if memory else {}
@@ -68,28 +69,36 @@ def moving_order(patient: Patient, blocks: Sequence[Block], *, last_first: bool)
         return [_rank_of_note(patient, notes[key]) for key in keys if key in notes]
 
     def rank(group: list[Block]) -> Rank:
-        ranks = [_rank(block, linked(block)) for block in group]
+        ranks = [_rank(block, linked(block), are_instructions) for block in group]
         dates = [each.date for each in ranks if each.date != _UNDATED]
         return Rank(max(each.need for each in ranks), max(dates, default=_UNDATED))
 
     groups = list(_groups(blocks))
-    return sorted(reversed(groups) if last_first else groups, key=rank)
+    return sorted(reversed(groups) if are_instructions else groups, key=rank)
 
 
 def _groups(blocks: Sequence[Block]) -> Iterator[list[Block]]:
-    for heading, members in groupby(blocks, key=_own_heading):
-        section = list(members)
-        lines = [line for block in section for line in block.lines]
-        is_short = len(lines) <= _SECTION_LINES and sum(map(len, lines)) <= _SECTION_LENGTH
-        is_index = 2 * sum(block.kind == "row" and block.names_a_note for block in section) > len(section)
-        yield from [section] if heading and is_short and not is_index else ([block] for block in section)
+    """Each short section with its subsections, and the other blocks one by one."""
+    under: dict[Block, list[Block]] = {}
+    for block in blocks:
+        for heading in block.section:
+            under.setdefault(heading, []).append(block)
+    whole = {heading for heading, section in under.items() if _moves_whole(section, len(blocks))}
+
+    def outermost(block: Block) -> Block:
+        return next((heading for heading in block.section if heading in whole), block)
+
+    return (list(group) for _, group in groupby(blocks, key=outermost))
 
 
-def _own_heading(block: Block) -> Block | None:
-    return next((each for each in reversed(block.section) if each.kind == "heading"), None)
+def _moves_whole(section: Sequence[Block], blocks_in_file: int) -> bool:
+    lines = lines_of(section)
+    is_short = len(lines) <= _SECTION_LINES and sum(map(len, lines)) <= _SECTION_LENGTH
+    is_index = 2 * sum(block.kind == "row" and block.names_a_note for block in section) > len(section)
+    return is_short and not is_index and len(section) < blocks_in_file
 
 
-def _rank(block: Block, linked: Sequence[Rank]) -> Rank:
+def _rank(block: Block, linked: Sequence[Rank], is_instruction: bool) -> Rank:
     # A title such as "User memory" says nothing of any one part.
     headings = " ".join(each.text for each in block.section if each.level > 1 or not _is_title(each))
     own = rank_of_text(block.text)
@@ -101,6 +110,8 @@ def _rank(block: Block, linked: Sequence[Rank]) -> Rank:
         return Rank(Need.PERSONAL, date)
     is_opening = not headings and block.kind == "text" and date == _UNDATED
     standing = Need.BINDING if is_opening or _BINDING_HEADING.search(headings) else Need.ORDINARY
+    if is_instruction:  # any instruction may mention the user, and is not about them for that
+        return Rank(standing, date)
     return Rank(max(standing, *(each.need for each in linked or [own])), date)
 
 

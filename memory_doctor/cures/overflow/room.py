@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from memory_doctor.cures.plan import Patient
+from memory_doctor.text import printable
+
 # A cured file ends at this share of its limit or less, so that the agent has room to add to it.
 CURED_SHARE = 0.85
 
@@ -21,3 +24,10 @@ class Room:
     archive_needs_front_matter: bool = False
     # How the pointer names that folder, where a path relative to the file would mean nothing to the agent.
     folder_as_written: str | None = None
+
+
+def short_name(patient: Patient, path: Path) -> str:
+    """A file's name for a sentence: its path within the agent's workspace or project, if it lies there."""
+    agent = patient.diagnosis.agent
+    roots = (root for root in (agent.workspace, agent.project) if root and path.is_relative_to(root))
+    return printable(str(path.relative_to(root))) if (root := next(roots, None)) else patient.name(path)

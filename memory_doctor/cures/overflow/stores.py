@@ -9,7 +9,7 @@ from memory_doctor.cures.document import Document
 from memory_doctor.cures.overflow.archive import find_archive, opening_line
 from memory_doctor.cures.overflow.budgets import as_typed, other_way
 from memory_doctor.cures.overflow.priority import rank_of_text
-from memory_doctor.cures.overflow.room import CURED_SHARE
+from memory_doctor.cures.overflow.room import CURED_SHARE, short_name
 from memory_doctor.cures.plan import Cure, NoCure, Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.hosts.hermes.public import DELIMITER, join_entries, split_entries
@@ -34,7 +34,9 @@ def archive_entries(patient: Patient, problems: Sequence[Problem]) -> Cure:
     moved = _first_to_go(movable, excess, int(CURED_SHARE * source.load.limit))
     setting = other_way(patient, source.load)
     if not moved:
-        raise NoCure(f"The limit of {patient.name(store.path)} leaves no room for a pointer. {setting}")
+        raise NoCure(
+            f"The limit of {short_name(patient, store.path)} leaves no room for a pointer. {setting}"
+        )
     added = [line for entry in entries if entry in moved for line in ("§", *entry.split("\n"))]
     changes = (
         archive.change([*archive.lines, *added])
@@ -43,8 +45,8 @@ def archive_entries(patient: Patient, problems: Sequence[Problem]) -> Cure:
         store.change(join_entries(entry for entry in entries if entry not in moved).split("\n")),
     )
     description = (
-        f"Move {counted(len(moved), 'entry', 'entries')} of {patient.name(store.path)} to "
-        f"{patient.name(path)}, so that Hermes can save again; what moves is only archived, and is no "
+        f"Move {counted(len(moved), 'entry', 'entries')} of {short_name(patient, store.path)} to "
+        f"{short_name(patient, path)}, so that Hermes can save again; what moves is only archived, and is no "
         "longer in the prompt."
     )
     return Cure("review", description, changes, setting)
