@@ -21,6 +21,11 @@ def printable_line(line: str) -> str:
     return "\t".join(map(printable, line.split("\t")))
 
 
+def spelled_out(line: str) -> str:
+    """Like `printable_line`, but joiners and every other character without a shape are escaped too."""
+    return "".join(char if char.isprintable() or char == "\t" else _escape(char) for char in line)
+
+
 def markdown_text(text: str, keep: str = "") -> str:
     """Text that stays plain in Markdown. `keep` lists signs that are harmless where it will stand."""
     return "".join(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from gateway.cli.output import styled
 from gateway.cli.pager import page, write_bytes
 from memory_doctor.report.patch import PatchLine, masked_file, utf_16_codec
-from memory_doctor.text import printable_line
+from memory_doctor.text import printable_line, spelled_out
 
 _COLOURS = {"hunk": "cyan", "removed": "red", "added": "green"}
 
@@ -22,8 +22,12 @@ def for_terminal(patch: Sequence[PatchLine]) -> Iterator[str]:
     """Colour one file's patch, and escape its control characters. CRLF shows only where line ends differ."""
     changed = (line for line in patch if line.kind in ("removed", "added"))
     has_mixed_ends = len({line.text.endswith(b"\r") for line in changed}) > 1
+    added = {_visible(line.text) for line in patch if line.kind == "added"}
+    added_exactly = {line.text[1:] for line in patch if line.kind == "added"}
     for kind, text in patch:
         line = _harmless(text if has_mixed_ends and kind != "context" else text.removesuffix(b"\r"))
+        if kind == "removed" and text[1:] not in added_exactly and _visible(text) in added:
+            line = spelled_out(line)  # or it would look just like the line that replaces it
         is_plain = kind == "context"
         yield (
             line
@@ -45,6 +49,11 @@ def print_file(data: bytes) -> None:
     elif data:
         lines = data.removeprefix("\ufeff".encode()).removesuffix(b"\n").split(b"\n")
         page(_harmless(line.removesuffix(b"\r")) for line in lines)
+
+
+def _visible(line: bytes) -> str:
+    """What a person sees of a patch line, without its sign."""
+    return "".join(filter(str.isprintable, line[1:].decode(errors="replace")))
 
 
 def _harmless(line: bytes) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -57,12 +57,14 @@ def forget(installation: Installation, note: Path, actor: Actor | None) -> Forgo
     )
 
 
-def forget_keys(installation: Installation, note: Path, actor: Actor | None) -> KeysForgotten:
+def forget_keys(
+    installation: Installation, note: Path, actor: Actor | None, known: Mapping[bytes, str] | None = None
+) -> KeysForgotten:
     """Replace each certain credential in the file's kept versions by a marker, and keep all other text."""
     copies = Copies(installation.state_dir)
     with _changing_versions(installation, note) as (connection, files):
         hashes = erasure.hashes_of(connection, files)
-        replaced = {sha256 for sha256 in hashes if _mask_copy(connection, copies, files, sha256)}
+        replaced = {sha256 for sha256 in hashes if _mask_copy(connection, copies, files, sha256, known or {})}
     # The originals go only now, so that a kill cannot leave a version without its text.
     with installation.database.writing() as connection:
         shared = sum(is_named(connection, sha256) for sha256 in replaced)
@@ -72,10 +74,12 @@ def forget_keys(installation: Installation, note: Path, actor: Actor | None) -> 
     return KeysForgotten(copies=len(replaced), shared=shared)
 
 
-def _mask_copy(connection: Transaction, copies: Copies, files: set[File], sha256: str) -> bool:
+def _mask_copy(
+    connection: Transaction, copies: Copies, files: set[File], sha256: str, known: Mapping[bytes, str]
+) -> bool:
     """Point these files' versions at a copy without credentials. Returns whether there were any."""
     data = copies.read(sha256) or b""
-    if (clean := without_keys(data)) == data:
+    if (clean := without_keys(data, known)) == data:
         return False
     new = hashlib.sha256(clean).hexdigest()
     copies.write(new, clean)

@@ -63,6 +63,12 @@ def hashes_of(connection: sqlite3.Connection, files: Iterable[File]) -> set[str]
     return {sha256 for file in files for (sha256,) in connection.execute(query, file) if sha256}
 
 
+def versions_of_agent(connection: sqlite3.Connection, agent_key: str) -> list[tuple[str, str]]:
+    """List the name and hash of each distinct version that has a text."""
+    query = "SELECT DISTINCT name, sha256 FROM versions WHERE agent_key = ? AND sha256 IS NOT NULL"
+    return [(os.fsdecode(name), sha256) for name, sha256 in connection.execute(query, (agent_key,))]
+
+
 def erase_versions(connection: sqlite3.Connection, files: Iterable[File]) -> None:
     """Delete every version of these files, and their losses."""
     of_file = "WHERE agent_key = ? AND name = ?"

@@ -1,6 +1,7 @@
 """Finds the keys in a copy, and takes them out of it."""
 
 import codecs
+from collections.abc import Mapping
 
 from memory_doctor.scan.key_places import places_of, values_of
 from memory_doctor.scan.secrets import Certainty, Credential, find_credentials, identity, is_guessable, masked
@@ -14,13 +15,13 @@ def key_identities(data: bytes) -> set[str]:
     return {identity(text, each) for each in found if not is_guessable(each.kind)}
 
 
-def without_keys(data: bytes) -> bytes:
-    """Replace each certain credential by its kind's marker. The encoding and every line's number stay."""
-    text, found = _certain_credentials(data)
+def without_keys(data: bytes, known: Mapping[bytes, str]) -> bytes:
+    """Replace each certain credential and `known` value by a marker. The encoding and line numbers stay."""
+    text, certain = _certain_credentials(data)
+    found = places_of(text, certain, {**known, **values_of(text, certain)})
     if not found:
         return data
-    wide = _WIDE_ENCODINGS.get(data[:2])
-    clean = masked(text, places_of(text, found, values_of(text, found)), by_kind=True)
+    wide, clean = _WIDE_ENCODINGS.get(data[:2]), masked(text, found, by_kind=True)
     return clean.decode().encode(wide) if wide else clean
 
 

@@ -1,5 +1,6 @@
 """What a cure returns or raises."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -32,6 +33,8 @@ class Cure:
     is_partial: bool = False
     # True where text is copied in from elsewhere. The faults of content that it already had may stay.
     inherits_faults: bool = False
+    # The text and kind of each key that goes, so that it is also known where it stands bare.
+    key_values: Mapping[bytes, str] = field(default_factory=dict, repr=False, compare=False)
 
 
 class NoCure(Exception):

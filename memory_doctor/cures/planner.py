@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from memory_doctor.cures.plan import Choices, NoCure, Patient
 from memory_doctor.cures.planned import Plan, Planned, Refusal
+from memory_doctor.cures.registry import remedy_for
 from memory_doctor.cures.trial import (
     LOSSES,
     Group,
@@ -69,7 +70,10 @@ class _Planner:
         code = finding.problem.code.name
         if finding.id in self._declined or (code in LOSSES and finding.id not in self._first_ids):
             return False
-        return not self._named or finding.id in self._named or code in self._named
+        if self._named:
+            return finding.id in self._named or code in self._named
+        remedy = remedy_for(finding.problem)
+        return not (remedy and remedy.only_named)
 
     def _add_code(self, code: str) -> None:
         self._add_together(self._groups(code))

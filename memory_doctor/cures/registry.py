@@ -24,13 +24,18 @@ class Remedy:
     applies: Callable[[Problem], bool]
     per: Grouping
     function: CureFunction
+    # Whether it is planned only for a user who names the finding or its code.
+    only_named: bool = False
 
 
 _REMEDIES: list[Remedy] = []
 
 
 def cure_for(
-    *codes: Code | str, applies: Callable[[Problem], bool] = lambda _: True, per: Grouping = "file"
+    *codes: Code | str,
+    applies: Callable[[Problem], bool] = lambda _: True,
+    per: Grouping = "file",
+    only_named: bool = False,
 ) -> Callable[[CureFunction], CureFunction]:
     """Register a cure. One call gets the problems of one code: those of a file, all, or a single one.
 
@@ -40,7 +45,7 @@ def cure_for(
 
     def register(function: CureFunction) -> CureFunction:
         names = frozenset(code if isinstance(code, str) else code.name for code in codes)
-        _REMEDIES.append(Remedy(names, applies, per, function))
+        _REMEDIES.append(Remedy(names, applies, per, function, only_named))
         return function
 
     return register

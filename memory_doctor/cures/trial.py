@@ -159,6 +159,7 @@ def _folded(planned: Planned, follow_up: Planned) -> Planned:
         first.erases_keys or then.erases_keys,
         first.is_partial,
         first.inherits_faults,
+        {**first.key_values, **then.key_values},
     )
     return replace(planned, cure=cure, folders=(*planned.folders, *follow_up.folders))
 

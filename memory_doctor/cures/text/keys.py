@@ -24,6 +24,10 @@ _KEY_LINES = re.compile(
     + rb"(?:%b++(?![A-Z]?[a-z]+\s*$)[A-Za-z0-9+/=]++(?=[ \t\r]*$))?" % _BREAK,
     re.MULTILINE,
 )
+_ADVICE = (
+    "Rotate the key: the model has read it, and git, backups and the host's search index may still hold it. "
+    "The undo record holds it until you run `memory-doctor forget PATH --yes` for each changed file."
+)
 
 
 class _Wanted(NamedTuple):
@@ -31,7 +35,8 @@ class _Wanted(NamedTuple):
     values: Mapping[bytes, str]
 
 
-@cure_for(SECRET, SECRET_SUSPECTED)
+@cure_for(SECRET)
+@cure_for(SECRET_SUSPECTED, only_named=True)
 def replace_keys(patient: Patient, problems: Sequence[Problem]) -> Cure:
     notes = patient.diagnosis.facts.files
     secrets = [secret for problem in problems for secret in _secrets_of(problem, notes)]
@@ -59,18 +64,10 @@ def replace_keys(patient: Patient, problems: Sequence[Problem]) -> Cure:
         "review",
         f"Memory is sent to the model, so a marker replaces the {kinds} in {counted(len(changes), 'file')}.",
         tuple(changes),
-        afterwards=_advice(remaining, is_certain=problems[0].code.name == SECRET.name),
+        afterwards=_ADVICE + (f" Take it by hand out of {remaining}." if remaining else ""),
         erases_keys=True,
         is_partial=bool(remaining),
-    )
-
-
-def _advice(remaining: str, is_certain: bool) -> str:
-    holders = "The undo record holds" if is_certain else "The undo record and the kept versions hold"
-    return (
-        "Rotate the key: the model has read it, and git, backups and the host's search index may still hold "
-        f"it. {holders} it until you run `memory-doctor forget PATH --yes` for each changed file."
-        + (f" Take it by hand out of {remaining}." if remaining else "")
+        key_values=wanted.values,
     )
 
 
