@@ -36,7 +36,7 @@ def report_lines(reports: Sequence[Report], *, verbose: bool = False) -> Iterato
         yield from _agent_lines(title, report, folded=folded)
     yield from _info_counts(reports) if folded else ()
     yield from _modelled_releases(reports)
-    yield _verdict([report.validation.summary for report in reports])
+    yield verdict([report.validation.summary for report in reports])
 
 
 def agent_titles(inventories: Sequence[Inventory]) -> list[str]:
@@ -182,7 +182,7 @@ def _modelled_releases(reports: Sequence[Report]) -> Iterator[str]:
     yield from [styled(f"Modelled on {', '.join(named)}.", dim=True)] if named else []
 
 
-def _verdict(summaries: Sequence[Summary]) -> str:
+def verdict(summaries: Sequence[Summary]) -> str:
     total = Summary(
         **{field: sum(getattr(each, field) for each in summaries) for field in Summary.model_fields}
     )
@@ -190,5 +190,5 @@ def _verdict(summaries: Sequence[Summary]) -> str:
     agents = counted(len(summaries), "agent")
     if not unwell:
         return f"{styled('Healthy', 'green', bold=True)}: {agents}, {total.in_words()}."
-    verdict = styled("Needs attention", "red" if total.errors else "yellow", bold=True)
-    return f"{verdict}: {unwell:,} of {agents}, {total.in_words()}."
+    word = styled("Needs attention", "red" if total.errors else "yellow", bold=True)
+    return f"{word}: {unwell:,} of {agents}, {total.in_words()}."

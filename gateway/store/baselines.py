@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from gateway.store import versions
+from gateway.store import own_edits, versions
 from gateway.store.copies import Copies
 from gateway.store.database import Database, StoreUnusable
 from gateway.store.ledger import dismissed_ids
@@ -110,6 +110,7 @@ class Baselines:
             damaged=offers.is_damaged,
             over_cap=bool(connection.execute("SELECT over_cap FROM copy_total").fetchone()[0]),
             kept_keys=_kept_keys(connection, key),
+            own_edits=own_edits.read(self._database.state_dir, key),
         )
 
     def _older_copy(self, key: str, offers: _Offers, than: EarlierNote) -> EarlierNote | None:

@@ -68,6 +68,9 @@ class Earlier:
     mount: str | None = None
     # Whether a copy of the content with this hash is kept, but no longer has that hash.
     damaged: Callable[[str], bool] = lambda sha256: False
+    # The doctor's own changes that no snapshot has recorded yet. They are no loss. Each is a file's name, and
+    # its hash before and after, which is None for no file.
+    own_edits: frozenset[tuple[str, str | None, str | None]] = frozenset()
 
     def files(self) -> list[EarlierNote]:
         """The newest version of each file that had text, and that existed or is carried as missing."""

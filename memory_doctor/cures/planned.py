@@ -3,13 +3,16 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 from memory_doctor.cures.plan import Cure, FileChange
 from memory_doctor.proposals.repairs import Repair, digest
 from memory_doctor.report.diagnosis import Diagnosis
+from memory_doctor.report.findings import Identified
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Planned:
     """A cure that has been checked, with its follow-ups folded in. It builds on the cures before it."""
 
@@ -20,6 +23,10 @@ class Planned:
     folders: tuple[Repair, ...] = ()
 
     @property
+    def paths(self) -> list[Path]:
+        return [*(each.path for each in self.cure.changes), *(each.target for each in self.folders)]
+
+    @cached_property
     def fingerprint(self) -> str:
         """Stands for exactly what is read and written."""
         files = [
@@ -42,11 +49,13 @@ class Plan:
     diagnosis: Diagnosis
     cures: tuple[Planned, ...]
     refusals: tuple[Refusal, ...] = ()
+    # The findings that outlast the cures, and for which no cure was tried.
+    untouched: tuple[Identified, ...] = ()
 
 
 def merged(changes: Iterable[FileChange]) -> tuple[FileChange, ...]:
     """Turn changes that follow one another into one per file, and drop those that change nothing."""
-    by_path: dict[object, FileChange] = {}
+    by_path: dict[Path, FileChange] = {}
     for change in changes:
         first = by_path.get(change.path, change)
         by_path[change.path] = FileChange(change.path, first.before, change.after)

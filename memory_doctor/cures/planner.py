@@ -40,7 +40,7 @@ def plan_cures(
     planner = _Planner(Patient(diagnosis, choices or Choices()), Trial(claimed or {}), named, declined)
     planner.add_all(only_safe=True)
     planner.add_all(only_safe=False)
-    return Plan(diagnosis, tuple(planner.cures), tuple(planner.refusals))
+    return Plan(diagnosis, tuple(planner.cures), tuple(planner.refusals), planner.untouched())
 
 
 class _Planner:
@@ -61,6 +61,11 @@ class _Planner:
                 self._add_code(code)
             if len(self.cures) == count:
                 break
+
+    def untouched(self) -> tuple[Identified, ...]:
+        tried = {each.id for group in groups_of(standing(self._patient)) for each in group}
+        left = self._first_ids - tried
+        return tuple(each for each in standing(self._patient) if each.id in left)
 
     def _groups(self, code: str | None = None) -> list[Group]:
         findings = (each for each in standing(self._patient) if code in (None, each.problem.code.name))

@@ -82,10 +82,11 @@ class Trial:
             cure, repairs = create(patient, problems)
             folders = tuple(repairs)
         cure = replace(cure, changes=merged(cure.changes))
-        for path in (*(each.path for each in cure.changes), *(each.target for each in folders)):
+        planned = Planned(code_of(group), tuple(each.id for each in group), cure, folders)
+        for path in planned.paths:
             if other := self.claimed.get(patient.disk.real(path)):
                 raise NoCure(f"{patient.name(path)} is also changed by a cure of {other}, which comes first.")
-        return Planned(code_of(group), tuple(each.id for each in group), cure, folders)
+        return planned
 
     def complete(self, before: Patient, group: Group, planned: Planned) -> tuple[Planned, Patient]:
         """Fold in the follow-ups. Raise `NoCure` if the finding stays, or an error or warning is added."""

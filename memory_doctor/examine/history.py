@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memory_doctor.checks import history
 from memory_doctor.checks.losses import FileNow, add_up, findings_among, is_meant_to_go
-from memory_doctor.core.baseline import Earlier, Loss
+from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
 from memory_doctor.core.lost_text import LostText
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine.facts import Facts
@@ -57,7 +57,8 @@ def examine_history(visit: Visit, facts: Facts) -> Checking[Losses]:
 
 def _suspects(earlier: Earlier, present: Present) -> list[Loss]:
     """The carried losses, and one for each last version, unless a file now has that very content."""
-    last = (Loss(note, "lines") for note in earlier.notes.values() if note.sha256 not in present.hashes)
+    changed = (note for note in earlier.notes.values() if note.sha256 not in present.hashes)
+    last = (Loss(note, "lines") for note in changed if not _is_own_edit(note, earlier, present))
     # A file that changed during a snapshot keeps its last version, and is compared with that again.
     carried = (
         loss
@@ -65,6 +66,11 @@ def _suspects(earlier: Earlier, present: Present) -> list[Loss]:
         if loss.note.sha256 not in present.hashes and loss.note != earlier.notes.get(loss.note.name)
     )
     return [*carried, *last]
+
+
+def _is_own_edit(last: EarlierNote, earlier: Earlier, present: Present) -> bool:
+    now = present.files.get(last.name)
+    return (last.name, last.sha256, now.facts.sha256 if now and now.facts else None) in earlier.own_edits
 
 
 def _by_file(traced: list[LostText], earlier: Earlier, present: Present) -> dict[str, list[LostText]]:

@@ -1,0 +1,97 @@
+"""Words cures for a terminal: the diff of each, and what is left when they are done."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+
+from gateway.cli.meters import short_path
+from gateway.cli.output import styled
+from gateway.cli.patches import for_terminal
+from gateway.cli.scope import Scope
+from gateway.cli.text_report import finding_lines
+from memory_doctor import Agent
+from memory_doctor.commands import PROGRAM, Command, agent_option
+from memory_doctor.core.redaction import shown
+from memory_doctor.cures.planned import Plan, Planned
+from memory_doctor.report.findings import Identified
+from memory_doctor.report.patch import PatchLine, unified_diff
+from memory_doctor.text import counted
+
+# A run of moved lines is shown in full where it leaves, and where it arrives only up to this length.
+_MOST_REPEATED_LINES = 6
+_MOST_IDS = 3
+_SAFETY_COLOURS = {"safe": "green", "review": "yellow"}
+
+
+def agent_heading(agent: Agent) -> str:
+    return f"{styled(shown(agent.name), bold=True)}  {styled(shown(short_path(str(agent.workspace))), dim=True)}"
+
+
+def cure_lines(agent: Agent, planned: Planned) -> Iterator[str]:
+    """One cure: what it is for, why, and its diff with credentials masked."""
+    cure = planned.cure
+    yield f"{styled(cure.safety, _SAFETY_COLOURS[cure.safety], bold=True)}  {_title(planned)}"
+    yield shown(cure.description)
+    names = [short_path(str(change.path), str(agent.workspace)) for change in cure.changes]
+    patches = [list(unified_diff(n, c.before, c.after)) for n, c in zip(names, cure.changes, strict=True)]
+    removed = {_content(line) for patch in patches for line in patch if line.kind == "removed"}
+    for name, change, patch in zip(names, cure.changes, patches, strict=True):
+        yield from [] if patch and patch[0].kind == "header" else [styled(shown(name), bold=True)]
+        yield from for_terminal(list(_without_repeats(patch, removed)) if change.before is None else patch)
+    for folder in planned.folders:
+        yield styled(f"+++ {shown(short_path(str(folder.target)))}/", bold=True)
+    yield from [shown(cure.afterwards)] if cure.afterwards else []
+    yield ""
+
+
+def waiting_lines(plan: Plan, scope: Scope, options: Sequence[str]) -> Iterator[str]:
+    """The cures that have not been applied, with the command that applies those of each code."""
+    by_code: dict[str, list[Planned]] = {}
+    for planned in plan.cures:
+        by_code.setdefault(planned.code, []).append(planned)
+    for code, cures in by_code.items():
+        for each in cures[:_MOST_IDS]:
+            yield f"  {styled(each.cure.safety, _SAFETY_COLOURS[each.cure.safety])}  {_title(each)}"
+            yield f"      {shown(each.cure.description)}"
+        yield from [f"  and {len(cures) - _MOST_IDS:,} more"] if len(cures) > _MOST_IDS else []
+        words = (PROGRAM, "fix", code, *agent_option(plan.diagnosis.agent.id), *options, *scope.flags())
+        yield f"      {styled('$', dim=True)} {Command.of(*words, '--yes')}"
+
+
+def uncured_lines(plan: Plan, scope: Scope, named: Collection[str] = ()) -> Iterator[str]:
+    """The refused cures with their reasons, and the findings that only the user can cure, with their advice."""
+    for refusal in plan.refusals:
+        yield f"  {styled('refused', 'red')}  {_ids(refusal.finding_ids)}"
+        yield f"      {shown(refusal.reason)}"
+    findings = [scope.with_flags_in_fix(plan.diagnosis.finding(each)) for each in without_cure(plan, named)]
+    yield from filter(None, finding_lines(findings, str(plan.diagnosis.agent.workspace)))
+
+
+def without_cure(plan: Plan, named: Collection[str]) -> list[Identified]:
+    """The findings that were named, or else the errors and warnings, for which `fix` has nothing to offer."""
+    return [
+        each
+        for each in plan.untouched
+        if ({each.id, each.problem.code.name} & set(named) if named else each.problem.code.severity != "info")
+    ]
+
+
+def _title(planned: Planned) -> str:
+    return _ids(planned.finding_ids) or planned.code
+
+
+def _ids(ids: Sequence[str]) -> str:
+    more = f" and {len(ids) - _MOST_IDS:,} more" if len(ids) > _MOST_IDS else ""
+    return ", ".join(ids[:_MOST_IDS]) + more
+
+
+def _without_repeats(patch: Sequence[PatchLine], removed: set[bytes]) -> Iterator[PatchLine]:
+    for is_moved, lines in groupby(patch, key=lambda line: line.kind == "added" and _content(line) in removed):
+        run = list(lines)
+        if is_moved and len(run) > _MOST_REPEATED_LINES:
+            remark = f"  … and {counted(len(run) - 2, 'more line')}, moved here unchanged"
+            run = [*run[:2], PatchLine("remark", remark.encode())]
+        yield from run
+
+
+def _content(line: PatchLine) -> bytes:
+    return line.text[1:].removesuffix(b"\r")

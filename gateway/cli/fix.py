@@ -1,0 +1,190 @@
+"""`fix`: shows the cures of every agent, and applies those that are accepted."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gateway.cli import curing
+from gateway.cli.cure_text import agent_heading, uncured_lines, waiting_lines, without_cure
+from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
+from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.text_report import verdict
+from gateway.editing import claims_of, fingerprint_of, plan_all
+from gateway.service import Service
+from memory_doctor import Diagnosis
+from memory_doctor.catalog import code_named
+from memory_doctor.commands import PROGRAM, Command, agent_option
+from memory_doctor.cures.plan import Choices
+from memory_doctor.cures.planned import Plan
+from memory_doctor.cures.planner import plan_cures
+from memory_doctor.errors import InvalidInput, NotFound
+from memory_doctor.lookup import agents_named
+from memory_doctor.text import counted, printable
+
+commands = group()
+
+
+@command(commands, "fix", REMOTE_FLAGS)
+def fix(
+    scope: Scope,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID|CODE]...", help="The findings to cure. By default all.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Apply the safe cures, or all that are named.")] = False,
+    fingerprint: Annotated[
+        str | None, typer.Option(metavar="F", help="Refuse unless the cures are those of this preview.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The encoding of files that are not UTF-8.")
+    ] = None,
+    new_home: Annotated[
+        str | None, typer.Option(metavar="AGENT|DIR", help="Where stranded notes belong now.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the cure of each fault as a diff, and apply those that you accept."""
+    curing.refuse_url(scope, "fix")
+    service = scope.service()
+    choices = Choices(_checked_encoding(encoding), _home_named(service, new_home))
+    run = _Run(scope, service, choices, tuple(names or ()))
+    asks = not yes and not as_json and curing.can_ask()
+    if yes or asks:
+        service.recover()
+    plans = run.plan(fingerprint)
+    if not plans and not as_json:
+        say(service.absence())
+    elif yes or (asks and any(plan.cures for plan in plans)):
+        run.apply(plans, asks=asks, as_json=as_json)
+    elif as_json:
+        say_json(curing.as_document(plans, [], fingerprint_of(plans)))
+    else:
+        run.preview(plans)
+
+
+@dataclass(frozen=True)
+class _Run:
+    scope: Scope
+    service: Service
+    choices: Choices
+    names: tuple[str, ...]
+
+    def plan(self, fingerprint: str | None) -> list[Plan]:
+        """Plan the named cures. The fingerprint may be of their preview, or of the preview of all."""
+        diagnoses = self._diagnose()
+        _check_names(self.names, diagnoses)
+        plans = plan_all(diagnoses, self.choices, self.names)
+        if fingerprint in (None, fingerprint_of(plans)):
+            return plans
+        if self.names and fingerprint == fingerprint_of(plan_all(diagnoses, self.choices)):
+            return plans
+        raise curing.stale_preview()
+
+    def preview(self, plans: list[Plan]) -> None:
+        curing.show(plans)
+        self._say_left([(plan, list(uncured_lines(plan, self.scope, self.names))) for plan in plans])
+        cures = [each for plan in plans for each in plan.cures]
+        if not cures:
+            say("There is nothing that `fix` can cure.", _verdict(plans))
+            return
+        say("Nothing was changed.")
+        safe = [] if self.names else [each for each in cures if each.cure.safety == "safe"]
+        if safe:
+            say(f"To apply the {counted(len(safe), 'safe cure')}:", self._command((), plans))
+        if len(safe) < len(cures):
+            names = self.names or tuple(dict.fromkeys(each.code for each in cures))
+            say(f"To apply {'it' if len(cures) == 1 else f'all {len(cures):,}'}:", self._command(names, plans))
+
+    def apply(self, plans: list[Plan], *, asks: bool, as_json: bool) -> None:
+        chosen = self._ask(plans) if asks else plans if self.names else [_only_safe(plan) for plan in plans]
+        if not asks and not as_json:
+            curing.show(chosen)
+        outcomes = curing.apply_all(self.service, chosen)
+        if as_json:
+            say_json(curing.as_document(plans, outcomes, fingerprint_of(plans)))
+            curing.warn_of_snapshots(outcomes)
+        else:
+            curing.say_outcomes(outcomes, self.scope)
+            say(*([""] if outcomes else ["Nothing was changed.", ""]))
+            self._say_state()
+        is_unmet = self.names and not asks and any(p.refusals or without_cure(p, self.names) for p in plans)
+        if is_unmet or any(each.failure for each in outcomes):
+            raise typer.Exit(EXIT_FAULT)
+
+    def _ask(self, plans: list[Plan]) -> list[Plan]:
+        chosen: list[Plan] = []
+        for plan in plans:
+            again = partial(self._plan_without, plan.diagnosis, claims_of(chosen))
+            chosen.append(curing.ask(again(()) if plan.refusals else plan, again))
+        return chosen
+
+    def _plan_without(self, diagnosis: Diagnosis, claimed: dict[str, str], declined: Collection[str]) -> Plan:
+        return plan_cures(diagnosis, self.choices, named=self.names, declined=declined, claimed=claimed)
+
+    def _say_state(self) -> None:
+        """Diagnose again, and say what is left and the new verdict."""
+        plans = plan_all(self._diagnose(), self.choices)
+        self._say_left(
+            [(p, [*waiting_lines(p, self.scope, self._options), *uncured_lines(p, self.scope)]) for p in plans]
+        )
+        say(_verdict(plans))
+
+    def _say_left(self, left: Sequence[tuple[Plan, list[str]]]) -> None:
+        say(*([styled("What is left", bold=True), ""] if any(lines for _, lines in left) else []))
+        for plan, lines in left:
+            say(*([agent_heading(plan.diagnosis.agent), *lines, ""] if lines else []))
+
+    def _diagnose(self) -> list[Diagnosis]:
+        agents = self.scope.agents(self.service)
+        return [wait_showing_progress(self.service.start_diagnosis(a, run_git=True), a.id) for a in agents]
+
+    @property
+    def _options(self) -> list[str]:
+        given = (("--encoding", self.choices.encoding), ("--new-home", self.choices.new_home))
+        return [word for flag, value in given if value for word in (flag, str(value))]
+
+    def _command(self, names: Sequence[str], plans: Sequence[Plan]) -> str:
+        agent = agent_option(self.scope.agent) if self.scope.agent else []
+        pinned = ("--yes", "--fingerprint", fingerprint_of(plans))
+        return f"$ {Command.of(PROGRAM, 'fix', *names, *agent, *self._options, *self.scope.flags(), *pinned)}"
+
+
+def _only_safe(plan: Plan) -> Plan:
+    return replace(plan, cures=tuple(each for each in plan.cures if each.cure.safety == "safe"))
+
+
+def _verdict(plans: Sequence[Plan]) -> str:
+    return verdict([plan.diagnosis.summary for plan in plans])
+
+
+def _check_names(names: Sequence[str], diagnoses: Sequence[Diagnosis]) -> None:
+    ids = {each.id for diagnosis in diagnoses for each in diagnosis.identified}
+    for name in names:
+        code_named(name.partition("/")[0])
+        if "/" in name and name not in ids:
+            raise NotFound(f"No finding has the id {printable(name)}. It may have been cured already.")
+
+
+def _checked_encoding(name: str | None) -> str | None:
+    try:
+        return name if name is None or "a".encode(name) else None
+    except (LookupError, ValueError):
+        raise InvalidInput(f"--encoding: '{printable(name or '')}' is no text encoding, as cp1252 is.") from None
+
+
+def _home_named(service: Service, name: str | None) -> Path | None:
+    """The memory folder of the agent with this name or project, or else this folder itself."""
+    if name is None:
+        return None
+    agents, folder = service.agents(), Path(name).expanduser().resolve()
+    named = agents_named(agents, name) or [a for a in agents if a.project and a.project.resolve() == folder]
+    # Other hosts keep a project's instructions in the project itself, and no notes.
+    homes = {a.workspace for a in named if a.workspace != a.project} or {a.workspace for a in named}
+    if len(homes) > 1:
+        raise InvalidInput(f"--new-home: '{printable(name)}' fits several agents. Give the id of one.")
+    if not homes and not folder.is_dir():
+        raise InvalidInput(f"--new-home: '{printable(name)}' is neither an agent nor a folder.")
+    return homes.pop() if homes else folder

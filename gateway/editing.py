@@ -1,0 +1,92 @@
+"""Plans cures and writes them. It lies outside `Service`, and only the command line calls it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from gateway.installation import Installation
+from gateway.operations import repairs
+from gateway.operations.forget import forget_keys
+from gateway.operations.own_edits import Recording, Transition, recorded
+from memory_doctor import Agent, Diagnosis, DoctorError
+from memory_doctor.cures.plan import Choices
+from memory_doctor.cures.planned import Plan, Planned, merged, sha256_of
+from memory_doctor.cures.planner import plan_cures
+from memory_doctor.errors import RepairDenied
+from memory_doctor.proposals.repairs import digest
+from repair_executor import Actor, RepairRequest
+from repair_executor.editing import edit
+
+
+@dataclass
+class Outcome:
+    """What became of one agent's cures. Empty folders are created by a repair, with an id of its own."""
+
+    agent: Agent
+    cures: Sequence[Planned]
+    edit_id: str | None = None
+    repair_id: str | None = None
+    failure: str | None = None
+    recording: Recording = field(default_factory=Recording)
+
+    def id_of(self, planned: Planned) -> str | None:
+        """The execution that applied this cure, if one did."""
+        if planned not in self.cures:
+            return None
+        return self.edit_id if planned.cure.changes else self.repair_id
+
+
+def plan_all(diagnoses: Iterable[Diagnosis], choices: Choices, named: Collection[str] = ()) -> list[Plan]:
+    """Plan each agent's cures. A file that several agents share is changed for the first of them only."""
+    plans: list[Plan] = []
+    for diagnosis in diagnoses:
+        plans.append(plan_cures(diagnosis, choices, named=named, claimed=claims_of(plans)))
+    return plans
+
+
+def claims_of(plans: Iterable[Plan]) -> dict[str, str]:
+    """By real path, the name of the agent whose plan changes that file."""
+    return {
+        plan.diagnosis.exam.visit.disk.real(path): plan.diagnosis.agent.name
+        for plan in plans
+        for each in plan.cures
+        for path in each.paths
+    }
+
+
+def fingerprint_of(plans: Iterable[Plan]) -> str:
+    return digest([(plan.diagnosis.agent.key, each.fingerprint) for plan in plans for each in plan.cures])[:16]
+
+
+def apply(installation: Installation, agent: Agent, cures: Sequence[Planned]) -> Outcome:
+    """Write these cures as one execution. A failure is returned, so that other agents can go on."""
+    outcome = Outcome(agent, cures)
+    try:
+        _create_folders(installation, outcome)
+        _edit_files(installation, outcome)
+        _erase_keys(installation, cures)
+    except (DoctorError, OSError) as error:
+        outcome.failure = str(error)
+    return outcome
+
+
+def _create_folders(installation: Installation, outcome: Outcome) -> None:
+    if ids := tuple(dict.fromkeys(folder.id for each in outcome.cures for folder in each.folders)):
+        result = repairs.repair(installation, outcome.agent, RepairRequest(ids), Actor.local(), run_git=True)
+        if result.status != "success":
+            raise RepairDenied(" ".join(result.reasons))
+        outcome.repair_id = result.execution_id
+
+
+def _edit_files(installation: Installation, outcome: Outcome) -> None:
+    changes = merged(change for each in outcome.cures for change in each.cure.changes)
+    if not changes:
+        return
+    transitions = [Transition(str(c.path), sha256_of(c.before), sha256_of(c.after)) for c in changes]
+    with recorded(installation, outcome.agent, transitions) as outcome.recording:
+        result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local())
+    outcome.edit_id = result.execution_id
+
+
+def _erase_keys(installation: Installation, cures: Sequence[Planned]) -> None:
+    for path in {change.path for each in cures if each.cure.erases_keys for change in each.cure.changes}:
+        forget_keys(installation, path, Actor.local())
