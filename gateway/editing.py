@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from gateway.installation import Installation
 from gateway.operations import repairs
@@ -13,8 +14,10 @@ from memory_doctor.cures.planned import Plan, Planned, merged, sha256_of
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import RepairDenied
 from memory_doctor.proposals.repairs import digest
-from repair_executor import Actor, RepairRequest
-from repair_executor.editing import edit
+from repair_executor import Actor, RepairRequest, RollbackResult
+from repair_executor.edit_records import read_edit
+from repair_executor.editing import edit, recovery
+from repair_executor.records import Records
 
 
 @dataclass
@@ -26,6 +29,7 @@ class Outcome:
     edit_id: str | None = None
     repair_id: str | None = None
     failure: str | None = None
+    notes: Sequence[str] = ()
     recording: Recording = field(default_factory=Recording)
 
     def id_of(self, planned: Planned) -> str | None:
@@ -54,19 +58,41 @@ def claims_of(plans: Iterable[Plan]) -> dict[str, str]:
 
 
 def fingerprint_of(plans: Iterable[Plan]) -> str:
-    return digest([(plan.diagnosis.agent.key, each.fingerprint) for plan in plans for each in plan.cures])[:16]
+    return digest([(plan.diagnosis.agent.key, each.fingerprint) for plan in plans for each in plan.cures])[
+        :16
+    ]
 
 
-def apply(installation: Installation, agent: Agent, cures: Sequence[Planned]) -> Outcome:
+def apply(installation: Installation, agent: Agent, cures: Sequence[Planned], action: str = "fix") -> Outcome:
     """Write these cures as one execution. A failure is returned, so that other agents can go on."""
     outcome = Outcome(agent, cures)
     try:
         _create_folders(installation, outcome)
-        _edit_files(installation, outcome)
+        _edit_files(installation, outcome, action)
         _erase_keys(installation, cures)
     except (DoctorError, OSError) as error:
         outcome.failure = str(error)
     return outcome
+
+
+def rollback(installation: Installation, execution_id: str) -> RollbackResult:
+    """Undo a repair or an edit. What the undoing of an edit takes away is no loss."""
+    records = Records(installation.state_dir, execution_id)
+    undo = partial(recovery.rollback, installation.state_dir, execution_id, Actor.local())
+    record = read_edit(records)
+    if record is None or record.state == "undone":
+        return undo()
+    transitions = [
+        Transition(each.target, each.after.sha256, each.before.sha256) for each in record.replacements
+    ]
+    transitions += [Transition(step.target, step.sha256, None) for step in records.steps() if step.sha256]
+    with recorded(installation, None, transitions):
+        return undo()
+
+
+def recover(installation: Installation) -> None:
+    """Settle interrupted edits and repairs, so that cures are planned on files that stay as they are."""
+    recovery.recover(installation.state_dir)
 
 
 def _create_folders(installation: Installation, outcome: Outcome) -> None:
@@ -77,14 +103,16 @@ def _create_folders(installation: Installation, outcome: Outcome) -> None:
         outcome.repair_id = result.execution_id
 
 
-def _edit_files(installation: Installation, outcome: Outcome) -> None:
+def _edit_files(installation: Installation, outcome: Outcome, action: str) -> None:
     changes = merged(change for each in outcome.cures for change in each.cure.changes)
     if not changes:
         return
     transitions = [Transition(str(c.path), sha256_of(c.before), sha256_of(c.after)) for c in changes]
     with recorded(installation, outcome.agent, transitions) as outcome.recording:
-        result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local())
-    outcome.edit_id = result.execution_id
+        # The executor compares each file with the bytes that were shown, under its locks.
+        result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
+        if result:
+            outcome.edit_id, outcome.notes = result.execution_id, result.notes
 
 
 def _erase_keys(installation: Installation, cures: Sequence[Planned]) -> None:

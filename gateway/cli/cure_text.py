@@ -23,7 +23,9 @@ _SAFETY_COLOURS = {"safe": "green", "review": "yellow"}
 
 
 def agent_heading(agent: Agent) -> str:
-    return f"{styled(shown(agent.name), bold=True)}  {styled(shown(short_path(str(agent.workspace))), dim=True)}"
+    return (
+        f"{styled(shown(agent.name), bold=True)}  {styled(shown(short_path(str(agent.workspace))), dim=True)}"
+    )
 
 
 def cure_lines(agent: Agent, planned: Planned) -> Iterator[str]:
@@ -85,7 +87,9 @@ def _ids(ids: Sequence[str]) -> str:
 
 
 def _without_repeats(patch: Sequence[PatchLine], removed: set[bytes]) -> Iterator[PatchLine]:
-    for is_moved, lines in groupby(patch, key=lambda line: line.kind == "added" and _content(line) in removed):
+    for is_moved, lines in groupby(
+        patch, key=lambda line: line.kind == "added" and _content(line) in removed
+    ):
         run = list(lines)
         if is_moved and len(run) > _MOST_REPEATED_LINES:
             remark = f"  … and {counted(len(run) - 2, 'more line')}, moved here unchanged"

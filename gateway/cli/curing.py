@@ -64,8 +64,8 @@ def ask(plan: Plan, plan_without: Callable[[Collection[str]], Plan] | None = Non
     return plan
 
 
-def apply_all(service: Service, plans: Sequence[Plan]) -> list[Outcome]:
-    return [editing.apply(service, plan.diagnosis.agent, plan.cures) for plan in plans if plan.cures]
+def apply_all(service: Service, plans: Sequence[Plan], action: str = "fix") -> list[Outcome]:
+    return [editing.apply(service, plan.diagnosis.agent, plan.cures, action) for plan in plans if plan.cures]
 
 
 def say_outcomes(outcomes: Sequence[Outcome], scope: Scope) -> None:
@@ -83,11 +83,12 @@ def say_outcomes(outcomes: Sequence[Outcome], scope: Scope) -> None:
 
 
 def warn_of_snapshots(outcomes: Sequence[Outcome]) -> None:
-    for recording in (each.recording for each in outcomes):
-        for failure in recording.failures:
-            warn(shown(failure))
-        if recording.first_copies_in:
-            warn(first_copies_notice(recording.first_copies_in))
+    """Pass on what the executor and the snapshots had to say."""
+    for outcome in outcomes:
+        for note in (*outcome.notes, *outcome.recording.failures):
+            warn(shown(note))
+        if folder := outcome.recording.first_copies_in:
+            warn(first_copies_notice(folder))
 
 
 def as_document(plans: Sequence[Plan], outcomes: Sequence[Outcome], fingerprint: str) -> dict[str, Any]:

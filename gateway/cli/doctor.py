@@ -16,6 +16,7 @@ from gateway.cli.sources import Local, source_of
 from gateway.cli.text_report import report_lines
 from memory_doctor import Options, Report
 from memory_doctor.catalog import all_codes, code_named
+from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.errors import InvalidInput
 from memory_doctor.scan.clock import epoch_of
 from memory_doctor.text import printable
@@ -58,7 +59,10 @@ def doctor(
     with source_of(scope, Options(now=_moment(now), probe=probe, stale_hours=stale_hours), access) as source:
         reports = [_with_flags(report, scope) for report in source.reports(scope.agent)]
         absence = source.service.absence() if isinstance(source, Local) else "The gateway shows no agent."
-    _print(reports, "json" if as_json else form or "text", absence, verbose=verbose)
+    form = "json" if as_json else form or "text"
+    _print(reports, form, absence, verbose=verbose)
+    if form == "text":
+        _point_to_fix(reports, scope)
     counts = [report.validation.summary for report in reports]
     if fail_on != "never" and any(each.errors or (fail_on == "warn" and each.warnings) for each in counts):
         raise typer.Exit(EXIT_FAULT)
@@ -96,6 +100,14 @@ def _with_flags(report: Report, scope: Scope) -> Report:
     return report.model_copy(
         update={"validation": report.validation.model_copy(update={"findings": findings})}
     )
+
+
+def _point_to_fix(reports: list[Report], scope: Scope) -> None:
+    findings = (finding for report in reports for finding in report.validation.findings)
+    if any(f.cure in ("create", "edit") and f.severity != "info" and not f.dismissed for f in findings):
+        agent = agent_option(scope.agent) if scope.agent else []
+        fix = Command.of(PROGRAM, "fix", *agent, *replace(scope, url=None).flags())
+        say(f"To see the cures{', on the gateway machine' if scope.url else ''}: {fix}")
 
 
 def _print(reports: list[Report], form: Format, absence: str, *, verbose: bool) -> None:

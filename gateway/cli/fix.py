@@ -1,8 +1,8 @@
 """`fix`: shows the cures of every agent, and applies those that are accepted."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from gateway.cli.cure_text import agent_heading, uncured_lines, waiting_lines, w
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import verdict
-from gateway.editing import claims_of, fingerprint_of, plan_all
+from gateway.editing import claims_of, fingerprint_of, plan_all, recover
 from gateway.service import Service
 from memory_doctor import Diagnosis
 from memory_doctor.catalog import code_named
@@ -53,7 +53,7 @@ def fix(
     run = _Run(scope, service, choices, tuple(names or ()))
     asks = not yes and not as_json and curing.can_ask()
     if yes or asks:
-        service.recover()
+        recover(service)
     plans = run.plan(fingerprint)
     if not plans and not as_json:
         say(service.absence())
@@ -96,7 +96,9 @@ class _Run:
             say(f"To apply the {counted(len(safe), 'safe cure')}:", self._command((), plans))
         if len(safe) < len(cures):
             names = self.names or tuple(dict.fromkeys(each.code for each in cures))
-            say(f"To apply {'it' if len(cures) == 1 else f'all {len(cures):,}'}:", self._command(names, plans))
+            say(
+                f"To apply {'it' if len(cures) == 1 else f'all {len(cures):,}'}:", self._command(names, plans)
+            )
 
     def apply(self, plans: list[Plan], *, asks: bool, as_json: bool) -> None:
         chosen = self._ask(plans) if asks else plans if self.names else [_only_safe(plan) for plan in plans]
@@ -128,7 +130,10 @@ class _Run:
         """Diagnose again, and say what is left and the new verdict."""
         plans = plan_all(self._diagnose(), self.choices)
         self._say_left(
-            [(p, [*waiting_lines(p, self.scope, self._options), *uncured_lines(p, self.scope)]) for p in plans]
+            [
+                (p, [*waiting_lines(p, self.scope, self._options), *uncured_lines(p, self.scope)])
+                for p in plans
+            ]
         )
         say(_verdict(plans))
 
@@ -172,7 +177,9 @@ def _checked_encoding(name: str | None) -> str | None:
     try:
         return name if name is None or "a".encode(name) else None
     except (LookupError, ValueError):
-        raise InvalidInput(f"--encoding: '{printable(name or '')}' is no text encoding, as cp1252 is.") from None
+        raise InvalidInput(
+            f"--encoding: '{printable(name or '')}' is no text encoding, as cp1252 is."
+        ) from None
 
 
 def _home_named(service: Service, name: str | None) -> Path | None:

@@ -29,10 +29,16 @@ def snapshot(scope: Scope, as_json: AsJson = False) -> None:
     else:
         say(*map(_in_words, taken))
         for folder in filter(None, (each.first_copies_in for each in taken)):
-            say(f"Exact copies of these files are now kept in {folder}, which only you can read.")
-            say("To keep none, set `keep_copies = false` under [monitor] in the settings.")
+            say(first_copies_notice(folder))
         if not service.settings.monitor.keep_copies:
             say("No copies were kept. To restore lost notes, set `keep_copies = true` under [monitor].")
+
+
+def first_copies_notice(folder: str) -> str:
+    return (
+        f"Exact copies of these files are now kept in {folder}, which only you can read.\n"
+        "To keep none, set `keep_copies = false` under [monitor] in the settings."
+    )
 
 
 @command(commands, "forget")

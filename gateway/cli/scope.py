@@ -96,7 +96,8 @@ class Scope:
         fix = Command.parse(finding.fix)
         if fix is None or not fix.needs_run_flags:
             return finding
-        return finding.model_copy(update={"fix": str(fix.with_run_flags(*self.flags()))})
+        scope = replace(self, url=None) if finding.cure == "edit" else self  # no gateway edits
+        return finding.model_copy(update={"fix": str(fix.with_run_flags(*scope.flags()))})
 
 
 class _NoRepeatsCommand(TyperCommand):

@@ -73,7 +73,9 @@ def _announce(installation: Installation, agent: Agent, transitions: Sequence[Tr
     path = own_edits.path_of(installation.state_dir, agent.key)
     if transitions:
         folders = {agent.workspace, agent.real_workspace}
-        edits = ((os.path.relpath(t.path, folder), t.before, t.after) for t in transitions for folder in folders)
+        edits = (
+            (os.path.relpath(t.path, folder), t.before, t.after) for t in transitions for folder in folders
+        )
         durable.make_folder(path.parent)
         durable.write_file(path, own_edits.encode(edits))
     else:

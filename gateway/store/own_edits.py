@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from memory_doctor.errors import StateError
-
 # A file's name, and its hash before and after. None stands for no file.
 OwnEdit = tuple[str, str | None, str | None]
 

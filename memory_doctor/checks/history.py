@@ -147,7 +147,7 @@ class Reporter:
             else f"Create {target.name} with the earlier text of {path.name}."
         )
         area = next((root for root in self.agent.roots if target.is_relative_to(root)), None)
-        return remark, (Creation(target, description, copy, area, blocked=blocked),)
+        return remark, (Creation(target, description, copy, area, blocked=blocked, is_partial=not in_place),)
 
     def _path(self, name: str) -> Path:
         return Path(os.path.normpath(self.agent.workspace / name))

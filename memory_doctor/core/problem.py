@@ -34,6 +34,8 @@ class Creation:
     area: Path | None = None
     scaffolding: bool = False
     blocked: str | None = None
+    # True where the problem outlasts the creation, which only gives the user something to work with.
+    is_partial: bool = False
 
 
 @dataclass(frozen=True, slots=True)

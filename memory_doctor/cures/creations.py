@@ -11,7 +11,8 @@ from memory_doctor.text import counted
 
 def is_worth_creating(problem: Problem) -> bool:
     """Whether the problem asks for a creation, other than empty scaffolding for mere information."""
-    return any(problem.code.severity != "info" or not each.scaffolding for each in problem.creations)
+    whole = (each for each in problem.creations if not each.is_partial)
+    return any(problem.code.severity != "info" or not each.scaffolding for each in whole)
 
 
 def create(patient: Patient, problems: Sequence[Problem]) -> tuple[Cure, list[Repair]]:

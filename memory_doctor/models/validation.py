@@ -8,6 +8,7 @@ from memory_doctor.text import counted
 Severity = Literal["error", "warn", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warn", "info")
 Access = Literal["structural", "content", "full"]
+CureKind = Literal["create", "edit", "command"]
 
 
 class Summary(Payload):
@@ -27,6 +28,7 @@ class Location(Payload):
 class Finding(Payload):
     """One fault. `places` lists where it is, if that is more than one place.
 
+    `cure` says what the command in `fix` does: it creates files, shows an edit, or runs another command.
     `excerpt` and `cutHeadings` hold memory text, so they appear only above `structural` access.
     """
 
@@ -45,6 +47,7 @@ class Finding(Payload):
     cut_headings: list[str] | None = None
     advice: str | None = None
     places: list[Location] | None = None
+    cure: CureKind | None = None
 
 
 class Checked(Payload):

@@ -10,7 +10,7 @@ from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import Namer, shown
-from memory_doctor.models.validation import SEVERITIES, Finding, Location, Summary
+from memory_doctor.models.validation import SEVERITIES, CureKind, Finding, Location, Summary
 from memory_doctor.proposals.repairs import Repair
 
 _MOST_IDS_IN_A_FIX = 4
@@ -44,6 +44,7 @@ def summarise(identified: Iterable[Identified]) -> Summary:
 
 def present(each: Identified, agent: Agent, namer: Namer, repairs: Mapping[Path, Repair]) -> Finding:
     problem = each.problem
+    cure, fix = _cure(each, agent, repairs)
     return Finding(
         id=each.id,
         severity=problem.code.severity,
@@ -53,7 +54,8 @@ def present(each: Identified, agent: Agent, namer: Namer, repairs: Mapping[Path,
         path=namer.name(problem.path) if problem.path else None,
         line=problem.line,
         subject=shown(problem.subject) if problem.subject else None,
-        fix=str(Command.of(*_fix(problem, agent, repairs))),
+        fix=str(Command.of(*fix)),
+        cure=cure,
         dismissed=each.dismissed or None,
         advice=problem.code.advice,
         places=[Location(path=namer.name(path), line=line) for path, line in problem.places] or None,
@@ -71,21 +73,23 @@ def _report_order(problem: Problem) -> tuple[int, str, str, int, str]:
     )
 
 
-def _fix(problem: Problem, agent: Agent, repairs: Mapping[Path, Repair]) -> Sequence[str]:
-    ids = _repair_ids(problem, repairs)
-    which = agent_option(agent.id)
+def _cure(
+    each: Identified, agent: Agent, repairs: Mapping[Path, Repair]
+) -> tuple[CureKind | None, Sequence[str]]:
+    """The kind of cure and its command. Without a cure, the command tells more about the finding."""
+    problem, which = each.problem, agent_option(agent.id)
+    ids, curable = _repair_ids(problem, repairs), problem.code.curable
+    is_editable = not each.dismissed and (curable(problem) if callable(curable) else curable)
+    if is_editable and (not ids or any(creation.is_partial for creation in problem.creations)):
+        return "edit", [PROGRAM, "fix", each.id, *which]
     if len(ids) > _MOST_IDS_IN_A_FIX:
-        return [PROGRAM, "repair", "preview", *which]
+        return "create", [PROGRAM, "repair", "preview", *which]
     if ids:
-        return [
-            PROGRAM,
-            "repair",
-            "execute",
-            *which,
-            *(w for i in ids for w in ("--proposal-id", i)),
-            "--yes",
-        ]
-    return problem.fix or [PROGRAM, "explain", problem.code.name]
+        selection = (word for proposal in ids for word in ("--proposal-id", proposal))
+        return "create", [PROGRAM, "repair", "execute", *which, *selection, "--yes"]
+    if problem.fix:
+        return None if problem.fix[:2] == (PROGRAM, "diff") else "command", problem.fix
+    return None, [PROGRAM, "explain", problem.code.name]
 
 
 def _repair_ids(problem: Problem, repairs: Mapping[Path, Repair]) -> list[str]:
