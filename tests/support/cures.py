@@ -1,31 +1,56 @@
 """The test that every cure must pass."""
 
-from memory_doctor.cures.plan import Choices, Patient
-from memory_doctor.cures.registry import remedy_for
+from gateway import editing
+from memory_doctor.cures.plan import Choices
+from memory_doctor.cures.planner import plan_cures
+from memory_doctor.cures.trial import LOSSES
 from tests.support.home import codes, serious
 
 
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def fix(home, code, agent=None, **choices):
+    """Plan and write the cures of one code, as `fix CODE --yes` does. Returns the outcome."""
+    service = home.service()
+    plan = plan_cures(service.diagnose(service.agent(agent)), Choices(**choices), named=[code])
+    assert plan.cures and not plan.refusals, plan.refusals
+    outcome = editing.apply(service, plan.diagnosis.agent, plan.cures)
+    assert outcome.failure is None and not outcome.recording.failures, outcome
+    return outcome
+
+
 def assert_cured(subject, code, agent=None, **choices):
-    """Diagnose, fix and diagnose: the finding is gone and nothing new appears.
+    """Diagnose, fix and diagnose: the finding is gone, nothing new appears, and a rollback undoes it all.
 
     `subject` is a `Home`, or has one as `home`. `choices` are `encoding` and `new_home`. The files are left
     cured, and the cures are returned.
     """
     home = getattr(subject, "home", subject)
     agent = agent or getattr(subject, "agent", None)
-    before = now = home.diagnose(agent)
+    before, original = home.diagnose(agent), files_under(home.path)
     assert code in codes(before)
-    cures = []
-    while problems := [each for each in now.problems if each.code.name == code]:
-        assert len(cures) < 50, "the cure does not settle"
-        remedy, first = remedy_for(problems[0]), problems[0]
-        alike = [each for each in problems if remedy_for(each) is remedy]
-        groups = {"code": alike, "file": [p for p in alike if p.path == first.path], "finding": [first]}
-        cures.append(remedy.function(Patient(now, Choices(**choices)), groups[remedy.per]))
-        for change in cures[-1].changes:
-            assert change.before == (change.path.read_bytes() if change.path.exists() else None)
-            change.path.parent.mkdir(parents=True, exist_ok=True)
-            change.path.write_bytes(change.after)
-        now = home.diagnose(agent)
-    assert serious(now) <= serious(before)
-    return cures
+    outcome = fix(home, code, agent, **choices)
+    now, cured = home.diagnose(agent), files_under(home.path)
+    assert code not in codes(now)
+    if not any(getattr(each.cure, "inherits_faults", False) for each in outcome.cures):
+        assert serious(now) <= serious(before)
+    assert codes(now) & LOSSES <= codes(before)
+    assert not plan_cures(now, Choices(**choices), named=[code]).cures
+
+    if outcome.edit_id:
+        assert editing.rollback(home.service(), outcome.edit_id).status == "completed"
+        # The lock files that a host shares with the executor stay.
+        assert {
+            p: d for p, d in files_under(home.path).items() if p in original or p.suffix != ".lock"
+        } == original
+        assert codes(home.diagnose(agent)) & LOSSES <= codes(before)
+        _cure_again(home, agent, outcome)
+        assert files_under(home.path) == cured
+    return [each.cure for each in outcome.cures]
+
+
+def _cure_again(home, agent, outcome):
+    service = home.service()
+    assert editing.apply(service, service.agent(agent), outcome.cures).failure is None
