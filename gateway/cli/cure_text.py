@@ -60,9 +60,10 @@ def waiting_lines(plan: Plan, scope: Scope, options: Sequence[str]) -> Iterator[
 
 
 def uncured_lines(plan: Plan, scope: Scope, named: Collection[str] = ()) -> Iterator[str]:
-    """The refused cures with their reasons, and the findings that only the user can cure, with their advice."""
+    """The refused cures with their reasons, and the findings that have no cure, with their advice."""
     for refusal in plan.refusals:
-        yield f"  {styled('refused', 'red')}  {_ids(refusal.finding_ids)}"
+        word = styled("waits", dim=True) if refusal.is_waiting else styled("refused", "red")
+        yield f"  {word}  {_ids(refusal.finding_ids)}"
         yield f"      {shown(refusal.reason)}"
     findings = [scope.with_flags_in_fix(plan.diagnosis.finding(each)) for each in without_cure(plan, named)]
     yield from filter(None, finding_lines(findings, str(plan.diagnosis.agent.workspace)))

@@ -112,9 +112,12 @@ class _Run:
             curing.say_outcomes(outcomes, self.scope)
             say(*([""] if outcomes else ["Nothing was changed.", ""]))
             self._say_state()
-        is_unmet = self.names and not asks and any(p.refusals or without_cure(p, self.names) for p in plans)
+        is_unmet = self.names and not asks and any(map(self._falls_short, plans))
         if is_unmet or any(each.failure for each in outcomes):
             raise typer.Exit(EXIT_FAULT)
+
+    def _falls_short(self, plan: Plan) -> bool:
+        return any(not each.is_waiting for each in plan.refusals) or bool(without_cure(plan, self.names))
 
     def _ask(self, plans: list[Plan]) -> list[Plan]:
         chosen: list[Plan] = []
@@ -178,7 +181,7 @@ def _checked_encoding(name: str | None) -> str | None:
         return name if name is None or "a".encode(name) else None
     except (LookupError, ValueError):
         raise InvalidInput(
-            f"--encoding: '{printable(name or '')}' is no text encoding, as cp1252 is."
+            f"--encoding: '{printable(name or '')}' is no text encoding, such as cp1252."
         ) from None
 
 

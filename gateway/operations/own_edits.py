@@ -72,7 +72,7 @@ def _snapshot(installation: Installation, agent: Agent, recording: Recording) ->
 def _announce(installation: Installation, agent: Agent, transitions: Sequence[Transition]) -> None:
     path = own_edits.path_of(installation.state_dir, agent.key)
     if transitions:
-        folders = {agent.workspace, agent.real_workspace}
+        folders = {str(agent.workspace), agent.real_workspace}
         edits = (
             (os.path.relpath(t.path, folder), t.before, t.after) for t in transitions for folder in folders
         )
@@ -85,7 +85,7 @@ def _announce(installation: Installation, agent: Agent, transitions: Sequence[Tr
 
 
 def _found_again(installation: Installation, agent: Agent) -> Agent:
-    """The agent as it is now, since an edit can bring back one that had gone, and its rollback the reverse."""
+    """The agent as it is now, since an edit can bring back one that had gone."""
     if agent.gone and not installation.is_gone(agent.key):
         absences.record_restored(installation, agent)
     return next((each for each in installation.nameable() if each.key == agent.key), agent)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memory_doctor.core.problem import Problem
-from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient
+from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient, Safety
 from memory_doctor.errors import errno_name
 from memory_doctor.proposals.repairs import Repair
 from memory_doctor.text import counted
@@ -30,5 +30,5 @@ def create(patient: Patient, problems: Sequence[Problem]) -> tuple[Cure, list[Re
     needed = {folder for target in empty for folder in (target, *target.parents)}
     first = next((each for each in wanted if each.content), wanted[0])
     more = f" Create {counted(len(changes) - 1, 'more file')} too." if len(changes) > 1 else ""
-    safety = "review" if problems[0].code.area == "history" else "safe"
+    safety: Safety = "review" if problems[0].code.area == "history" else "safe"
     return Cure(safety, first.description + more, changes), [r for t, r in repairs.items() if t in needed]

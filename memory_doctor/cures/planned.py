@@ -40,6 +40,8 @@ class Refusal:
     code: str
     finding_ids: tuple[str, ...]
     reason: str
+    # True where the cure only waits for that of another agent, which shares the file.
+    is_waiting: bool = False
 
 
 @dataclass(frozen=True)

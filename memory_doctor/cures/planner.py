@@ -9,6 +9,7 @@ from memory_doctor.cures.planned import Plan, Planned, Refusal
 from memory_doctor.cures.registry import remedy_for
 from memory_doctor.cures.trial import (
     LOSSES,
+    Claimed,
     Group,
     Trial,
     after,
@@ -116,7 +117,8 @@ class _Planner:
                     self._accept([planned], now)
                     return True
         except NoCure as refusal:
-            self.refusals.append(Refusal(code_of(group), tuple(each.id for each in group), str(refusal)))
+            ids = tuple(each.id for each in group)
+            self.refusals.append(Refusal(code_of(group), ids, str(refusal), isinstance(refusal, Claimed)))
         return False
 
     def _is_due(self, planned: Planned) -> bool:

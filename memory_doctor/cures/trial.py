@@ -14,6 +14,7 @@ from memory_doctor.cures.registry import remedy_for
 from memory_doctor.cures.vetting import vet
 from memory_doctor.engine import diagnose_on
 from memory_doctor.examine.steps import cause_of
+from memory_doctor.proposals.repairs import Repair
 from memory_doctor.report.findings import Identified
 from memory_doctor.scan.overlay import Overlay
 
@@ -37,6 +38,10 @@ _FIRST = (
     "content.wikilink_dead",
 )
 _LAST = ("load.no_index", "content.unlisted", "load.store_full", "load.no_room", _SPLIT)
+
+
+class Claimed(NoCure):
+    """Another agent's cure changes the same file. That usually ends this finding too."""
 
 
 def standing(patient: Patient) -> list[Identified]:
@@ -76,16 +81,19 @@ class Trial:
         """Ask the group's cure for its changes, and vet them."""
         problems = [each.problem for each in group]
         if remedy := remedy_for(problems[0]):
-            cure, folders = _guarded(lambda: remedy.function(patient, problems)), ()
+            cure, folders = _guarded(lambda: remedy.function(patient, problems)), list[Repair]()
             vet(patient, cure.changes)
         else:
-            cure, repairs = create(patient, problems)
-            folders = tuple(repairs)
+            cure, folders = create(patient, problems)
         cure = replace(cure, changes=merged(cure.changes))
-        planned = Planned(code_of(group), tuple(each.id for each in group), cure, folders)
+        planned = Planned(code_of(group), tuple(each.id for each in group), cure, tuple(folders))
+        if not planned.paths:
+            raise NoCure("The cure would change nothing. Follow the finding's advice by hand.")
         for path in planned.paths:
             if other := self.claimed.get(patient.disk.real(path)):
-                raise NoCure(f"{patient.name(path)} is also changed by a cure of {other}, which comes first.")
+                raise Claimed(
+                    f"{patient.name(path)} is also changed by a cure of {other}, which comes first."
+                )
         return planned
 
     def complete(self, before: Patient, group: Group, planned: Planned) -> tuple[Planned, Patient]:

@@ -34,7 +34,7 @@ def assert_cured(subject, code, agent=None, **choices):
     outcome = fix(home, code, agent, **choices)
     now, cured = home.diagnose(agent), files_under(home.path)
     assert code not in codes(now)
-    if not any(getattr(each.cure, "inherits_faults", False) for each in outcome.cures):
+    if not any(each.cure.inherits_faults for each in outcome.cures):
         assert serious(now) <= serious(before)
     assert codes(now) & LOSSES <= codes(before)
     assert not plan_cures(now, Choices(**choices), named=[code]).cures
