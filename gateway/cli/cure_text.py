@@ -32,7 +32,7 @@ def cure_lines(agent: Agent, planned: Planned) -> Iterator[str]:
     """One cure: what it is for, why, and its diff with credentials masked."""
     cure = planned.cure
     yield f"{styled(cure.safety, _SAFETY_COLOURS[cure.safety], bold=True)}  {_title(planned)}"
-    yield shown(cure.description)
+    yield _sentence(agent, cure.description)
     names = [short_path(str(change.path), str(agent.workspace)) for change in cure.changes]
     patches = [list(unified_diff(n, c.before, c.after)) for n, c in zip(names, cure.changes, strict=True)]
     removed = {_content(line) for patch in patches for line in patch if line.kind == "removed"}
@@ -41,7 +41,7 @@ def cure_lines(agent: Agent, planned: Planned) -> Iterator[str]:
         yield from for_terminal(list(_without_repeats(patch, removed)) if change.before is None else patch)
     for folder in planned.folders:
         yield styled(f"+++ {shown(short_path(str(folder.target)))}/", bold=True)
-    yield from [shown(cure.afterwards)] if cure.afterwards else []
+    yield from [_sentence(agent, cure.afterwards)] if cure.afterwards else []
     yield ""
 
 
@@ -53,7 +53,7 @@ def waiting_lines(plan: Plan, scope: Scope, options: Sequence[str]) -> Iterator[
     for code, cures in by_code.items():
         for each in cures[:_MOST_IDS]:
             yield f"  {styled(each.cure.safety, _SAFETY_COLOURS[each.cure.safety])}  {_title(each)}"
-            yield f"      {shown(each.cure.description)}"
+            yield f"      {_sentence(plan.diagnosis.agent, each.cure.description)}"
         yield from [f"  and {len(cures) - _MOST_IDS:,} more"] if len(cures) > _MOST_IDS else []
         words = (PROGRAM, "fix", code, *agent_option(plan.diagnosis.agent.id), *options, *scope.flags())
         yield f"      {styled('$', dim=True)} {Command.of(*words, '--yes')}"
@@ -64,7 +64,7 @@ def uncured_lines(plan: Plan, scope: Scope, named: Collection[str] = ()) -> Iter
     for refusal in plan.refusals:
         word = styled("waits", dim=True) if refusal.is_waiting else styled("refused", "red")
         yield f"  {word}  {_ids(refusal.finding_ids)}"
-        yield f"      {shown(refusal.reason)}"
+        yield f"      {_sentence(plan.diagnosis.agent, refusal.reason)}"
     findings = [scope.with_flags_in_fix(plan.diagnosis.finding(each)) for each in without_cure(plan, named)]
     yield from filter(None, finding_lines(findings, str(plan.diagnosis.agent.workspace)))
 
@@ -76,6 +76,11 @@ def without_cure(plan: Plan, named: Collection[str]) -> list[Identified]:
         for each in plan.untouched
         if ({each.id, each.problem.code.name} & set(named) if named else each.problem.code.severity != "info")
     ]
+
+
+def _sentence(agent: Agent, text: str) -> str:
+    """A cure's words, with paths relative to the folder that the agent's heading names."""
+    return shown(text.replace(f"{agent.workspace}/", ""))
 
 
 def _title(planned: Planned) -> str:

@@ -1,6 +1,6 @@
 """`fix`: shows the cures of every agent, and applies those that are accepted."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from memory_doctor import Diagnosis
 from memory_doctor.catalog import code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.cures.plan import Choices
-from memory_doctor.cures.planned import Plan
+from memory_doctor.cures.planned import Plan, Planned, Refusal
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.lookup import agents_named
@@ -112,12 +112,9 @@ class _Run:
             curing.say_outcomes(outcomes, self.scope)
             say(*([""] if outcomes else ["Nothing was changed.", ""]))
             self._say_state()
-        is_unmet = self.names and not asks and any(map(self._falls_short, plans))
+        is_unmet = not asks and any(_is_incurable(name, plans) for name in self.names)
         if is_unmet or any(each.failure for each in outcomes):
             raise typer.Exit(EXIT_FAULT)
-
-    def _falls_short(self, plan: Plan) -> bool:
-        return any(not each.is_waiting for each in plan.refusals) or bool(without_cure(plan, self.names))
 
     def _ask(self, plans: list[Plan]) -> list[Plan]:
         chosen: list[Plan] = []
@@ -158,6 +155,17 @@ class _Run:
         agent = agent_option(self.scope.agent) if self.scope.agent else []
         pinned = ("--yes", "--fingerprint", fingerprint_of(plans))
         return f"$ {Command.of(PROGRAM, 'fix', *names, *agent, *self._options, *self.scope.flags(), *pinned)}"
+
+
+def _is_incurable(name: str, plans: Sequence[Plan]) -> bool:
+    """Whether there are findings of this id or code, and not one of them has a cure."""
+
+    def names(offers: Iterable[Planned | Refusal]) -> bool:
+        return any(name in (each.code, *each.finding_ids) for each in offers)
+
+    if any(names(plan.cures) for plan in plans):
+        return False
+    return any(names(r for r in p.refusals if not r.is_waiting) or without_cure(p, [name]) for p in plans)
 
 
 def _only_safe(plan: Plan) -> Plan:

@@ -55,18 +55,23 @@ def finding_lines(findings: Sequence[Finding], workspace: str | None = None) -> 
     for severity, group in groupby(findings, key=lambda finding: finding.severity):
         heading, colour = _HEADINGS[severity]
         yield f"  {styled(heading, colour, bold=True)}"
-        for (_, advice, command), alike in groupby(group, key=lambda f: (f.code, f.advice, _command(f))):
+        for (_, advice, command), found in groupby(group, key=lambda f: (f.code, f.advice, _command(f))):
+            alike = list(found)
             for finding in alike:
                 yield from _finding(finding, workspace, colour)
             first, *sample = advice.splitlines() if advice else [""]
             yield from [f"      {styled('→', dim=True)} {first}"] if first else []
             yield from (f"        {line}" for line in sample)
-            yield from [f"      {styled('$', dim=True)} {command}"] if command else []
+            yield from (
+                [f"      {styled('$', dim=True)} {command if alike[1:] else alike[0].fix}"] if command else []
+            )
         yield ""
 
 
 def _command(finding: Finding) -> str | None:
-    """The command to paste, unless all that it does is print the advice."""
+    """The command for this finding and its like, unless all that it does is print the advice."""
+    if finding.cure == "edit":
+        return finding.fix.replace(finding.id, finding.code, 1)
     command = Command.parse(finding.fix)
     return None if finding.advice and command and command.is_explain else finding.fix
 
