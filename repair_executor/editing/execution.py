@@ -129,4 +129,6 @@ def _take_back(transaction: Transaction, actor: Actor, cause: DoctorError) -> Do
         return None
     if transaction.record.state == "partial":
         return DoctorError(" ".join([str(cause), recovery.partial_note(records)]), reason="partial_write")
-    return RepairDenied(" ".join([str(cause), "Nothing was changed.", *transaction.notes()]), reason=reason)
+    notes = transaction.notes()
+    ending = ["The edit was taken back.", *notes] if notes else ["Nothing was changed."]
+    return RepairDenied(" ".join([str(cause), *ending]), reason=reason)

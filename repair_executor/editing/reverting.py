@@ -34,7 +34,7 @@ def revert(transaction: Transaction, actor: Actor) -> RollbackResult:
         steps = transaction.remove_creations(must_keep_copy=True)
         summary = summarise(steps)
         if summary.reasons:
-            status, reasons = summary.status, summary.reasons
+            status = summary.status
         else:
             transaction.store("undone")
     transaction.audit(actor, ROLLBACK, status)

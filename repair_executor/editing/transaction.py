@@ -18,7 +18,7 @@ from repair_executor.editing.refusals import refusing, stale
 from repair_executor.editing.swap import Swap
 from repair_executor.records import Identity, Records, Step
 from repair_executor.results import StepResult
-from repair_executor.steps.undo import undo
+from repair_executor.steps.undo import summarise, undo
 
 _OUT_OF_REACH = (errno.ENOENT, errno.ELOOP, errno.ENOTDIR)
 
@@ -30,6 +30,7 @@ class Transaction:
         self.records, self.record = records, record
         self._swaps: list[Swap] = []
         self._out_of_reach: list[str] = []
+        self._left_behind: list[str] = []
 
     def store(self, state: State, staged: Mapping[str, int] | None = None) -> None:
         staged = self.record.staged if staged is None else staged
@@ -114,12 +115,14 @@ class Transaction:
         """Remove what the edit created. Call it only when every replaced file has its original again."""
         steps = self.records.steps()
         creations = {n: _present_identity(steps[n]) or each for n, each in self.records.creations().items()}
-        return undo(self.records, steps, creations, must_keep_copy=must_keep_copy)
+        undone = undo(self.records, steps, creations, must_keep_copy=must_keep_copy)
+        self._left_behind = summarise(undone).reasons
+        return undone
 
     def notes(self) -> list[str]:
-        """Say where to find what the agent wrote in the moment of an exchange."""
+        """Say which creations could not be removed, and where a write during an exchange is kept."""
         folder = printable(str(self.records.replaced_folder))
-        return [
+        return self._left_behind + [
             f"The agent wrote to {swap.replacement.shown_target} at the same moment. "
             f"Each version is kept in {folder}, as {swap.replacement.number}-*."
             for swap in self._swaps

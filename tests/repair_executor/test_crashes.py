@@ -49,7 +49,7 @@ def interrupted(action, number, interrupt):
         os.fsync = lambda descriptor: None  # a kill, unlike a power cut, loses nothing that was written
         for name in CHANGING:
             setattr(os, name, wrapped(getattr(os, name)))
-        places._rename_exclusively = wrapped(places._rename_exclusively)
+        places._rename = wrapped(places._rename)
         with suppress(DoctorError):
             action()
         status = 0 if next(calls) > number else NOT_REACHED

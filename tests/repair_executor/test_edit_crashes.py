@@ -1,0 +1,132 @@
+"""Kills an edit, its rollback and its recovery at every call that changes the disk, and fails each call."""
+
+import itertools
+import os
+import shutil
+
+import pytest
+
+from repair_executor import places, recover
+from repair_executor.audit.reading import verify
+from tests.repair_executor.test_crashes import fail, interrupted, kill
+from tests.support.edits import AFTER, Move
+from tests.support.home import Home
+
+
+@pytest.fixture(autouse=True)
+def no_flushing(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
+def fresh_moves(scratch):
+    for number in itertools.count():
+        folder = scratch / str(number)
+        folder.mkdir()
+        yield number, Move(Home(folder))
+        shutil.rmtree(folder)
+
+
+def assert_settled(move):
+    move.assert_no_text_is_nowhere()
+    recover(move.home.state)
+    audit = move.audit()
+    stands = ("fix", "success") in audit and ("repair.rollback", "completed") not in audit
+    assert move.files() == (move.after if stands else move.before)
+    assert verify(move.home.state).ok
+    assert not list(move.home.state.glob("unfinished/[!.]*"))
+
+
+def kill_after_exchange(action, count, meanwhile=lambda: None):
+    """Kill the action just after its exchange of this number. `meanwhile` runs just before that one."""
+    exchange, made = places.exchange, itertools.count(1)
+
+    def exchange_and_die(*arguments):
+        if next(made) < count:
+            return exchange(*arguments)
+        meanwhile()
+        exchange(*arguments)
+        kill()
+
+    def doomed():
+        places.exchange = exchange_and_die
+        action()
+
+    interrupted(doomed, -1, kill)
+
+
+@pytest.mark.parametrize("interrupt", [kill, fail])
+def test_an_edit_interrupted_at_any_step(scratch, interrupt):
+    for number, move in fresh_moves(scratch):
+        reached = interrupted(move.edit, number, interrupt)
+        assert_settled(move)
+        if not reached:
+            break
+    assert number > 50 and move.files() == move.after
+
+
+@pytest.mark.parametrize("interrupt", [kill, fail])
+def test_a_rollback_interrupted_at_any_step(scratch, interrupt):
+    for number, move in fresh_moves(scratch):
+        move.edit()
+        reached = interrupted(move.roll_back, number, interrupt)
+        move.assert_no_text_is_nowhere()
+        if interrupt is fail:  # a step that failed is reported, and the rollback can be run again
+            move.roll_back()
+            assert move.files() == move.before
+        assert_settled(move)
+        if not reached:
+            break
+    assert number > 30 and move.files() == move.before
+
+
+@pytest.mark.parametrize("interrupt", [kill, fail])
+def test_a_recovery_interrupted_at_any_step(scratch, interrupt):
+    for number, move in fresh_moves(scratch):
+        kill_after_exchange(move.edit, 2)
+        reached = interrupted(lambda: recover(move.home.state), number, interrupt)  # noqa: B023
+        assert_settled(move)
+        assert move.files() == move.before
+        if not reached:
+            break
+    assert number > 15
+
+
+def test_a_line_that_came_out_just_before_the_kill_goes_back(home):
+    move = Move(home)
+    written = move.index.read_bytes() + b"\nThe agent's.\n"
+    kill_after_exchange(move.edit, 2, lambda: move.index.write_bytes(written))
+    recover(home.state)
+    assert move.files() == move.before | {"MEMORY.md": written}
+
+
+def test_what_the_agent_appended_after_the_kill_survives_the_undoing(home):
+    move = Move(home)
+    kill_after_exchange(move.edit, 2)
+    move.index.write_bytes(AFTER["MEMORY.md"] + b"The agent's.\n")
+    recover(home.state)
+    assert move.files() == move.before | {"MEMORY.md": move.before["MEMORY.md"] + b"\nThe agent's.\n"}
+
+
+def test_an_edit_that_the_agent_has_built_on_is_finished(home):
+    move, rewritten = Move(home), {"memory/list.md": b"To the list.\nListed.\n"}
+    kill_after_exchange(move.edit, 1)
+    home.write("notes/memory/list.md", rewritten["memory/list.md"])
+    recover(home.state)
+    assert move.files() == move.after | rewritten and move.audit()[-1] == ("fix", "success")
+
+
+def test_an_edit_that_can_go_neither_way_keeps_all_text_and_says_so(home, caplog):
+    move = Move(home)
+    rewritten = {"memory/list.md": b"To the list.\n", "MEMORY.md": b"Newer.\n"}
+    kill_after_exchange(move.edit, 1)
+    for name, data in rewritten.items():
+        home.write(f"notes/{name}", data)
+    recover(home.state)
+    assert move.files() == move.after | rewritten and move.audit()[-1] == ("fix", "partial-write")
+    assert "only partly written" in caplog.text
+
+
+def test_the_next_edit_first_undoes_an_interrupted_one(home):
+    move = Move(home)
+    kill_after_exchange(move.edit, 1)
+    assert move.edit() and move.files() == move.after
