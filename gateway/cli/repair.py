@@ -80,7 +80,10 @@ def rollback(scope: Scope, execution_id: str, yes: Yes = False, as_json: AsJson 
     else:
         say(*(f"  restored {path}" for path in result.restored or ()), *_step_lines(result.steps))
         # A repair's reasons only repeat what its steps say.
-        say(*(() if result.restored is None else result.reasons), f"Rollback of {result.execution_id}: {result.status}.")
+        say(
+            *(() if result.restored is None else result.reasons),
+            f"Rollback of {result.execution_id}: {result.status}.",
+        )
     if result.status in ("failed", "manual-required"):
         raise typer.Exit(EXIT_FAULT)
 

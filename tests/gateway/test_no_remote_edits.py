@@ -2,6 +2,7 @@
 
 import re
 
+import grimp
 import pytest
 
 from gateway.rpc.methods import METHODS
@@ -48,3 +49,11 @@ def test_the_service_does_not_roll_an_edit_back(home):
     with pytest.raises(RepairDenied, match="repair rollback"):
         home.service().rollback(execution_id)
     assert move.files() == move.after
+
+
+def test_only_the_command_line_imports_editing_by_any_route():
+    """Unlike import-linter's contract, this also covers a part of the gateway that nobody has listed."""
+    graph = grimp.build_graph("repair_executor", "gateway", cache_dir=None)
+    importers = graph.find_downstream_modules("repair_executor.editing", as_package=True)
+    parts = {name.split(".")[1] for name in importers if name.startswith("gateway.")}
+    assert parts == {"__main__", "cli", "editing"}

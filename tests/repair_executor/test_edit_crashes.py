@@ -42,7 +42,8 @@ def kill_after_exchange(action, count, meanwhile=lambda: None):
 
     def exchange_and_die(*arguments):
         if next(made) < count:
-            return exchange(*arguments)
+            exchange(*arguments)
+            return
         meanwhile()
         exchange(*arguments)
         kill()

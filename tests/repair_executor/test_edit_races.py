@@ -125,7 +125,6 @@ def test_no_line_of_an_appender_is_lost(move, tries):
     with rival(append) as count:
         outcomes, _ = tries(move, path)
     # An open that began before an exchange can be held up until after the last look at the old file.
-    print("STAT", count.value, count.value - len(numbers_in(path)))
     missing = set(range(count.value)) - numbers_in(path)
     assert missing <= numbers_in(*move.home.state.glob("repairs/*/replaced/*-????????"))
     assert sys.platform != "linux" or len(missing) <= count.value // 100
@@ -143,7 +142,6 @@ def test_no_line_of_a_writer_that_renames_is_lost(move, tries):
 
     with rival(replace) as count:
         outcomes, named = tries(move, path)
-    print("STAT", count.value, count.value - len(numbers_in(path)))
     assert numbers_in(path, *named) == set(range(count.value))
     assert {"success", "stale_preview"} <= outcomes
     assert move.files().keys() == move.before.keys()
