@@ -12,7 +12,7 @@ from memory_doctor import Agent
 from memory_doctor.cures.plan import Cure
 from memory_doctor.scan.lines import utf8_of
 from memory_doctor.scan.secrets import mask_bytes
-from repair_executor import Actor
+from repair_executor.audit.records import Actor
 from repair_executor.wiki import erase_exports
 
 
