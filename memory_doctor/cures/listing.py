@@ -87,13 +87,12 @@ class _Index:
         general = [
             at for at in self._sections if at is None or (at == min(headings) and headings[at][1] == " ")
         ]
-        subject = _subject_of(note)
         for found in (
             [at for at, title in titles.items() if kind and title.removesuffix("s") == kind],
             [
                 at
                 for at, rows in self._sections.items()
-                if any(_subject_of(self._notes[r]) == subject for r in rows)
+                if any(_share_a_subject(self._notes[r], note) for r in rows)
             ],
             [at for at, rows in self._sections.items() if kind and self._is_only_of(kind, rows)],
             [at for at, title in titles.items() if title == _OTHER_NOTES.lower()],
@@ -131,7 +130,10 @@ def _type_of(disk: Disk, note: Note) -> str:
     return prefix if prefix in NOTE_TYPES else ""
 
 
-def _subject_of(note: Note) -> str:
-    """A note's folder, or else the first word of its name that is no type."""
-    words = link_key(note.name).split("-")
-    return os.path.dirname(note.name) or next((word for word in words if word not in NOTE_TYPES), "")
+def _share_a_subject(one: Note, other: Note) -> bool:
+    """Whether two notes lie in one subfolder, or their names begin with the same two words after any type."""
+    if folder := os.path.dirname(one.name):
+        return folder == os.path.dirname(other.name)
+    words = ([w for w in link_key(note.name).split("-") if w not in NOTE_TYPES][:2] for note in (one, other))
+    pairs = list(zip(*words, strict=False))
+    return bool(pairs) and all(left == right for left, right in pairs)

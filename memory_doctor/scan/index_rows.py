@@ -17,7 +17,8 @@ _ROW = re.compile(
     (?P<summary>.*)""",
     re.VERBOSE,
 )
-_ANOTHER_REFERENCE = re.compile(r"\]\(|\[\[")
+# Another link, the edge of a comment, or text after a lone carriage return.
+_MORE_THAN_A_CAPTION = re.compile(r"\]\(|\[\[|<!--|-->|\r.")
 
 
 class Row(NamedTuple):
@@ -44,7 +45,7 @@ class Row(NamedTuple):
     def is_only_a_pointer(self) -> bool:
         """Whether the line is a link and its caption, and neither a sentence nor several links."""
         is_caption = bool(self.separator) or self.summary.strip()[:1] in ("", "(")
-        return self.form == "link" and is_caption and not _ANOTHER_REFERENCE.search(self.summary)
+        return self.form == "link" and is_caption and not _MORE_THAN_A_CAPTION.search(self.summary)
 
 
 def parse_row(line: str) -> Row | None:

@@ -25,7 +25,7 @@ class Namesakes:
     def close_to(self, key: str) -> list[Note]:
         """The notes whose file name differs by a type prefix, or by one slip of the fingers."""
         prefix, _, rest = key.partition("-")
-        keys = [rest] if prefix in NOTE_TYPES else [f"{each}-{key}" for each in NOTE_TYPES]
+        keys = [f"{each}-{key}" for each in NOTE_TYPES] + [rest] * (prefix in NOTE_TYPES)
         close = [note for each in keys for note in self._by_file_name.get(each, ())]
         alike = self._by_outline.get(_outline(key), ())
         return close + [note for note in alike if _differ_by_a_slip(key, link_key(note.name))]

@@ -117,6 +117,17 @@ def test_a_misplaced_file_is_copied_to_the_one_that_loads(home, stray, present):
     assert (claw.workspace / "SOUL.md").read_text() == expected
 
 
+def test_a_retired_tools_file_joins_the_rules(home):
+    claw = Claw(home)
+    claw.write("TOOLS.md", "# Tools\n\nThe printer is on the second floor.\n")
+    assert_cured(claw, "load.ignored")
+    assert (
+        (claw.workspace / "AGENTS.md")
+        .read_text()
+        .endswith("# Tools\n\nThe printer is on the second floor.\n")
+    )
+
+
 def test_a_misplaced_soul_of_hermes_is_merged(home):
     home.write(".hermes/config.yaml", "model: x\n")
     home.write(".hermes/memories/SOUL.md", "Speak plainly to everyone.\n")
@@ -131,6 +142,7 @@ def test_a_misplaced_soul_of_hermes_is_merged(home):
         ("Test-Rules.md", "test_rules.md"),
         ("test-rules", "test_rules.md"),
         ("testing.md", "feedback_testing.md"),
+        ("user-first.md", "feedback_user-first.md"),
         ("testing.md", "old/testing.md"),
         ("memory/testing.md", "testing.md"),
         ("tesitng.md", "testing.md"),
@@ -179,6 +191,7 @@ def test_a_dead_row_is_dropped_for_review(app):
         "- [Gone](gone.md) says to ask first",
         "- [Gone](gone.md) — and [D](deploys.md)",
         "- [Gone](gone.md)\n  more",
+        "- [Gone](gone.md) — old\r- Ask first.",
     ],
 )
 def test_a_line_that_is_more_than_a_row_stays(app, line):

@@ -25,6 +25,7 @@ _RETIRED = {
     "TOOLS.md": "Move its text into AGENTS.md, as `openclaw doctor --fix` does.",
     "HEARTBEAT.md": "Move its tasks into the heartbeat's own checklist, as `openclaw doctor --fix` does.",
 }
+_SUCCESSORS = {"tools.md": "AGENTS.md"}
 # The start of the SHA-256 of each TOOLS.md that the host has seeded, taken without its white space.
 _STOCK_TOOLS_FILES = {
     "2542246200abeaf7",
@@ -57,8 +58,9 @@ def examine_strays(
         sources[source.path] = source
         if code and (source.note is None or _says_something_new(visit, source.note, loaded)):
             message = f"{Path(source.path).name} never reaches the prompt: {source.detail}."
-            proper = _misspellings(release).get(Path(source.path).name.lower())
-            meant = visit.agent.workspace / proper if proper and source.note else None
+            proper = (_SUCCESSORS | _misspellings(release)).get(Path(source.path).name.lower())
+            is_movable = source.note and code.severity != "info"
+            meant = visit.agent.workspace / proper if proper and is_movable else None
             yield Problem(code, message, source.path, meant=meant)
     return list(sources.values())
 
