@@ -1,5 +1,6 @@
 """`fix`: shows the cures of every agent, and applies those that are accepted."""
 
+import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,14 +16,14 @@ from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import verdict
 from gateway.editing import claims_of, fingerprint_of, plan_all, recover
 from gateway.service import Service
-from memory_doctor import Diagnosis
+from memory_doctor import Agent, Diagnosis
 from memory_doctor.catalog import code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
+from memory_doctor.cures.new_home import MOVING_CODES, heir_of, store_to_move
 from memory_doctor.cures.plan import Choices
 from memory_doctor.cures.planned import Plan, Planned, Refusal
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import InvalidInput, NotFound
-from memory_doctor.lookup import agents_named
 from memory_doctor.text import counted, printable
 
 commands = group()
@@ -42,15 +43,17 @@ def fix(
         str | None, typer.Option(metavar="NAME", help="The encoding of files that are not UTF-8.")
     ] = None,
     new_home: Annotated[
-        str | None, typer.Option(metavar="AGENT|DIR", help="Where stranded notes belong now.")
+        str | None,
+        typer.Option(metavar="AGENT|DIR", help="The new folder or agent of a project that has gone."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the cure of each fault as a diff, and apply those that you accept."""
     curing.refuse_url(scope, "fix")
     service = scope.service()
-    choices = Choices(_checked_encoding(encoding), _home_named(service, new_home))
-    run = _Run(scope, service, choices, tuple(names or ()))
+    run = _Run(scope, service, Choices(_checked_encoding(encoding)), tuple(names or ()))
+    if new_home is not None:
+        run = run.moving_to(new_home)
     asks = not yes and not as_json and curing.can_ask()
     if yes or asks:
         recover(service)
@@ -71,6 +74,16 @@ class _Run:
     service: Service
     choices: Choices
     names: tuple[str, ...]
+    # With --new-home, the one agent to cure, which has the old store as its former home.
+    heir: Agent | None = None
+
+    def moving_to(self, new_home: str) -> "_Run":
+        """The run that copies the notes of the scope's gone project. Naming its home names that cure."""
+        old = store_to_move(self.scope.agents(self.service))
+        folder = Path(os.path.realpath(self.service.environment.expand(new_home, Path.cwd())))
+        heir = heir_of(old, self.service.agents(), new_home, folder)
+        names = tuple(dict.fromkeys((*MOVING_CODES, *self.names)))
+        return replace(self, scope=replace(self.scope, agent=old.id), names=names, heir=heir)
 
     def plan(self, fingerprint: str | None) -> list[Plan]:
         """Plan the named cures. The fingerprint may be of their preview, or of the preview of all."""
@@ -111,7 +124,10 @@ class _Run:
         else:
             curing.say_outcomes(outcomes, self.scope)
             say(*([""] if outcomes else ["Nothing was changed.", ""]))
-            self._say_state()
+            settled = (
+                replace(self, scope=replace(self.scope, agent=self.heir.id), heir=None) if self.heir else self
+            )
+            settled._say_state()
         is_unmet = not asks and any(_is_incurable(name, plans) for name in self.names)
         if is_unmet or any(each.failure for each in outcomes):
             raise typer.Exit(EXIT_FAULT)
@@ -143,12 +159,12 @@ class _Run:
             say(*([agent_heading(plan.diagnosis.agent), *lines, ""] if lines else []))
 
     def _diagnose(self) -> list[Diagnosis]:
-        agents = self.scope.agents(self.service)
+        agents = [self.heir] if self.heir else self.scope.agents(self.service)
         return [wait_showing_progress(self.service.start_diagnosis(a, run_git=True), a.id) for a in agents]
 
     @property
     def _options(self) -> list[str]:
-        given = (("--encoding", self.choices.encoding), ("--new-home", self.choices.new_home))
+        given = (("--encoding", self.choices.encoding), ("--new-home", self.heir and self.heir.id))
         return [word for flag, value in given if value for word in (flag, str(value))]
 
     def _command(self, names: Sequence[str], plans: Sequence[Plan]) -> str:
@@ -191,18 +207,3 @@ def _checked_encoding(name: str | None) -> str | None:
         raise InvalidInput(
             f"--encoding: '{printable(name or '')}' is no text encoding, such as cp1252."
         ) from None
-
-
-def _home_named(service: Service, name: str | None) -> Path | None:
-    """The memory folder of the agent with this name or project, or else this folder itself."""
-    if name is None:
-        return None
-    agents, folder = service.agents(), Path(name).expanduser().resolve()
-    named = agents_named(agents, name) or [a for a in agents if a.project and a.project.resolve() == folder]
-    # Other hosts keep a project's instructions in the project itself, and no notes.
-    homes = {a.workspace for a in named if a.workspace != a.project} or {a.workspace for a in named}
-    if len(homes) > 1:
-        raise InvalidInput(f"--new-home: '{printable(name)}' fits several agents. Give the id of one.")
-    if not homes and not folder.is_dir():
-        raise InvalidInput(f"--new-home: '{printable(name)}' is neither an agent nor a folder.")
-    return homes.pop() if homes else folder

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED
 from memory_doctor.core.agent import Agent
 from memory_doctor.errors import InvalidInput
 from memory_doctor.hosts.claude_code.public import is_left_by_its_project
 from memory_doctor.lookup import agents_named
 from memory_doctor.text import printable, sampled
+
+# What the heir may then report of the old store.
+MOVING_CODES = (STRANDED.name, SPLIT.name, LEFT_BEHIND.name)
 
 
 def store_to_move(chosen: Sequence[Agent]) -> Agent:

@@ -21,8 +21,6 @@ class Choices:
 
     # The encoding of the files that are not UTF-8.
     encoding: str | None = None
-    # The memory folder that stranded notes should be copied to.
-    new_home: Path | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ def _not_own(patient: Patient, change: FileChange) -> str | None:
     source = patient.source(path)
     if source and source.borrowed:
         return "belongs to another agent. Run `memory-doctor fix` for that one."
-    homes = [home for home in (*agent.roots, patient.choices.new_home) if home and is_within(path, home)]
+    homes = [home for home in agent.roots if is_within(path, home)]
     if not homes or ".." in path.parts:
         return "lies outside this agent's own folders. Change it by hand."
     home = max(homes, key=lambda each: len(each.parts))
@@ -29,11 +29,9 @@ def _not_own(patient: Patient, change: FileChange) -> str | None:
         return "is a symbolic link. Change the file that it leads to by hand."
     if Path(disk.real(path)) != Path(disk.real(home), path.relative_to(home)):
         return "lies behind a symbolic link to a folder. Change it by hand."
-    if home != patient.choices.new_home and not disk.may_read(path):
+    if not disk.may_read(path):
         return "lies in a folder that is not this agent's to write."
-    is_note = path.suffix.lower() == ".md" and (
-        change.before is None or home in (agent.workspace, patient.choices.new_home)
-    )
+    is_note = path.suffix.lower() == ".md" and (change.before is None or home == agent.workspace)
     if not (source or is_note or _was_kept(patient, path)):
         return "is none of this agent's memory or instruction files. Change it by hand."
     return None

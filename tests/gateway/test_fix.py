@@ -128,7 +128,7 @@ def test_dismissed_and_ignored_findings_are_left_alone(home, faulty):
     [
         (["--url", "http://127.0.0.1:1"], "own machine"),
         (["--encoding", "rot13"], "no text encoding"),
-        (["--new-home", "nowhere"], "neither an agent nor a folder"),
+        (["--new-home", "nowhere"], "for an agent whose project has gone"),
         (["content.junk/0123456789"], "No finding has the id"),
         (["content.nonsense"], "content.nonsense"),
     ],

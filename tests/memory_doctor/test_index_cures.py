@@ -234,3 +234,11 @@ def test_an_import_is_mended(home, app, line, mended, code):
     assert_cured(app, code)
     assert file.read_text() == f"# Rules\n\n{mended}\n"
     assert codes(app.diagnose()) == set()
+
+
+@pytest.mark.parametrize(("name", "code"), [("tea.md", "content.unlisted"), ("memory.md", "load.shadowed")])
+def test_a_full_index_is_split_to_make_room(app, name, code):
+    app.write("MEMORY.md", ROW + "".join(f"- Fact {number}.\n" for number in range(199)))
+    app.write(name, TEA)
+    assert_cured(app, code)
+    assert serious(app.diagnose()) == set()

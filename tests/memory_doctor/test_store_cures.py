@@ -1,12 +1,14 @@
 """The cure that brings notes over from a store that no longer loads."""
 
+import shutil
+
 import pytest
 
 from memory_doctor.cures.planner import plan_cures
 from tests.support.claude import Claude, topic
 from tests.support.claude_projects import fill, id_of, rename, repository, started_in, store_of
 from tests.support.cures import assert_cured
-from tests.support.home import codes, serious, tree_state
+from tests.support.home import codes, only, serious, tree_state
 from tests.support.openclaw import Claw
 
 ROW = "- [Deploys](deploys.md) — when they go out\n"
@@ -77,3 +79,36 @@ def test_an_index_that_was_left_behind_fills_the_template(home):
     assert "- The user prefers tea.\n" in index.read_text()
     assert (home / "desk/memory/2026-01-05.md").exists()
     assert serious(claw.diagnose()) == set()
+
+
+@pytest.mark.parametrize(("name", "has_notes"), [("~/work/desk", False), ("desk", True)])
+def test_the_user_names_the_new_home_with_the_advised_command(home, shop, name, has_notes):
+    shutil.rmtree(shop.project)
+    folder = home.write("work/desk/README.md", "New.").parent
+    store = started_in(home, folder)
+    if has_notes:
+        fill(home, store, "deploys", "Never on Fridays.")
+    command = only(shop.diagnose(), "load.project_gone").advice.partition(": ")[2].replace("NEW_FOLDER", name)
+    before = tree_state(store)
+    preview = home.shell(command)
+    assert tree_state(store) == before
+    applied = home.shell(preview.stdout.rpartition("$ ")[2])
+    assert applied.returncode == 0, applied
+    assert "Tuesdays" in (store / ("deploys-2.md" if has_notes else "deploys.md")).read_text()
+    assert codes(home.diagnose(id_of(folder))) == codes(shop.diagnose()) == set()
+    assert "Nothing was changed" in home.shell(f"{command} --yes").stdout
+
+
+def test_a_new_home_that_is_not_clear_is_refused(home, shop):
+    shutil.rmtree(shop.project)
+    assert "Start it once" in home.run("fix", "--new-home", home.mkdir("elsewhere"), "--yes").stderr
+    shutil.rmtree(Claude(home, "code/blog").project)
+    assert "several projects have gone" in home.run("fix", "--new-home", "elsewhere", "--yes").stderr
+
+
+def test_two_indexes_that_overflow_together_are_split_in_the_same_cure(home, shop):
+    shop.write("MEMORY.md", ROW + "".join(f"- Old fact {number}.\n" for number in range(150)))
+    store, agent = moved(home, shop)
+    home.write(store / "MEMORY.md", "".join(f"- New fact {number}.\n" for number in range(150)))
+    assert_cured(home, "load.split", agent)
+    assert serious(home.diagnose(agent)) == set()

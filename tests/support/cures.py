@@ -24,7 +24,7 @@ def fix(home, code, agent=None, **choices):
 def assert_cured(subject, code, agent=None, **choices):
     """Diagnose, fix and diagnose: the finding is gone, nothing new appears, and a rollback undoes it all.
 
-    `subject` is a `Home`, or has one as `home`. `choices` are `encoding` and `new_home`. The files are left
+    `subject` is a `Home`, or has one as `home`. `choices` may name an `encoding`. The files are left
     cured, and the cures are returned.
     """
     home = getattr(subject, "home", subject)
