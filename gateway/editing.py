@@ -6,7 +6,7 @@ from functools import partial
 
 from gateway.installation import Installation
 from gateway.operations import repairs
-from gateway.operations.forget import forget_keys
+from gateway.operations.cured_keys import erase_cured_keys
 from gateway.operations.own_edits import Recording, Transition, recorded
 from memory_doctor import Agent, Diagnosis, DoctorError
 from memory_doctor.cures.plan import Choices
@@ -69,7 +69,8 @@ def apply(installation: Installation, agent: Agent, cures: Sequence[Planned], ac
     try:
         _create_folders(installation, outcome)
         _edit_files(installation, outcome, action)
-        _erase_keys(installation, cures)
+        for cure in (each.cure for each in cures if each.cure.erases_keys):
+            erase_cured_keys(installation, agent, cure)
     except (DoctorError, OSError) as error:
         outcome.failure = str(error)
     return outcome
@@ -113,8 +114,3 @@ def _edit_files(installation: Installation, outcome: Outcome, action: str) -> No
         result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
         if result:
             outcome.edit_id, outcome.notes = result.execution_id, result.notes
-
-
-def _erase_keys(installation: Installation, cures: Sequence[Planned]) -> None:
-    for path in {change.path for each in cures if each.cure.erases_keys for change in each.cure.changes}:
-        forget_keys(installation, path, Actor.local())
