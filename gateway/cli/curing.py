@@ -39,7 +39,7 @@ def show(plans: Sequence[Plan]) -> None:
     for plan in plans:
         agent = plan.diagnosis.agent
         if plan.cures:
-            say(agent_heading(agent), "", *(line for each in plan.cures for line in cure_lines(agent, each)))
+            say(agent_heading(agent), "", *(line for each in plan.cures for line in cure_lines(plan, each)))
 
 
 def ask(plan: Plan, plan_without: Callable[[Collection[str]], Plan] | None = None) -> Plan:
@@ -52,7 +52,7 @@ def ask(plan: Plan, plan_without: Callable[[Collection[str]], Plan] | None = Non
     declined: set[str] = set()
     say(*([agent_heading(agent), ""] if plan.cures else []))
     while planned := next((each for each in plan.cures if each.fingerprint not in accepted), None):
-        say(*cure_lines(agent, planned))
+        say(*cure_lines(plan, planned))
         if typer.confirm("Apply this cure?", default=False):
             accepted.add(planned.fingerprint)
         elif plan_without:
