@@ -56,4 +56,4 @@ def test_only_the_command_line_imports_editing_by_any_route():
     graph = grimp.build_graph("repair_executor", "gateway", cache_dir=None)
     importers = graph.find_downstream_modules("repair_executor.editing", as_package=True)
     parts = {name.split(".")[1] for name in importers if name.startswith("gateway.")}
-    assert parts == {"__main__", "cli", "editing"}
+    assert parts == {"cli", "editing"}
