@@ -43,7 +43,7 @@ def test_afterwards_only_the_undo_record_holds_a_key(home):
     assert not [secret for secret in secrets if secret in shown]
     assert "+token: REDACTED-Anthropic-key" in shown and "Rotate the key" in shown
     assert not holders(home.path, secrets)
-    assert {path.relative_to(home.state).parts[0] for path in holders(home.state, secrets)} == {"edits"}
+    assert {path.relative_to(home.state).parts[0] for path in holders(home.state, secrets)} == {"repairs"}
     assert kept_texts(home)["memory/former.md"][0] == b"The key was REDACTED-Anthropic-key\n"
     assert not {code for code in codes(claw.diagnose()) if code.startswith("history.")}
     for note in notes:
