@@ -39,29 +39,32 @@ def recorded(
     The changes are announced first, so they are no loss even if the process is killed before the second
     snapshot. Earlier losses are carried as ever. A snapshot that fails does not stop the edit.
     """
-    recording, keepers = Recording(), [agent] if agent else []
+    recording, keys, agents = Recording(), set[str](), {}
     with _noting_failure(recording):
-        keepers += [each for each in _keepers(installation, transitions) if each not in keepers]
-    for each in keepers:
+        keys = _keys_of_keepers(installation, transitions)
+        agents = {each.key: each for each in installation.every_agent() if each.key in keys}
+    agents |= {agent.key: agent} if agent else {}
+    # A folder that was only ever given by path cannot be examined now. Its next snapshot finds the notice.
+    for key in sorted({*keys, *agents}):
         with _noting_failure(recording):
-            _snapshot(installation, each, recording)
-            _announce(installation, each, transitions)
+            if key in agents:
+                _snapshot(installation, agents[key], recording)
+            _announce(installation, key, transitions)
     try:
         yield recording
     finally:
-        for each in keepers:
+        for key, each in agents.items():
             with _noting_failure(recording):
                 _snapshot(installation, _found_again(installation, each), recording)
-                _announce(installation, each, ())
+                _announce(installation, key, ())
 
 
-def _keepers(installation: Installation, transitions: Sequence[Transition]) -> list[Agent]:
+def _keys_of_keepers(installation: Installation, transitions: Sequence[Transition]) -> set[str]:
     if not installation.database.exists:
-        return []
+        return set()
     paths = {spelling for each in transitions for spelling in (each.path, os.path.realpath(each.path))}
     with installation.database.reading() as connection:
-        keys = {file.agent_key for file in erasure.files_at(connection, paths)}
-    return list({each.key: each for each in installation.every_agent() if each.key in keys}.values())
+        return {file.agent_key for file in erasure.files_at(connection, paths)} - {""}
 
 
 def _snapshot(installation: Installation, agent: Agent, recording: Recording) -> None:
@@ -69,19 +72,21 @@ def _snapshot(installation: Installation, agent: Agent, recording: Recording) ->
     recording.first_copies_in = recording.first_copies_in or snapshot.first_copies_in
 
 
-def _announce(installation: Installation, agent: Agent, transitions: Sequence[Transition]) -> None:
-    path = own_edits.path_of(installation.state_dir, agent.key)
-    if transitions:
-        folders = {str(agent.workspace), agent.real_workspace}
-        edits = (
-            (os.path.relpath(t.path, folder), t.before, t.after) for t in transitions for folder in folders
-        )
-        durable.make_folder(path.parent)
-        durable.write_file(path, own_edits.encode(edits))
-    else:
-        durable.remove_file(path)
+def _announce(installation: Installation, key: str, transitions: Sequence[Transition]) -> None:
+    """Leave notice of these changes for the agent's diagnoses, or with none take the notice away."""
+    path = own_edits.path_of(installation.state_dir, key)
     with installation.database.writing() as connection:
-        snapshots.revise(connection, agent.key)
+        known = snapshots.identity_of(connection, key)
+        if known and transitions:
+            folders = {known.workspace, known.spelt_workspace or known.workspace}
+            edits = (
+                (os.path.relpath(file, at), old, new) for file, old, new in transitions for at in folders
+            )
+            durable.make_folder(path.parent)
+            durable.write_file(path, own_edits.encode(edits))
+        else:
+            durable.remove_file(path)
+        snapshots.revise(connection, key)
 
 
 def _found_again(installation: Installation, agent: Agent) -> Agent:

@@ -184,6 +184,19 @@ def test_a_file_that_two_agents_share_is_cured_once_and_is_no_loss_to_either(hom
     assert not any({"content.junk", "history.lines_lost"} & codes(home.diagnose(agent)) for agent in "ab")
 
 
+def test_a_rollback_is_no_loss_in_a_folder_that_was_given_by_path(home):
+    home.write("notes/MEMORY.md", "What stays.\n")
+    home.write("notes/memory.md", FACTS)
+    given = ("--path", "notes", "--kind", "openclaw")
+    (cure,) = as_json(home, "load.shadowed", "--yes", *given)["cures"]
+    assert home.run("repair", "rollback", cure["executionId"], "--yes").returncode == 0
+    assert (home / "notes/MEMORY.md").read_text() == "What stays.\n"
+    (home / "notes/memory.md").write_text("")
+    (report,) = json.loads(home.run("--json", *given).stdout)["reports"]
+    lost = [each["path"] for each in report["validation"]["findings"] if each["area"] == "history"]
+    assert lost == [str(home / "notes/memory.md")]
+
+
 def test_planning_reads_only_the_files_that_it_changes(faulty, monkeypatch):
     for number in range(20):
         faulty.write(f"extra/{number}.md", topic(f"extra-{number}"))
