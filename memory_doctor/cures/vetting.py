@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from memory_doctor.cures.overflow.archive import is_archive
 from memory_doctor.cures.plan import FileChange, NoCure, Patient
 from memory_doctor.scan.fence import is_within
 
@@ -31,7 +32,9 @@ def _not_own(patient: Patient, change: FileChange) -> str | None:
         return "lies behind a symbolic link to a folder. Change it by hand."
     if not disk.may_read(path):
         return "lies in a folder that is not this agent's to write."
-    is_note = path.suffix.lower() == ".md" and (change.before is None or home == agent.workspace)
+    is_note = path.suffix.lower() == ".md" and (
+        change.before is None or home == agent.workspace or is_archive(change.before)
+    )
     if not (source or is_note or _was_kept(patient, path)):
         return "is none of this agent's memory or instruction files. Change it by hand."
     return None

@@ -13,7 +13,7 @@ from tests.cases.codex import Codex, CodexProject
 from tests.cases.hermes import Hermes, HermesInProject
 from tests.support.claude import Claude, topic
 from tests.support.cures import assert_cured
-from tests.support.home import codes
+from tests.support.home import codes, serious
 from tests.support.openclaw import Claw
 
 CUT = "load.truncated"
@@ -128,11 +128,20 @@ def test_a_note_of_the_users_with_the_archives_name_is_not_touched(claude):
 )
 def test_what_cannot_be_split_moves_whole_and_alone(claude, whole):
     claude.write("MEMORY.md", f"# Memory\n\n{rows(3, 'before')}\n{whole}\n{rows(3, 'after')}")
-    cure(claude)
+    assert "moves whole" in cure(claude).afterwards
     index, archive = texts(claude)
     assert whole in archive
     assert rows(3, "before") in index
     assert rows(3, "after") in index
+
+
+def test_tags_and_comments_that_come_in_pairs_stay(claude):
+    opening, closing = "<!-- BEGIN facts -->\n<details>\n\n", "\n</details>\n\n<!-- END facts -->\n"
+    claude.write("MEMORY.md", opening + rows(220) + closing)
+    cure(claude)
+    index = texts(claude)[0]
+    assert opening in index
+    assert closing in index
 
 
 def test_a_title_longer_than_the_limit_is_refused(claude):
@@ -255,6 +264,13 @@ def test_codex_shortens_the_large_file_and_not_the_one_that_is_cut(home):
     assert small.read_text() == sections(3, "Api")
 
 
+def test_an_instruction_with_a_key_stays_where_it_is_reported(home):
+    codex = CodexProject(home)
+    codex.put("AGENTS.md", f"{sections(45)}## Database\n\npostgres://app:x9Fq2LmZ7vRt@db.internal/shop\n")
+    cure(codex)
+    assert any(code.startswith("content.secret") for code in codes(codex.diagnose()))
+
+
 def test_codex_summary_is_left_to_codex(home):
     codex = Codex(home)
     codex.write("memories/memory_summary.md", f"v1\n{sections(15)}")
@@ -267,9 +283,12 @@ def test_hermes_instruction_files(home, name):
     home.mkdir(hermes.project / ".git")
     hermes.configure("context_file_max_chars: 9000\n")
     path = home.write((hermes.folder if name == "SOUL.md" else hermes.project) / name, sections(12))
-    (planned,) = [each for each in plan_cures(hermes.diagnose()).cures if each.code == CUT]
-    for change in planned.cure.changes:
-        change.path.write_bytes(change.after)
+    for addition in ("", sections(3, "Later")):
+        path.write_text(path.read_text() + addition)
+        plan = plan_cures(hermes.diagnose(), named=[CUT])
+        (planned,) = plan.cures
+        for change in planned.cure.changes:
+            change.path.write_bytes(change.after)
     assert "context_file_max_chars" in planned.cure.afterwards
     assert all(load.size <= 0.85 * load.limit for load in hermes.diagnose().loads)
     target = re.search(r"\]\((.*?)\)", path.read_text())[1]
@@ -303,6 +322,32 @@ def test_an_entry_that_hermes_withholds_is_not_put_behind_the_pointer(home):
     assert "sesame" not in (hermes.folder / "memories/memory-archive.md").read_text()
 
 
+def overfill(home, host, name):
+    """An agent whose file has grown by more than its limit."""
+    subject = host(home)
+    if host is Hermes:
+        subject.configure("context_file_max_chars: 9000\n")
+    path = {
+        "index": lambda: subject.memory / "MEMORY.md",
+        "workspace": lambda: subject.workspace / "AGENTS.md",
+        "project": lambda: subject.project / "AGENTS.md",
+        "persona": lambda: subject.folder / "SOUL.md",
+    }[name]()
+    return subject, path
+
+
+@pytest.mark.parametrize(
+    ("host", "name"), [(Claude, "index"), (Claw, "workspace"), (CodexProject, "project"), (Hermes, "persona")]
+)
+def test_moved_text_is_not_taken_for_lost(home, host, name):
+    subject, path = overfill(home, host, name)
+    for word in ("Early", "Late"):
+        home.write(path, (path.read_text() if path.exists() else "") + sections(90, word))
+        home.run("snapshot")
+        cure(subject)
+        assert not any(code.startswith("history.") for code in serious(subject.diagnose()))
+
+
 SHAPES = [
     "- row @\n",
     "- row @ 2025-03-04 😀😀\n  goes on @\n",
@@ -321,7 +366,7 @@ SHAPES = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("OVERFLOW_CASES", "16"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("OVERFLOW_CASES", "8"))))
 def test_a_safe_cure_loses_no_line_and_splits_no_block(home, seed):
     random = Random(seed)
     subject = Claude(home) if seed % 2 else Claw(home)

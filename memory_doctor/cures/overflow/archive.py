@@ -14,13 +14,19 @@ from memory_doctor.scan import markdown
 from memory_doctor.scan.targets import is_local
 
 _Path = tuple[str, ...]
+_WHY = "word for word, to keep that file within its size limit."
 _DESTINATION = re.compile(rb"\]\(\s*<?")
 _DEFINED = re.compile(r"\A( {0,3}\[[^\]^]+\]:\s*<?)(\S+)")
 
 
 def opening_line(name: str) -> str:
     """The sentence by which the archive of the file with this name is known."""
-    return f"Moved here from {name}, word for word, to keep that file within its size limit."
+    return f"Moved here from {name}, {_WHY}"
+
+
+def is_archive(data: bytes) -> bool:
+    """Whether a file that lies outside the notes, and so has no frontmatter, is one of these archives."""
+    return data.partition(b"\n")[0].rstrip().endswith(_WHY.encode())
 
 
 def find_archive(patient: Patient, document: Document, folder: Path) -> tuple[Path, Document | None]:

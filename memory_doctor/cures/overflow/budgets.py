@@ -81,8 +81,10 @@ def _hermes(patient: Patient, source: Source, load: Load) -> list[Room]:
     # The load also counts what Hermes adds to the file, and leaves out what it strips.
     excess = load.size - int(CURED_SHARE * load.limit)
     fits = _within(hermes.prompt_length(patient.read(load.path)) - excess, hermes.prompt_length)
-    room = Room(load.path, fits, load.path.parent, holds_instructions=True)
-    if load.path.parent == patient.diagnosis.agent.project:
+    agent = patient.diagnosis.agent
+    is_persona = load.path.parent == agent.state_folder
+    room = Room(load.path, fits, agent.workspace if is_persona else load.path.parent, holds_instructions=True)
+    if room.folder == agent.project:
         return [room]
     return [replace(room, folder_as_written=as_typed(patient, room.folder))]
 

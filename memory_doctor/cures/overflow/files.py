@@ -11,6 +11,11 @@ from memory_doctor.cures.plan import Cure, Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.text import counted
 
+_MOVED_WHOLE = (
+    "A line, list item, table or code block was too long to stay, and moves whole. "
+    "Copy back any part of it that the agent should always see."
+)
+
 
 @cure_for(TRUNCATED, applies=is_cut)
 @cure_for(REFUSED, applies=is_oversized_index)
@@ -28,7 +33,8 @@ def move_to_archive(patient: Patient, problems: Sequence[Problem]) -> Cure:
     description = (
         f"Move {what} and leave a pointer, so that {short_name(patient, source.load.path)} loads whole"
     )
+    advice = [_MOVED_WHOLE] if any(move.has_oversized for move in moves) else []
     if not any(room.holds_instructions for room in rooms):
-        return Cure("safe", f"{description}.", changes)
+        return Cure("safe", f"{description}.", changes, " ".join(advice))
     description += "; what moves stops applying unless the agent follows the pointer."
-    return Cure("review", description, changes, other_way(patient, source.load))
+    return Cure("review", description, changes, " ".join([*advice, other_way(patient, source.load)]))

@@ -12,6 +12,7 @@ from memory_doctor.cures.overflow.pointer import Pointer
 from memory_doctor.cures.overflow.priority import moving_order
 from memory_doctor.cures.overflow.room import Room, short_name
 from memory_doctor.cures.plan import FileChange, NoCure, Patient
+from memory_doctor.scan.lines import credential_lines
 
 _SHORT_COMMENT = 200
 _LABEL = re.compile(r"\[([^\[\]]+)\]")
@@ -24,6 +25,8 @@ class Move(NamedTuple):
     archive: Path
     # How many lines with text were moved.
     lines: int
+    # Whether they include a block that is over the limit by itself.
+    has_oversized: bool = False
 
 
 def move_overflow(patient: Patient, room: Room) -> Move:
@@ -40,7 +43,7 @@ def move_overflow(patient: Patient, room: Room) -> Move:
             f"{short_name(patient, room.path)} would be too long even with only its title, frontmatter, "
             "comments and a pointer left in it. Shorten those by hand, or raise the limit."
         )
-    return file.move(moved)
+    return file.move(moved)._replace(has_oversized=bool(oversized))
 
 
 def _fewest(
@@ -100,6 +103,9 @@ class _File:
 
     def _may_move(self, block: Block) -> bool:
         if block is self._old_pointer or block in self._top or block in self._parents:
+            return False
+        # An archive beside a project's instructions is not examined, so a key in it would go unreported.
+        if self._room.holds_instructions and credential_lines(block.text.encode()):
             return False
         return block.kind not in ("marker", "definition")
 

@@ -8,7 +8,8 @@ from typing import Literal
 
 from memory_doctor.scan import markdown
 
-# A `label` is a paragraph that introduces the rows below it. A `marker` bounds text that a program manages.
+# A `label` is a paragraph that introduces the rows below it.
+# A `marker` is a comment or a tag that opens or closes a stretch of the file.
 Kind = Literal["header", "heading", "label", "row", "text", "comment", "marker", "rule", "definition"]
 
 _KINDS: dict[str, Kind] = {
@@ -26,6 +27,7 @@ _NAMES_A_NOTE = re.compile(r"\.md\b|\[\[")
 _MARKER = re.compile(r"\s*<!--[^>\n]{0,80}\b(?:begin|start|end)\b[^>\n]{0,80}-->\s*\Z", re.IGNORECASE)
 # OpenClaw's dreaming writes these above the entry that they describe.
 _PROVENANCE = re.compile(r"\s*<!-- ?[a-z]+-memory-(?:promotion|lineage):")
+_ELEMENT = re.compile(r"\s*</?(?!br|hr|img)([\w-]+)")
 _LABEL_LEVEL = 7
 
 
@@ -113,9 +115,17 @@ def _is_a_listing(lines: Sequence[str]) -> bool:
 def _kind(tag: str, text: str) -> Kind:
     if tag == "HtmlBlock" and text.lstrip().startswith("<!--") and text.rstrip().endswith("-->"):
         return "marker" if _MARKER.match(text) and not _PROVENANCE.match(text) else "comment"
+    if tag == "HtmlBlock" and _is_one_side_of_an_element(text):
+        return "marker"
     if tag == "Paragraph" and _LABEL.search(text):
         return "label"
     return _KINDS.get(tag, "text")
+
+
+def _is_one_side_of_an_element(text: str) -> bool:
+    found = _ELEMENT.match(text)
+    is_short = text.strip().count("\n") <= 1
+    return bool(found and is_short and text.count(f"<{found[1]}") != text.count(f"</{found[1]}"))
 
 
 def _joined(blocks: list[Block]) -> list[Block]:
