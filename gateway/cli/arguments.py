@@ -13,6 +13,7 @@ _SINGLE_COMMANDS = {
     "log": "log",
     "diff": "diff",
     "show": "diff",
+    "restore": "restore",
     "forget": "history",
     "report": "sessions",
 }

@@ -19,6 +19,7 @@ from gateway.models.changes import Change, Changes, Files
 from gateway.models.pages import Window
 from gateway.models.when import local_time, parse_when
 from gateway.service import Service
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.text import iso_time
 
 commands = group()
@@ -53,10 +54,16 @@ def log(
             say_json({"items": [each.to_json() for each in changes]})
         elif first := list(islice(changes, _PAGE_SIZE)):
             page(_log_lines(first, changes, names))
+            if isinstance(source, Local):
+                warn(f"To put a file back: {_restore_command(scope)}")
         elif moment is None:
             warn("No version is recorded yet. `memory-doctor snapshot` records the files as they are now.")
         else:
             warn(f"No version has been recorded since {local_time(moment)}.")
+
+
+def _restore_command(scope: Scope) -> Command:
+    return Command.of(PROGRAM, "restore", "PATH", "--version", "V", *scope.flags())
 
 
 def _local_page(

@@ -12,8 +12,9 @@ AGENT_MISSING = declare(
     "An agent whose notes a snapshot recorded is no longer found, and its folder is missing or emptied. "
     "After 30 days this becomes info, and the notes can still be restored.",
     "If the folder is on a disk that is not mounted, mount it: restoring would put the notes on the disk "
-    "underneath. Otherwise restore them with the proposed repair. If the agent was meant to go, accept that "
-    "with `memory-doctor finding verdict ID dismissed`.",
+    "underneath. Otherwise restore them with `memory-doctor fix ID`. If the agent was meant to go, accept "
+    "that with `memory-doctor finding verdict ID dismissed`.",
+    curable=lambda problem: any(not creation.blocked for creation in problem.creations),
 )
 
 MOUNT_FIRST = "If it is on a disk that is not mounted, mount that instead of restoring."

@@ -19,24 +19,34 @@ from memory_doctor.scan.disk import Disk
 from memory_doctor.text import counted, iso_time
 
 _ACCEPT = "accept it with `memory-doctor finding verdict ID dismissed`."
+_PUT_BACK = "`memory-doctor diff` shows the lost lines, and `memory-doctor fix ID` puts them back in place"
+
+
+def _has_copy(problem: Problem) -> bool:
+    return bool(problem.fix) or any(not creation.blocked for creation in problem.creations)
+
+
 NOTE_MISSING = declare(
     "history.note_missing",
     "warn",
     "A file that a snapshot recorded has gone, and its text is in no other memory file.",
-    f"Restore it with the proposed repair. If the change was meant, {_ACCEPT}",
+    "`memory-doctor diff` shows what it held, and `memory-doctor fix ID` creates it again. "
+    f"If the change was meant, {_ACCEPT}",
+    curable=_has_copy,
 )
 SHRUNK = declare(
     "history.shrunk",
     "warn",
     "A file was emptied, or half of its text (at least 200 bytes) is now in no memory file.",
-    "Put the lost lines back. `memory-doctor diff` shows them, and the proposed repair writes the earlier "
-    f"text beside the file for you to merge. If the change was meant, {_ACCEPT}",
+    f"{_PUT_BACK}, keeping what was written since. If the change was meant, {_ACCEPT}",
+    curable=_has_copy,
 )
 LINES_LOST = declare(
     "history.lines_lost",
     "info",
     "At least three lines of a file are now in no memory file, neither as they were nor reworded.",
-    f"Look at the lines, and put back those that still matter. If the change was meant, {_ACCEPT}",
+    f"{_PUT_BACK}. If the change was meant, {_ACCEPT}",
+    curable=_has_copy,
 )
 UNPROTECTED = declare(
     "history.unprotected",

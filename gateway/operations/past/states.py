@@ -81,11 +81,25 @@ def earlier_text(installation: Installation, choices: Sequence[Files], point: Po
     if any(files.name is None for files in choices):
         raise InvalidInput("That is a folder. Give the path of one file.")
     with installation.database.reading() as connection:
-        if isinstance(point, AtVersion):
-            found = version_among(connection, choices, point.number)[1]
-        else:
-            found = _version_at(connection, _only_file(choices), point.moment)
+        (found,) = state_at(connection, choices, point)[1].values()
     return kept_text(installation, found)
+
+
+def state_at(connection: Transaction, choices: Sequence[Files], point: Point) -> tuple[Files, State]:
+    """Take one agent's files at a point, and say whose they are. A single file must have a version then."""
+    if isinstance(point, AtVersion):
+        files, version = version_among(connection, choices, point.number)
+        return files, state_at_version(connection, files, version)
+    if all(files.name for files in choices):
+        files = _only_file(choices)
+        found = _version_at(connection, files, point.moment)
+        return files, {found.name: found}
+    recorded = [files for files in choices if timeline.oldest(connection, files.agent.key)] or choices[:1]
+    if len(recorded) > 1:
+        ids = sampled((files.agent.id for files in recorded), _MOST_LISTED)
+        message = f"There are several agents: {ids}. Choose one with --agent."
+        raise InvalidInput(shown(message), reason="ambiguous_agent")
+    return recorded[0], state_at_time(connection, recorded[0], point.moment)
 
 
 def kept_text(installation: Installation, version: Recorded) -> bytes:

@@ -1,0 +1,57 @@
+"""`restore`: puts a file, or all of an agent's, back exactly as it was."""
+
+from typing import Annotated
+
+import typer
+
+from gateway.cli import curing
+from gateway.cli.output import EXIT_FAULT, say, say_json, warn
+from gateway.cli.past import WHEN_HELP, AnyPath, Version, files_meant, point_from
+from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.editing import fingerprint_of
+from gateway.restoring import plan_restore
+from memory_doctor.core.redaction import shown
+from memory_doctor.cures.planned import Plan
+from memory_doctor.errors import InvalidInput
+from memory_doctor.text import counted
+
+commands = group()
+
+
+@command(commands, "restore", REMOTE_FLAGS)
+def restore(
+    scope: Scope,
+    target: AnyPath = None,
+    version: Version = None,
+    at: Annotated[str | None, typer.Option(metavar="WHEN", help=f"The files as of {WHEN_HELP}")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Restore without asking.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put a file back exactly as it was, or without PATH all of one agent's. No newer file is removed."""
+    curing.refuse_url(scope, "restore")
+    point, service = point_from(version, at, "--at"), scope.service()
+    if point is None:
+        raise InvalidInput("Give --version V or --at WHEN. `memory-doctor log` lists the versions.")
+    plan = plan_restore(service, files_meant(scope, service, target, everywhere=version is not None), point)
+    if not as_json:
+        _preview(plan)
+    asks = bool(plan.cures) and not (yes or as_json) and curing.can_ask()
+    is_accepted = yes or (asks and typer.confirm(f"Restore {counted(len(plan.cures), 'file')}?"))
+    outcomes = curing.apply_all(service, [plan] if is_accepted else [])
+    if as_json:
+        say_json(curing.as_document([plan], outcomes, fingerprint_of([plan])))
+        curing.warn_of_snapshots(outcomes)
+    elif outcomes:
+        curing.say_outcomes(outcomes, scope)
+    elif plan.cures:
+        say("Nothing was changed." + ("" if asks else " To restore, run the same command with --yes."))
+    else:
+        say("Nothing was changed." if plan.refusals else "Nothing differs from then, so nothing was changed.")
+    if any(each.failure for each in outcomes) or (is_accepted and plan.refusals):
+        raise typer.Exit(EXIT_FAULT)
+
+
+def _preview(plan: Plan) -> None:
+    curing.show([plan])
+    for refusal in plan.refusals:
+        warn(f"Left out: {shown(refusal.reason)}")

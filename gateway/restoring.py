@@ -1,0 +1,88 @@
+"""Plans how files are put back exactly as they were. `editing` writes the plan, as it does a cure."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gateway.installation import Installation
+from gateway.models.changes import Files, Point, Recorded
+from gateway.models.when import local_time
+from gateway.operations.past import states
+from gateway.operations.past.files import path_of
+from gateway.store.keys import key_identities
+from memory_doctor.checks.absence import UNMOUNTED
+from memory_doctor.core.redaction import shown
+from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient
+from memory_doctor.cures.planned import Plan, Planned, Refusal, sha256_of
+from memory_doctor.cures.vetting import vet
+from memory_doctor.errors import Denied, NotFound
+from memory_doctor.scan.secrets import MASK
+from memory_doctor.text import counted
+
+# Stands where a cure has the code of its finding.
+CODE = "restore"
+
+
+def plan_restore(installation: Installation, choices: Sequence[Files], point: Point) -> Plan:
+    """Plan one change for each file that differs from what it was at this point. No file is removed.
+
+    A file that cannot be put back is an error if it was asked for by name, and otherwise a refusal.
+    """
+    with installation.database.reading() as connection:
+        files, state = states.state_at(connection, choices, point)
+    patient = Patient(installation.diagnose(files.agent))
+    cures, refusals = [], []
+    for _, version in sorted(state.items()):
+        try:
+            if (version.sha256 or files.name) and (cure := _restoration(installation, patient, version)):
+                cures.append(Planned(CODE, (), cure))
+        except (NoCure, NotFound) as fault:
+            if files.name is None:
+                refusals.append(Refusal(CODE, (), str(fault)))
+            elif isinstance(fault, NoCure):
+                raise Denied(shown(str(fault)), reason="not_restorable") from None
+            else:
+                raise
+    return Plan(patient.diagnosis, tuple(cures), tuple(refusals))
+
+
+def _restoration(installation: Installation, patient: Patient, version: Recorded) -> Cure | None:
+    """The change that gives a file this version's bytes, unless it has them."""
+    path = Path(path_of(patient.diagnosis.agent, version.name))
+    source = patient.source(path)
+    facts = source.note.facts if source and source.note else None
+    if facts and facts.sha256 == version.sha256:
+        return None
+    before = patient.read(path) if patient.exists(path) else None
+    if before is not None and sha256_of(before) == version.sha256:
+        return None
+    change = FileChange(path, before, states.kept_text(installation, version))
+    if before is None:
+        _check_its_home_is_there(patient, path)
+    vet(patient, [change])
+    description = (
+        f"Put {version.label} back as it was in version {version.version}, of {local_time(version.at)}."
+    )
+    return Cure("review", description, (change,), " ".join(_warnings(change)))
+
+
+def _check_its_home_is_there(patient: Patient, path: Path) -> None:
+    agent = patient.diagnosis.agent
+    if any(repair.blocked == UNMOUNTED for repair in patient.diagnosis.repairs.values()):
+        raise NoCure(UNMOUNTED)
+    in_project = (
+        agent.project and path.is_relative_to(agent.project) and not path.is_relative_to(agent.workspace)
+    )
+    if agent.project and in_project and not patient.exists(agent.project):
+        raise NoCure(
+            f"{patient.name(path)} lay in a project that has gone. Create the project's folder first."
+        )
+
+
+def _warnings(change: FileChange) -> Iterator[str]:
+    if keys := key_identities(change.after) - key_identities(change.before or b""):
+        yield (
+            f"Warning: this brings back {counted(len(keys), 'key')} that the file no longer holds. To leave "
+            "keys out, first run `memory-doctor forget PATH --keys --yes`."
+        )
+    if change.after.count(MASK.encode()) > (change.before or b"").count(MASK.encode()):
+        yield f"This version has {MASK} where a key was taken out."

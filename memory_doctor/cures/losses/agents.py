@@ -1,0 +1,38 @@
+"""The cure for an agent that has gone."""
+
+import os
+from collections.abc import Sequence
+
+from memory_doctor.checks.absence import AGENT_MISSING, MOUNT_FIRST
+from memory_doctor.core.baseline import Earlier
+from memory_doctor.core.problem import Problem
+from memory_doctor.cures.losses.copies import copy_or_older
+from memory_doctor.cures.losses.lines import KEYS_LEFT_OUT
+from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient
+from memory_doctor.cures.registry import cure_for
+from memory_doctor.text import counted
+
+
+@cure_for(AGENT_MISSING)
+def put_files_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
+    """Create each file again that the finding offers to."""
+    earlier, workspace = patient.diagnosis.options.earlier or Earlier({}), patient.diagnosis.agent.workspace
+    versions = {note.name: note for note in earlier.files()}
+    changes, remarks = [], []
+    for creation in problems[0].creations:
+        if creation.blocked:
+            raise NoCure(creation.blocked)
+        version = versions[os.path.relpath(creation.target, workspace)]
+        if copy := copy_or_older(earlier, version):
+            changes.append(FileChange(creation.target, None, copy.data))
+            remarks += [KEYS_LEFT_OUT] * copy.masked
+            if copy.version != version:
+                name = patient.name(creation.target)
+                remarks.append(f"The last text of {name} has no sound copy, so it has an older one.")
+    if not changes:
+        raise NoCure(
+            "No sound copy of this agent's files is kept. Take them from a backup, or accept the loss with "
+            "`memory-doctor finding verdict ID dismissed`."
+        )
+    description = f"Create the agent's {counted(len(changes), 'file')} again from the kept copies."
+    return Cure("review", description, tuple(changes), " ".join(dict.fromkeys([*remarks, MOUNT_FIRST])))
