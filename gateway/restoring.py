@@ -1,6 +1,6 @@
 """Plans how files are put back exactly as they were. `editing` writes the plan, as it does a cure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.installation import Installation
@@ -8,15 +8,13 @@ from gateway.models.changes import Files, Point, Recorded
 from gateway.models.when import local_time
 from gateway.operations.past import states
 from gateway.operations.past.files import path_of
-from gateway.store.keys import key_identities
+from gateway.store.keys import key_identities, without_keys
 from memory_doctor.checks.absence import UNMOUNTED
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient
 from memory_doctor.cures.planned import Plan, Planned, Refusal, sha256_of
 from memory_doctor.cures.vetting import vet
 from memory_doctor.errors import Denied, NotFound
-from memory_doctor.scan.secrets import MASK
-from memory_doctor.text import counted
 
 # Stands where a cure has the code of its finding.
 CODE = "restore"
@@ -62,7 +60,7 @@ def _restoration(installation: Installation, patient: Patient, version: Recorded
     description = (
         f"Put {version.label} back as it was in version {version.version}, of {local_time(version.at)}."
     )
-    return Cure("review", description, (change,), " ".join(_warnings(change)))
+    return Cure("review", description, (change,), _warning(change))
 
 
 def _check_its_home_is_there(patient: Patient, path: Path) -> None:
@@ -78,11 +76,13 @@ def _check_its_home_is_there(patient: Patient, path: Path) -> None:
         )
 
 
-def _warnings(change: FileChange) -> Iterator[str]:
-    if keys := key_identities(change.after) - key_identities(change.before or b""):
-        yield (
-            f"Warning: this brings back {counted(len(keys), 'key')} that the file no longer holds. To leave "
-            "keys out, first run `memory-doctor forget PATH --keys --yes`."
-        )
-    if change.after.count(MASK.encode()) > (change.before or b"").count(MASK.encode()):
-        yield f"This version has {MASK} where a key was taken out."
+def _warning(change: FileChange) -> str:
+    keys = key_identities(change.after) - key_identities(change.before or b"")
+    # A password has no identity, and is known only by the marker that would replace it.
+    has_password = without_keys(change.after) != change.after and not key_identities(change.after)
+    if not (keys or (has_password and without_keys(change.before or b"") == (change.before or b""))):
+        return ""
+    return (
+        "Warning: this brings back a key that the file no longer holds. To leave it out, first run "
+        "`memory-doctor forget PATH --keys --yes`."
+    )

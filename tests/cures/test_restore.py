@@ -99,7 +99,7 @@ def test_a_key_is_masked_and_warned_of(home, claw):
     version = record(home, path, f"{OLD}- Deploy with {GITHUB_KEY}\n")
     path.write_text(OLD)
     shown = home.run("restore", path, "--version", version).stdout
-    assert "brings back 1 key" in shown
+    assert "brings back a key" in shown
     assert GITHUB_KEY not in shown
 
 

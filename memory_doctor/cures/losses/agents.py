@@ -25,7 +25,7 @@ def put_files_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
         version = versions[os.path.relpath(creation.target, workspace)]
         if copy := copy_or_older(earlier, version):
             changes.append(FileChange(creation.target, None, copy.data))
-            remarks += [KEYS_LEFT_OUT] * copy.masked
+            remarks += [KEYS_LEFT_OUT] if copy.masked else []
             if copy.version != version:
                 name = patient.name(creation.target)
                 remarks.append(f"The last text of {name} has no sound copy, so it has an older one.")

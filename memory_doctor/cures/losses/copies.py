@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from memory_doctor.core.baseline import Earlier, EarlierNote
 from memory_doctor.cures.plan import NoCure
+from memory_doctor.scan.key_places import places_of, values_of
 from memory_doctor.scan.lines import utf8_of
-from memory_doctor.scan.secrets import Certainty, mask_bytes
+from memory_doctor.scan.secrets import Certainty, find_credentials, masked
 
 # How many versions between a file's losses are read, to learn where lost lines stood among newer ones.
 _MOST_BETWEEN = 50
@@ -17,8 +18,8 @@ _MOST_BETWEEN = 50
 class Copy(NamedTuple):
     version: EarlierNote
     data: bytes
-    # Whether a credential in it was replaced by a marker.
-    masked: bool
+    # The numbers of the lines in which a marker has replaced a credential.
+    masked: frozenset[int] = frozenset()
 
 
 def copy_of(earlier: Earlier, version: EarlierNote) -> Copy | None:
@@ -26,12 +27,19 @@ def copy_of(earlier: Earlier, version: EarlierNote) -> Copy | None:
     content = earlier.copy(version.sha256)
     with suppress(OSError):
         if content:
-            data = content.read()
-            # UTF-16 hides a key from a search of the bytes.
-            text = utf8_of(data) if b"\0" in data else data
-            keyless = mask_bytes(text, Certainty.SUSPECTED)
-            return Copy(version, data if keyless == text else keyless, keyless != text)
+            return _without_keys(version, content.read())
     return None
+
+
+def _without_keys(version: EarlierNote, data: bytes) -> Copy:
+    # UTF-16 hides a key from a search of the bytes.
+    text = utf8_of(data) if b"\0" in data else data
+    found = [each for each in find_credentials(text) if each.certainty > Certainty.POSSIBLE]
+    if not found:
+        return Copy(version, data)
+    keyless = masked(text, places_of(text, found, values_of(text, found)), by_kind=True)
+    pairs = enumerate(zip(text.split(b"\n"), keyless.split(b"\n"), strict=True), 1)
+    return Copy(version, keyless, frozenset(number for number, (was, now) in pairs if was != now))
 
 
 def copy_or_older(earlier: Earlier, version: EarlierNote) -> Copy | None:

@@ -1,12 +1,18 @@
 """Puts lost lines back into a Hermes store, entry by entry, so that its layout holds."""
 
 from collections.abc import Sequence, Set
+from pathlib import Path
 
+from memory_doctor.core.agent import Agent
 from memory_doctor.cures.losses.alignment import align
 from memory_doctor.cures.losses.outline import outline
 from memory_doctor.cures.losses.weaving import weave
-from memory_doctor.hosts.hermes.public import join_entries, split_entries
+from memory_doctor.hosts.hermes.public import STORES, join_entries, split_entries
 from memory_doctor.scan.lines import keys_of
+
+
+def is_store(agent: Agent, path: Path) -> bool:
+    return agent.kind == "hermes" and any(path == agent.workspace / store.name for store in STORES)
 
 
 def weave_entries(earlier: Sequence[str], present: Sequence[str], lost: Set[bytes]) -> list[str]:

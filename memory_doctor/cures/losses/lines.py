@@ -10,17 +10,18 @@ from memory_doctor.core.lost_text import LostText
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.losses.copies import Copy, copy_or_older, no_copy, with_those_between
-from memory_doctor.cures.losses.entries import weave_entries
+from memory_doctor.cures.losses.entries import is_store, weave_entries
 from memory_doctor.cures.losses.weaving import weave
 from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient
 from memory_doctor.cures.registry import cure_for
-from memory_doctor.hosts.hermes.public import is_store
 from memory_doctor.scan.lines import keys_of, losable_lines, utf8_of
 from memory_doctor.scan.lost_lines import Rewrite
 from memory_doctor.scan.notes import Note
 from memory_doctor.text import counted
 
-KEYS_LEFT_OUT = "A key in the earlier text was replaced by [masked]."
+KEYS_LEFT_OUT = (
+    "A key in the earlier text was replaced by a marker. `memory-doctor restore` gives the exact text."
+)
 
 
 @cure_for(NOTE_MISSING, SHRUNK, LINES_LOST)
@@ -32,13 +33,14 @@ def put_lines_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
     before = patient.read(path) if patient.exists(path) else None
     lost, copies, remarks = _what_is_lost(patient, earlier, texts, before or b"")
 
+    is_partial = bool(remarks)
     after, is_vacant = before or b"", not utf8_of(before or b"").strip()
     for copy in with_those_between(earlier, copies):
         if lost.isdisjoint(keys_of(copy.data)) or lost <= set(keys_of(after)):
             continue
         if is_vacant and not _has_moved_lines(patient, earlier, copy, lost, texts[-1].loss.since):
             after = copy.data
-            remarks += [KEYS_LEFT_OUT] * copy.masked
+            remarks += [KEYS_LEFT_OUT] if copy.masked else []
         else:
             after = _woven(patient, path, copy, b"" if is_vacant else after, lost - set(keys_of(after)))
         is_vacant = False
@@ -46,7 +48,8 @@ def put_lines_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
         raise no_copy(earlier, texts[-1].loss.note)
     what = "Create this file again, with" if before is None else "Put back in their places"
     description = f"{what} the {counted(len(lost), 'line')} that no other memory file has."
-    return Cure("review", description, (FileChange(path, before, after),), " ".join(dict.fromkeys(remarks)))
+    change = FileChange(path, before, after)
+    return Cure("review", description, (change,), " ".join(remarks), is_partial=is_partial)
 
 
 def _what_is_lost(
@@ -86,7 +89,7 @@ def _has_moved_lines(
             return False
         return noticed is None or last.recorded_at < noticed
 
-    found = {line.key for line in losable_lines(copy.data) if not copy.masked or "[masked]" not in line.text}
+    found = {line.key for line in losable_lines(copy.data) if line.number not in copy.masked}
     touched = [note for note in patient.diagnosis.facts.versioned if not is_untouched(note)]
     untouched = [note for note in patient.diagnosis.facts.versioned if is_untouched(note)]
     found -= lost

@@ -8,6 +8,7 @@ from memory_doctor.hosts.hermes.invisible import INVISIBLE
 __all__ = [
     "DELIMITER",
     "INVISIBLE",
+    "STORES",
     "config_path",
     "join_entries",
     "limit_setting",
