@@ -124,6 +124,22 @@ def test_an_index_cut_with_head_gets_its_rows_back_and_is_split(home):
     assert not {"load.truncated", "content.unlisted"} & codes(claude.diagnose())
 
 
+@pytest.mark.parametrize("count", [1, 4, 5])
+def test_notes_return_with_their_own_rows(home, count):
+    claude, bodies = Claude(home), sentences(10)
+    rows = [f"- [Note](note{n}.md) {bodies[n]}" for n in range(5)]
+    notes = [claude.write(f"note{n}.md", topic(f"note{n}", bodies[5 + n])) for n in range(5)]
+    (claude.memory / "deploys.md").unlink()
+    index = claude.write("MEMORY.md", "".join(rows))
+    files = {path: path.read_bytes() for path in claude.memory.iterdir()}
+    snapshot(home)
+    index.write_text("".join(rows[count:]))
+    for note in notes[:count]:
+        note.unlink()
+    assert_cured(claude, MISSING)
+    assert {path: path.read_bytes() for path in claude.memory.iterdir()} == files
+
+
 def test_an_agent_that_has_gone(home):
     claude = Claude(home)
     files = {path: path.read_bytes() for path in claude.memory.iterdir()}

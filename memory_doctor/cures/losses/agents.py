@@ -35,4 +35,5 @@ def put_files_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
             "`memory-doctor finding verdict ID dismissed`."
         )
     description = f"Create the agent's {counted(len(changes), 'file')} again from the kept copies."
-    return Cure("review", description, tuple(changes), " ".join(dict.fromkeys([*remarks, MOUNT_FIRST])))
+    afterwards = " ".join(dict.fromkeys([*remarks, MOUNT_FIRST]))
+    return Cure("review", description, tuple(changes), afterwards, inherits_faults=True)

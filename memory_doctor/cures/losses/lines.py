@@ -1,35 +1,33 @@
-"""The cure for a file that has lost lines, or has gone."""
+"""Works out one file with its lost lines back, from all the versions that held them."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from memory_doctor.checks.history import LINES_LOST, NOTE_MISSING, SHRUNK
 from memory_doctor.core.baseline import Earlier
 from memory_doctor.core.lost_text import LostText
-from memory_doctor.core.problem import Problem
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.losses.copies import Copy, copy_or_older, no_copy, with_those_between
 from memory_doctor.cures.losses.entries import is_store, weave_entries
 from memory_doctor.cures.losses.weaving import weave
-from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient
-from memory_doctor.cures.registry import cure_for
+from memory_doctor.cures.plan import FileChange, NoCure, Patient
 from memory_doctor.scan.lines import keys_of, losable_lines, utf8_of
 from memory_doctor.scan.lost_lines import Rewrite
 from memory_doctor.scan.notes import Note
-from memory_doctor.text import counted
 
-KEYS_LEFT_OUT = (
-    "A key in the earlier text was replaced by a marker. `memory-doctor restore` gives the exact text."
-)
+KEYS_LEFT_OUT = "A marker has replaced a key in the earlier text."
 
 
-@cure_for(NOTE_MISSING, SHRUNK, LINES_LOST)
-def put_lines_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
-    """Put back what one file has lost, from all of its versions."""
-    path = Path(problems[0].path or "")
+class Return(NamedTuple):
+    change: FileChange
+    lines: int
+    remarks: list[str]
+    # Whether some lines stay lost for want of a copy.
+    is_partial: bool
+
+
+def put_back(patient: Patient, path: Path, texts: Sequence[LostText]) -> Return:
     earlier = patient.diagnosis.options.earlier or Earlier({})
-    texts = patient.diagnosis.lost_text[os.path.relpath(path, patient.diagnosis.agent.workspace)]
     before = patient.read(path) if patient.exists(path) else None
     lost, copies, remarks = _what_is_lost(patient, earlier, texts, before or b"")
 
@@ -46,10 +44,7 @@ def put_lines_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
         is_vacant = False
     if after == (before or b""):
         raise no_copy(earlier, texts[-1].loss.note)
-    what = "Create this file again, with" if before is None else "Put back in their places"
-    description = f"{what} the {counted(len(lost), 'line')} that no other memory file has."
-    change = FileChange(path, before, after)
-    return Cure("review", description, (change,), " ".join(remarks), is_partial=is_partial)
+    return Return(FileChange(path, before, after), len(lost), remarks, is_partial)
 
 
 def _what_is_lost(

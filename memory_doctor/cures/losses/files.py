@@ -1,0 +1,80 @@
+"""The cure for a file that has lost lines, or has gone."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from memory_doctor.checks.history import LOSS_CODES
+from memory_doctor.core.lost_text import LostText
+from memory_doctor.core.problem import Problem
+from memory_doctor.cures.losses.lines import put_back
+from memory_doctor.cures.plan import Cure, NoCure, Patient
+from memory_doctor.cures.registry import cure_for
+from memory_doctor.text import counted
+
+_LINKED_NAME = re.compile(r"([^/\\()<>\[\]]{1,250}\.md)[#>)]")
+
+
+@cure_for(*LOSS_CODES.values())
+def put_lines_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
+    """Put back what a file has lost. A missing note and the lost lines that link to it return together."""
+    path, ties = Path(problems[0].path or ""), _Ties(patient)
+    returns = [put_back(patient, path, ties.losses[path])]
+    for other, texts in ties.around(path):
+        with suppress(NoCure):
+            returns.append(put_back(patient, other, texts))
+    what = "Create this file again, with" if returns[0].change.before is None else "Put back in their places"
+    tied = f", and what went with them from {counted(len(returns) - 1, 'linked file')}" if returns[1:] else ""
+    return Cure(
+        "review",
+        f"{what} the {counted(returns[0].lines, 'line')} that no other memory file has{tied}.",
+        tuple(each.change for each in returns),
+        " ".join(dict.fromkeys(remark for each in returns for remark in each.remarks)),
+        is_partial=returns[0].is_partial,
+        inherits_faults=True,
+    )
+
+
+class _Ties:
+    """Which losses belong together. Put back alone, a row would be a dead link, and a note unlisted."""
+
+    def __init__(self, patient: Patient) -> None:
+        diagnosis = patient.diagnosis
+        self.losses = {
+            Path(os.path.normpath(diagnosis.agent.workspace / name)): texts
+            for name, texts in diagnosis.lost_text.items()
+        }
+        codes = {code.name for code in LOSS_CODES.values()}
+        self._reported = {Path(each.path or "") for each in diagnosis.problems if each.code.name in codes}
+        self._missing = {path for path in self.losses if path in self._reported and not patient.exists(path)}
+
+    def around(self, start: Path) -> Iterator[tuple[Path, Sequence[LostText]]]:
+        """The other files that are tied to this one, with the losses to put back in each."""
+        links = {path: _names_linked(texts) for path, texts in self.losses.items()} if self._missing else {}
+        tied = [start]
+        for path in tied:
+            for other in sorted((self._reported & links.keys()) - set(tied)):
+                is_linked = other in self._missing and other.name in links[path]
+                if is_linked or (path in self._missing and path.name in links[other]):
+                    tied.append(other)
+                    yield other, self.losses[other]
+        # Of a loss that is too small for a finding, only the links are wanted.
+        names = {path.name for path in tied if path in self._missing}
+        for other in sorted(links.keys() - self._reported):
+            if names & links[other]:
+                yield other, [_only_links_to(names, text) for text in self.losses[other]]
+
+
+def _names_in(line: str) -> set[str]:
+    return set(map(unquote, _LINKED_NAME.findall(line))) if "](" in line else set()
+
+
+def _names_linked(texts: Sequence[LostText]) -> set[str]:
+    return {name for text in texts for line in text.lost for name in _names_in(line.text)}
+
+
+def _only_links_to(names: set[str], text: LostText) -> LostText:
+    return text._replace(lost=tuple(line for line in text.lost if names & _names_in(line.text)))
