@@ -89,7 +89,7 @@ def test_a_key_does_not_come_back(home, claw, left):
     snapshot(home)
     path.write_text(left)
     assert_cured(claw, SHRUNK)
-    assert path.read_text() == "- Deploy with REDACTED-GitHub-key\n  " + "  ".join(sentences(8)) + left
+    assert path.read_text() == "- Deploy with REDACTED-GitHub-token\n  " + "  ".join(sentences(8)) + left
 
 
 def test_an_instruction_file_outside_the_workspace(home):
