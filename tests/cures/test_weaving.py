@@ -32,6 +32,7 @@ Some words to begin with.
 
 ```sh
 if true; then
+# Not a heading
   restart nginx
 
 fi

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence, Set
-from itertools import islice
+from itertools import islice, pairwise, takewhile
 
 from memory_doctor.cures.losses.outline import Row
 from memory_doctor.scan.wording import without_figures, words_of
@@ -22,6 +22,7 @@ def align(old: Sequence[Row], new: Sequence[Row], lost: Set[bytes]) -> dict[int,
     aligner.pair_parents()
     aligner.pair_headings(orphans=True)
     aligner.pair_neighbours()
+    aligner.pair_repeats()
     aligner.pair_reworded_lines()
     aligner.pair_parents()
     aligner.pair_neighbours()
@@ -94,10 +95,24 @@ class _Aligner:
                     if not (self._are_alike(was, now, step) and self._pair(was, now)):
                         break
 
+    def pair_repeats(self) -> None:
+        """Pair the repeated lines that lie between the same two paired lines in both texts."""
+        pairs = [(-1, -1), *sorted(self.places.items()), (len(self._old), len(self._new))]
+        for (index, place), (next_index, next_place) in pairwise(pairs):
+            now = list(takewhile(lambda at: at not in self._taken, range(place + 1, next_place)))
+            free: dict[bytes, deque[int]] = defaultdict(deque)
+            for at in now:
+                if self._new[at].is_content:
+                    free[self._new[at].key].append(at)
+            for was in range(index + 1, next_index):
+                if self._old[was].is_content and (alike := free.get(self._old[was].key)):
+                    self._pair(was, alike.popleft())
+
     def pair_reworded_lines(self) -> None:
+        absent = {row.key for row in self._old} - {row.key for row in self._new} - self._lost
         place = -1
         for index, row in enumerate(self._old):
-            if row.is_content and index not in self.places and row.key not in self._lost:
+            if row.is_content and index not in self.places and row.key in absent:
                 best = max(self._candidates(row, place), key=lambda each: each[0], default=None)
                 if best and best[0] >= _SHARED_WORDS:
                     self._pair(index, best[1])

@@ -6,6 +6,7 @@ from itertools import pairwise, takewhile
 
 from memory_doctor.cures.losses.alignment import align
 from memory_doctor.cures.losses.outline import Row, outline, outline_beside
+from memory_doctor.scan.lines import losable_lines
 
 
 def weave(earlier: Sequence[str], present: Sequence[str], lost: Set[bytes]) -> list[str]:
@@ -48,9 +49,12 @@ def _returning(old: Sequence[Row], new: Sequence[Row], places: dict[int, int], l
 
 
 def _cut_with(lost: set[int], old: Sequence[Row], new: Sequence[Row], places: dict[int, int]) -> set[int]:
-    """The rules, empty headings and repeats that went with lost lines, and border on no line that moved."""
-    repeats = {row.key for row in new}
-    moved = {i for i, row in enumerate(old) if row.is_content and row.key not in repeats} - lost - set(places)
+    """The rules, headings, code comments and repeats that went with lost lines, and border on no moved one."""
+    losable = {line.key for line in losable_lines("\n".join(row.text for row in old).encode())}
+    gone = losable - {row.key for row in new}
+    moved = (
+        {index for index, row in enumerate(old) if row.is_content and row.key in gone} - lost - set(places)
+    )
     found: set[int] = set()
     for first, last in pairwise([-1, *sorted({*lost, *moved, *places}), len(old)]):
         if {first, last} & lost and not {first, last} & moved:
