@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from gateway.installation import Installation
-from gateway.operations import repairs
+from gateway.operations import ended_losses, repairs
 from gateway.operations.cured_keys import erase_cured_keys
 from gateway.operations.own_edits import Recording, Transition, recorded
 from memory_doctor import Agent, Diagnosis, DoctorError
@@ -77,7 +77,7 @@ def apply(installation: Installation, agent: Agent, cures: Sequence[Planned], ac
 
 
 def rollback(installation: Installation, execution_id: str) -> RollbackResult:
-    """Undo a repair or an edit. What the undoing of an edit takes away is no loss."""
+    """Undo a repair or an edit. What that takes away is no new loss, but one that the edit ended returns."""
     records = Records(installation.state_dir, execution_id)
     undo = partial(recovery.rollback, installation.state_dir, execution_id, Actor.local())
     record = read_edit(records)
@@ -88,7 +88,10 @@ def rollback(installation: Installation, execution_id: str) -> RollbackResult:
     ]
     transitions += [Transition(step.target, step.sha256, None) for step in records.steps() if step.sha256]
     with recorded(installation, None, transitions):
-        return undo()
+        result = undo()
+        if result.status == "completed":
+            ended_losses.carry_again(installation, execution_id)
+        return result
 
 
 def recover(installation: Installation) -> None:
@@ -110,7 +113,10 @@ def _edit_files(installation: Installation, outcome: Outcome, action: str) -> No
         return
     transitions = [Transition(str(c.path), sha256_of(c.before), sha256_of(c.after)) for c in changes]
     with recorded(installation, outcome.agent, transitions) as outcome.recording:
+        losses = ended_losses.carried(installation, outcome.agent.key)
         # The executor compares each file with the bytes that were shown, under its locks.
         result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
         if result:
             outcome.edit_id, outcome.notes = result.execution_id, result.notes
+    if outcome.edit_id:
+        ended_losses.remember(installation, outcome.agent.key, outcome.edit_id, losses)

@@ -8,13 +8,14 @@ from gateway.models.changes import Files, Point, Recorded
 from gateway.models.when import local_time
 from gateway.operations.past import states
 from gateway.operations.past.files import path_of
-from gateway.store.keys import key_identities, without_keys
 from memory_doctor.checks.absence import UNMOUNTED
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.plan import Cure, FileChange, NoCure, Patient
 from memory_doctor.cures.planned import Plan, Planned, Refusal, sha256_of
 from memory_doctor.cures.vetting import vet
 from memory_doctor.errors import Denied, NotFound
+from memory_doctor.scan.lines import utf8_of
+from memory_doctor.scan.secrets import Certainty, find_credentials, identity
 
 # Stands where a cure has the code of its finding.
 CODE = "restore"
@@ -77,12 +78,14 @@ def _check_its_home_is_there(patient: Patient, path: Path) -> None:
 
 
 def _warning(change: FileChange) -> str:
-    keys = key_identities(change.after) - key_identities(change.before or b"")
-    # A password has no identity, and is known only by the marker that would replace it.
-    has_password = without_keys(change.after) != change.after and not key_identities(change.after)
-    if not (keys or (has_password and without_keys(change.before or b"") == (change.before or b""))):
+    if _keys_in(change.after) <= _keys_in(change.before or b""):
         return ""
     return (
         "Warning: this brings back a key that the file no longer holds. To leave it out, first run "
         "`memory-doctor forget PATH --keys --yes`."
     )
+
+
+def _keys_in(data: bytes) -> set[str]:
+    text = utf8_of(data)
+    return {identity(text, each) for each in find_credentials(text) if each.certainty == Certainty.CERTAIN}

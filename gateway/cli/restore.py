@@ -8,7 +8,7 @@ from gateway.cli import curing
 from gateway.cli.output import EXIT_FAULT, say, say_json, warn
 from gateway.cli.past import WHEN_HELP, AnyPath, Version, files_meant, point_from
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
-from gateway.editing import fingerprint_of
+from gateway.editing import fingerprint_of, recover
 from gateway.restoring import plan_restore
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.planned import Plan
@@ -32,12 +32,14 @@ def restore(
     point, service = point_from(version, at, "--at"), scope.service()
     if point is None:
         raise InvalidInput("Give --version V or --at WHEN. `memory-doctor log` lists the versions.")
+    if yes:
+        recover(service)
     plan = plan_restore(service, files_meant(scope, service, target, everywhere=version is not None), point)
     if not as_json:
         _preview(plan)
     asks = bool(plan.cures) and not (yes or as_json) and curing.can_ask()
     is_accepted = yes or (asks and typer.confirm(f"Restore {counted(len(plan.cures), 'file')}?"))
-    outcomes = curing.apply_all(service, [plan] if is_accepted else [])
+    outcomes = curing.apply_all(service, [plan] if is_accepted else [], "restore")
     if as_json:
         say_json(curing.as_document([plan], outcomes, fingerprint_of([plan])))
         curing.warn_of_snapshots(outcomes)

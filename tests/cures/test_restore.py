@@ -140,7 +140,7 @@ def test_a_loss_ends_with_fix_and_is_reported_again_after_a_rollback(home, claw,
     snapshot(home)
     (code,) = losses(claw)
     finding = only(claw.diagnose(), code)
-    assert finding.fix.startswith("memory-doctor fix ")
+    assert "memory-doctor fix " in (finding.fix if left else finding.advice)
     (cure,) = json.loads(home.run("fix", finding.id, "--yes", "--json").stdout)["cures"]
     assert path.read_text().startswith(OLD)
     assert not losses(claw)

@@ -48,8 +48,14 @@ def outline_beside(old: Sequence[Row], lines: Sequence[str]) -> list[Row]:
     after_blocks = {after for index, after in _followers(old) if old[index].kind == "closer"}
     bare = ((index, after) for index, after in _followers(rows) if not rows[index].key)
     strays = (index for index, after in bare if rows[index].kind == "opener" and after in after_blocks)
+    stray = next(strays, None)
     code = {row.text for row in old if row.kind in ("opener", "code", "closer", "blank")}
-    return outline(lines, next(strays, None), {row.text for row in old} - code)
+    # Without its opening fence, a comment in the code would pass for a heading.
+    headless = [
+        line.replace("#", " ") if index < (stray or 0) and line in code else line
+        for index, line in enumerate(lines)
+    ]
+    return outline(headless, stray, {row.text for row in old} - code)
 
 
 def _followers(rows: Sequence[Row]) -> Iterator[tuple[int, str]]:

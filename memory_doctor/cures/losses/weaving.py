@@ -49,12 +49,10 @@ def _returning(old: Sequence[Row], new: Sequence[Row], places: dict[int, int], l
 
 
 def _cut_with(lost: set[int], old: Sequence[Row], new: Sequence[Row], places: dict[int, int]) -> set[int]:
-    """The rules, headings, code comments and repeats that went with lost lines, and border on no moved one."""
+    """The rules, headings, comments and repeats that went with lost lines, and border on no moved one."""
     losable = {line.key for line in losable_lines("\n".join(row.text for row in old).encode())}
     gone = losable - {row.key for row in new}
-    moved = (
-        {index for index, row in enumerate(old) if row.is_content and row.key in gone} - lost - set(places)
-    )
+    moved = {at for at, row in enumerate(old) if row.is_content and row.key in gone} - lost - set(places)
     found: set[int] = set()
     for first, last in pairwise([-1, *sorted({*lost, *moved, *places}), len(old)]):
         if {first, last} & lost and not {first, last} & moved:
