@@ -37,8 +37,8 @@ def codes(subject):
 
 
 def recovered(subject, finding, folder):
-    """Run the finding's command, and return the text that it put beside the file."""
-    assert subject.home.shell(finding["fix"]).returncode == 0
+    """Run the proposed repairs, and return the text that they put beside the file."""
+    subject.home.run("repair", "execute", "--agent", subject.agent, "--all", "--yes")
     (beside,) = folder.glob(finding["path"].rpartition("/")[2] + ".*.recovered")
     return beside.read_text()
 
@@ -60,7 +60,7 @@ def test_three_replaced_files_are_each_restorable_and_stay_reported(home, claw):
     assert {name: recovered(claw, each, claw.workspace) for name, each in found.items()} == texts
     after = losses(claw)
     assert [each["id"] for each in after.values()] == [each["id"] for each in found.values()]
-    assert all(each["fix"].startswith("memory-doctor diff ") for each in after.values())
+    assert all(each["fix"].startswith("memory-doctor fix ") for each in after.values())
     claw.write("SOUL.md", "Nothing here yet.\n" + texts["SOUL.md"])
     assert codes(claw).keys() == {"MEMORY.md", "IDENTITY.md"}
 
@@ -83,7 +83,7 @@ def test_a_stale_copy_loses_five_lines_and_the_command_shows_them(home):
     ]
     for each in found:
         assert re.search(r"lost 5 lines .* on \d{4}-\d\d-\d\d", each["message"])
-        assert re.findall(r"(?m)^-- Point (\d+)", home.shell(each["fix"]).stdout) == list(
+        assert re.findall(r"(?m)^\+- Point (\d+)", home.shell(each["fix"]).stdout) == list(
             map(str, range(15, 20))
         )
 
@@ -196,7 +196,8 @@ def test_a_note_that_outgrew_the_cap_is_unprotected_and_its_older_copy_is_offere
     note.write_text("Gone.\n") if wiped else note.unlink()
     snapshot(home)
     (finding,) = losses(claw).values()
-    assert "older one" in finding["message"] and home.shell(finding["fix"]).returncode == 0
+    assert "older one" in finding["message"]
+    assert home.run("repair", "execute", "--all", "--yes").returncode == 0
     assert facts("plans") in [path.read_text() for path in note.parent.glob("big.md*")]
 
 

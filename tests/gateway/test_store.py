@@ -212,7 +212,7 @@ def test_a_loss_stays_when_a_new_note_takes_its_name_but_not_when_a_restored_one
     finding = only(claw.diagnose(), "history.shrunk")
     assert finding.path.endswith("MEMORY.md") and serious(claw.diagnose()) == {"history.shrunk"}
 
-    undo = home.shell(finding.fix).stdout.splitlines()[-1].partition(": ")[2]
+    undo = home.run("repair", "execute", "--all", "--yes").stdout.splitlines()[-1].partition(": ")[2]
     beside = only(claw.diagnose(), "history.shrunk")
     assert beside.id == finding.id and ".recovered" in beside.message
     home.shell(undo)
