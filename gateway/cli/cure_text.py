@@ -9,6 +9,7 @@ from gateway.cli.patches import for_terminal
 from gateway.cli.scope import Scope
 from gateway.cli.text_report import finding_lines
 from memory_doctor import Agent
+from memory_doctor.checks.content import DUPLICATE
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.planned import Plan, Planned
@@ -64,7 +65,8 @@ def waiting_lines(plan: Plan, scope: Scope, options: Sequence[str]) -> Iterator[
 
 def uncured_lines(plan: Plan, scope: Scope, named: Collection[str] = ()) -> Iterator[str]:
     """The refused cures with their reasons, and the findings that have no cure, with their advice."""
-    for refusal in plan.refusals:
+    # Notes hold many repeats with a meaning, and those would bury the refusals that matter.
+    for refusal in (each for each in plan.refusals if named or each.code != DUPLICATE.name):
         word = styled("waits", dim=True) if refusal.is_waiting else styled("refused", "red")
         yield f"  {word}  {_ids(refusal.finding_ids)}"
         yield f"      {_sentence(plan.diagnosis.agent, refusal.reason)}"
