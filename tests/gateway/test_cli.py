@@ -41,7 +41,8 @@ def test_the_text_report(home):
     assert lines[:3] == ["ok  claude-code:user", "ok  my_app  claude-code, 2 notes", ""]
     assert "█xxxx█" in done.stdout and "memory/\\x1b[2J\\u202e.md:1" in done.stdout
     assert "\x1b" not in done.stdout and "is mine" not in done.stdout
-    assert lines[-1] == "Needs attention: 1 of 3 agents, 2 errors, 0 warnings, 2 info."
+    assert lines[-2] == "Needs attention: 1 of 3 agents, 2 errors, 0 warnings, 2 info."
+    assert lines[-1] == "To see the cures: memory-doctor fix"
     assert "> The key [masked] is mine." in home.run("--access", "content").stdout
 
 
@@ -123,6 +124,7 @@ def test_every_kind_of_fix_runs_as_printed(home):
         for f in findings(home.run("--json", *arguments))
     }
     assert {" ".join(fix.split()[:2]) for fix in fixes} == {
+        "memory-doctor fix",
         "memory-doctor explain",
         "memory-doctor repair",
         "openclaw memory",
