@@ -7,13 +7,18 @@ from pathlib import Path
 
 from memory_doctor.cures.overflow.archive import is_archive
 from memory_doctor.cures.plan import FileChange, NoCure, Patient
+from memory_doctor.errors import errno_name
 from memory_doctor.scan.fence import is_within
 
 
 def vet(patient: Patient, changes: Iterable[FileChange]) -> None:
     """Raise `NoCure` with the cause if one of these changes may not be written."""
     for change in changes:
-        if obstacle := _not_own(patient, change) or _unwritable(patient, change) or _stale(patient, change):
+        try:
+            obstacle = _not_own(patient, change) or _unwritable(patient, change) or _stale(patient, change)
+        except OSError as error:
+            obstacle = f"cannot be looked up ({errno_name(error)})."
+        if obstacle:
             raise NoCure(f"{patient.name(change.path)} {obstacle}")
 
 

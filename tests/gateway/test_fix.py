@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from gateway import editing
+from gateway.cli.curing import apply_all
 from memory_doctor.catalog import all_codes
 from memory_doctor.cures.plan import Choices
 from memory_doctor.cures.planner import plan_cures
@@ -105,6 +106,15 @@ def test_a_refusal_names_its_cause_and_the_other_cures_go_on(home, faulty, spoil
     result = home.run("fix", "content.junk", "content.encoding", "--yes")
     assert (result.returncode, cause in result.stdout) == (1, True)
     assert serious(faulty.diagnose()) == {"content.junk"}
+
+
+def test_one_agents_failure_does_not_stop_the_next(home, faulty):
+    other = Claude(home, "code/other")
+    other.write("deploys.md", topic("deploy-days") + JUNK)
+    plans = editing.plan_all([faulty.diagnose(), other.diagnose()], Choices())
+    faulty.write("deploys.md", "Written since.\n")
+    assert [bool(each.failure) for each in apply_all(home.service(), plans)] == [True, False]
+    assert not serious(other.diagnose())
 
 
 def test_a_terminal_is_asked_about_each_cure(home, faulty):
