@@ -152,6 +152,7 @@ class Inventory(Payload):
 
     `records` counts structured memory by type. `sources` leaves out the notes that are `on_demand`, which
     `onDemandNotes` counts, and the `never` notes beyond the first 200, which `omittedSources` counts.
+    `watched` says whether the host will run the hook that `setup` registers.
     """
 
     agent_id: str
@@ -169,3 +170,4 @@ class Inventory(Payload):
     sources: list[SourceEntry] | None = None
     on_demand_notes: int | None = None
     omitted_sources: int | None = None
+    watched: bool | None = None

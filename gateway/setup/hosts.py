@@ -1,0 +1,5 @@
+"""The hosts that `setup` knows. A new host is one module and one line here."""
+
+from gateway.setup.plan import HostSetup
+
+HOSTS: list[HostSetup] = []

@@ -1,0 +1,51 @@
+"""Whether the doctor's own hook can fire. Each host finds its registration, and this judges it."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Problem
+from memory_doctor.scan.disk import Disk
+
+WATCH_BROKEN = declare(
+    "hooks.watch_broken",
+    "warn",
+    "Memory Doctor's own hook is registered with this host but cannot fire, so it takes no snapshots and "
+    "tells nobody of a fault.",
+    "Run `memory-doctor setup` to register it again, or `memory-doctor setup --remove` to stop watching.",
+    review="review_config",
+)
+_OWN_COMMAND = re.compile(r"gateway[./]hook|memory-doctor'? hook")
+
+
+class Watch(NamedTuple):
+    """The state of the hook in one host. `watched` is the inventory's field; `problem` is for reporting."""
+
+    watched: bool = False
+    problem: Problem | None = None
+
+
+def broken(why: str, file: Path, advice: str | None = None) -> Watch:
+    """A hook that is registered in `file` and cannot fire. Give `advice` where `setup` cannot mend it."""
+    message = f"Memory Doctor's hook cannot fire: {why}."
+    if advice:
+        return Watch(False, Problem(WATCH_BROKEN.advising(advice), message, file))
+    return Watch(False, Problem(WATCH_BROKEN, message, file, fix=(PROGRAM, "setup")))
+
+
+def is_own_command(line: object) -> bool:
+    """Whether a hook's command line runs the doctor's hook."""
+    return isinstance(line, str) and _OWN_COMMAND.search(line) is not None
+
+
+def judge_command(disk: Disk, line: str, file: Path) -> Watch:
+    """Judge a registration that the host would run: its interpreter and script must still be there."""
+    command = Command.parse(line)
+    for word in command.words if command else ():
+        if word.startswith("--"):
+            break
+        if word.startswith("/") and disk.look(word).target is None:
+            return broken("its program is gone", file)
+    return Watch(True)
