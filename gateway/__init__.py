@@ -1,9 +1,8 @@
 """Every way in: the JSON-RPC gateway, the command line and the dashboard."""
 
-from typing import TYPE_CHECKING
-
 from memory_doctor.lazy import lazy_exports
 
+TYPE_CHECKING = False  # importing `typing` would slow the hook down
 if TYPE_CHECKING:
     from gateway.client import Client
     from gateway.http.app import create_app

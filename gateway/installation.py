@@ -18,6 +18,7 @@ from memory_doctor.discovery import (
     Declared,
     host_of,
     places_searched,
+    started_agents,
 )
 from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.lookup import agents_named, choose_agent
@@ -72,6 +73,20 @@ class Installation:
         """Find all agents, also those that `folders` or `discover = false` leave out: they still write."""
         found = self._discovery.agents()
         return found if self._searches else [*found, *self._full_discovery.agents()]
+
+    def agents_starting_in(self, kind: str, folder: Path) -> list[Agent]:
+        """Find the agents that feed a host's conversation in a folder, without looking at other projects."""
+        started = started_agents(kind, folder, self.environment, self._configured)
+        wanted = None if self._searches else {agent.key for agent in self.agents()}
+        return [agent for agent in started if wanted is None or agent.key in wanted]
+
+    def revisions(self) -> dict[str, str]:
+        """By agent key, a value that changes with what the store tells its diagnosis. "" is for all."""
+        return self._baselines.revisions()
+
+    def copies_consulted(self) -> list[str]:
+        """The paths of the kept copies that the latest diagnoses have looked for."""
+        return self._baselines.copies_consulted()
 
     def is_gone(self, agent_key: str) -> bool:
         """Whether the store keeps notes under this key whose folder is missing or emptied."""

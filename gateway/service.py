@@ -103,6 +103,12 @@ class Service(Installation):
 
         return passes.record_pass(self, agent, now)
 
+    def record_visit(self, agent: Agent) -> None:
+        """Do the hook's work for one agent: a snapshot, and a record of which findings are open."""
+        from gateway.operations import visits
+
+        visits.record_visit(self, agent)
+
     def record_returns(self) -> None:
         """Do the timer's work for agents that are no longer gone, and hosts whose discovery has recovered."""
         from gateway.operations import passes

@@ -7,10 +7,9 @@ for agent in memory_doctor.discover():
     print(agent.id, report.validation.summary)
 """
 
-from typing import TYPE_CHECKING
-
 from memory_doctor.lazy import lazy_exports
 
+TYPE_CHECKING = False  # importing `typing` would slow the hook down
 if TYPE_CHECKING:
     from memory_doctor.core.agent import Agent
     from memory_doctor.core.options import Options

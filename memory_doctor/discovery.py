@@ -82,6 +82,16 @@ def find_agents(
     return _with_surroundings(agents, disk)
 
 
+def started_agents(
+    kind: str, folder: Path, environment: Environment, declared: Sequence[Declared]
+) -> list[Agent]:
+    """The agents that one host loads in a folder. Where the folder has nothing, that is the user's own."""
+    host, disk = host_of(kind), discovery_disk(environment)
+    agents = list(_start(host, folder, environment, disk).agents or host.everywhere(environment, disk))
+    agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)
+    return _with_surroundings(agents, disk)
+
+
 def places_searched(environment: Environment) -> list[Path]:
     return sorted({place for host in HOSTS.values() for place in host.looks_in(environment)})
 

@@ -1,8 +1,8 @@
 """Lets a package import what it exports on first use, so that importing the package itself is quick."""
 
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from importlib.util import find_spec
 
 
 def lazy_exports(
@@ -20,7 +20,7 @@ def lazy_exports(
         if name in module_of:
             namespace[name] = getattr(_import(f"{package}.{module_of[name]}"), name)
             return namespace[name]
-        if _is_public(name) and find_spec(f"{package}.{name}"):
+        if _is_public(name) and any(_holds(folder, name) for folder in namespace["__path__"]):
             return _import(f"{package}.{name}")
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
@@ -42,3 +42,7 @@ def _import(module: str) -> object:
 def _is_public(name: str) -> bool:
     """Whether a submodule of this name may be imported unasked. Importing `__main__` would run it."""
     return name.isidentifier() and not name.startswith("_")
+
+
+def _holds(folder: str, module: str) -> bool:
+    return any(os.path.isfile(f"{folder}/{module}{end}") for end in (".py", "/__init__.py"))

@@ -9,6 +9,7 @@ _SINGLE_COMMANDS = {
     "fix": "fix",
     "context": "context",
     "serve": "serve",
+    "hook": "hook",
     "snapshot": "history",
     "log": "log",
     "diff": "diff",

@@ -1,44 +1,14 @@
-"""Sets the process up and runs a command. It is the one place where errors become exit codes."""
+"""The entry point. It imports nothing until it knows the command, as the hook must start quickly."""
 
-import gc
-import importlib
-import io
-import signal
 import sys
-
-from gateway.cli.arguments import command_first, modules_for
-from gateway.cli.output import EXIT_FAULT, EXIT_USAGE, warn
-from gateway.cli.root import root_app
-from memory_doctor.errors import Busy, Denied, DoctorError
-from memory_doctor.text import printable
-
-# Imports and scans make many objects and next to no cycles, so the default of 700 only costs time.
-_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def main() -> None:
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    # SIGTERM is raised as an exception, so that a live check is ended and a session marked cancelled.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    try:
-        _run(command_first(sys.argv[1:]))
-    finally:
-        gc.freeze()  # spares the interpreter a last collection of everything
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        from gateway.hook.main import main as run_hook
 
+        run_hook(sys.argv[2:])
+    else:
+        from gateway.cli.running import run_command
 
-def _run(arguments: list[str]) -> None:
-    """Run the command, importing only its own module, and turn an error into an exit code."""
-    app = root_app()
-    for module in modules_for(arguments[0]):
-        app.add_typer(importlib.import_module(f"gateway.cli.{module}").commands)
-    try:
-        app(arguments, prog_name="memory-doctor")
-    except (Denied, Busy) as error:
-        warn(f"memory-doctor: {printable(str(error))} ({error.reason})")
-        sys.exit(EXIT_FAULT)
-    except (DoctorError, OSError) as error:
-        warn(f"memory-doctor: {printable(str(error))}")
-        sys.exit(EXIT_USAGE)
+        run_command()

@@ -1,5 +1,6 @@
 """What the store tells a diagnosis: the files at the last snapshot, and which findings are dismissed."""
 
+import hashlib
 import os
 import sqlite3
 from collections.abc import Sequence
@@ -34,6 +35,9 @@ class _Offers:
 
     def is_damaged(self, sha256: str) -> bool:
         return self.content(sha256) is None and bool(self._stamp(sha256))
+
+    def paths(self) -> list[str]:
+        return [f"{self._copies.folder}/{sha256}" for sha256 in self._stamps.copy()]
 
     def still_hold(self) -> bool:
         stamps = self._stamps.copy().items()
@@ -74,6 +78,19 @@ class Baselines:
                 return self._earlier(connection, agent.key), dismissed_ids(connection)
         except StoreUnusable as error:
             return Earlier({}, unavailable=error.cause), frozenset()
+
+    def revisions(self) -> dict[str, str]:
+        with self._database.reading() as connection:
+            over_cap = connection.execute("SELECT over_cap FROM copy_total").fetchone()
+            rows = connection.execute(
+                """SELECT agent_key, revision, mount, gone_since, accepted FROM agents
+                   LEFT JOIN presence USING (agent_key)"""
+            )
+            shared = repr((over_cap, sorted(dismissed_ids(connection)))).encode()
+            return {key: repr(rest) for key, *rest in rows} | {"": hashlib.sha256(shared).hexdigest()}
+
+    def copies_consulted(self) -> list[str]:
+        return [path for kept in list(self._kept.values()) for path in kept.offers.paths()]
 
     def _earlier(self, connection: sqlite3.Connection, key: str) -> Earlier | None:
         row = connection.execute("SELECT revision FROM agents WHERE agent_key = ?", (key,)).fetchone()

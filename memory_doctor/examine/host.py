@@ -38,6 +38,8 @@ class Host:
     looks_in: Callable[[Environment], Iterable[Path]] = lambda environment: ()
     # For a host that is started in a project's folder. It must not cost more as other projects are added.
     starting_in: Callable[[Path, Environment, Disk], Start] = lambda folder, environment, disk: Start()
+    # The user's own agents, which such a host loads even in a folder where `starting_in` finds nothing.
+    everywhere: Callable[[Environment, Disk], Iterable[Agent]] = lambda environment, disk: ()
     # The folder of notes that an agent's `former` setting means, given as written and then as a path.
     former_home: Callable[[Agent, str, Path, Environment, Disk], Path] = lambda agent, word, path, *_: path
 

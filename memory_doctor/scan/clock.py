@@ -19,6 +19,10 @@ class Clock:
             self._holds_until = min(self._holds_until, epoch_seconds)
         return epoch_seconds <= self._now
 
+    @property
+    def holds_until(self) -> float:
+        return self._holds_until
+
     def agrees_with(self, earlier: "Clock") -> bool:
         return earlier._now <= self._now < earlier._holds_until
 

@@ -28,6 +28,7 @@ _COARSE_TICK_NS = 2_000_000_000
 _FIELDS = attrgetter(
     "st_mode", "st_ino", "st_dev", "st_nlink", "st_uid", "st_gid", "st_size", "st_mtime_ns", "st_ctime_ns"
 )
+_collectors: list[list["Disk"]] = []
 
 
 class OffLimits(PermissionError):
@@ -51,6 +52,8 @@ class Disk:
         self._derived: dict[Hashable, Any] = {}
         self._inherited = earlier._derived if earlier else {}
         self._repeatable = True
+        for made in _collectors:
+            made.append(self)
 
     def look(self, path: AnyPath) -> Entry:
         """Say what has this name. It never raises, and opens nothing."""
@@ -142,6 +145,15 @@ class Disk:
         """Record that a conclusion rests on something that no stat shows, such as a program's answer."""
         self._repeatable = False
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the same answers would lead to the same conclusions."""
+        return self._repeatable
+
+    def answers(self) -> Iterator[tuple[str, str, object]]:
+        """Each question's kind and path, with its answer, for another process to ask again."""
+        return ((_KINDS[ask], path, answer) for (ask, path), answer in self._answers.items())
+
     def agrees_with(self, earlier: "Disk") -> bool:
         """Ask an earlier disk's questions again, and say whether every answer is the same."""
         if not earlier._repeatable:
@@ -184,6 +196,17 @@ class Disk:
             raise OffLimits
         self.has_settled(entry.target)
         return self.real(path)
+
+
+@contextmanager
+def disks_made() -> Iterator[list[Disk]]:
+    """Collect every `Disk` that any thread of this process makes meanwhile."""
+    made: list[Disk] = []
+    _collectors.append(made)
+    try:
+        yield made
+    finally:
+        _collectors.pop()
 
 
 def os_error(number: int) -> OSError:
@@ -274,3 +297,13 @@ def real_path(path: AnyPath) -> str:
         return os.path.realpath(path)
     except (OSError, ValueError):
         return os.fspath(path)
+
+
+_KINDS: dict[Callable[[str], Any], str] = {
+    _lstat: "lstat",
+    _stat: "stat",
+    _names: "names",
+    _listing: "listing",
+    _denial: "denial",
+    real_path: "real",
+}

@@ -11,5 +11,6 @@ HOST = Host(
     discover=roster.discover,
     former_home=roster.former_home,
     starting_in=roster.starting_in,
+    everywhere=roster.everywhere,
     looks_in=lambda environment: [agents.config_folder(environment)],
 )

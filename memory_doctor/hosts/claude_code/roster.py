@@ -55,6 +55,11 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     return Start([agent, *subagents, _user(config, KIND, environment, disk)], has_run)
 
 
+def everywhere(environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    config = config_folder(environment)
+    return [_user(config, KIND, environment, disk)] if disk.look(config).is_directory else []
+
+
 def former_home(agent: Agent, word: str, folder: Path, environment: Environment, disk: Disk) -> Path:
     """The store that an agent's `former` setting means."""
     config = agent.state_folder or config_folder(environment)

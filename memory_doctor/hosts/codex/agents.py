@@ -72,6 +72,11 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     return Start([own, _user_agent(_USER_ID, state, disk)], has_run)
 
 
+def everywhere(environment: Environment, disk: Disk) -> list[Agent]:
+    state = state_folder(environment, disk)
+    return [_user_agent(_USER_ID, state, disk)] if disk.look(state).is_directory else []
+
+
 def is_state_folder(folder: Path, disk: Disk) -> bool:
     """Whether this is a user's state folder, as opposed to a project's `.codex` or another host's folder."""
     names = disk.names_or_none(folder)

@@ -1,0 +1,13 @@
+"""What a host asks of the hook, and what the hook has to say."""
+
+from collections import namedtuple
+
+# `is_start` is false at the end of a turn. `folder` is where the conversation runs.
+Event = namedtuple("Event", ["is_start", "folder"])
+
+# One place to watch. All are strings, and the paths are absolute. `config` is empty for the default file.
+Call = namedtuple("Call", ["kind", "folder", "state_dir", "config"])
+
+# `brief` is for the model and `lines` for the user: one for each of the first few findings, the worst
+# first. `failure` says why the check was not complete.
+Answer = namedtuple("Answer", ["brief", "lines", "finding_ids", "failure"], defaults=["", (), (), ""])

@@ -1,0 +1,82 @@
+"""Reads the host's input and prints the answer. Whatever happens, it exits with 0 within two seconds."""
+
+import json
+import os
+import select
+import sys
+import time
+
+from gateway.hook import claude_code, codex, kept
+from gateway.hook.call import Answer, Call
+
+# Each has `recognises`, `event_of` and `output`. Without `--host`, the first to recognise the input is used.
+_HOSTS = {"codex": codex, "claude-code": claude_code}
+
+# Each limit counts from the start, and the last leaves time for the interpreter's own start.
+_INPUT_SECONDS = 0.5
+_RECHECK_SECONDS = 1.0
+_ANSWER_SECONDS = 1.5
+_MOST_INPUT_BYTES = 16 * 1024 * 1024
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the hook and end the process."""
+    try:
+        _run(_flags(sys.argv[1:] if arguments is None else arguments), time.monotonic())
+    finally:
+        # A host shows any other exit code as an error, and 2 would even keep its turn from ending.
+        os._exit(0)
+
+
+def _run(flags: dict[str, str], began: float) -> None:
+    given = _read_input(began + _INPUT_SECONDS)
+    kind = flags.get("--host") or next((kind for kind, host in _HOSTS.items() if host.recognises(given)), "")
+    event = _HOSTS[kind].event_of(given) if kind in _HOSTS else None
+    if event is None:
+        return
+    config = flags.get("--config", "")
+    call = Call(kind, os.path.abspath(event.folder), _state_dir(flags), config and _absolute(config))
+    answer = kept.answer_if_unchanged(call, began + _RECHECK_SECONDS)
+    if answer is None:
+        from gateway.hook import worker
+
+        answer = worker.answer_by(call, began + _ANSWER_SECONDS)
+    if event.is_start and answer != Answer():
+        from gateway.hook import told
+
+        line = told.line_due(call, answer)
+        if answer.brief or line:
+            print(_HOSTS[kind].output(answer.brief, line), flush=True)
+
+
+def _flags(arguments: list[str]) -> dict[str, str]:
+    """Pair each word with its value. Unknown flags do no harm: they may be meant for another release."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    return {word: words[place + 1] for place, word in enumerate(words[:-1])}
+
+
+def _read_input(deadline: float) -> dict[str, object]:
+    """The JSON object on standard input, or an empty one. It does not wait for the input to be closed."""
+    data = b""
+    while len(data) < _MOST_INPUT_BYTES and (left := deadline - time.monotonic()) > 0:
+        more = os.read(0, _MOST_INPUT_BYTES) if select.select([0], [], [], left)[0] else b""
+        if not more:
+            break
+        data += more
+        try:
+            given = json.loads(data)
+        except ValueError:
+            continue
+        return given if isinstance(given, dict) else {}
+    return {}
+
+
+def _state_dir(flags: dict[str, str]) -> str:
+    """The folder that `gateway.settings.state_dir` gives, which is too slow to import here."""
+    named = flags.get("--state-dir") or os.environ.get("MEMORY_DOCTOR_STATE_DIR", "").strip()
+    base = os.environ.get("XDG_STATE_HOME", "").strip() or "~/.local/state"
+    return _absolute(named or os.path.join(base, "memory-doctor"))
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))

@@ -1,0 +1,102 @@
+"""Runs the check in a process of its own, which finishes in the background if the host cannot wait."""
+
+import fcntl
+import gc
+import marshal
+import os
+import select
+import signal
+import time
+
+from gateway.hook import files, kept, marks
+from gateway.hook.call import Answer, Call
+from memory_doctor.errors import DoctorError, errno_name
+
+_LIFE_SECONDS = 900
+_QUEUE_SECONDS = 30
+_ALLOCATIONS_PER_COLLECTION = 200_000
+_FROM_EARLIER = "\nThis is from the previous check, as the present one is still running."
+
+
+def answer_by(call: Call, deadline: float) -> Answer:
+    """A new answer, or the last one if that is late. It names a failure only if the run before failed too."""
+    failed_before = marks.when(files.own(call, "failing")) is not None
+    answer = _from_child(call, deadline)
+    if answer is None:
+        last = kept.last_answer(call) or Answer()
+        answer = last._replace(brief=last.brief and last.brief + _FROM_EARLIER)
+    return answer if failed_before else answer._replace(failure="")
+
+
+def _from_child(call: Call, deadline: float) -> Answer | None:
+    reader, writer = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            os.close(reader)
+            _detach()
+            with open(writer, "wb", closefd=False) as pipe:
+                pipe.write(marshal.dumps(tuple(_work(call))))
+        finally:
+            os._exit(0)
+    os.close(writer)
+    data = b""
+    while select.select([reader], [], [], max(0, deadline - time.monotonic()))[0]:
+        if not (more := os.read(reader, 1 << 20)):
+            os.waitpid(child, 0)
+            return Answer(*marshal.loads(data)) if data else _failed(call, "Its check was killed.")
+        data += more
+    return None
+
+
+def _detach() -> None:
+    """Leave the host's process group and pipes, so that the host neither waits for this nor ends it."""
+    os.setsid()
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nothing, descriptor)
+    signal.alarm(_LIFE_SECONDS)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+
+
+def _work(call: Call) -> Answer:
+    try:
+        if _wait_for_turn(call) and (answer := kept.answer_if_unchanged(call)):
+            return answer
+        from gateway.hook.checkup import check
+
+        answer, grounds = check(call)
+    except DoctorError as error:
+        return _failed(call, str(error))
+    except Exception as error:
+        # Only our own errors are quoted: another's message could hold memory text.
+        cause = errno_name(error) if isinstance(error, OSError) else type(error).__name__
+        return _failed(call, f"Its check failed ({cause}). Run `memory-doctor snapshot` to see why.")
+    kept.keep(call, answer, grounds)
+    (marks.put if answer.failure else marks.clear)(files.own(call, "failing"))
+    return answer
+
+
+def _failed(call: Call, failure: str) -> Answer:
+    answer = Answer(failure=failure)
+    kept.keep(call, answer, None)
+    marks.put(files.own(call, "failing"))
+    return answer
+
+
+def _wait_for_turn(call: Call) -> bool:
+    """Let one process at a time check a place, and say whether another went first."""
+    try:
+        descriptor = files.open_private(files.own(call, "lock"))
+    except OSError:
+        return False  # the snapshot will say what is wrong with the state folder
+    give_up, has_waited = time.monotonic() + _QUEUE_SECONDS, False
+    while time.monotonic() < give_up:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            has_waited = True
+            time.sleep(0.02)
+        else:
+            return has_waited
+    raise DoctorError(f"An earlier check was still running after {_QUEUE_SECONDS} seconds.")
