@@ -21,6 +21,7 @@ with scratch_home() as scratch:
     }
     parts: dict[str, Callable[[], Iterator[Row]]] = {
         "cold": lambda: commands.cold(scratch, folders),
+        "cached": lambda: commands.cached(scratch, folders),
         "small": lambda: commands.small(scratch),
         "past": lambda: past.one_file(scratch),
         "losses": lambda: losses.lost_notes(scratch),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import memory_doctor
 from benchmarks import corpus
-from benchmarks.measuring import RUNS, Row, ratio, side_by_side
+from benchmarks.measuring import RUNS, Row, cost_of, ratio, side_by_side
 from tools.scratch import Scratch
 
 
@@ -16,11 +16,23 @@ def _doctor(scratch: Scratch, folder: Path) -> list[str]:
     return [str(scratch.program), "doctor", "--json", str(folder)]
 
 
+def _agnix(scratch: Scratch, folder: Path) -> list[str]:
+    return [str(scratch.program.with_name("agnix")), "--max-files", "20000", str(folder)]
+
+
 def cold(scratch: Scratch, folders: dict[str, Path]) -> Iterator[Row]:
     for name, folder in folders.items():
-        agnix = [str(scratch.program.with_name("agnix")), "--max-files", "20000", str(folder)]
-        ours, theirs = side_by_side(scratch, _doctor(scratch, folder), agnix)
+        ours, theirs = side_by_side(scratch, _doctor(scratch, folder), _agnix(scratch, folder))
         yield Row(f"`doctor --json`, {name}", "agnix, CPU time", "at most 1.5×", ratio(ours.cpu, theirs.cpu))
+
+
+def cached(scratch: Scratch, folders: dict[str, Path]) -> Iterator[Row]:
+    state = ["--state-dir", str(scratch.home / "cached")]
+    for name, folder in folders.items():
+        cost_of(scratch, [str(scratch.program), "snapshot", "--path", str(folder), *state])
+        ours, theirs = side_by_side(scratch, [*_doctor(scratch, folder), *state], _agnix(scratch, folder))
+        work = f"`doctor --json` after a snapshot, {name}"
+        yield Row(work, "agnix, CPU time", "at most 0.7×", ratio(ours.cpu, theirs.cpu))
 
 
 def small(scratch: Scratch) -> Iterator[Row]:

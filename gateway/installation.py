@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from gateway.roster import Absentees, Discovery
@@ -10,8 +11,9 @@ from gateway.scans import Scans
 from gateway.settings import AgentSettings, Settings, config_path, load_settings, state_dir
 from gateway.store.baselines import Baselines
 from gateway.store.database import Database
+from gateway.store.note_cache import NoteCache
 from gateway.surroundings import Surroundings
-from memory_doctor import Agent, Diagnosis, Environment, Options, diagnose
+from memory_doctor import Agent, Diagnosis, Environment, Options
 from memory_doctor.catalog import code_named
 from memory_doctor.core.agent import GoneAgent
 from memory_doctor.discovery import (
@@ -20,6 +22,7 @@ from memory_doctor.discovery import (
     places_searched,
     started_agents,
 )
+from memory_doctor.engine import diagnose_prepared
 from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.lookup import agents_named, choose_agent
 from memory_doctor.text import printable
@@ -45,6 +48,7 @@ class Installation:
         self.environment = replace(environment, own_paths=(self.state_dir, self.config_path))
         self.scans = Scans()
         self.database = Database(self.state_dir)
+        self.note_cache = NoteCache(self.state_dir)
         self._baselines = Baselines(self.database)
         self._searches = self.settings.discover and not folders
         self._configured = [self._declare(*entry) for entry in self.settings.agents.items()]
@@ -125,7 +129,8 @@ class Installation:
         earlier, dismissed = self._baselines.of(agent)
         earlier = earlier and self._surroundings.added_to(earlier, agent, previous)
         options = replace(self._options, run_git=run_git, earlier=earlier, dismissed=dismissed)
-        return diagnose(agent, options, self.environment, previous)
+        prepare = partial(self.note_cache.load, agent.key) if self.settings.monitor.keep_copies else None
+        return diagnose_prepared(agent, options, self.environment, previous, prepare)
 
     def _examine_with_git(self, agent: Agent, previous: Diagnosis | None) -> Diagnosis:
         return self._examine(agent, previous, run_git=True)

@@ -1,6 +1,6 @@
 """Diagnoses one agent: asks its host for the facts, runs the shared steps on them, and reports."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
@@ -28,10 +28,21 @@ def diagnose(
     previous: Diagnosis | None = None,
 ) -> Diagnosis:
     """Look at the disk now. With `previous`, only what has changed since is read again."""
-    options = options or Options()
-    environment = environment or Environment.current()
+    return diagnose_prepared(agent, options or Options(), environment or Environment.current(), previous)
+
+
+def diagnose_prepared(
+    agent: Agent,
+    options: Options,
+    environment: Environment,
+    previous: Diagnosis | None,
+    prepare: Callable[[Disk], None] | None = None,
+) -> Diagnosis:
+    """Like `diagnose`. Where there is no earlier diagnosis to start from, `prepare` gets the disk first."""
     earlier = previous.exam.visit if previous and previous.agent == agent else None
     disk = Disk(fence_of(agent, environment), earlier.disk if earlier else None)
+    if prepare and not earlier:
+        prepare(disk)
     visit = Visit(agent, environment, options, disk, Clock(options.now))
     if previous and earlier and _would_find_the_same(visit, earlier):
         return previous

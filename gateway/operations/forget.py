@@ -102,6 +102,7 @@ def _changing_versions(installation: Installation, note: Path) -> Iterator[tuple
         for key in keys:
             stack.enter_context(snapshot_lock(installation, key))
         connection = stack.enter_context(installation.database.writing())
+        installation.note_cache.erase_all()  # also a cache of an agent that has no version of the file
         yield connection, files
         snapshots.revise_all(connection)
         for key in keys:

@@ -21,3 +21,5 @@ def prune(installation: Installation, now: float | None = None) -> None:
         prune_versions(connection, copies, older_than, settings.copy_max_megabytes * MEGABYTE)
     with installation.database.writing() as connection:
         copies.erase_released(connection)
+    # An agent that takes no more snapshots would otherwise leave text in its cache for good.
+    installation.note_cache.erase_all(older_than if settings.keep_copies else now)

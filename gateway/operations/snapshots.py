@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
+from concurrent.futures import wait
 from contextlib import AbstractContextManager
 
 from gateway.installation import Installation
@@ -28,6 +29,7 @@ from memory_doctor.scan.sketch import sketch_of
 from memory_doctor.text import printable
 from repair_executor import durable
 
+_FIRST_SAVE_SECONDS = 0.5
 _LOSS_NAMES = {code.name for code in LOSS_CODES.values()}
 
 
@@ -42,7 +44,7 @@ def take_snapshot(
     """Diagnose, and record what was seen. Losses stay on record, except those of the `accepted` files."""
     with snapshot_lock(installation, agent.key):
         _catch_up(installation, agent)
-        diagnosis = installation.diagnose(agent, run_git=run_git)
+        diagnosis = _diagnose_and_cache(installation, agent, run_git)
         recorder = _Recorder(installation, diagnosis, time.time() if now is None else now)
         return diagnosis, recorder.record(accepted)
 
@@ -57,6 +59,20 @@ def accept(installation: Installation, agent: Agent, names: Collection[str]) -> 
 
 def snapshot_lock(installation: Installation, key: str) -> AbstractContextManager[None]:
     return durable.locked(installation.state_dir / "locks" / f"snapshot-{key}.lock", "Another snapshot")
+
+
+def _diagnose_and_cache(installation: Installation, agent: Agent, run_git: bool) -> Diagnosis:
+    """Diagnose, and save what is learnt as it goes, so that a run that is cut short helps the next."""
+    cache, running = installation.note_cache, installation.start_diagnosis(agent, run_git=run_git)
+    if not installation.settings.monitor.keep_copies:
+        cache.erase(agent.key)  # descriptions and links are memory text
+        return running.result()
+    seconds = _FIRST_SAVE_SECONDS
+    while not wait([running], seconds).done:
+        cache.save_progress(agent.key)
+        seconds *= 2
+    cache.save(agent.key, running.result().exam.visit.disk)
+    return running.result()
 
 
 def _catch_up(installation: Installation, agent: Agent) -> None:

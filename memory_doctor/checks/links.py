@@ -9,7 +9,6 @@ from urllib.parse import unquote
 from memory_doctor.core.code import declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.scan.namesakes import Namesakes
 from memory_doctor.scan.references import link_key
 from memory_doctor.scan.secrets import mask_secrets
 from memory_doctor.scan.targets import Link
@@ -52,7 +51,7 @@ def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Prob
     """Report wiki-links that match neither a note nor one of the files in `other_names`."""
     known = memory.by_link_key
     others = set(map(link_key, other_names))
-    neighbours, namesakes = None, Namesakes(memory.tree.notes)
+    neighbours, namesakes = None, memory.namesakes
     for note in memory.tree.notes:
         if note.facts is None:
             continue

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from memory_doctor.scan.namesakes import Namesakes
 from memory_doctor.scan.notes import Note, NoteTree
-from memory_doctor.scan.references import References, link_key
+from memory_doctor.scan.references import References, fold, link_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,19 @@ class Memory:
         """Each note under its file name, and under the name in its frontmatter where no file has that."""
         headers = ((note, note.facts.references.front_matter) for note in self.tree.notes if note.facts)
         by_key = {link_key(header.name): note for note, header in headers if header and header.name}
-        return by_key | {link_key(note.name): note for note in reversed(self.tree.notes)}
+        return by_key | dict(zip(reversed(self.namesakes.keys), reversed(self.tree.notes), strict=True))
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[Note]]:
+        """The notes under their folded file names, without the suffix."""
+        found: dict[str, list[Note]] = {}
+        for note in self.tree.notes:
+            found.setdefault(fold(note.name.rpartition("/")[2][:-3]), []).append(note)
+        return found
+
+    @cached_property
+    def namesakes(self) -> Namesakes:
+        return Namesakes(self.tree.notes)
 
     @cached_property
     def link_graph(self) -> tuple[list[str], list[References | None]]:

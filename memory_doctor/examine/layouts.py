@@ -113,12 +113,13 @@ def examine_flat_layout(visit: Visit) -> Checking[FlatLayout]:
     """
     workspace = visit.agent.workspace
     place = yield from enter_workspace(visit)
+    # The walk comes first, so that a long index is read only once.
+    tree = walk_notes(visit.disk, workspace, workspace) if place.is_readable_directory else None
     index = read_memory_file(visit, "MEMORY.md", lambda entry: True)
     if place.entry.is_missing and visit.once_held_notes:
         yield checks.missing_workspace(workspace, once_held_notes=True)
-    if not place.is_readable_directory:
+    if tree is None:
         return FlatLayout(place, index)
-    tree = walk_notes(visit.disk, workspace, workspace)
     if index.note and index.note.linked:
         tree.notes.insert(0, index.note)
     roots = (

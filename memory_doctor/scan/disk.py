@@ -133,6 +133,18 @@ class Disk:
     def keep(self, key: Hashable, value: object) -> None:
         self._derived[key] = value
 
+    def inherit(self, key: Hashable, value: object) -> None:
+        """Take this as kept by a disk before this one, such as one in another process."""
+        self._inherited = {**self._inherited, key: value}
+
+    def inherited(self, key: Hashable) -> Any:
+        """What the disk before this one kept, until `finish`."""
+        return self._inherited.get(key)
+
+    def kept(self, key: Hashable) -> Any:
+        """What this disk itself has kept."""
+        return self._derived.get(key)
+
     def has_settled(self, file: Stat) -> bool:
         """Whether any further write would show in the file's stat. If not, nothing is reused."""
         tick = _FINE_TICK_NS if file.ctime_ns % 10_000_000 else _COARSE_TICK_NS

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from memory_doctor.scan.notes import Note
@@ -18,6 +18,11 @@ class Namesakes:
     def __init__(self, notes: Sequence[Note]) -> None:
         self._notes = notes
 
+    @cached_property
+    def keys(self) -> list[str]:
+        """The `link_key` of each note's file name."""
+        return [link_key(note.name) for note in self._notes]
+
     def spelt_like(self, key: str) -> list[Note]:
         """The notes whose file name, or else frontmatter name, differs only in case and separators."""
         return self._by_file_name.get(key) or self._by_title.get(key) or []
@@ -32,7 +37,7 @@ class Namesakes:
 
     @cached_property
     def _by_file_name(self) -> dict[str, list[Note]]:
-        return _grouped(self._notes, lambda note: link_key(note.name))
+        return _grouped(self.keys, self._notes)
 
     @cached_property
     def _by_title(self) -> dict[str, list[Note]]:
@@ -40,17 +45,19 @@ class Namesakes:
             header = note.facts and note.facts.references.front_matter
             return link_key(header.name) if header else ""
 
-        return _grouped(filter(title, self._notes), title)
+        titled = list(filter(title, self._notes))
+        return _grouped(map(title, titled), titled)
 
     @cached_property
     def _by_outline(self) -> dict[str, list[Note]]:
-        return _grouped(self._notes, lambda note: _outline(link_key(note.name)))
+        # All in one call, which is several times faster. No key holds a line feed.
+        return _grouped(_outline("\n".join(self.keys)).split("\n"), self._notes)
 
 
-def _grouped(notes: Iterable[Note], key: Callable[[Note], str]) -> dict[str, list[Note]]:
+def _grouped(keys: Iterable[str], notes: Iterable[Note]) -> dict[str, list[Note]]:
     groups = defaultdict(list)
-    for note in notes:
-        groups[key(note)].append(note)
+    for key, note in zip(keys, notes, strict=False):
+        groups[key].append(note)
     return groups
 
 

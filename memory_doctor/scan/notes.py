@@ -33,6 +33,10 @@ class Note(NamedTuple):
         return not self.facts.blank if self.facts else self.stat.size > 0
 
 
+# By a folder and the prefix of its notes' names, and then by file name. Each holds while its stat does.
+KnownNotes = dict[tuple[str, str], dict[str, Note]]
+
+
 @dataclass
 class NoteTree:
     """What a walk found. `.MD` files are among the notes; links are listed and not followed."""
@@ -69,12 +73,25 @@ def read_note(disk: Disk, entry: Entry, workspace: Path, owner: int | None = Non
     try:
         if not disk.may_read(path) or _is_transcript(disk.real(path)):
             raise OffLimits
-        facts = disk.derive((gather_facts, path), [path], lambda: gather_facts(_bytes_at(disk, path, True)))
+        facts = _walked_facts(disk, entry) or disk.derive(
+            (gather_facts, path), [path], lambda: gather_facts(_bytes_at(disk, path, True))
+        )
     except OffLimits:
         return None
     except OSError as error:
         return Note(name, path, entry.target, None, error.errno or errno.EIO, entry.is_link)
     return Note(name, path, entry.target, facts, linked=entry.is_link)
+
+
+def notes_known_to(disk: Disk) -> KnownNotes:
+    """What the walks have learnt. While they go on, that includes what they have yet to confirm."""
+    earlier, own = disk.inherited(_take_files) or {}, (disk.kept(_take_files) or {}).copy()
+    return {place: earlier.get(place, {}) | own.get(place, {}) for place in earlier | own}
+
+
+def tell_of_notes(disk: Disk, known: KnownNotes) -> None:
+    """Spare the disk's walks the reading of those of these notes that have not changed."""
+    disk.inherit(_take_files, known)
 
 
 def note_bytes(disk: Disk, note: Note) -> bytes:
@@ -84,6 +101,18 @@ def note_bytes(disk: Disk, note: Note) -> bytes:
 def note_text(disk: Disk, note: Note) -> str:
     """Decoded as the hosts do it: invalid bytes are replaced, and a BOM and CRLF stay."""
     return note_bytes(disk, note).decode(errors="replace")
+
+
+def _known_in(disk: Disk, place: tuple[str, str]) -> dict[str, Note]:
+    own: KnownNotes = disk.kept(_take_files) or {}
+    earlier: KnownNotes = disk.inherited(_take_files) or {}
+    return own.get(place) or earlier.get(place, {})
+
+
+def _walked_facts(disk: Disk, entry: Entry) -> NoteFacts | None:
+    """The facts of a file at the top of a workspace, if a walk has read it as it is now."""
+    note = _known_in(disk, (str(entry.path.parent), "")).get(entry.path.name)
+    return note.facts if note and note.stat == entry.stat else None
 
 
 def _bytes_at(disk: Disk, path: str, follow: bool) -> bytes:
@@ -120,9 +149,12 @@ def _take_files(
     disk: Disk, tree: NoteTree, listing: dict[str, Stat], folder: str, real: str, prefix: str
 ) -> list[str]:
     """Add one folder's notes and links to the tree, and return its subfolders."""
-    cache_key = (_take_files, folder, prefix)
-    known: dict[str, Note] = disk.recall(cache_key) or {}
+    place = folder, prefix
+    known, learnt = _known_in(disk, place), disk.kept(_take_files) or {}
+    # Kept before it is filled, so that a long walk can be saved part of the way through.
     settled: dict[str, Note] = {}
+    learnt[place] = settled
+    disk.keep(_take_files, learnt)
     subfolders = []
     for name in sorted(listing):
         own = listing[name]
@@ -146,7 +178,6 @@ def _take_files(
             tree.notes.append(Note(prefix + evicted, f"{folder}/{evicted}", own, None, PLACEHOLDER_ERRNO))
         else:
             tree.other_files.append(prefix + name)
-    disk.keep(cache_key, settled)
     return subfolders
 
 

@@ -24,10 +24,18 @@ from memory_doctor.hosts.claude_code.subagents import why_not_loaded
 from memory_doctor.hosts.claude_code.switches import check_switch, memory_switch
 from memory_doctor.scan.note_facts import readable_text
 from memory_doctor.scan.notes import Note, note_bytes
+from memory_doctor.scan.references import References
 
 _NOT_MENTIONED = "neither MEMORY.md nor a note that it leads to mentions it"
 _STRIPPED = "MEMORY.md leads to it only from a comment or frontmatter, which the host strips"
 _PAST_THE_CUT = "MEMORY.md leads to it only from a line past the cut"
+
+
+class _Whole(NamedTuple):
+    """All of MEMORY.md, and what it points to."""
+
+    text: str
+    references: References
 
 
 class _Reach(NamedTuple):
@@ -48,9 +56,8 @@ def examine_notes(
     refusal = too_large(note) if note and agent.role != "subagent" else None
     index = _read_index(visit, agent, place.path, data) if text is not None and not refusal else None
     yield from _check_index_exists(visit, memory, layout)
-    reach = yield from _check_topics(
-        visit, memory, text if note and note.is_filled else None, index, in_prompt
-    )
+    whole = _Whole(text, note.facts.references) if text and note and note.facts and note.is_filled else None
+    reach = yield from _check_topics(visit, memory, whole, index, in_prompt)
     yield from check_switch(visit, agent) if memory.has_notes else ()
     yield from check_project_gone(agent) if memory.has_notes else ()
     if place.entry.is_link and place.entry.is_file and note is None:
@@ -88,7 +95,7 @@ def _fate(note: Note, reach: _Reach, index: Index | None) -> Source:
         detail = _PAST_THE_CUT
     else:
         detail = _STRIPPED if note.name in reach.whole else _NOT_MENTIONED
-    return Source.of(note, "note", "never", "unlisted", detail)
+    return Source(note.path, "note", "never", "unlisted", note, None, detail)
 
 
 def _obstacle(visit: Visit, agent: ClaudeAgent) -> tuple[Obstacle, str] | None:
@@ -112,32 +119,32 @@ def _check_index_exists(visit: Visit, memory: Memory, layout: layouts.FlatLayout
 
 
 def _check_topics(
-    visit: Visit, memory: Memory, text: str | None, index: Index | None, in_prompt: Set[str]
+    visit: Visit, memory: Memory, whole: _Whole | None, index: Index | None, in_prompt: Set[str]
 ) -> Checking[_Reach]:
     """Check the topic files, and return what the index leads to."""
 
     def check() -> tuple[list[Problem], _Reach]:
         found = topics.topic_files(memory.tree.notes)
         problems = list(topics.check_front_matter(found))
-        if not text:
+        if not whole:
             return problems, _Reach()
-        reach = _reach(memory, text, index)
+        reach = _reach(memory, whole, index)
         found = [note for note in found if note.path not in in_prompt]
         problems += topics.check_listed(found, reach.whole)
         if index and not index.swallowed_line:
             problems += topics.check_commented_out(found, reach.whole - reach.counted)
         return problems, reach
 
-    problems, reach = visit.disk.reuse(_check_topics, (memory.link_graph, text, in_prompt), check)
+    problems, reach = visit.disk.reuse(_check_topics, (memory.link_graph, whole, in_prompt), check)
     yield from problems
     return reach
 
 
-def _reach(memory: Memory, text: str, index: Index | None) -> _Reach:
-    whole = topics.reachable(memory, text)
+def _reach(memory: Memory, file: _Whole, index: Index | None) -> _Reach:
+    whole = topics.reachable(memory, file.text, file.references)
     if index is None:
         return _Reach(whole)
-    counted = whole if index.counted == text.strip() else topics.reachable(memory, index.counted)
+    counted = whole if index.counted == file.text.strip() else topics.reachable(memory, index.counted)
     return _Reach(
         whole, counted, topics.reachable(memory, index.loaded) if index.load.lost_lines else counted
     )

@@ -8,7 +8,7 @@ from memory_doctor.core.code import declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.scan.notes import Note
-from memory_doctor.scan.references import References, fold, gather_references, link_key
+from memory_doctor.scan.references import References, gather_references, link_key
 from memory_doctor.scan.secrets import mask_secrets
 
 UNLISTED = declare(
@@ -78,31 +78,32 @@ def _is_topic(note: Note) -> bool:
     return bool(note.facts and note.facts.references.front_matter) or not _DAILY_NOTE.match(name)
 
 
-def reachable(memory: Memory, index_text: str) -> set[str]:
+def reachable(memory: Memory, index_text: str, known: References | None = None) -> set[str]:
     """The names of the notes that the index mentions, directly or through other notes.
 
-    `index_text` may be a part of MEMORY.md, and then the rest of that file leads nowhere.
+    `index_text` may be a part of MEMORY.md, and then the rest of that file leads nowhere. `known` are
+    the text's references, where they have been gathered already.
     """
-    notes, by_key = memory.tree.notes, memory.by_link_key
-    by_stem: dict[str, list[Note]] = {}
-    for note in notes:
-        by_stem.setdefault(fold(note.name.rpartition("/")[2][:-3]), []).append(note)
+    notes, by_key, by_stem = memory.tree.notes, memory.by_link_key, memory.by_stem
     reached = {note.name for note in notes if note.name == "MEMORY.md"}
 
-    def named_in(references: References) -> Iterator[Note]:
-        yield from (by_key[key] for key, _ in references.wikilinks if key in by_key)
+    def named_in(references: References) -> list[Note]:
+        named = [by_key[key] for key, _ in references.wikilinks if key in by_key]
         for text in references.mentions:
-            yield from _mentioned(text, by_stem)
+            named += _mentioned(text, by_stem)
+        return named
 
     def spread(start: Iterable[Note]) -> None:
         pending = list(start)
+        if len(names := reached.union(note.name for note in pending)) == len(notes):
+            reached.update(names)  # a complete index spares following any link
         while pending and len(reached) < len(notes):
             note = pending.pop()
             if note.name not in reached:
                 reached.add(note.name)
                 pending += named_in(note.facts.references) if note.facts else ()
 
-    spread(named_in(gather_references(index_text.replace("\r\n", "\n").encode())))
+    spread(named_in(known or gather_references(index_text.replace("\r\n", "\n").encode())))
     if len(reached) < len(notes):
         words = {link_key(code or word) for code, word in _BARE_NAME.findall(index_text)}
         spread(by_key[word] for word in words & by_key.keys())
