@@ -94,7 +94,7 @@ class NoteCache:
 
     def _read(self, key: str) -> bytes:
         with suppress(OSError):
-            return Disk().read(self._folder / key, limit=_MOST_BYTES)
+            return Disk().read_listed(str(self._folder / key), _MOST_BYTES)
         return b""
 
 

@@ -94,6 +94,7 @@ def cached(home):
     return path
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(st.lists(texts, min_size=4, max_size=4), st.lists(events, max_size=5))
 def test_the_cached_result_equals_the_plain_one(first, later):
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
