@@ -6,6 +6,7 @@ import os
 _SINGLE_COMMANDS = {
     "doctor": "doctor",
     "explain": "doctor",
+    "setup": "setup",
     "fix": "fix",
     "context": "context",
     "serve": "serve",

@@ -60,7 +60,7 @@ def doctor(
         reports = [_with_flags(report, scope) for report in source.reports(scope.agent)]
         absence = source.service.absence() if isinstance(source, Local) else "The gateway shows no agent."
     form = "json" if as_json else form or "text"
-    _print(reports, form, absence, verbose=verbose)
+    _print(reports, form, absence, scope, verbose=verbose)
     if form == "text":
         _point_to_fix(reports, scope)
     counts = [report.validation.summary for report in reports]
@@ -110,9 +110,10 @@ def _point_to_fix(reports: list[Report], scope: Scope) -> None:
         say(f"To see the cures{', on the gateway machine' if scope.url else ''}: {fix}")
 
 
-def _print(reports: list[Report], form: Format, absence: str, *, verbose: bool) -> None:
+def _print(reports: list[Report], form: Format, absence: str, scope: Scope, *, verbose: bool) -> None:
     if form == "text":
-        say(*(report_lines(reports, verbose=verbose) if reports else [absence]))
+        setup = None if scope.url else scope.setup_command()
+        say(*(report_lines(reports, verbose=verbose, setup=setup) if reports else [absence]))
         return
     if not reports:
         warn(absence)

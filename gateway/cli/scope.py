@@ -13,7 +13,7 @@ from typer.core import TyperCommand
 
 from gateway.service import Service
 from memory_doctor import Agent, Environment, Finding, Options
-from memory_doctor.commands import Command
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.discovery import declare_folders, host_of, is_project
 from memory_doctor.errors import InvalidInput
 from memory_doctor.lookup import choose_agents
@@ -88,6 +88,10 @@ class Scope:
         given += [(flag, value) for flag, value in (("--kind", self.kind), ("--url", self.url)) if value]
         return [word for pair in given for word in pair]
 
+    def setup_command(self) -> Command:
+        """`setup` covers whole hosts on this machine, so it takes only the settings and the state folder."""
+        return Command.of(PROGRAM, "setup", *Scope(config=self.config, state_dir=self.state_dir).flags())
+
     def with_flags_in_fix(self, finding: FindingT) -> FindingT:
         """Return the finding with this run's flags added to its command, if that needs them.
 
@@ -96,6 +100,8 @@ class Scope:
         fix = Command.parse(finding.fix)
         if fix is None or not fix.needs_run_flags:
             return finding
+        if fix.words == (PROGRAM, "setup"):
+            return finding.model_copy(update={"fix": str(self.setup_command())})
         scope = replace(self, url=None) if finding.cure == "edit" else self  # no gateway edits
         return finding.model_copy(update={"fix": str(fix.with_run_flags(*scope.flags()))})
 

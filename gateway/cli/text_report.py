@@ -20,10 +20,13 @@ _HEADINGS: dict[Severity, tuple[str, str]] = {
 }
 
 
-def report_lines(reports: Sequence[Report], *, verbose: bool = False) -> Iterator[str]:
+def report_lines(
+    reports: Sequence[Report], *, verbose: bool = False, setup: Command | None = None
+) -> Iterator[str]:
     """The whole report, with the worst agents last, next to the prompt.
 
     Among several agents, unless `verbose`, a healthy one takes a line and info is only counted.
+    `setup` is the command to suggest for agents that are not watched.
     """
     folded = len(reports) > 1 and not verbose
     titles = agent_titles([report.inventory for report in reports])
@@ -36,6 +39,7 @@ def report_lines(reports: Sequence[Report], *, verbose: bool = False) -> Iterato
         yield from _agent_lines(title, report, folded=folded)
     yield from _info_counts(reports) if folded else ()
     yield from _modelled_releases(reports)
+    yield from _unwatched(reports, setup) if setup else ()
     yield verdict([report.validation.summary for report in reports])
 
 
@@ -84,6 +88,7 @@ def _one_line(title: str, report: Report) -> str:
     inventory, info = report.inventory, report.validation.summary.info
     facts = [] if title.startswith(f"{inventory.kind}:") else [inventory.kind]
     facts += [counted(inventory.notes.count, "note")] if inventory.notes and inventory.notes.count else []
+    facts += ["watched"] if inventory.watched else []
     facts += [f"{info:,} info"] if info else []
     return f"{styled('ok', 'green')}  {title}  {styled(', '.join(facts), dim=True)}".rstrip()
 
@@ -126,6 +131,8 @@ def _facts(inventory: Inventory) -> Iterator[str]:
         yield counted(sum(inventory.records.values()), "record")
     if inventory.backend and (coverage := inventory.backend.coverage):
         yield f"{coverage.current:,} of {coverage.notes:,} current in the index"
+    if inventory.watched:
+        yield "watched"
 
 
 def _place(path: str | None, line: int | None, workspace: str | None) -> str:
@@ -185,6 +192,13 @@ def _modelled_releases(reports: Sequence[Report]) -> Iterator[str]:
         if each
     )
     yield from [styled(f"Modelled on {', '.join(named)}.", dim=True)] if named else []
+
+
+def _unwatched(reports: Sequence[Report], setup: Command) -> Iterator[str]:
+    if number := sum(report.inventory.watched is False for report in reports):
+        yield styled(
+            f"Not watched: {counted(number, 'agent')}. To check every conversation: {setup}", dim=True
+        )
 
 
 def verdict(summaries: Sequence[Summary]) -> str:

@@ -1,5 +1,9 @@
 """The hosts that `setup` knows. A new host is one module and one line here."""
 
+from gateway.setup import claude_code, codex
 from gateway.setup.plan import HostSetup
 
-HOSTS: list[HostSetup] = []
+HOSTS: list[HostSetup] = [
+    claude_code.SETUP,
+    codex.SETUP,
+]

@@ -25,6 +25,10 @@ class Site:
         """Find a program on the user's PATH."""
         return shutil.which(name, path=self.environment.variables.get("PATH", ""))
 
+    def holds(self, path: Path, text: str) -> bool:
+        """Whether a file is there with exactly this text."""
+        return self.disk.look(path).is_file and self.disk.read(path, follow=True) == text.encode()
+
 
 @dataclass(frozen=True)
 class Plan:

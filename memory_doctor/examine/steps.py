@@ -134,9 +134,9 @@ class Steps:
         self._records.append(Step(printable(name), tuple(outcomes), listed))
         return result
 
-    def add(self, name: str, outcomes: Iterable[Outcome]) -> None:
-        """Record what was found between the steps. A generator that fails becomes a finding here too."""
-        self._record(name, lambda: outcomes, listed=False)
+    def add(self, name: str, outcomes: Iterable[Outcome]) -> object:
+        """Record what was found between the steps. A generator's result or failure is as in `run`."""
+        return self._record(name, lambda: outcomes, listed=False)
 
     def skip(self, name: str, reason: str, *, blocked: bool = False) -> None:
         self.add(name, [Skip(name, reason, blocked)])

@@ -17,6 +17,7 @@ from memory_doctor.hosts.claude_code.notes import examine_notes
 from memory_doctor.hosts.claude_code.release import host_release
 from memory_doctor.hosts.claude_code.settings_files import examine_hooks
 from memory_doctor.hosts.claude_code.store import examine_folder
+from memory_doctor.hosts.claude_code.watch import examine_watch
 from memory_doctor.scan.notes import Note, NoteTree
 
 
@@ -34,6 +35,7 @@ def examine(visit: Visit) -> Facts:
         notes += other_notes(memory.tree.notes, notes, "never", "not checked")
     if agent.role != "subagent":
         steps.run("hooks", examine_hooks, visit, agent)
+    watched = steps.add("watch", examine_watch(visit, agent))
     if memory is None and any(source.note and not source.borrowed for source in files):
         memory = Memory(NoteTree(), is_complete=False)
     return Facts(
@@ -41,7 +43,7 @@ def examine(visit: Visit) -> Facts:
         _in_order(files, notes),
         memory,
         layout.roots if layout else (),
-        {"host_release": host_release(visit)},
+        {"host_release": host_release(visit), "watched": watched},
     )
 
 

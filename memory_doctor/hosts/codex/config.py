@@ -71,6 +71,10 @@ class Config:
     def has_memories(self) -> bool:
         return self.get("features.memories", self.get("features.memory_tool")) is True
 
+    @property
+    def has_hooks(self) -> bool:
+        return self.get("features.hooks", self.get("features.codex_hooks")) is not False
+
     def memory_folder(self, disk: Disk) -> Path:
         """The folder in use. With no version set, Codex keeps to the first if that has its folder."""
         folders = {version: self.user.path.with_name(name) for version, name in MEMORY_FOLDERS.items()}

@@ -20,6 +20,7 @@ from memory_doctor.hosts.codex.config import Config, Layer, read_layer
 from memory_doctor.hosts.codex.hooks import check_hooks
 from memory_doctor.hosts.codex.jobs import check_jobs
 from memory_doctor.hosts.codex.project import Project
+from memory_doctor.hosts.codex.watch import watch_of
 from memory_doctor.models.inventory import HostRelease, MemoryRoot
 from memory_doctor.scan.documents import Malformed
 from memory_doctor.scan.notes import NoteTree
@@ -56,7 +57,8 @@ def _examine_user(visit: Visit, state: Path) -> Facts:
     # The summary is ahead of the instructions in the prompt.
     sources = sorted([*notes, *prompt_files], key=lambda s: ("index", "instructions", "note").index(s.role))
     roots = [MemoryRoot(id="memory-dir", **visit.locate(visit.agent.workspace).fields())]
-    return Facts(steps.done(), sources, memory, roots, _SECTIONS)
+    watched = user and steps.add("watch", _examine_watch(visit, Config((user,))))
+    return Facts(steps.done(), sources, memory, roots, {**_SECTIONS, "watched": watched})
 
 
 def _examine_project(visit: Visit, state: Path, project: Project) -> Facts:
@@ -71,7 +73,8 @@ def _examine_project(visit: Visit, state: Path, project: Project) -> Facts:
     for source in steps.run("instructions", instructions.examine_chain, visit, project, config, state) or ():
         sources.setdefault(source.path, source)
     steps.run("hooks", _check_project_hooks, visit, project, config, layers)
-    return Facts(steps.done(), list(sources.values()), Memory(NoteTree(), is_complete=False), (), _SECTIONS)
+    sections = {**_SECTIONS, "watched": watch_of(visit.disk, config).watched}
+    return Facts(steps.done(), list(sources.values()), Memory(NoteTree(), is_complete=False), (), sections)
 
 
 def _read_layer(visit: Visit, folder: Path) -> Checking[Layer]:
@@ -109,6 +112,15 @@ def _check_user_hooks(visit: Visit, config: Config) -> Iterator[Outcome]:
     if config.user.path.parent != state_folder(visit.environment, visit.disk):
         raise Skipped("approvals name a hook's full path, and this may be a copy; name it in CODEX_HOME")
     yield from check_hooks(visit, config, [config.user])
+
+
+def _examine_watch(visit: Visit, config: Config) -> Checking[bool | None]:
+    """Say whether the user's agent is watched. That cannot be told of a copy of the state folder."""
+    if config.user.path.parent != state_folder(visit.environment, visit.disk):
+        return None
+    watch = watch_of(visit.disk, config)
+    yield from [watch.problem] if watch.problem else []
+    return watch.watched
 
 
 def _check_project_hooks(

@@ -3,15 +3,17 @@
 import codecs
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from memory_doctor.checks.config import CONFIG_IGNORED, config_problem
+from memory_doctor.checks.watch import is_own_command
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
 from memory_doctor.examine.steps import Checking, Outcome, Skipped, Unread
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.codex.config import Config, Layer
 from memory_doctor.hosts.codex.trust import Hook, hooks_in, is_well_formed
+from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.documents import Malformed, dig, parse_json, read_document
 
 UNTRUSTED = declare(
@@ -29,7 +31,7 @@ _IN_UNTRUSTED_PROJECT = UNTRUSTED.advising(
 
 def check_hooks(visit: Visit, config: Config, layers: list[Layer]) -> Iterator[Outcome]:
     """Check the hooks in each of these config files, and in the hooks.json beside it."""
-    if config.get("features.hooks", config.get("features.codex_hooks")) is False:
+    if not config.has_hooks:
         raise Skipped("features.hooks is false")
     states = dig(config.user.values, "hooks", "state")
     states = states if isinstance(states, dict) else {}
@@ -38,36 +40,47 @@ def check_hooks(visit: Visit, config: Config, layers: list[Layer]) -> Iterator[O
         file = layer.path.with_name("hooks.json")
         events = yield from _read_hooks_file(visit, file)
         for hook in (*hooks_in(file, events), *hooks_in(layer.path, layer.values.get("hooks"))):
+            if layer is config.user and is_own_command(hook.handler["command"]):
+                continue  # it has a finding of its own
             if layer not in config.layers:
                 yield _skipped(hook, "its project is not trusted", is_in_trusted_file=False)
             elif dig(states, hook.key, "enabled") is not False and not hook.is_trusted(states):
                 yield _skipped(hook, _why_untrusted(hook, states, approved))
 
 
+class FileFault(NamedTuple):
+    cause: str
+    advice: str
+
+
+def file_fault(disk: Disk, file: Path) -> FileFault | None:
+    """Why Codex drops a hooks.json that parses, if it does. Raises `Malformed` or `OSError`."""
+    document = read_document(disk, file, parse_json)
+    if disk.read(file, follow=True).startswith(codecs.BOM_UTF8):
+        return FileFault(
+            "it starts with a byte order mark", "Save the file as UTF-8 without a byte order mark."
+        )
+    if not isinstance(document, dict) or document.keys() - {"hooks", "description"}:
+        advice = 'Put the events inside {"hooks": {…}}, and delete any other key beside it.'
+        return FileFault("its top level may hold only `hooks` and `description`", advice)
+    if not is_well_formed(document.get("hooks", {})):
+        advice = 'Each event holds a list of {"hooks": [{"type": "command", "command": "…"}]}.'
+        return FileFault("an event, group or handler in it has the wrong shape", advice)
+    return None
+
+
 def _read_hooks_file(visit: Visit, file: Path) -> Checking[Any]:
     if visit.disk.look(file).is_missing:
         return None
     try:
-        document = read_document(visit.disk, file, parse_json)
-        has_mark = visit.disk.read(file, follow=True).startswith(codecs.BOM_UTF8)
+        if (fault := file_fault(visit.disk, file)) is None:
+            return read_document(visit.disk, file, parse_json).get("hooks")
     except (Malformed, OSError) as error:
         yield config_problem(file, error)
         yield Unread(file)
         return None
-    if has_mark:
-        cause, advice = (
-            "it starts with a byte order mark",
-            "Save the file as UTF-8 without a byte order mark.",
-        )
-    elif not isinstance(document, dict) or document.keys() - {"hooks", "description"}:
-        cause = "its top level may hold only `hooks` and `description`"
-        advice = 'Put the events inside {"hooks": {…}}, and delete any other key beside it.'
-    elif not is_well_formed(document.get("hooks", {})):
-        cause = "an event, group or handler in it has the wrong shape"
-        advice = 'Each event holds a list of {"hooks": [{"type": "command", "command": "…"}]}.'
-    else:
-        return document.get("hooks")
-    yield Problem(CONFIG_IGNORED.advising(advice), f"Codex drops every hook in hooks.json: {cause}.", file)
+    message = f"Codex drops every hook in hooks.json: {fault.cause}."
+    yield Problem(CONFIG_IGNORED.advising(fault.advice), message, file)
     return None
 
 

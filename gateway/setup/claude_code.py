@@ -1,0 +1,71 @@
+"""Claude Code runs the hook from a plugin, in a marketplace that is a folder of our own."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from gateway.setup.hook_events import as_text, hooks_file
+from gateway.setup.plan import HostSetup, Plan, Site
+from memory_doctor.commands import Command
+from memory_doctor.hosts.claude_code.agents import KIND, config_folder
+from memory_doctor.hosts.claude_code.settings import effective, user_settings
+from memory_doctor.hosts.claude_code.watch import (
+    HOOKS_FILE,
+    NAME,
+    PLUGIN,
+    installed_copy,
+    marketplace_folder,
+    registered_command,
+)
+
+_PURPOSE = "Checks memory at the start of a conversation, and keeps a version of it after each turn."
+_UNINSTALL = Command.of("claude", "plugin", "uninstall", PLUGIN)
+
+
+def _is_installed(site: Site) -> bool:
+    return bool(site.program("claude")) or site.disk.look(config_folder(site.environment)).is_directory
+
+
+def _register(site: Site) -> Plan:
+    files = {path: text for path, text in _marketplace(site).items() if not site.holds(path, text)}
+    return Plan(files, tuple(_commands(site)))
+
+
+def _commands(site: Site) -> Iterator[Command]:
+    config = config_folder(site.environment)
+    if marketplace_folder(site.disk, config) != site.folder:
+        yield Command.of("claude", "plugin", "marketplace", "add", str(site.folder))
+    copy = installed_copy(site.disk, config)
+    is_current = copy is not None and registered_command(site.disk, copy) == str(site.hook)
+    if copy and not is_current:
+        yield _UNINSTALL
+    if not is_current or not effective(site.disk, [user_settings(config)], "enabledPlugins", PLUGIN)[0]:
+        yield Command.of("claude", "plugin", "install", PLUGIN)
+
+
+def _marketplace(site: Site) -> dict[Path, str]:
+    hooks, plugin = hooks_file(str(site.hook)), site.folder / NAME
+    # The host names its copy after the version, so another command line must be another version.
+    version = f"1.0.0-h{hashlib.sha256(hooks.encode()).hexdigest()[:8]}"
+    listing = {
+        "name": NAME,
+        "owner": {"name": "Memory Doctor"},
+        "plugins": [{"name": NAME, "source": f"./{NAME}"}],
+    }
+    manifest = {"name": NAME, "version": version, "description": _PURPOSE}
+    return {
+        site.folder / ".claude-plugin/marketplace.json": as_text(listing),
+        plugin / ".claude-plugin/plugin.json": as_text(manifest),
+        plugin / HOOKS_FILE: hooks,
+    }
+
+
+def _remove(site: Site) -> Plan:
+    config = config_folder(site.environment)
+    commands = [_UNINSTALL] if installed_copy(site.disk, config) else []
+    if marketplace_folder(site.disk, config):
+        commands.append(Command.of("claude", "plugin", "marketplace", "remove", NAME))
+    return Plan(commands=tuple(commands), deletions=(site.folder,) if site.folder.exists() else ())
+
+
+SETUP = HostSetup(KIND, "Claude Code", _is_installed, _register, _remove)

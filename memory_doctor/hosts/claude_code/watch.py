@@ -1,0 +1,106 @@
+"""Whether Claude Code will run the doctor's hook, which `setup` installs as a plugin."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from memory_doctor.checks.watch import Watch, broken, is_own_command, judge_command
+from memory_doctor.examine.steps import Checking
+from memory_doctor.examine.visit import Visit
+from memory_doctor.hosts.claude_code.agents import ClaudeAgent
+from memory_doctor.hosts.claude_code.hook_shapes import Hook, hook_parts
+from memory_doctor.hosts.claude_code.settings import (
+    effective,
+    read_settings,
+    settings_in_force,
+    user_settings,
+)
+from memory_doctor.hosts.claude_code.switches import hooks_switch
+from memory_doctor.scan.disk import Disk
+from memory_doctor.scan.documents import Malformed, dig
+
+# The plugin and its marketplace have one name.
+NAME = "memory-doctor"
+PLUGIN = f"{NAME}@{NAME}"
+HOOKS_FILE = "hooks/hooks.json"
+
+_OR_STOP = "To stop watching instead, run `memory-doctor setup --remove`."
+
+
+def examine_watch(visit: Visit, agent: ClaudeAgent) -> Checking[bool | None]:
+    """Say whether the agent is watched. A fault that all projects share is reported by the user's agent."""
+    if agent.state_folder is None or agent.project_gone or agent.role == "plugin":
+        return None
+    watch = _watch(visit, agent, agent.state_folder)
+    if watch.problem:
+        is_users = agent.role == "settings" and agent.project is None
+        is_projects = agent.role != "subagent" and agent.project is not None
+        everywhere = _watch(visit, replace(agent, project=None), agent.state_folder)
+        if is_users or (is_projects and everywhere.watched):
+            yield watch.problem
+    return watch.watched
+
+
+def installed_copy(disk: Disk, config: Path) -> Path | None:
+    """The host's copy of the plugin, if it is installed for the user."""
+    records = dig(_document(disk, _installed_plugins(config)), "plugins", PLUGIN)
+    for record in records if isinstance(records, list) else ():
+        if dig(record, "scope") == "user":
+            return _path(dig(record, "installPath"))
+    return None
+
+
+def marketplace_folder(disk: Disk, config: Path) -> Path | None:
+    """The folder that the host knows as the doctor's marketplace."""
+    return _path(dig(_document(disk, config / "plugins/known_marketplaces.json"), NAME, "installLocation"))
+
+
+def registered_command(disk: Disk, plugin: Path) -> str | None:
+    """The command line in a copy of the plugin."""
+    hooks = (part for part in hook_parts(_document(disk, plugin / HOOKS_FILE)) if isinstance(part, Hook))
+    return next(filter(is_own_command, (hook.keys.get("command") for hook in hooks)), None)
+
+
+def _watch(visit: Visit, agent: ClaudeAgent, config: Path) -> Watch:
+    disk, record, settings = visit.disk, _installed_plugins(config), user_settings(config)
+    copy = installed_copy(disk, config)
+    if copy is None:
+        return Watch()
+    enabled, file = effective(disk, agent.settings_files, "enabledPlugins", PLUGIN)
+    if enabled is None and disk.look(settings).exists and _is_dropped(disk, settings):
+        advice = "Correct settings.json, as its own finding says."
+        return broken("Claude Code ignores the settings file that enables it", settings, advice)
+    if not enabled:
+        advice = None if file in (None, settings) else f"Take {PLUGIN} out of enabledPlugins in this file."
+        return broken("its plugin is disabled", file or settings, advice)
+    if switch := hooks_switch(visit, agent):
+        file = effective(disk, agent.settings_files, "disableAllHooks")[1]
+        return broken(switch, file or settings, f"Remove that setting. {_OR_STOP}")
+    # The host loads the plugin in place, from the state folder. No diagnosis reads there, so the command
+    # is taken from the host's copy, which `setup` keeps the same.
+    market, line = marketplace_folder(disk, config), registered_command(disk, copy)
+    if market is None or line is None or not disk.look(market / NAME / HOOKS_FILE).is_file:
+        return broken("its plugin's folder is gone", record)
+    return judge_command(disk, line, record)
+
+
+def _is_dropped(disk: Disk, settings: Path) -> bool:
+    try:
+        return read_settings(disk, settings) != settings_in_force(disk, settings)
+    except (Malformed, OSError):
+        return True
+
+
+def _installed_plugins(config: Path) -> Path:
+    return config / "plugins/installed_plugins.json"
+
+
+def _document(disk: Disk, path: Path) -> dict[str, Any]:
+    with suppress(Malformed, OSError):
+        return read_settings(disk, path)
+    return {}
+
+
+def _path(value: object) -> Path | None:
+    return Path(value) if isinstance(value, str) and value.startswith("/") and "\0" not in value else None
