@@ -20,7 +20,9 @@ class WatchedProject(Claude):
         self.hook_files = [market / "memory-doctor/hooks/hooks.json", copy / "hooks/hooks.json"]
         record = {"scope": "user", "installPath": str(copy)}
         home.write(".claude/plugins/installed_plugins.json", {"plugins": {PLUGIN: [record]}})
-        home.write(".claude/plugins/known_marketplaces.json", {"memory-doctor": {"installLocation": str(market)}})
+        home.write(
+            ".claude/plugins/known_marketplaces.json", {"memory-doctor": {"installLocation": str(market)}}
+        )
         self.register(hook.command("claude-code"))
         self.user_settings()
 

@@ -12,7 +12,9 @@ from tests.support.programs import host_program
 from tools.rig import claude_code, codex
 
 PLUGIN = "memory-doctor@memory-doctor"
-FACTS = "".join(f"- Customer {n} is billed on day {n} of the month, in currency {n * 7}.\n" for n in range(20))
+FACTS = "".join(
+    f"- Customer {n} is billed on day {n} of the month, in currency {n * 7}.\n" for n in range(20)
+)
 
 
 class Machine:
@@ -124,7 +126,9 @@ def test_codex_is_watched_once_the_user_approves(home):
     assert "not been approved" in only(user.diagnose(), "hooks.watch_broken").message
 
     hashes = codex.hook_hashes(machine.binary, home.path)  # what the user approves in /hooks
-    config.write_text(settings + "".join(f'[hooks.state."{k}"]\ntrusted_hash = "{v}"\n' for k, v in hashes.items()))
+    config.write_text(
+        settings + "".join(f'[hooks.state."{k}"]\ntrusted_hash = "{v}"\n' for k, v in hashes.items())
+    )
     assert machine.setup()["steps"] == []
     assert user.diagnose().inventory.watched is True
     assert is_silent(machine.prompt())

@@ -69,8 +69,8 @@ def _watch(visit: Visit, agent: ClaudeAgent, config: Path) -> Watch:
         return Watch()
     enabled, file = effective(disk, agent.settings_files, "enabledPlugins", PLUGIN)
     if enabled is None and disk.look(settings).exists and _is_dropped(disk, settings):
-        advice = "Correct settings.json, as its own finding says."
-        return broken("Claude Code ignores the settings file that enables it", settings, advice)
+        why = "Claude Code ignores the settings file that enables it"
+        return broken(why, settings, "Correct settings.json, as its own finding says.")
     if not enabled:
         advice = None if file in (None, settings) else f"Take {PLUGIN} out of enabledPlugins in this file."
         return broken("its plugin is disabled", file or settings, advice)
