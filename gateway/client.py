@@ -16,6 +16,7 @@ from gateway.rpc.errors import RpcError, from_rpc
 from gateway.rpc.params import CONFIRMATION, AgentEntry, Agents, CodeEntry, Codes
 from memory_doctor import DoctorError, Inventory, RepairPreview, Report, Validation
 from memory_doctor.errors import InvalidInput, RepairDenied
+from memory_doctor.models.brief import Brief
 from memory_doctor.models.report import Status
 from memory_doctor.text import printable
 from repair_executor.creating.admission import require_current, require_no_selection
@@ -28,7 +29,10 @@ _TIMEOUT = httpx.Timeout(300, connect=10)
 
 
 class Client:
-    """Calls a gateway. With no `agent_id`, the gateway picks its default agent, or for a list all of them."""
+    """Calls a gateway. An agent is named by `agent_id`, or by its `project` folder on the gateway's machine.
+
+    With neither, the gateway picks its default agent, or for a list all of them.
+    """
 
     def __init__(self, url: str, token: str, *, verify: ssl.SSLContext | bool = True) -> None:
         if not token.strip().isascii() or not token.strip().isprintable():
@@ -52,22 +56,32 @@ class Client:
     def codes(self) -> list[CodeEntry]:
         return self._call("codes", Codes).codes
 
-    def status(self, agent_id: str | None = None) -> Status:
-        return self._call("status", Status, agentId=agent_id)
+    def status(self, agent_id: str | None = None, *, project: str | None = None) -> Status:
+        return self._call("status", Status, agentId=agent_id, project=project)
 
-    def inventory(self, agent_id: str | None = None) -> Inventory:
-        return self._call("inventory", Inventory, agentId=agent_id)
+    def inventory(self, agent_id: str | None = None, *, project: str | None = None) -> Inventory:
+        return self._call("inventory", Inventory, agentId=agent_id, project=project)
 
-    def validate(self, agent_id: str | None = None) -> Validation:
-        return self._call("validate", Validation, agentId=agent_id)
+    def validate(self, agent_id: str | None = None, *, project: str | None = None) -> Validation:
+        return self._call("validate", Validation, agentId=agent_id, project=project)
+
+    def brief(self, agent_id: str | None = None, *, project: str | None = None) -> Brief:
+        """Return what is wrong, worded for a model's prompt. A project covers all agents that start there."""
+        return self._call("brief", Brief, agentId=agent_id, project=project)
 
     def preview(
-        self, agent_id: str | None = None, proposal_ids: Sequence[str] | None = None
+        self,
+        agent_id: str | None = None,
+        proposal_ids: Sequence[str] | None = None,
+        *,
+        project: str | None = None,
     ) -> RepairPreview:
-        return self._call("repair.preview", RepairPreview, agentId=agent_id, proposalIds=proposal_ids)
+        return self._call(
+            "repair.preview", RepairPreview, agentId=agent_id, project=project, proposalIds=proposal_ids
+        )
 
-    def report(self, agent_id: str | None = None) -> Report:
-        inventory = self.inventory(agent_id)
+    def report(self, agent_id: str | None = None, *, project: str | None = None) -> Report:
+        inventory = self.inventory(agent_id, project=project)
         found = inventory.agent_id
         return Report(
             agent_id=found,
@@ -115,14 +129,21 @@ class Client:
                 raise
             return self._execute_shown(current, request)
 
-    def wiki_status(self, agent_id: str | None = None) -> WikiStatus:
-        return self._call("wiki.status", WikiStatus, agentId=agent_id)
+    def wiki_status(self, agent_id: str | None = None, *, project: str | None = None) -> WikiStatus:
+        return self._call("wiki.status", WikiStatus, agentId=agent_id, project=project)
 
-    def wiki_rebuild(self, agent_id: str | None = None) -> WikiStatus:
-        return self._call("wiki.rebuild", WikiStatus, agentId=agent_id)
+    def wiki_rebuild(self, agent_id: str | None = None, *, project: str | None = None) -> WikiStatus:
+        return self._call("wiki.rebuild", WikiStatus, agentId=agent_id, project=project)
 
-    def history(self, agent_id: str | None = None, limit: int = 50, cursor: str | None = None) -> History:
-        return self._call("history", History, agentId=agent_id, limit=limit, cursor=cursor)
+    def history(
+        self,
+        agent_id: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        *,
+        project: str | None = None,
+    ) -> History:
+        return self._call("history", History, agentId=agent_id, project=project, limit=limit, cursor=cursor)
 
     def changes(
         self,
@@ -130,17 +151,39 @@ class Client:
         limit: int = 50,
         cursor: str | None = None,
         since: str | None = None,
+        *,
+        project: str | None = None,
     ) -> Changes:
-        return self._call("changes", Changes, agentId=agent_id, limit=limit, cursor=cursor, since=since)
+        return self._call(
+            "changes", Changes, agentId=agent_id, project=project, limit=limit, cursor=cursor, since=since
+        )
 
-    def sessions(self, agent_id: str | None = None, limit: int = 50, cursor: str | None = None) -> Sessions:
-        return self._call("sessions.list", Sessions, agentId=agent_id, limit=limit, cursor=cursor)
+    def sessions(
+        self,
+        agent_id: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        *,
+        project: str | None = None,
+    ) -> Sessions:
+        return self._call(
+            "sessions.list", Sessions, agentId=agent_id, project=project, limit=limit, cursor=cursor
+        )
 
     def session_report(self, session_id: str) -> SessionReport:
         return self._call("report.get", SessionReport, sessionId=session_id)
 
-    def audit(self, agent_id: str | None = None, limit: int = 50, cursor: str | None = None) -> AuditRecords:
-        return self._call("audit.list", AuditRecords, agentId=agent_id, limit=limit, cursor=cursor)
+    def audit(
+        self,
+        agent_id: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        *,
+        project: str | None = None,
+    ) -> AuditRecords:
+        return self._call(
+            "audit.list", AuditRecords, agentId=agent_id, project=project, limit=limit, cursor=cursor
+        )
 
     def _execute_shown(self, shown: RepairPreview, request: RepairRequest) -> ExecutionResult | None:
         """Execute all of a preview. Its plan is pinned, so that the gateway refuses if there is now more."""
@@ -182,6 +225,6 @@ def _made_printable(value: Any, key: str = "") -> Any:
         }
     if isinstance(value, list):
         return list(map(_made_printable, value))
-    if isinstance(value, str):  # advice may end in a sample of several lines
-        return "\n".join(map(printable, value.split("\n"))) if key == "advice" else printable(value)
+    if isinstance(value, str):  # a brief has several lines, and so may advice
+        return "\n".join(map(printable, value.split("\n"))) if key in ("advice", "text") else printable(value)
     return value

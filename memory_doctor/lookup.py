@@ -1,7 +1,9 @@
-"""Finds the agent that a user means by an id or a name."""
+"""Finds the agent that a user means by an id, a name or a project's folder."""
 
 import difflib
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from memory_doctor.core.agent import Agent
 from memory_doctor.errors import InvalidInput, NotFound
@@ -39,6 +41,34 @@ def choose_agent(agents: Sequence[Agent], name: str | None, default: str | None 
         ids = sampled((agent.id for agent in matches), _MOST_LISTED)
         raise InvalidInput(f"'{shown}' could mean {ids}. Give the full id.", reason="ambiguous_agent")
     raise NotFound(f"There is no agent '{shown}'. {_suggestion(agents, shown)}", reason="unknown_agent")
+
+
+def agents_of_project(agents: Sequence[Agent], project: str, home: Path) -> list[Agent]:
+    """The agents that start in a folder: the project's own first, and their hosts' user-level ones last.
+
+    Only the spelling of the path is compared, so nothing is opened. For each host, the nearest known folder
+    at or above it counts. The home folder and those above it count only for themselves.
+    """
+    shown = printable(project[:_LONGEST_NAME])
+    if not os.path.isabs(project):
+        raise InvalidInput(f"The project '{shown}' is not an absolute path.")
+    folder = Path(os.path.normpath(project))
+    above = set(folder.parents) - {home, *home.parents}
+    depths = [(depth, a) for a in agents if (depth := _depth_among(a, {folder, *above}))]
+    deepest = {agent.kind: depth for depth, agent in sorted(depths, key=lambda each: each[0])}
+    found = [agent for depth, agent in depths if depth == deepest[agent.kind]]
+    if not found:
+        message = f"No known agent has the project '{shown}'. doctor.memory.agents lists the agents."
+        raise NotFound(message, reason="unknown_project")
+    found.sort(key=lambda agent: (-deepest[agent.kind], agent.gone, agent.secondary, not agent.live))
+    user_ids = {f"{agent.kind}:user" for agent in found} - {agent.id for agent in found}
+    return [*found, *(agent for agent in agents if agent.id in user_ids)]
+
+
+def _depth_among(agent: Agent, folders: set[Path]) -> int:
+    """How deep the agent's project, or else its workspace, lies. It is 0 unless that is one of `folders`."""
+    starts = {agent.project} if agent.project else {agent.workspace, Path(agent.real_workspace)}
+    return max((len(start.parts) for start in starts & folders), default=0)
 
 
 def _default_agent(agents: Sequence[Agent], default: str | None) -> Agent:

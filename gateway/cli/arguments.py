@@ -9,6 +9,7 @@ _SINGLE_COMMANDS = {
     "setup": "setup",
     "fix": "fix",
     "context": "context",
+    "why": "why",
     "serve": "serve",
     "hook": "hook",
     "snapshot": "history",

@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from gateway.auth.principal import Forbidden, Principal
+from gateway.rpc.params import AgentParams
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.lookup import agents_named, choose_agent
+from memory_doctor.lookup import agents_named, agents_of_project, choose_agent
 from memory_doctor.text import printable
 from repair_executor.audit.records import Actor
 
@@ -19,8 +20,8 @@ class Shared:
     service: Service
     # By agent id and outcome.
     repairs: Counter[tuple[str, str]] = field(default_factory=Counter)
-    # For pollers: which agent a name and a token's confinement meant, and when that was looked up.
-    resolved: dict[tuple[str | None, frozenset[str] | None], tuple[Future[Agent], float]] = field(
+    # For pollers: which agent some params and a token's confinement meant, and when that was looked up.
+    resolved: dict[tuple[AgentParams, frozenset[str] | None], tuple[Future[Agent], float]] = field(
         default_factory=dict
     )
 
@@ -38,19 +39,28 @@ class Context:
     def actor(self) -> Actor:
         return Actor(self.principal.subject, "rpc")
 
-    def agents(self, name: str | None = None) -> list[Agent]:
-        """List the agents that the token may see, or with a name just that one."""
-        return self.service.agents(self.principal.agents) if name is None else [self.agent(name)]
+    def agents(self, params: AgentParams | None = None) -> list[Agent]:
+        """List the agents that the token may see, or those of them that the params name."""
+        if params and params.agent_id is not None:
+            return [self.agent(params)]
+        visible = self.service.agents(self.principal.agents)
+        if params and params.project is not None:
+            return agents_of_project(visible, params.project, self.service.environment.home)
+        return visible
 
-    def agent(self, name: str | None) -> Agent:
+    def agent(self, params: AgentParams) -> Agent:
+        """Find the agent that the params name, or a project's own, or else the default one."""
+        if params.project is not None:
+            return self.agents(params)[0]
+        name = params.agent_id
         allowed, everyone = self.principal.agents, self.service.agents()
         if allowed is not None:
             self._require_granted(name, allowed, everyone)
         visible = [agent for agent in everyone if allowed is None or agent.id in allowed]
         return choose_agent(visible, name, self.service.settings.default_agent)
 
-    def diagnose(self, name: str | None) -> Diagnosis:
-        return self.service.diagnose(self.agent(name))
+    def diagnose(self, params: AgentParams) -> Diagnosis:
+        return self.service.diagnose(self.agent(params))
 
     def _require_granted(self, name: str | None, allowed: frozenset[str], everyone: list[Agent]) -> None:
         """Refuse an agent outside the token's list, in the same words whether or not it exists."""

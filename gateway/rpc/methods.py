@@ -21,6 +21,8 @@ from gateway.rpc.status import status
 from memory_doctor import Inventory, RepairPreview, Validation
 from memory_doctor.catalog import all_codes
 from memory_doctor.errors import Busy, RepairDenied
+from memory_doctor.models.brief import Brief
+from memory_doctor.report.brief import brief_of
 from repair_executor.results import ExecutionResult
 from repair_executor.wiki import WikiStatus
 
@@ -62,22 +64,28 @@ method("doctor.memory.status", READ, "A short answer for pollers, up to 5 second
 
 @method("doctor.memory.inventory", READ, "What the agent's memory consists of, and how much of it loads.")
 def _inventory(context: Context, params: AgentParams) -> Inventory:
-    return context.diagnose(params.agent_id).inventory
+    return context.diagnose(params).inventory
 
 
 @method("doctor.memory.validate", READ, "The findings, and what was checked or skipped.")
 def _validate(context: Context, params: AgentParams) -> Validation:
-    return context.diagnose(params.agent_id).validation
+    return context.diagnose(params).validation
+
+
+@method("doctor.memory.brief", READ, "The open errors and warnings, worded for a model's prompt.")
+def _brief(context: Context, params: AgentParams) -> Brief:
+    agents = context.agents(params) if params.names_an_agent else [context.agent(params)]
+    return brief_of([context.service.diagnose(agent) for agent in agents])
 
 
 @method("doctor.memory.repair.preview", READ, "A dry run of the repairs, with both fingerprints.")
 def _preview(context: Context, params: PreviewParams) -> RepairPreview:
-    return context.diagnose(params.agent_id).preview(params.proposal_ids)
+    return context.diagnose(params).preview(params.proposal_ids)
 
 
 @method("doctor.memory.repair.execute", ADMIN, "Creates the selected files and directories.")
 def _execute(context: Context, params: ExecuteParams) -> ExecutionResult:
-    agent = context.agent(params.agent_id)
+    agent = context.agent(params)
     try:
         result = context.service.repair(agent, params.request(), context.actor)
     except (RepairDenied, Busy):
@@ -89,12 +97,12 @@ def _execute(context: Context, params: ExecuteParams) -> ExecutionResult:
 
 @method("doctor.memory.wiki.status", READ, "Whether the Memory Wiki is built, and whether it is stale.")
 def _wiki_status(context: Context, params: AgentParams) -> WikiStatus:
-    return context.service.wiki_status(context.agent(params.agent_id))
+    return context.service.wiki_status(context.agent(params))
 
 
 @method("doctor.memory.wiki.rebuild", ADMIN, "Builds the Memory Wiki anew, in the doctor's state folder.")
 def _wiki_rebuild(context: Context, params: AgentParams) -> WikiStatus:
-    return context.service.wiki_rebuild(context.agent(params.agent_id), context.actor)
+    return context.service.wiki_rebuild(context.agent(params), context.actor)
 
 
 @method(
@@ -113,25 +121,25 @@ def _agents(context: Context, params: Params) -> models.Agents:
 
 @method("doctor.memory.history", READ, "Counts and sizes per timer pass, newest first.")
 def _history(context: Context, params: ListParams) -> History:
-    return context.service.history(context.agents(params.agent_id), params.window())
+    return context.service.history(context.agents(params), params.window())
 
 
 @method("doctor.memory.changes", READ, "The recorded versions of files, newest first, without their text.")
 def _changes(context: Context, params: models.ChangesParams) -> Changes:
-    files = [Files(agent) for agent in context.agents(params.agent_id)]
+    files = [Files(agent) for agent in context.agents(params)]
     since = None if params.since is None else parse_when(params.since)
     return context.service.changes(files, params.window(), since)
 
 
 @method("doctor.memory.sessions.list", READ, "Diagnostic sessions, newest first.")
 def _sessions(context: Context, params: ListParams) -> Sessions:
-    return context.service.sessions(context.agents(params.agent_id), params.window())
+    return context.service.sessions(context.agents(params), params.window())
 
 
 @method("doctor.memory.report.get", READ, "One session's report. Above `structural` it needs operator.admin.")
 def _report(context: Context, params: ReportParams) -> SessionReport:
-    confined = params.agent_id is not None or context.principal.agents is not None
-    agents = context.agents(params.agent_id) if confined else None
+    confined = params.names_an_agent or context.principal.agents is not None
+    agents = context.agents(params) if confined else None
     report = context.service.session_report(params.session_id, agents)
     if report.access_level != "structural":
         context.principal.require(ADMIN)
@@ -151,7 +159,9 @@ def _live_status(context: Context, params: Params) -> LiveStatus:
 
 @method("doctor.memory.audit.list", ADMIN, "Audit records, newest first.")
 def _audit(context: Context, params: ListParams) -> AuditRecords:
-    ids = context.principal.agents if params.agent_id is None else {context.agent(params.agent_id).id}
+    ids = (
+        {agent.id for agent in context.agents(params)} if params.names_an_agent else context.principal.agents
+    )
     return context.service.audit(ids, params.window())
 
 

@@ -20,6 +20,21 @@ class Params(Payload):
 
 class AgentParams(Params):
     agent_id: str | None = Field(default=None, max_length=4096)
+    project: str | None = Field(
+        default=None,
+        max_length=4096,
+        description="In place of `agentId`: the absolute path of a known project, or of a folder in it.",
+    )
+
+    @model_validator(mode="after")
+    def _named_in_one_way(self) -> Self:
+        if self.agent_id is not None and self.project is not None:
+            raise ValueError("give agentId or project, and not both")
+        return self
+
+    @property
+    def names_an_agent(self) -> bool:
+        return self.agent_id is not None or self.project is not None
 
 
 class PreviewParams(AgentParams):
@@ -56,7 +71,7 @@ class ExecuteParams(AgentParams):
 
 
 class ListParams(AgentParams):
-    """`agentId` is a filter here. `cursor` is the `nextCursor` of the page before."""
+    """`agentId` or `project` is a filter here. `cursor` is the `nextCursor` of the page before."""
 
     limit: int = Field(default=50, ge=1, le=1000)
     cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}$")
@@ -66,7 +81,7 @@ class ListParams(AgentParams):
 
 
 class ChangesParams(ListParams):
-    """`agentId` is a filter here. `cursor` is the `nextCursor` of the page before."""
+    """`agentId` or `project` is a filter here. `cursor` is the `nextCursor` of the page before."""
 
     since: str | None = Field(
         default=None, max_length=100, description="An ISO date or time, or an age such as `2h` or `7d`."

@@ -18,7 +18,7 @@ async def status(context: Context, params: AgentParams) -> Status:
 
     A repair ends with a scan of its own, so no answer is from before a repair.
     """
-    agent, scans = await _agent(context, params.agent_id), context.service.scans
+    agent, scans = await _agent(context, params), context.service.scans
     before = scans.latest(agent)
     if before and time.monotonic() - before.began < _FRESH_SECONDS:
         return before.status
@@ -34,14 +34,14 @@ async def status(context: Context, params: AgentParams) -> Status:
     return (await scan).status(time.time())
 
 
-async def _agent(context: Context, name: str | None) -> Agent:
+async def _agent(context: Context, params: AgentParams) -> Agent:
     """Find the agent. Pollers share one look-up, as separate threads would compete and starve some."""
-    resolved, key = context.shared.resolved, (name, context.principal.agents)
+    resolved, key = context.shared.resolved, (params, context.principal.agents)
     look_up, at = resolved.get(key, (None, 0.0))
     now = time.monotonic()
     if look_up is None or (look_up.done() and (now - at >= _FRESH_SECONDS or look_up.exception())):
         if len(resolved) >= _MOST_RESOLVED:
             resolved.clear()
-        look_up = asyncio.get_running_loop().run_in_executor(None, context.agent, name)
+        look_up = asyncio.get_running_loop().run_in_executor(None, context.agent, params)
         resolved[key] = look_up, now
     return look_up.result() if look_up.done() else await asyncio.shield(look_up)

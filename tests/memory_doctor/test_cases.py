@@ -6,6 +6,7 @@ import re
 import pytest
 
 from memory_doctor.catalog import all_codes
+from memory_doctor.report.brief import brief_of, user_line
 from repair_executor import Actor, RepairRequest, execute
 from tests.cases import CASES
 from tests.support.home import codes, serious, tree_state
@@ -76,6 +77,11 @@ def test_fault_is_found_without_a_trace_and_its_repair_settles(home, name):
     for finding in diagnosis.findings:
         assert str(home.path) not in finding.message
         assert not re.search(r"\b(rm|mv)\b|[<>]", finding.fix)
+        assert finding.advice and "explain" not in finding.advice
+        assert not (finding.cure and finding.fix.startswith("memory-doctor explain"))
+    brief = brief_of([diagnosis])
+    assert bool(brief.text) == bool(user_line([diagnosis])) == bool(serious(diagnosis))
+    assert not re.search(r"\b(fix|repair|restore)\b", brief.text)
 
     if any(repair.code.name == case.code for repair in diagnosis.proposals.supported):
         request = RepairRequest(tuple(repair.id for repair in diagnosis.proposals.supported))

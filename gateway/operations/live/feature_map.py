@@ -46,6 +46,7 @@ def live_finding(code: Code, subject: str, message: str, *, fix: Sequence[str] =
         message=printable(message),
         subject=subject,
         fix=str(Command.of(*(fix or [PROGRAM, "explain", code.name]))),
+        advice=code.advice,
         **more,
     )
 
