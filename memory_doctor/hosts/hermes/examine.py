@@ -22,6 +22,7 @@ from memory_doctor.hosts.hermes.saving import check_saving
 from memory_doctor.hosts.hermes.scanner import Scanner
 from memory_doctor.hosts.hermes.stores import examine_stores
 from memory_doctor.hosts.hermes.threat_rules import read_threat_rules
+from memory_doctor.hosts.hermes.watch import check_watch
 from memory_doctor.models.inventory import HostRelease, MemoryRoot
 from memory_doctor.scan.notes import Note, NoteTree
 
@@ -39,12 +40,13 @@ def examine(visit: Visit) -> Facts:
     misplaced = steps.run("misplaced files", examine_misplaced, visit) or []
     if lacking := scanner.threats.lacking:
         steps.skip("threat rules", f"{lacking}; only invisible characters were looked for")
-    plugin = None
+    plugin = watched = None
     if config is not None:
         steps.run("saving", check_saving, visit, config, files)
         plugin = steps.run("provider", check_provider, visit, config, install)
+        watched = steps.run("watch", check_watch, visit, config)
     release = HostRelease(modelled=MODELLED, found=install.release if install else None)
-    sections = {"memory_plugin": plugin, "host_release": release}
+    sections = {"memory_plugin": plugin, "host_release": release, "watched": watched}
     sources = [*instructions, *(stores or ()), *misplaced]
     if layout is None or memory is None:
         return Facts(

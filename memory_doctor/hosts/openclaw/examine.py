@@ -16,12 +16,14 @@ from memory_doctor.hosts.openclaw.detection import written_version
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.plugins import check_switches, examine_plugin
 from memory_doctor.hosts.openclaw.prompt import Prompt, examine_prompt
+from memory_doctor.hosts.openclaw.releases import OPENCLAW
 from memory_doctor.hosts.openclaw.roster import ClawAgent
 from memory_doctor.hosts.openclaw.search import examine_search
 from memory_doctor.hosts.openclaw.session_memory import examine_session_memory
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.hosts.openclaw.sharing import check_groups, check_sandbox
 from memory_doctor.hosts.openclaw.sources import sources_of
+from memory_doctor.hosts.openclaw.watch import check_watch
 from memory_doctor.hosts.openclaw.workspace import examine_workspace
 from memory_doctor.models.inventory import HostRelease, MemoryPlugin
 
@@ -36,6 +38,8 @@ def examine(visit: Visit) -> Facts:
         modelled=agent.release.modelled, found=written_version(setup.config) if setup else None
     )
     sections: dict[str, object] = {"host_release": release}
+    if setup and setup.install.product is OPENCLAW:
+        sections["watched"] = steps.run("watch", check_watch, visit, setup)
     workspace = steps.run("paths", examine_workspace, visit, agent, setup)
     if workspace is None or workspace.layout is None:
         is_new = workspace is not None and workspace.is_new

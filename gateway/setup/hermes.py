@@ -1,0 +1,76 @@
+"""Registers the hook with each of Hermes's profiles, as a plugin.
+
+Hermes has a command that enables a plugin. It has none that adds one of its shell hooks.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from gateway.setup.own_plugin import files_to_write
+from gateway.setup.plan import HostSetup, Plan, Site
+from memory_doctor.checks.own_plugin import PLUGIN
+from memory_doctor.commands import Command
+from memory_doctor.hosts.hermes.agents import KIND, discover
+from memory_doctor.hosts.hermes.watch import is_enabled, plugin_folder
+from memory_doctor.scan.documents import Malformed, parse_yaml, read_document
+
+
+class _Profile(NamedTuple):
+    name: str
+    home: Path
+    # None where its config cannot be read.
+    enabled: bool | None
+
+    def command(self, verb: str, *flags: str) -> Command:
+        return Command.of(KIND, "--profile", self.name, "plugins", verb, PLUGIN, *flags)
+
+
+def _profiles(site: Site) -> list[_Profile]:
+    homes = {
+        agent.id.partition(":")[2]: agent.workspace.parent for agent in discover(site.environment, site.disk)
+    }
+    return [_Profile(name, home, _is_enabled(site, home / "config.yaml")) for name, home in homes.items()]
+
+
+def _is_enabled(site: Site, config: Path) -> bool | None:
+    try:
+        return not site.disk.look(config).is_missing and is_enabled(
+            read_document(site.disk, config, parse_yaml)
+        )
+    except (Malformed, OSError):
+        return None
+
+
+def _register(site: Site) -> Plan:
+    files: dict[Path, str] = {}
+    commands, steps = [], []
+    for profile in _profiles(site):
+        if profile.enabled is None:
+            # Hermes's command saves the whole config, so it is not run on one that cannot be read.
+            steps.append(f"Mend {profile.home / 'config.yaml'}, which cannot be read, and run setup again.")
+            continue
+        files |= files_to_write(site, KIND, plugin_folder(profile.home))
+        if not profile.enabled:
+            commands.append(profile.command("enable", "--no-allow-tool-override"))
+    return Plan(files, tuple(commands), steps=tuple(steps))
+
+
+def _remove(site: Site) -> Plan:
+    files: dict[Path, str] = {}
+    commands, deletions = [], []
+    for profile in _profiles(site):
+        folder = plugin_folder(profile.home)
+        if profile.enabled:
+            commands.append(profile.command("disable"))
+            if not site.disk.look(
+                folder / "plugin.yaml"
+            ).exists:  # Hermes disables only a plugin that it finds
+                files |= files_to_write(site, KIND, folder)
+        if profile.enabled or site.disk.look(folder).exists:
+            deletions.append(folder)
+    return Plan(files, tuple(commands), tuple(deletions))
+
+
+SETUP = HostSetup(
+    KIND, "Hermes", lambda site: bool(discover(site.environment, site.disk)), _register, _remove
+)

@@ -1,0 +1,75 @@
+"""Registers the hook with each OpenClaw profile, as a plugin that serves all of its agents.
+
+A hook pack would not do: naming one in the config can switch off the bundled hooks, which save memory.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from gateway.setup.own_plugin import files_to_write
+from gateway.setup.plan import HostSetup, Plan, Site
+from memory_doctor.checks.own_plugin import PLUGIN
+from memory_doctor.commands import Command
+from memory_doctor.hosts.openclaw import releases, watch
+from memory_doctor.hosts.openclaw.config import BadConfig, Config, read_config
+from memory_doctor.hosts.openclaw.detection import detect_release
+from memory_doctor.hosts.openclaw.installs import Install, find_installs
+from memory_doctor.scan.documents import dig
+
+KIND = releases.OPENCLAW.kind
+
+
+def _installs(site: Site) -> Iterator[tuple[Install, Config | None]]:
+    """Each install with its config, which is None where it cannot be read."""
+    for install in find_installs(releases.OPENCLAW, site.environment, site.disk):
+        try:
+            yield install, read_config(install, site.environment, site.disk)
+        except BadConfig:
+            yield install, None
+
+
+def _command(install: Install, *words: str) -> Command:
+    """Without a profile, the host finds its state folder from the same variables as the doctor did."""
+    return Command(install.command(*words) if install.profile else (KIND, *words))
+
+
+def _mend(install: Install) -> str:
+    return f"Mend {install.config}, which cannot be read, and run this again."
+
+
+def _register(site: Site) -> Plan:
+    files: dict[Path, str] = {}
+    commands, steps = [], []
+    for install, config in _installs(site):
+        if config is None:
+            steps.append(_mend(install))
+        elif detect_release(install, config, site.disk) is releases.EARLY:
+            steps.append(
+                f"Update OpenClaw: the release that wrote {install.config} is too old to be watched."
+            )
+        else:
+            files |= files_to_write(site, KIND, watch.plugin_folder(install))
+            refusals = watch.policy_obstacles(config)
+            if not refusals and dig(watch.entry_in(config), "enabled") is not True:
+                commands.append(_command(install, "plugins", "enable", PLUGIN))
+            steps += [each.step for each in (*refusals, *watch.missing_grants(install, config))]
+    if files or commands:
+        steps.append("Restart OpenClaw's gateway, if one is running, so that it loads the plugin.")
+    return Plan(files, tuple(commands), steps=tuple(steps))
+
+
+def _remove(site: Site) -> Plan:
+    commands, deletions, steps = [], [], []
+    for install, config in _installs(site):
+        folder = watch.plugin_folder(install)
+        if config is None:
+            steps.append(_mend(install))
+            continue
+        if watch.entry_in(config) is not None:
+            commands.append(_command(install, "config", "unset", watch.ENTRY))
+        if site.disk.look(folder).exists:
+            deletions.append(folder)
+    return Plan({}, tuple(commands), tuple(deletions), tuple(steps))
+
+
+SETUP = HostSetup(KIND, "OpenClaw", lambda site: any(_installs(site)), _register, _remove)
