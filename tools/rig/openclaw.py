@@ -1,12 +1,13 @@
 """Runs real OpenClaw releases against a mock of a chat model and of an embedding provider."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tools.rig import openai_chat
-from tools.rig.isolation import MOCK_URL, Reply, Request, Run, run_isolated
+from tools.rig.isolation import MOCK_URL, Mock, Reply, Run, run_isolated
 from tools.rig.packages import folder_of, install_with_npm
 
 PACKAGE = "openclaw@2026.9.6"
@@ -89,9 +90,16 @@ class OpenClaw:
     def run(self, *arguments: str) -> Run:
         return self._node(programs_of(self.package) / "openclaw", *arguments)
 
-    def prompt(self, agent: str = "main") -> str:
-        """What the agent sends to its model at the start of a conversation."""
-        return openai_chat.prompts(self.run("agent", "--local", "--agent", agent, "-m", "hi"))[0]
+    def prompt(self, agent: str = "main", tool_calls: Sequence[openai_chat.ToolCall] = ()) -> str:
+        """What the agent sends to its model at the start of a conversation, which then makes these calls."""
+        words = ("agent", "--local", "--agent", agent, "-m", "hi")
+        done = self._node(programs_of(self.package) / "openclaw", *words, tool_calls=tool_calls)
+        return openai_chat.prompts(done)[0]
+
+    @property
+    def search_path(self) -> str:
+        """A PATH on which this release is the only host."""
+        return f"{programs_of(_NODE_PACKAGE, scripts=True)}:{programs_of(self.package)}"
 
     def prompt_through_gateway(self) -> str:
         """The same, from a gateway, without which no hook runs. The config needs `GATEWAY`."""
@@ -109,18 +117,19 @@ class OpenClaw:
         dist = folder_of(self.package) / "node_modules" / "openclaw" / "dist"
         return list(json.loads(self._node("--input-type=module", "-e", _ASK_FOR_THE_CUT, dist, file).stdout))
 
-    def _node(self, *arguments: str | Path) -> Run:
+    def _node(self, *arguments: str | Path, tool_calls: Sequence[openai_chat.ToolCall] = ()) -> Run:
         # This package's script is what puts the binary in place.
         node = programs_of(_NODE_PACKAGE, scripts=True)
         variables = {"HOME": str(self.home), "PATH": f"{node}:/usr/bin:/bin", "LANG": "C.UTF-8"}
-        done = run_isolated([node / "node", *arguments], variables, self.home, _mock, _SECONDS)
+        done = run_isolated([node / "node", *arguments], variables, self.home, _mock(tool_calls), _SECONDS)
         if done.status:
             raise RuntimeError(f"{self.package} failed:\n{done.stdout}{done.stderr}")
         return done
 
 
-def _mock(request: Request) -> Reply:
-    return _embedded(request.body) if "embed" in request.path else openai_chat.mock()(request)
+def _mock(tool_calls: Sequence[openai_chat.ToolCall]) -> Mock:
+    chat = openai_chat.mock(tool_calls)
+    return lambda request: _embedded(request.body) if "embed" in request.path else chat(request)
 
 
 def _embedded(body: dict[str, Any]) -> Reply:

@@ -6,12 +6,12 @@ import { join } from "node:path";
 const LIMITS = { timeout: 5000, killSignal: "SIGKILL" };
 
 // Gives the hook's answer, or nothing if it has none or fails. Nothing of the conversation is passed on.
-function runHook(folder, event, { agentId, workspaceDir }) {
+function runHook(folder, event, { workspaceDir }) {
   return new Promise((resolve) => {
     const [program, ...words] = JSON.parse(readFileSync(join(folder, "hook.json"), "utf8")).command;
     const { stdin } = execFile(program, words, LIMITS, (_error, output) => resolve(output));
     stdin.on("error", () => {});
-    stdin.end(JSON.stringify({ hook_event_name: event, agent_id: agentId, cwd: workspaceDir }));
+    stdin.end(JSON.stringify({ hook_event_name: event, cwd: workspaceDir }));
   })
     .then(JSON.parse)
     .catch(() => undefined);

@@ -1,0 +1,22 @@
+"""The input and output of the doctor's plugin for OpenClaw, whose `cwd` is the agent's workspace."""
+
+import json
+
+from gateway.hook.call import Event
+from gateway.hook.relay import for_the_model
+
+# The plugin sends the first only at a conversation's start.
+_IS_START = {"before_prompt_build": True, "agent_end": False}
+
+
+def recognises(given: dict[str, object]) -> bool:
+    return str(given.get("hook_event_name")) in _IS_START
+
+
+def event_of(given: dict[str, object]) -> Event | None:
+    name, folder = str(given.get("hook_event_name")), given.get("cwd")
+    return Event(_IS_START[name], folder) if name in _IS_START and isinstance(folder, str) else None
+
+
+def output(brief: str, line: str) -> str:
+    return json.dumps({"prependContext": for_the_model(brief, line)})
