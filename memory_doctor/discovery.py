@@ -88,6 +88,7 @@ def started_agents(
     """The agents that one host loads in a folder. Where the folder has nothing, that is the user's own."""
     host, disk = host_of(kind), discovery_disk(environment)
     agents = list(_start(host, folder, environment, disk).agents or host.everywhere(environment, disk))
+    agents += host.working_in(folder, environment, disk)
     agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)
     return _with_surroundings(agents, disk)
 

@@ -1,6 +1,7 @@
 """The input and output of the doctor's plugin for Hermes."""
 
 import json
+import os
 
 from gateway.hook.call import Event
 from gateway.hook.relay import for_the_model
@@ -15,7 +16,8 @@ def recognises(given: dict[str, object]) -> bool:
 
 def event_of(given: dict[str, object]) -> Event | None:
     name, folder = str(given.get("hook_event_name")), given.get("cwd")
-    return Event(_IS_START[name], folder) if name in _IS_START and isinstance(folder, str) else None
+    profile = os.environ.get("HERMES_HOME", "")
+    return Event(_IS_START[name], folder, profile) if name in _IS_START and isinstance(folder, str) else None
 
 
 def output(brief: str, line: str) -> str:

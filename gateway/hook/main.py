@@ -6,11 +6,11 @@ import select
 import sys
 import time
 
-from gateway.hook import claude_code, codex, kept
+from gateway.hook import claude_code, codex, hermes, kept, openclaw
 from gateway.hook.call import Answer, Call
 
 # Each has `recognises`, `event_of` and `output`. Without `--host`, the first to recognise the input is used.
-_HOSTS = {"codex": codex, "claude-code": claude_code}
+_HOSTS = {"codex": codex, "claude-code": claude_code, "hermes": hermes, "openclaw": openclaw}
 
 # Each limit counts from the start, and the last leaves time for the interpreter's own start.
 _INPUT_SECONDS = 0.5
@@ -34,8 +34,8 @@ def _run(flags: dict[str, str], began: float) -> None:
     event = _HOSTS[kind].event_of(given) if kind in _HOSTS else None
     if event is None:
         return
-    config = flags.get("--config", "")
-    call = Call(kind, os.path.abspath(event.folder), _state_dir(flags), config and _absolute(config))
+    config, folder = flags.get("--config", ""), os.path.abspath(event.folder)
+    call = Call(kind, folder, _state_dir(flags), config and _absolute(config), event.profile)
     answer = kept.answer_if_unchanged(call, began + _RECHECK_SECONDS)
     if answer is None:
         from gateway.hook import worker

@@ -40,6 +40,8 @@ class Host:
     starting_in: Callable[[Path, Environment, Disk], Start] = lambda folder, environment, disk: Start()
     # The user's own agents, which such a host loads even in a folder where `starting_in` finds nothing.
     everywhere: Callable[[Environment, Disk], Iterable[Agent]] = lambda environment, disk: ()
+    # For a host whose conversations run in the agent's own folder: the agents that work in this one.
+    working_in: Callable[[Path, Environment, Disk], Iterable[Agent]] = lambda folder, environment, disk: ()
     # The folder of notes that an agent's `former` setting means, given as written and then as a path.
     former_home: Callable[[Agent, str, Path, Environment, Disk], Path] = lambda agent, word, path, *_: path
 

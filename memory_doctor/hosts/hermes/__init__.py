@@ -11,4 +11,5 @@ HOST = Host(
     discover=agents.discover,
     looks_in=lambda environment: [agents.root_of(environment)],
     starting_in=agents.starting_in,
+    everywhere=agents.everywhere,
 )

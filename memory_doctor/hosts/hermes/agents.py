@@ -56,6 +56,12 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     return Start([agent] if has_run or is_project else [], has_run)
 
 
+def everywhere(environment: Environment, disk: Disk) -> list[Agent]:
+    """The active profile, without a project."""
+    profile = _named(_active_profile(environment, disk), root_of(environment), disk)
+    return [profile] if profile else []
+
+
 def recognises(folder: Path, disk: Disk) -> bool:
     names = disk.names_or_none(folder)
     if _is_home(folder, disk) or (folder.name == "memories" and _is_home(folder.parent, disk)):

@@ -44,7 +44,7 @@ def examine(visit: Visit) -> Facts:
     if config is not None:
         steps.run("saving", check_saving, visit, config, files)
         plugin = steps.run("provider", check_provider, visit, config, install)
-        watched = steps.run("watch", check_watch, visit, config)
+        watched = steps.add("watch", check_watch(visit, config))
     release = HostRelease(modelled=MODELLED, found=install.release if install else None)
     sections = {"memory_plugin": plugin, "host_release": release, "watched": watched}
     sources = [*instructions, *(stores or ()), *misplaced]

@@ -15,6 +15,7 @@ def _host(product: Product) -> Host:
         examine=examine_of(__name__),
         discover=partial(roster.discover, product),
         looks_in=partial(installs.looks_in, product),
+        working_in=partial(roster.working_in, product),
     )
 
 

@@ -39,7 +39,7 @@ def examine(visit: Visit) -> Facts:
     )
     sections: dict[str, object] = {"host_release": release}
     if setup and setup.install.product is OPENCLAW:
-        sections["watched"] = steps.run("watch", check_watch, visit, setup)
+        sections["watched"] = steps.add("watch", check_watch(visit, setup))
     workspace = steps.run("paths", examine_workspace, visit, agent, setup)
     if workspace is None or workspace.layout is None:
         is_new = workspace is not None and workspace.is_new

@@ -35,6 +35,11 @@ def discover(product: Product, environment: Environment, disk: Disk) -> Iterator
         yield from agents_of(install, environment, disk)
 
 
+def working_in(product: Product, folder: Path, environment: Environment, disk: Disk) -> list[ClawAgent]:
+    agents = discover(product, environment, disk)
+    return [agent for agent in agents if disk.real(agent.workspace) == disk.real(folder)]
+
+
 def at_path(
     product: Product, folder: Path, name: str, environment: Environment, disk: Disk
 ) -> list[ClawAgent]:
