@@ -1,6 +1,8 @@
 """Words the hook's answer for a host that has no channel to the user, where the model must pass it on."""
 
-_ALREADY_TOLD = "The user was told of this within the last day, so bring it up only where it bears on their request."
+_ALREADY_TOLD = (
+    "The user was told of this within the last day, so bring it up only where it bears on their request."
+)
 
 
 def for_the_model(brief: str, line: str) -> str:

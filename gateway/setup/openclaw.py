@@ -44,9 +44,7 @@ def _register(site: Site) -> Plan:
         if config is None:
             steps.append(_mend(install))
         elif detect_release(install, config, site.disk) is releases.EARLY:
-            steps.append(
-                f"Update OpenClaw: the release that wrote {install.config} is too old to be watched."
-            )
+            steps.append(f"Update OpenClaw: {install.config} is from a release too old to be watched.")
         else:
             files |= files_to_write(site, KIND, watch.plugin_folder(install))
             refusals = watch.policy_obstacles(config)

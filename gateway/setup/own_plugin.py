@@ -1,7 +1,6 @@
 """The files of the plugin that runs the hook inside Hermes or OpenClaw. Their sources are in plugins/."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 
 from gateway.setup.plan import Site
@@ -17,10 +16,4 @@ def files_to_write(site: Site, kind: str, folder: Path) -> dict[Path, str]:
     sources = filter(Path.is_file, sorted((_SOURCES / kind).iterdir()))
     texts = {_INSTALLED_AS.get(each.name, each.name): each.read_text("utf-8") for each in sources}
     texts[COMMAND_FILE] = json.dumps({"command": site.hook.words}, indent=2) + "\n"
-    return {folder / name: text for name, text in texts.items() if not _holds(site, folder / name, text)}
-
-
-def _holds(site: Site, path: Path, text: str) -> bool:
-    with suppress(OSError):
-        return site.disk.read(path) == text.encode()
-    return False
+    return {folder / name: text for name, text in texts.items() if not site.holds(folder / name, text)}

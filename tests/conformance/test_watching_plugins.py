@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
+from gateway.hook.relay import for_the_model
+from memory_doctor.report import brief, brief_wording
 from tests.cases.hermes import HermesInProject
 from tests.support.home import PROGRAM, only, serious
 from tests.support.openclaw import Claw
@@ -22,8 +24,8 @@ BRIEF = "Memory Doctor found"
 
 def set_up(home, hosts_path, *flags):
     """Run `setup` in the rig's namespace, where the only programs on PATH are those of one host."""
-    command = [PROGRAM, "setup", "--yes", *flags]
-    done = run_isolated(command, home.variables | {"PATH": hosts_path}, home.path, openai_chat.mock(), 400)
+    command = ["/usr/bin/env", f"PATH={hosts_path}", PROGRAM, "setup", "--yes", *flags]
+    done = run_isolated(command, home.variables, home.path, openai_chat.mock(), 400)
     assert done.status == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -94,7 +96,7 @@ def test_openclaw(home):
     when = settled(home)
     note.write_text("")
     # As after a turn that wiped it. A busy machine may not finish a check within a conversation's start.
-    home.shell(f"echo '{{\"hook_event_name\": \"agent_end\", \"cwd\": \"{claw.workspace}\"}}' | memory-doctor hook")
+    home.shell(f'echo \'{{"hook_event_name": "agent_end", "cwd": "{claw.workspace}"}}\' | memory-doctor hook')
     settled(home)
     assert BRIEF in host.prompt()
     assert restored(home, note, when) == saved
@@ -104,3 +106,15 @@ def test_openclaw(home):
     assert "Memory Doctor" not in host.prompt()
     assert "memory-doctor" not in (claw.state / "openclaw.json").read_text()
     assert not (claw.state / "extensions/memory-doctor").exists()
+
+
+def test_hermes_finds_no_threat_in_the_words_of_a_brief(home):
+    words = [
+        value for module in (brief, brief_wording) for name, value in vars(module).items() if name.isupper()
+    ]
+    fixed = "\n".join(str(each) for each in words if isinstance(each, str | tuple | list | dict))
+    text = "\n".join([fixed, for_the_model("", "A line."), for_the_model("A brief.", "")])
+    script = "import sys; from tools.threat_patterns import scan_for_threats as scan; print(scan(sys.argv[1], 'strict'))"
+    command = [hermes.install().with_name("python"), "-c", script, text]
+    done = run_isolated(command, {"HOME": str(home.path)}, home.path, openai_chat.mock())
+    assert done.stdout == "[]\n", done.stderr

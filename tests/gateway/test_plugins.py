@@ -87,7 +87,7 @@ def test_a_plugin_whose_program_is_gone_is_reported_and_harmless(home):
 
 def test_hermes_asks_only_at_the_start_of_a_conversation_with_a_user(home):
     profile = Hermes(home)
-    write_plugin(home, hermes, Command.of(sys.executable, "-c", "print('{\"context\": \"said\"}')"))
+    write_plugin(home, hermes, Command.of(sys.executable, "-c", 'print(\'{"context": "said"}\')'))
     before_turn = hermes_plugin(profile)["before_turn"]
     assert before_turn(is_first_turn=True, platform="cli") == {"context": "said"}
     assert before_turn(is_first_turn=False, platform="cli") is None
