@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks import commands, corpus, losses, past, serving, snapshots, why
+from benchmarks import commands, corpus, hook, losses, past, serving, snapshots, why
 from benchmarks.measuring import Row
 from tools.scratch import scratch_home
 
@@ -24,6 +24,7 @@ with scratch_home() as scratch:
         "cached": lambda: commands.cached(scratch, folders),
         "small": lambda: commands.small(scratch),
         "why": lambda: why.among_many(scratch, large),
+        "hook": hook.rows,
         "past": lambda: past.one_file(scratch),
         "losses": lambda: losses.lost_notes(scratch),
         "validate": lambda: serving.validate(scratch, folders),

@@ -37,9 +37,16 @@ def ratio(ours: float, theirs: float, unit: str = "s") -> str:
     return f"{ours / theirs:.2f}× ({ours * scale:,.4g} against {theirs * scale:,.4g} {unit})"
 
 
-def cost_of(scratch: Scratch, command: list[str]) -> Cost:
+def cost_of(scratch: Scratch, command: list[str], given: str = "") -> Cost:
     words = [sys.executable, "-S", "-c", _LAUNCHER, *command]
-    done = subprocess.run(words, env=scratch.variables, cwd=scratch.home, stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        words,
+        input=given.encode(),
+        env=scratch.variables,
+        cwd=scratch.home,
+        stdout=subprocess.PIPE,
+        check=True,
+    )
     wall, cpu, peak = map(float, done.stdout.split())
     return Cost(wall, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10))
 

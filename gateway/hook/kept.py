@@ -1,5 +1,6 @@
 """Keeps the last answer with all that it rests on, and gives it again while none of that has changed."""
 
+import marshal
 import os
 import sys
 import time
@@ -17,29 +18,31 @@ from memory_doctor.version import __version__
 Grounds = namedtuple("Grounds", ["since", "until", "variables", "variables_sum", "revisions", "asked"])
 
 _SQLITE_HEADER_BYTES = 100
+# The grounds of about 5,000 notes.
+_QUICK_BYTES = 400_000
 
 
 def keep(call: Call, answer: Answer, grounds: Grounds | None) -> None:
     """Keep an answer. Without grounds it is given again only when a new one is late."""
-    files.save(files.own(call, "answer"), (_asker(call), tuple(answer), grounds and tuple(grounds)))
+    packed = marshal.dumps(tuple(grounds)) if grounds else b""
+    files.save(files.own(call, "answer"), (_asker(call), tuple(answer), packed))
 
 
 def last_answer(call: Call) -> Answer | None:
     return _load(call)[0]
 
 
-def answer_if_unchanged(call: Call, deadline: float = float("inf")) -> Answer | None:
-    """The kept answer, if a new check would give the same. The deadline is on the monotonic clock."""
-    answer, grounds = _load(call)
+def answer_if_unchanged(call: Call, *, only_if_quick: bool = False) -> Answer | None:
+    """The kept answer, if a new check would give the same."""
+    answer, packed = _load(call)
+    if not packed or (only_if_quick and len(packed) > _QUICK_BYTES):
+        return None
+    grounds = Grounds(*marshal.loads(packed))
     holds = (
-        grounds is not None
-        and grounds.since <= time.time() < grounds.until
+        grounds.since <= time.time() < grounds.until
         and grounds.variables_sum == variables_sum(grounds.variables)
         and _store_agrees(call, grounds.revisions)
-        and all(
-            time.monotonic() < deadline and questions.ask(kind, path) == before
-            for kind, path, before in grounds.asked
-        )
+        and all(questions.ask(kind, path) == before for kind, path, before in grounds.asked)
     )
     return answer if holds else None
 
@@ -72,11 +75,11 @@ def _store_agrees(call: Call, revisions: dict[str, str | None]) -> bool:
     return all(summary[1].get(key) == revision for key, revision in revisions.items())
 
 
-def _load(call: Call) -> tuple[Answer | None, Grounds | None]:
+def _load(call: Call) -> tuple[Answer | None, bytes]:
     stored = files.load(files.own(call, "answer"))
     if not isinstance(stored, tuple) or stored[0] != _asker(call):
-        return None, None
-    return Answer(*stored[1]), stored[2] and Grounds(*stored[2])
+        return None, b""
+    return Answer(*stored[1]), stored[2]
 
 
 def _asker(call: Call) -> tuple[object, ...]:

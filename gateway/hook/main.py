@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import signal
 import sys
 import time
 
@@ -14,13 +15,15 @@ _HOSTS = {"codex": codex, "claude-code": claude_code, "hermes": hermes, "opencla
 
 # Each limit counts from the start, and the last leaves time for the interpreter's own start.
 _INPUT_SECONDS = 0.5
-_RECHECK_SECONDS = 1.0
-_ANSWER_SECONDS = 1.5
+_ANSWER_SECONDS = 1.4
+_EXIT_SECONDS = 1.7
 _MOST_INPUT_BYTES = 16 * 1024 * 1024
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the hook and end the process."""
+    signal.signal(signal.SIGALRM, lambda number, frame: os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, _EXIT_SECONDS)
     try:
         _run(_flags(sys.argv[1:] if arguments is None else arguments), time.monotonic())
     finally:
@@ -36,7 +39,7 @@ def _run(flags: dict[str, str], began: float) -> None:
         return
     config, folder = flags.get("--config", ""), os.path.abspath(event.folder)
     call = Call(kind, folder, _state_dir(flags), config and _absolute(config), event.profile)
-    answer = kept.answer_if_unchanged(call, began + _RECHECK_SECONDS)
+    answer = kept.answer_if_unchanged(call, only_if_quick=True)
     if answer is None:
         from gateway.hook import worker
 

@@ -13,7 +13,7 @@ from gateway.hook.call import Answer, Call
 from memory_doctor.errors import DoctorError, errno_name
 
 _LIFE_SECONDS = 900
-_QUEUE_SECONDS = 30
+_QUEUE_SECONDS = 300
 _ALLOCATIONS_PER_COLLECTION = 200_000
 _FROM_EARLIER = "\nThis is from the previous check, as the present one is still running."
 
@@ -55,13 +55,15 @@ def _detach() -> None:
     nothing = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nothing, descriptor)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(_LIFE_SECONDS)
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
 
 
 def _work(call: Call) -> Answer:
     try:
-        if _wait_for_turn(call) and (answer := kept.answer_if_unchanged(call)):
+        _wait_for_turn(call)
+        if answer := kept.answer_if_unchanged(call):
             return answer
         from gateway.hook.checkup import check
 
@@ -84,19 +86,18 @@ def _failed(call: Call, failure: str) -> Answer:
     return answer
 
 
-def _wait_for_turn(call: Call) -> bool:
-    """Let one process at a time check a place, and say whether another went first."""
+def _wait_for_turn(call: Call) -> None:
+    """Let one process at a time check a place. Those that wait can then reuse its answer."""
     try:
         descriptor = files.open_private(files.own(call, "lock"))
     except OSError:
-        return False  # the snapshot will say what is wrong with the state folder
-    give_up, has_waited = time.monotonic() + _QUEUE_SECONDS, False
+        return  # the snapshot will say what is wrong with the state folder
+    give_up = time.monotonic() + _QUEUE_SECONDS
     while time.monotonic() < give_up:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            has_waited = True
             time.sleep(0.02)
         else:
-            return has_waited
+            return
     raise DoctorError(f"An earlier check was still running after {_QUEUE_SECONDS} seconds.")
