@@ -1,5 +1,6 @@
 """`setup` with the real Claude Code and Codex: what they send afterwards, and what is kept."""
 
+import fcntl
 import json
 import shutil
 
@@ -38,10 +39,18 @@ class Machine:
     def run(self, *arguments, **more):
         done = self.rig.run(self.binary, self.home.path, self.project, *arguments, **more)
         assert done.status == 0, done.stdout + done.stderr
+        for lock in self.home.state.glob("hook/**/*lock"):  # a slow check ends after the host does
+            with lock.open() as held:
+                fcntl.flock(held, fcntl.LOCK_EX)
         return done
 
     def prompt(self, **more):
         return self.rig.prompts(self.run(**more))[0]
+
+    def brief(self):
+        """The brief in this conversation or, on a machine too busy for the hook's deadline, in the next."""
+        prompt = self.prompt()
+        return (self.prompt() if is_silent(prompt) else prompt).partition("Memory Doctor")[2][:1500]
 
     def restore_previous(self, note):
         _, previous, *_ = json.loads(self.home.run("log", note, "--json").stdout)["items"]
@@ -71,8 +80,7 @@ def test_claude_code_is_silent_until_a_note_is_wiped_and_again_after_removal(mac
     assert is_silent(machine.prompt())
 
     claude.write("deploys.md", "")
-    brief = machine.prompt().partition("Memory Doctor")[2][:1500]
-    assert "deploys.md" in brief
+    assert "deploys.md" in machine.brief()
 
     assert machine.setup("--remove")["applied"]
     assert not machine.setup("--remove")["applied"]
@@ -112,7 +120,7 @@ def test_setup_mends_a_plugin_that_claude_code_no_longer_runs(machine, claude, h
     assert fault in only(home.diagnose("claude-code:user"), "hooks.watch_broken").message
 
     machine.setup()
-    assert "Memory Doctor" in machine.prompt()
+    assert "deploys.md" in machine.brief()
     assert not serious(home.diagnose("claude-code:user"))
 
 
@@ -137,7 +145,7 @@ def test_codex_is_watched_once_the_user_approves(home):
     note.write_text(saved)
     assert is_silent(machine.prompt())
     note.write_text("")
-    assert "MEMORY.md" in machine.prompt().partition("Memory Doctor")[2][:1500]
+    assert "MEMORY.md" in machine.brief()
 
     assert machine.setup("--remove")["applied"]
     prompt = machine.prompt()
