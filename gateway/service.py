@@ -11,7 +11,7 @@ from gateway.installation import Installation
 
 if TYPE_CHECKING:
     import threading
-    from collections.abc import Collection, Sequence
+    from collections.abc import Callable, Collection, Iterable, Sequence
     from pathlib import Path
 
     from gateway.models.audit import AuditRecords
@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from gateway.models.live import LiveStatus
     from gateway.models.pages import Window
     from gateway.models.sessions import SessionReport, Sessions, SessionType
+    from gateway.models.why import Whereabouts
     from memory_doctor import Agent, Diagnosis
     from memory_doctor.models.validation import Access
+    from memory_doctor.search.words import Words
     from repair_executor.audit.reading import Verification
     from repair_executor.audit.records import Actor
     from repair_executor.results import ExecutionResult, RepairRequest, RollbackResult
@@ -152,6 +154,18 @@ class Service(Installation):
         from gateway.operations.past import states
 
         return states.earlier_text(self, files, point)
+
+    def why(
+        self,
+        words: Words,
+        diagnoses: Sequence[Diagnosis],
+        everyone: Callable[[], Iterable[Agent]],
+        limit: int,
+    ) -> Whereabouts:
+        """Find words in these agents' memory, or else in `everyone`'s. The answer holds masked text."""
+        from gateway.operations.why import search
+
+        return search.why(self, words, diagnoses, everyone, limit)
 
     def start_session(
         self,

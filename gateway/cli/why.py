@@ -12,7 +12,6 @@ from gateway.cli.meters import short_path
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.models.why import Match, Searched, Whereabouts
-from gateway.operations.why import search
 from memory_doctor import Agent
 from memory_doctor.commands import Command
 from memory_doctor.errors import NotFound
@@ -51,7 +50,7 @@ def why(
         raise NotFound(service.absence(), reason="unknown_agent")
     diagnoses = [wait_showing_progress(service.start_diagnosis(agent), agent.id) for agent in agents]
     everywhere = Scope(config=scope.config, state_dir=scope.state_dir)
-    found = search.why(service, words, diagnoses, lambda: everywhere.service().agents(), limit)
+    found = service.why(words, diagnoses, lambda: everywhere.service().agents(), limit)
     found = found.model_copy(
         update={
             "matches": [_with_flags(match, scope) for match in found.matches],

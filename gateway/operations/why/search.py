@@ -134,7 +134,7 @@ class _Search:
         promise = self._words.promise(text)
         if promise < _LEAST_PARTIAL_SHARE:
             return []
-        if not (passages := list(self._words.passages(text))):
+        if promise < 1 or not (passages := list(self._words.passages(text))):
             self._near_misses.append((promise, place))
             return []
         rows = text.split("\n")
