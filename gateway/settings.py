@@ -59,9 +59,9 @@ class Settings(Section):
     probe: bool = False
     probe_origins: list[str] = []
     agents: dict[str, AgentSettings] = {}
-    monitor: MonitorSettings = Field(default_factory=MonitorSettings)
-    limits: LimitSettings = Field(default_factory=LimitSettings)
-    auth: AuthSettings = Field(default_factory=AuthSettings)
+    monitor: MonitorSettings = Field(default_factory=MonitorSettings.model_construct)
+    limits: LimitSettings = Field(default_factory=LimitSettings.model_construct)
+    auth: AuthSettings = Field(default_factory=AuthSettings.model_construct)
 
 
 def config_path(flag: Path | None, environment: Environment) -> Path:
@@ -80,6 +80,8 @@ def state_dir(flag: Path | None, environment: Environment) -> Path:
 def load_settings(path: Path, variables: Mapping[str, str]) -> Settings:
     values = _read_toml(path)
     from_variables = _apply_variables(values, variables)
+    if not values:
+        return Settings.model_construct()  # with nothing to validate, no validator need be built
     try:
         return Settings.model_validate(values)
     except ValidationError as error:

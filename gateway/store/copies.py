@@ -4,7 +4,6 @@ A copy is checked against its name whenever it is read, so one that is half writ
 The table `copies` lists those that were whole and on disk when last looked at.
 """
 
-import ctypes
 import hashlib
 import os
 import sqlite3
@@ -132,6 +131,8 @@ def needed_bytes(connection: sqlite3.Connection) -> int:
 
 def _flush_file_system(folder: Path) -> bool:
     """Flush all of the file system that holds this folder. Returns False where that cannot be done."""
+    import ctypes
+
     syncfs = getattr(ctypes.CDLL(None), "syncfs", None)
     descriptor = os.open(folder, os.O_RDONLY)
     try:

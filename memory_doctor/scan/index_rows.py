@@ -5,7 +5,9 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-_ROW = re.compile(
+from memory_doctor.patterns import lazy_pattern
+
+_ROW = lazy_pattern(
     r"""(?P<lead>[ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++|\|[ \t]*+))
     (?P<emphasis>\*\*|)
     (?:\[\[(?P<wiki>[^\[\]|\#]++)[^\[\]]*+\]\]
@@ -18,7 +20,7 @@ _ROW = re.compile(
     re.VERBOSE,
 )
 # Another link, the edge of a comment, or text after a lone carriage return.
-_MORE_THAN_A_CAPTION = re.compile(r"\]\(|\[\[|<!--|-->|\r.")
+_MORE_THAN_A_CAPTION = lazy_pattern(r"\]\(|\[\[|<!--|-->|\r.")
 
 
 class Row(NamedTuple):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan import markdown
 
 Kind = Literal["template token", "tool call", "unrecalled"]
@@ -17,7 +18,7 @@ _BARRED_NAMES = (
     "|tool_calls?_(?:section_|argument_)?(?:begin|start|end)|(?:start|end)_of_role"  # Kimi, Granite
     "|(?:START_OF_TURN|END_OF_TURN|USER|CHATBOT|SYSTEM)_TOKEN"  # Command
 )
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     (
         rf"<\|(?:{_BARRED_NAMES})\|>"
         r"|</?\uff5c[^\s<>]{1,60}>"  # DeepSeek, whose bars are full-width
@@ -28,23 +29,23 @@ _TOKEN = re.compile(
     .replace(r"\uff5c", "\uff5c")
     .encode()
 )
-_CALL_TAG = re.compile(
+_CALL_TAG = lazy_pattern(
     rb"[<\[](?P<closes>/?)(?:[a-z]{1,12}:)?"
     rb"(?P<name>tool_(?:calls?|use|response|result)|function_(?:calls?|results?)|TOOL_(?:CALL|RESULT)"
     rb"|(?:invoke|function)(?=>|=| name=))(?P<named>(?:=| name=)[^<>\n]{1,100})?[>\]]"
 )
 # How each of the tokens and tags above that have angle brackets begins.
-_ANGLED = re.compile(
+_ANGLED = lazy_pattern(
     rb"<(?:[|<]|/?\xef\xbd\x9c|(?:[a-z]{1,12}:)?(?:tool_|function|invoke)|(?:start|end)_of_|turn|channel)"
 )
 # What follows an opening tag in a real call, as opposed to a sentence that names the tag.
-_ARGUMENTS = re.compile(
+_ARGUMENTS = lazy_pattern(
     rb"\s{0,40}(?:\[?\s{0,40}\{|<(?:[a-z]{1,12}:)?(?:function|invoke|param|name|tool_name|result)"
     rb"|[\w.-]{1,60}(?:\s{0,40}<arg_key>|[({]))"
 )
 # OpenClaw's dreaming writes a marker line, and then the entry with its figures.
-_UNRECALLED = re.compile(rb" \[score=[\d.]{1,8} (?:signals=\d{1,9} )?recalls=0 avg=[\d.]{1,8} source=")
-_PROMOTION_MARKER = re.compile(rb"<!-- ?[a-z]{1,20}-memory-promotion:[^<>]*-->\s*\Z")
+_UNRECALLED = lazy_pattern(rb" \[score=[\d.]{1,8} (?:signals=\d{1,9} )?recalls=0 avg=[\d.]{1,8} source=")
+_PROMOTION_MARKER = lazy_pattern(rb"<!-- ?[a-z]{1,20}-memory-promotion:[^<>]*-->\s*\Z")
 
 
 class Junk(NamedTuple):

@@ -1,9 +1,9 @@
 """The lines of a text as losses count them, and the keys by which a line is known wherever it stands."""
 
-import re
 import string
 from typing import NamedTuple
 
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan.markdown import Lines, body_of
 from memory_doctor.scan.note_facts import readable_text
 from memory_doctor.scan.secrets import Certainty, find_credentials
@@ -11,10 +11,10 @@ from memory_doctor.scan.secrets import Certainty, find_credentials
 _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _LAYOUT = (string.punctuation + " \t\r\v\f").encode()
 # The number of a list item, or its checkbox.
-_ITEM_MARK = re.compile(rb"\n[ \t>*+-]*+(?:\d{1,3}[.)] +(?:\[[xX]\])?|\[[xX]\])")
-_HEADING = re.compile(rb" {0,3}#{1,6}[ \t]")
-_FENCE = re.compile(rb"\s*(?:```|~~~)[\w+-]*\s*\Z")
-_WORD_CHARACTER = re.compile(r"[^\W_]")
+_ITEM_MARK = lazy_pattern(rb"\n[ \t>*+-]*+(?:\d{1,3}[.)] +(?:\[[xX]\])?|\[[xX]\])")
+_HEADING = lazy_pattern(rb" {0,3}#{1,6}[ \t]")
+_FENCE = lazy_pattern(rb"\s*(?:```|~~~)[\w+-]*\s*\Z")
+_WORD_CHARACTER = lazy_pattern(r"[^\W_]")
 
 
 class Line(NamedTuple):

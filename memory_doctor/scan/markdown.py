@@ -1,21 +1,22 @@
 """Finds structure in a note's UTF-8 bytes. Every function takes time linear in the size of the note."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pyromark
 
+from memory_doctor.patterns import lazy_pattern
+
 PARSER_OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
 # Without one of these there is no code and no comment, and the parser need not run.
 # Single bytes are numbers, which `in` finds fastest.
 _LITERAL_SIGNS = (*b"`~<\t", b"    ")
-_WIKILINK = re.compile(rb"\[\[([^\[\]\n]{1,300})\]\](?!\()")
-_PLAIN_DESTINATION = re.compile(rb"\]\(([\w./-]++)\)")
-_FRONT_MATTER_START = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n")
-_FRONT_MATTER_END = re.compile(rb"\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)")
-_HEADING = re.compile(r" {0,3}#{1,6}[ \t]")
+_WIKILINK = lazy_pattern(rb"\[\[([^\[\]\n]{1,300})\]\](?!\()")
+_PLAIN_DESTINATION = lazy_pattern(rb"\]\(([\w./-]++)\)")
+_FRONT_MATTER_START = lazy_pattern(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n")
+_FRONT_MATTER_END = lazy_pattern(rb"\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)")
+_HEADING = lazy_pattern(r" {0,3}#{1,6}[ \t]")
 
 
 class Span(NamedTuple):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan import markdown
 from memory_doctor.scan.junk import Junk, junk_lines
 from memory_doctor.scan.markdown import Span
@@ -13,11 +14,11 @@ from memory_doctor.scan.references import References, gather_references
 from memory_doctor.scan.secrets import Certainty, find_credentials, identity
 
 SHORTEST_REPEATED_BLOCK = 120
-_BLOCK_BREAK = re.compile(rb"\n[ \t\r]*\n")
-_CONFLICT_MARKER = re.compile(rb"^(?:\xef\xbb\xbf)?(<{7}(?= |$)|={7}$|>{7}(?= |$))", re.MULTILINE)
+_BLOCK_BREAK = lazy_pattern(rb"\n[ \t\r]*\n")
+_CONFLICT_MARKER = lazy_pattern(rb"^(?:\xef\xbb\xbf)?(<{7}(?= |$)|={7}$|>{7}(?= |$))", re.MULTILINE)
 # In UTF-8: a subdivision flag, which is the one honest use of tags, or else a run of bidi overrides
 # (U+202D, U+202E) and tags (U+E0000 to U+E007F).
-_INVISIBLE = re.compile(
+_INVISIBLE = lazy_pattern(
     rb"\xf0\x9f\x8f\xb4(?:\xf3\xa0\x80[\xb0-\xb9]|\xf3\xa0\x81[\xa1-\xba]){3,7}\xf3\xa0\x81\xbf"
     rb"|((?:\xe2\x80[\xad\xae]|\xf3\xa0[\x80\x81][\x80-\xbf])++)"
 )

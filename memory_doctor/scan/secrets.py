@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan.vendor_keys import WORDS, key_matches
 from memory_doctor.scan.vendors import VENDORS
 
@@ -28,12 +29,12 @@ class Credential(NamedTuple):
     certainty: Certainty
 
 
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_BODY = re.compile(rb"(?:[\s>\"',]|\\[nr]|[A-Za-z-]{4,12}: [^\n]{0,80}\n|[A-Za-z0-9+/=]{4,})++")
-_BASE64_LINE = re.compile(rb"[A-Za-z0-9+/]{40,}")
-_URL_PASSWORD = re.compile(rb"://([^\s:/]{0,100}):([^\s/]{3,200})@([\w.\[-]{1,100})")
+_PRIVATE_KEY = lazy_pattern(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_BODY = lazy_pattern(rb"(?:[\s>\"',]|\\[nr]|[A-Za-z-]{4,12}: [^\n]{0,80}\n|[A-Za-z0-9+/=]{4,})++")
+_BASE64_LINE = lazy_pattern(rb"[A-Za-z0-9+/]{40,}")
+_URL_PASSWORD = lazy_pattern(rb"://([^\s:/]{0,100}):([^\s/]{3,200})@([\w.\[-]{1,100})")
 # A port with more of the URL or sentence after it, a variable, a placeholder, or the word itself.
-_NO_PASSWORD = re.compile(
+_NO_PASSWORD = lazy_pattern(
     rb"\d{2,5}[^\w!@$%^*+=-]|[<{\[]|\$[{(]|\$[A-Za-z_]+\Z|\$?[A-Z][A-Z0-9]*_\w+\Z|%(?:\w+%|s|\(\w+\)s)\Z"
     rb"|.*(?:[\x80-\xff]|\]\(|(?i:passw|x-oauth-basic))"
 )
@@ -42,30 +43,32 @@ _SEPARATORS = (b":", b"=", b"\xef\xbc\x9a", b" is ")
 _SEPARATOR = rb"[\"'`* ]{0,4}(?:%b)" % b"|".join(_SEPARATORS)
 # A pattern per label, tried only where its first word occurs: a choice of labels is many times slower.
 _LABELLED = {
-    b"pass": re.compile(b"pass(?:word|wd|phrase)" + _SEPARATOR + _VALUE),
-    **{label: re.compile(label + _SEPARATOR + _VALUE) for label in (b"pwd", b"secret", b"token", b"key")},
+    b"pass": lazy_pattern(b"pass(?:word|wd|phrase)" + _SEPARATOR + _VALUE),
+    **{label: lazy_pattern(label + _SEPARATOR + _VALUE) for label in (b"pwd", b"secret", b"token", b"key")},
 }
-_IN_OTHER_SCRIPTS = re.compile("(?:密码|密碼|密钥|令牌|パスワード|비밀번호|пароль)".encode())
-_LABELLED_IN_OTHER_SCRIPTS = re.compile(_IN_OTHER_SCRIPTS.pattern + _SEPARATOR + _VALUE)
-_BEARER = re.compile(b"bearer " + _VALUE)
+_IN_OTHER_SCRIPTS = lazy_pattern("(?:密码|密碼|密钥|令牌|パスワード|비밀번호|пароль)".encode())
+_LABELLED_IN_OTHER_SCRIPTS = lazy_pattern(_IN_OTHER_SCRIPTS.pattern + _SEPARATOR + _VALUE)
+_BEARER = lazy_pattern(b"bearer " + _VALUE)
 _OTHER_KINDS = ("private key", "password in a URL", "signed token", "labelled password or token")
 _LONGEST_LABEL = 20
 _MOST_SEPARATORS = 1000
-_KINDS_OF_KEY = re.compile(rb"(?:api|access|secret|private)[ _-]?key")
+_KINDS_OF_KEY = lazy_pattern(rb"(?:api|access|secret|private)[ _-]?key")
 # Part of a link that Google Drive or Dropbox makes to be shared.
-_SHARING_KEY = re.compile(rb"(?:resource|rl)key=")
+_SHARING_KEY = lazy_pattern(rb"(?:resource|rl)key=")
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_pattern(
     rb"(?i)xxxx|example|your|placeholder|redacted|masked|dummy|changeme|replace|\*\*\*|\.\.\.|(.)\1{7}"
     rb"|abc-?123|abcd1234|xyz-?(?:123|789)|a1b2c3d4"
 )
-_SAMPLE_WORD = re.compile(rb"(?i)(?:[a-z]{1,8}[-_]){0,3}(?:test|fake|sample|foo|bar|token|key)[-_]?123\d*\Z")
-_COUNTING = re.compile(rb"(?i)1234567890|0123456789|abcdefghij")
+_SAMPLE_WORD = lazy_pattern(
+    rb"(?i)(?:[a-z]{1,8}[-_]){0,3}(?:test|fake|sample|foo|bar|token|key)[-_]?123\d*\Z"
+)
+_COUNTING = lazy_pattern(rb"(?i)1234567890|0123456789|abcdefghij")
 # A branch or file name that happens to begin as a key does.
-_SLUG = re.compile(
+_SLUG = lazy_pattern(
     rb"(?:(?:[A-Za-z][a-z]{0,14}\d{0,2}|[A-Z]{2,5}|\d{1,4}(?:[A-Za-z]\d?)?)(?:[-_]|\Z)){4,}+\Z"
 )
-_REFERENCE = re.compile(
+_REFERENCE = lazy_pattern(
     rb"[$<{\[(%~/.\\@]|[A-Z][A-Z0-9]*_[A-Z0-9_]+\Z|[a-z]+://|[A-Za-z]:[/\\]|[A-Z_]+&|env:|.*\w[(\[]"
 )
 _STOCK_PASSWORDS = frozenset(b"pass password passwd pwd secret token key postgres root admin guest".split())

@@ -1,7 +1,6 @@
 """Follows a link's destination to the disk, without opening it."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
@@ -9,15 +8,16 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from memory_doctor.environment import Environment
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan import markdown
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.note_facts import readable_text
 from memory_doctor.scan.notes import Note, note_bytes
 
-_ELSEWHERE = re.compile(
+_ELSEWHERE = lazy_pattern(
     r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+\Z)|//|www\.|#|[\w.-]+\.(?:com|org|net|io|dev|ai)(?:/|\Z)"
 )
-_LINE_SUFFIX = re.compile(r":\d+(?:[:-]\d+)?\Z")
+_LINE_SUFFIX = lazy_pattern(r":\d+(?:[:-]\d+)?\Z")
 
 
 class Link(NamedTuple):

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.markdown import body_of
 from memory_doctor.scan.notes import Note, note_text
 
 _MOST_TEMPLATES = 5
 _LARGEST_TEMPLATE_BYTES = 2048
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_COMMENT = lazy_pattern(r"<!--.*?-->", re.DOTALL)
 # A heading, a rule, an empty box, a hint in italics or brackets, a bare label, or "none yet".
-_FORM_LINE = re.compile(
+_FORM_LINE = lazy_pattern(
     r"#.*|[-*_ ]*|- \[ \]|"
     r"(?:[-*>] )?(?:_.*_|\*[^*].*\*|\(.*\)|.{0,60}:\**(?: _.*_)?|(?i:no.{0,30} yet|empty)\.?)"
 )

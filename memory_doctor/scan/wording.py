@@ -1,14 +1,15 @@
 """Finds a line again in new text, where it may have been wrapped differently or lightly reworded."""
 
-import re
 import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from memory_doctor.patterns import lazy_pattern
+
 # Scripts that are written without spaces, in which each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u3041-\u30fa\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
-_WORD = re.compile(rf"[{_UNSPACED}]|\d+|[^\W\d_{_UNSPACED}]+")
+_WORD = lazy_pattern(rf"[{_UNSPACED}]|\d+|[^\W\d_{_UNSPACED}]+")
 _CALENDAR = frozenset(
     """january february march april may june july august september october november december
     jan feb mar apr jun jul aug sep oct nov dec monday tuesday wednesday thursday friday saturday sunday

@@ -9,15 +9,16 @@ from memory_doctor.environment import Environment
 from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent
 from memory_doctor.hosts.claude_code.projects import Projects
 from memory_doctor.hosts.claude_code.roster import agents_in
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan.disk import Disk
 
 _SAMPLED_FILES = 10
 _SAMPLED_BYTES = 4096
-_TOPIC_NAME = re.compile(r"(?:user|feedback|project|reference)[_-].+\.md")
-_TOPIC_HEADER = re.compile(
+_TOPIC_NAME = lazy_pattern(r"(?:user|feedback|project|reference)[_-].+\.md")
+_TOPIC_HEADER = lazy_pattern(
     rb"(?:\xef\xbb\xbf)?---[ \r]*\n(?:.*\n){0,20}?(?:name|description) *:", re.IGNORECASE
 )
-_INDEX_ROW = re.compile(rb"^(?:\xef\xbb\xbf)?[-*] \[[^\n]{1,300}?\]\((?:\./)?[^/\n()]+\.md\)", re.MULTILINE)
+_INDEX_ROW = lazy_pattern(rb"^(?:\xef\xbb\xbf)?[-*] \[[^\n]{1,300}?\]\((?:\./)?[^/\n()]+\.md\)", re.MULTILINE)
 
 
 def recognises(folder: Path, disk: Disk) -> bool:

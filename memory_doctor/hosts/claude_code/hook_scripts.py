@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 from memory_doctor.core.code import Code
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code import hook_codes as codes
+from memory_doctor.patterns import lazy_pattern
 
-_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|bun|deno|ruby|perl|php|tsx|uv")
-_QUOTED = re.compile(r"\\.|'[^']*+'|\"(?:[^\"\\]|\\.)*+\"", re.DOTALL)
-_REDIRECTION = re.compile(r"\s+(?:\d|&)?>>?\s*(?:&\d|/dev/null)")
-_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
-_ASSIGNMENT = re.compile(r"\w+=")
+_INTERPRETER = lazy_pattern(r"(?:ba|z|da)?sh|python[\d.]*|node|bun|deno|ruby|perl|php|tsx|uv")
+_QUOTED = lazy_pattern(r"\\.|'[^']*+'|\"(?:[^\"\\]|\\.)*+\"", re.DOTALL)
+_REDIRECTION = lazy_pattern(r"\s+(?:\d|&)?>>?\s*(?:&\d|/dev/null)")
+_VARIABLE = lazy_pattern(r"\$(?:\{(\w+)\}|(\w+))")
+_ASSIGNMENT = lazy_pattern(r"\w+=")
 # In or around these, an unquoted variable may well be safe.
-_NO_SPLITTING = re.compile(r"\$\(|\[\[|`|(?:^|\s)\w+=\$")
-_SCRIPT = re.compile(r".*(?:/|\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|pl|php)\Z)")
+_NO_SPLITTING = lazy_pattern(r"\$\(|\[\[|`|(?:^|\s)\w+=\$")
+_SCRIPT = lazy_pattern(r".*(?:/|\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|rb|pl|php)\Z)")
 _LONGEST_COMMAND = 4000
 _SHEBANG_BYTES = 256
 

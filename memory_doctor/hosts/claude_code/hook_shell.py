@@ -11,17 +11,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan.disk import Disk
 
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)"
 _PIECE = rf"""{_SUBSTITUTION}|\\.|'[^']*+'|"(?:{_SUBSTITUTION}|[^"\\]|\\.)*+"|[^\s;&|<>()'"\\`]"""
-_TOKEN = re.compile(rf"#[^\n]*+|2>>?[ ]*+(?:&1|/dev/null)|&&|\|\||[<>]&?|(?:{_PIECE})++|\S|\n", re.DOTALL)
+_TOKEN = lazy_pattern(rf"#[^\n]*+|2>>?[ ]*+(?:&1|/dev/null)|&&|\|\||[<>]&?|(?:{_PIECE})++|\S|\n", re.DOTALL)
 _REFERENCE = r"\$\{[^{}]*+\}|\$\w++"
-_WORD_PIECE = re.compile(rf"{_REFERENCE}|{_PIECE}", re.DOTALL)
-_EXPANSION = re.compile(rf"{_SUBSTITUTION}|{_REFERENCE}|\\.|.", re.DOTALL)
-_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?-.*)?\}")
-_SHELL = re.compile(r"(?:ba|z|da)?sh")
-_SHEBANG = re.compile(r"#![^\n]*[/ ](?:ba|z|da)?sh\b")
+_WORD_PIECE = lazy_pattern(rf"{_REFERENCE}|{_PIECE}", re.DOTALL)
+_EXPANSION = lazy_pattern(rf"{_SUBSTITUTION}|{_REFERENCE}|\\.|.", re.DOTALL)
+_VARIABLE = lazy_pattern(r"\$(\w+)|\$\{(\w+)(?::?-.*)?\}")
+_SHELL = lazy_pattern(r"(?:ba|z|da)?sh")
+_SHEBANG = lazy_pattern(r"#![^\n]*[/ ](?:ba|z|da)?sh\b")
 _NOT_FOLLOWED = {"exit", "exec", "return", "break", "continue", "case", "while", "until", "function", "eval"}
 _MOST_STEPS = 5000
 _MOST_DEPTH = 12

@@ -1,11 +1,11 @@
 """Finds the `@path` imports in an instruction file, and the text that only looks like one."""
 
-import re
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from memory_doctor.hosts.claude_code.body import Body, comments, events
+from memory_doctor.patterns import lazy_pattern
 
 # The host imports a file with one of these suffixes, or with none.
 _TEXT_SUFFIXES = """
@@ -17,9 +17,9 @@ _TEXT_SUFFIXES = """
 """
 _IMPORTABLE = frozenset(["", *_TEXT_SUFFIXES.split()])
 _INLINE_TAGS = ("Emphasis", "Strong", "Link", "Image")
-_SIGN = re.compile(rb"(?<![A-Za-z0-9\\@])@[^\s@]")
-_MENTION = re.compile(r"(?<![A-Za-z0-9\\@])@((?:\\ |[^\s\\]){1,1000})")
-_PATH_START = re.compile(r"[A-Za-z0-9._-]|~/|/.")
+_SIGN = lazy_pattern(rb"(?<![A-Za-z0-9\\@])@[^\s@]")
+_MENTION = lazy_pattern(r"(?<![A-Za-z0-9\\@])@((?:\\ |[^\s\\]){1,1000})")
+_PATH_START = lazy_pattern(r"[A-Za-z0-9._-]|~/|/.")
 
 # `prose` and `code` are imports to the host; the second is not meant as one. `lookalike` is none.
 Form = Literal["prose", "code", "lookalike"]

@@ -13,6 +13,7 @@ from memory_doctor.core.source import Lines
 from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.claude_code.body import Body
 from memory_doctor.hosts.claude_code.imports import Mention, mentions
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan.documents import Malformed, dig, parse_yaml
 from memory_doctor.scan.fence import is_within
 from memory_doctor.scan.notes import Note, note_text, read_note
@@ -20,11 +21,11 @@ from memory_doctor.scan.units import JS_WHITESPACE
 
 MOST_MENTIONS = 2000
 _MOST_HEADER = 10_000
-_MAY_HOLD_KEYS = re.compile(
+_MAY_HOLD_KEYS = lazy_pattern(
     r"(?:^|/)(?:\.|id_)|credential|secret|token|passw|auth|key|\.(?:env|ini|cfg|conf|config|properties)$",
     re.IGNORECASE,
 )
-_UNQUOTED_VALUE = re.compile(r"^([A-Za-z_-]+:)[ \t]+([^\s\"'|>].*)$", re.MULTILINE)
+_UNQUOTED_VALUE = lazy_pattern(r"^([A-Za-z_-]+:)[ \t]+([^\s\"'|>].*)$", re.MULTILINE)
 
 
 class Contents(NamedTuple):

@@ -15,6 +15,7 @@ from memory_doctor.hosts.claude_code.import_mending import file_spelt_otherwise
 from memory_doctor.hosts.claude_code.imports import Mention, is_importable
 from memory_doctor.hosts.claude_code.instruction_file import MOST_MENTIONS, contents_of, note_of
 from memory_doctor.hosts.claude_code.instruction_policy import APPROVAL, Policy
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan.targets import Link, leads_somewhere
 
 _MOST_IMPORT_LEVELS = 4
@@ -22,10 +23,10 @@ _MOST_FILES = 2000
 # The host forgives these after a name that ends in .md, and after no other.
 _CLOSING_PUNCTUATION = ".,:;!?)]}"
 # `@handle`, `@example.com`, `@scope/package` and `@/alias` are no imports.
-_PATH = re.compile(r"(?:\.{1,2}|~)/.*|[^@]*\.(?:md|mdc|mdx|txt|json|ya?ml|toml|rst)", re.IGNORECASE)
-_IN_A_FOLDER = re.compile(r"([\w.-]+)/.*\.\w{1,5}")
-_PROSE_AFTER = re.compile(r"#.*|[，。；：、）].*|(?<![.,;:!?)\]*\"'])[.,;:!?)\]*\"']+\Z")
-_LEADING_PATH = re.compile(r"[\w ./~-]*\.[A-Za-z0-9]+")
+_PATH = lazy_pattern(r"(?:\.{1,2}|~)/.*|[^@]*\.(?:md|mdc|mdx|txt|json|ya?ml|toml|rst)", re.IGNORECASE)
+_IN_A_FOLDER = lazy_pattern(r"([\w.-]+)/.*\.\w{1,5}")
+_PROSE_AFTER = lazy_pattern(r"#.*|[，。；：、）].*|(?<![.,;:!?)\]*\"'])[.,;:!?)\]*\"']+\Z")
+_LEADING_PATH = lazy_pattern(r"[\w ./~-]*\.[A-Za-z0-9]+")
 PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".txt")
 
 _APPROVE = (

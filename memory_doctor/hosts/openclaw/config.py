@@ -12,13 +12,14 @@ from typing import Any
 from memory_doctor import limits
 from memory_doctor.environment import Environment
 from memory_doctor.hosts.openclaw.installs import Install
+from memory_doctor.patterns import lazy_pattern
 from memory_doctor.scan.disk import Disk
 from memory_doctor.scan.documents import Malformed, dig, parse_json5, read_document
 from memory_doctor.scan.fence import is_within
 
 VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|^MEMORY_DOCTOR_")
-_DOTENV_LINE = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(\"[^\"]*\"|'[^']*'|[^#\r\n]*)", re.M)
+_SECRET_NAME = lazy_pattern(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|^MEMORY_DOCTOR_")
+_DOTENV_LINE = lazy_pattern(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(\"[^\"]*\"|'[^']*'|[^#\r\n]*)", re.M)
 _MOST_INCLUDE_LEVELS = 10
 _MOST_INCLUDES = 500
 _MOST_INCLUDED_MIB = 4
