@@ -13,7 +13,10 @@ from memory_doctor.errors import Busy, Denied, DoctorError
 from memory_doctor.text import printable
 
 # Imports and scans make many objects and next to no cycles, so the default of 700 only costs time.
-_ALLOCATIONS_PER_COLLECTION = 50_000
+_ALLOCATIONS_PER_COLLECTION = 1_000_000
+# A server must not let as much garbage gather as a command that ends within seconds.
+_ALLOCATIONS_WHILE_SERVING = 50_000
+_SERVING_COMMANDS = ("serve", "demo")
 
 
 def run_command() -> None:
@@ -31,6 +34,8 @@ def run_command() -> None:
 
 def _run(arguments: list[str]) -> None:
     """Run the command, importing only its own module, and turn an error into an exit code."""
+    if arguments[0] in _SERVING_COMMANDS:
+        gc.set_threshold(_ALLOCATIONS_WHILE_SERVING)
     app = root_app()
     for module in modules_for(arguments[0]):
         app.add_typer(importlib.import_module(f"gateway.cli.{module}").commands)
