@@ -16,7 +16,6 @@ from memory_doctor.text import printable
 _ALLOCATIONS_PER_COLLECTION = 1_000_000
 # A server must not let as much garbage gather as a command that ends within seconds.
 _ALLOCATIONS_WHILE_SERVING = 50_000
-_SERVING_COMMANDS = ("serve", "demo")
 
 
 def run_command() -> None:
@@ -34,7 +33,7 @@ def run_command() -> None:
 
 def _run(arguments: list[str]) -> None:
     """Run the command, importing only its own module, and turn an error into an exit code."""
-    if arguments[0] in _SERVING_COMMANDS:
+    if arguments[0] == "serve":
         gc.set_threshold(_ALLOCATIONS_WHILE_SERVING)
     app = root_app()
     for module in modules_for(arguments[0]):
