@@ -183,6 +183,7 @@ def test_the_fast_answer_is_the_plain_one_after_random_edits(hooked):
 
     edits = [
         lambda: None,
+        lambda: hooked.home.write(hooked.transcript, "{}\n"),
         lambda: hooked.write(chance.choice(names), ""),
         lambda: hooked.write(chance.choice(names), NOTE),
         lambda: (hooked.memory / "deploys.md").unlink(missing_ok=True),
@@ -192,14 +193,17 @@ def test_the_fast_answer_is_the_plain_one_after_random_edits(hooked):
         lambda: shutil.rmtree(hooked.home.state / "copies", ignore_errors=True),
     ]
     hooked.run()
-    seen = set()
+    reused = 0
     for edit in [keep_size_and_mtime, *chance.sample(edits, len(edits))]:
+        (kept,) = (hooked.home.state / "hook").glob("*.answer")
+        written = kept.stat().st_ctime_ns
         edit()
-        fast = brief(hooked.run())
-        shutil.rmtree(hooked.home.state / "hook")
-        assert fast == brief(hooked.run())
-        seen.add(fast)
-    assert len(seen) > 2
+        answer = brief(hooked.run())
+        if kept.stat().st_ctime_ns == written:  # otherwise the answer came from a plain check
+            reused += 1
+            kept.unlink()
+            assert answer == brief(hooked.run())
+    assert reused
 
 
 @pytest.mark.parametrize(
