@@ -161,7 +161,7 @@ def _due(before: Patient, now: Patient, group: Group, planned: Planned) -> list[
 def _folded(planned: Planned, follow_up: Planned) -> Planned:
     first, then = planned.cure, follow_up.cure
     cure = Cure(
-        "review" if then.safety == "review" and follow_up.code != _SPLIT else first.safety,
+        "review" if then.safety == "review" else first.safety,
         _joined(first.description, then.description),
         merged((*first.changes, *then.changes)),
         _joined(first.afterwards, then.afterwards),

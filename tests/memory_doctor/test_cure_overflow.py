@@ -120,7 +120,7 @@ def test_a_note_of_the_users_with_the_archives_name_is_not_touched(claude):
     "whole",
     [
         "```\n## Not a heading\n" + rows(210, "code") + "```\n",
-        "| a | b |\n|---|---|\n" + "".join(f"| {n} | cell |\n" for n in range(210)),
+        "a | b\n---|---\n" + "".join(f"{n} | cell\n" for n in range(210)),
         "- parent\n" + "".join(f"  - child {n}\n\n" for n in range(110)) + "  the end\n",
         "- " + "long " * 6000 + "line\n",
     ],
@@ -128,11 +128,28 @@ def test_a_note_of_the_users_with_the_archives_name_is_not_touched(claude):
 )
 def test_what_cannot_be_split_moves_whole_and_alone(claude, whole):
     claude.write("MEMORY.md", f"# Memory\n\n{rows(3, 'before')}\n{whole}\n{rows(3, 'after')}")
-    assert "moves whole" in cure(claude).afterwards
+    moved = cure(claude)
+    assert (moved.safety, "moves whole" in moved.afterwards) == ("review", True)
     index, archive = texts(claude)
     assert whole in archive
     assert rows(3, "before") in index
     assert rows(3, "after") in index
+
+
+def test_a_long_table_moves_row_by_row_and_stays_a_table_in_both_files(claude):
+    def table(numbers):
+        return "".join(f"| {n} | cell |\n" for n in numbers)
+
+    head = "| a | b |\n|---|---|\n"
+    claude.write("MEMORY.md", f"# Memory\n\n## Work\n{head}{table(range(210))}\n## Done\n- old\n")
+    for start in (210, 260):
+        assert cure(claude).safety == "safe"
+        index, archive = texts(claude)
+        moved = archive.count("| cell |")
+        assert 0 < moved < start - 150
+        assert head + table(range(moved)) in archive
+        assert index.endswith(head + table(range(moved, start)))
+        claude.write("MEMORY.md", index + table(range(start, start + 50)))
 
 
 def test_tags_and_comments_that_come_in_pairs_stay(claude):

@@ -48,7 +48,8 @@ def archived(
     room: Room, document: Document, path: Path, existing: Document | None, moved: Sequence[Block]
 ) -> FileChange:
     """The change that puts these blocks in the archive, each at the end of its section."""
-    held = outline(existing.lines if existing else _new_archive(room, path))
+    # Rows join those that left the same table earlier, however few those are.
+    held = outline(existing.lines if existing else _new_archive(room, path), whole_rows=0)
     ends = {_path_of(block): block for block in held}
     added: dict[Block, list[Block]] = {}
     rest: list[Block] = []
@@ -68,11 +69,14 @@ def archived(
 def spaced(blocks: Iterable[Block]) -> list[str]:
     """The blocks' lines, with a blank line between any two but the rows of a list, and none at the end."""
     lines: list[str] = []
-    previous = None
+    previous: Block | None = None
     for block in blocks:
         is_list = previous and previous.kind in ("row", "heading", "label") and block.kind == "row"
-        if previous and not previous.is_spaced and not is_list:
+        ends_table = previous and previous.is_of_a_table and not block.is_of_a_table
+        if previous and not previous.is_spaced and (ends_table or not is_list):
             lines.append("")
+        while block.kind == "row" and block.is_of_a_table and lines and not lines[-1].strip():
+            lines.pop()  # a blank line would end the table
         lines += block.lines
         previous = block
     while lines and not lines[-1].strip():

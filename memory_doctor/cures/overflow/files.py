@@ -35,6 +35,7 @@ def move_to_archive(patient: Patient, problems: Sequence[Problem]) -> Cure:
     )
     advice = [_MOVED_WHOLE] if any(move.has_oversized for move in moves) else []
     if not any(room.holds_instructions for room in rooms):
-        return Cure("safe", f"{description}.", changes, " ".join(advice))
+        # A block that is over the limit by itself may be nearly all that the agent saw.
+        return Cure("review" if advice else "safe", f"{description}.", changes, " ".join(advice))
     description += "; what moves stops applying unless the agent follows the pointer."
     return Cure("review", description, changes, " ".join([*advice, other_way(patient, source.load)]))

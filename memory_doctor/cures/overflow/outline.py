@@ -8,7 +8,7 @@ from typing import Literal
 
 from memory_doctor.scan import markdown
 
-# A `label` is a paragraph that introduces the rows below it.
+# A `label` is a paragraph, or the head of a long table, that introduces the rows below it.
 # A `marker` is a comment or a tag that opens or closes a stretch of the file.
 Kind = Literal["header", "heading", "label", "row", "text", "comment", "marker", "rule", "definition"]
 
@@ -18,7 +18,7 @@ _KINDS: dict[str, Kind] = {
     "Rule": "rule",
     "FootnoteDefinition": "definition",
 }
-# Up to this many lines are one paragraph, and up to this many numbered items are one procedure.
+# Up to this many lines are one paragraph or table, and up to this many numbered items are one procedure.
 _LONGEST_RUN = 20
 _DEFINITION = re.compile(r" {0,3}\[[^\]]+\]:")
 _NUMBERED = re.compile(r" {0,3}\d+[.)]")
@@ -49,6 +49,11 @@ class Block:
         return self.kind in ("heading", "label")
 
     @property
+    def is_of_a_table(self) -> bool:
+        """Whether it is the head or a row of a table that may be split."""
+        return self.kind in ("label", "row") and self.lines[0].startswith("|")
+
+    @property
     def is_spaced(self) -> bool:
         return not self.lines[-1].strip()
 
@@ -70,9 +75,9 @@ class Block:
         return (*self.parents, self) if self.opens_section else self.parents
 
 
-def outline(lines: Sequence[str]) -> list[Block]:
-    """The file's blocks in order. Every line is in exactly one."""
-    starts = _starts(lines)
+def outline(lines: Sequence[str], whole_rows: int = _LONGEST_RUN) -> list[Block]:
+    """The file's blocks in order. Every line is in exactly one, and so is a table of up to `whole_rows`."""
+    starts = _starts(lines, whole_rows)
     blocks = [Block(starts[start], list(lines[start:end])) for start, end in pairwise([*starts, len(lines)])]
     blocks = _joined(blocks)
     _nest(blocks)
@@ -83,7 +88,7 @@ def lines_of(blocks: Iterable[Block]) -> list[str]:
     return [line for block in blocks for line in block.lines]
 
 
-def _starts(lines: Sequence[str]) -> dict[int, Kind]:
+def _starts(lines: Sequence[str], whole_rows: int) -> dict[int, Kind]:
     """The kind of block that starts on each line that starts one, in order."""
     whole = "".join(f"{line}\n" for line in lines).encode()
     body = markdown.body_of(whole)
@@ -97,6 +102,9 @@ def _starts(lines: Sequence[str]) -> dict[int, Kind]:
         covered.update(rows)
         if span.target == "Paragraph" and _is_a_listing(lines[rows.start : rows.stop]):
             starts |= dict.fromkeys(rows, "row")
+        elif span.target == "Table" and len(rows[2:]) > whole_rows and _are_piped(lines[first : rows.stop]):
+            starts[first] = "label"
+            starts |= dict.fromkeys(rows[2:], "row")
         else:
             starts.setdefault(first, _kind(span.target, text.decode()))
     for number, line in enumerate(lines):
@@ -110,6 +118,10 @@ def _starts(lines: Sequence[str]) -> dict[int, Kind]:
 def _is_a_listing(lines: Sequence[str]) -> bool:
     """Whether a paragraph is really rows without bullets."""
     return len(lines) > _LONGEST_RUN or (len(lines) > 1 and all(map(_NAMES_A_NOTE.search, lines)))
+
+
+def _are_piped(lines: Sequence[str]) -> bool:
+    return all(line.startswith("|") for line in lines)
 
 
 def _kind(tag: str, text: str) -> Kind:
@@ -177,6 +189,6 @@ def _nest(blocks: Sequence[Block]) -> None:
     for block in blocks:
         if block.kind == "heading":
             above = tuple(each for each in above if each.level < block.level)
-        elif block.kind != "row":
+        elif block.kind != "row" or (above and above[-1].is_of_a_table and not block.is_of_a_table):
             above = tuple(each for each in above if each.kind == "heading")
         block.parents, above = above, (*above, block) if block.opens_section else above
