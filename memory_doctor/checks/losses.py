@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from memory_doctor.core.baseline import EarlierNote
 from memory_doctor.core.lost_text import LostText, is_separate, size_of
+from memory_doctor.scan.wording import words_of
 
 Kind = Literal["missing", "shrunk", "lines"]
 
@@ -14,6 +15,8 @@ _FEWEST_LINES = 3
 _LEFT_BEHIND_SHARE = 0.2
 # A file that its host has condensed to less than this share of its size was wiped instead.
 _CONDENSED_SHARE = 0.15
+# So was a full store in which less than this share of the words are old ones.
+_REUSED_SHARE = 0.3
 _MOST_VERSIONS = 8
 
 
@@ -24,6 +27,8 @@ class FileNow(NamedTuple):
     blank: bool
     # See `Source.condensed_from`.
     condensed_from: int | None = None
+    # The file's text, where the host condenses it only when it is nearly full.
+    text: str = ""
 
 
 def is_meant_to_go(version: EarlierNote) -> bool:
@@ -67,13 +72,20 @@ def _kind(text: LostText, now: FileNow) -> Kind:
     if (now.size is None or now.blank) and text.share > _LEFT_BEHIND_SHARE:
         return "missing" if now.size is None else "shrunk"
     is_large = text.share >= 0.5 and text.size >= _SMALLEST_SHRINKING_BYTES
-    return "shrunk" if is_large and not _was_condensed(text.loss.note, now) else "lines"
+    return "shrunk" if is_large and not _was_condensed(text, now) else "lines"
 
 
-def _was_condensed(version: EarlierNote, now: FileNow) -> bool:
+def _was_condensed(text: LostText, now: FileNow) -> bool:
+    version = text.loss.note
     if now.condensed_from is None or (version.size < now.condensed_from and not version.over_limit):
         return False
-    return (now.size or 0) >= _CONDENSED_SHARE * version.size
+    return (now.size or 0) >= _CONDENSED_SHARE * version.size and (text.sampled or _reuses(text, now.text))
+
+
+def _reuses(text: LostText, new: str) -> bool:
+    """Whether the new text is made of the version's words. Long words, which say more, count for more."""
+    old, words = {word for line in text.held for word in words_of(line.text)}, set(words_of(new))
+    return sum(map(len, words & old)) >= _REUSED_SHARE * sum(map(len, words))
 
 
 def _eased(text: LostText, now: FileNow) -> LostText:

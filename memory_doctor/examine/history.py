@@ -14,6 +14,7 @@ from memory_doctor.examine.present import Present
 from memory_doctor.examine.steps import Blocked, Checking, Skip, Skipped, Unread
 from memory_doctor.examine.tracing import Tracer
 from memory_doctor.examine.visit import Visit
+from memory_doctor.scan.note_facts import readable_text
 
 
 class Losses(NamedTuple):
@@ -91,7 +92,10 @@ def _file_now(present: Present, name: str) -> FileNow:
     note, source = present.files.get(name), present.source(name)
     if note is None:
         return FileNow(None, blank=True)
-    return FileNow(note.stat.size, not note.is_filled, source.condensed_from if source else None)
+    condensed_from = source.condensed_from if source else None
+    # A file that is rewritten at any size, such as a checklist, may well say something else each time.
+    text = readable_text(present.text(name)) if condensed_from else ""
+    return FileNow(note.stat.size, not note.is_filled, condensed_from, text)
 
 
 def _check_copies(earlier: Earlier, present: Present, reporter: history.Reporter) -> Iterator[Problem]:

@@ -72,6 +72,15 @@ def full_store_down_to_one_entry(hermes, broken):
     hermes.store("MEMORY.md", *entries[: 1 if broken else 25])
 
 
+@case("history.shrunk", Hermes)
+def full_store_replaced_by_unrelated_text(hermes, broken):
+    hermes.store("MEMORY.md", *LONG.splitlines()[:32])
+    snapshot(hermes)
+    unrelated = [f"Sourdough loaf {letter * 3} needs flour, water and the oven." for letter in "abcdefghij"]
+    summary = "Decisions " + ", ".join(map(str, range(32))) + ": for reasons given then, each still stands."
+    hermes.store("MEMORY.md", *(unrelated if broken else [summary, *LONG.splitlines()[:4]]))
+
+
 @case("history.unavailable", Claw)
 def damaged_store(claw, broken):
     snapshot(claw)
