@@ -28,6 +28,8 @@ def _not_own(patient: Patient, change: FileChange) -> str | None:
     if source and source.borrowed:
         return "belongs to another agent. Run `memory-doctor fix` for that one."
     homes = [home for home in agent.roots if is_within(path, home)]
+    if not homes and change.before is None and _was_kept(patient, path):
+        homes = [path.parent]  # a deleted file that the agent loaded from above its project
     if not homes or ".." in path.parts:
         return "lies outside this agent's own folders. Change it by hand."
     home = max(homes, key=lambda each: len(each.parts))

@@ -146,3 +146,15 @@ def test_a_loss_ends_with_fix_and_is_reported_again_after_a_rollback(home, claw,
     assert not losses(claw)
     roll_back(home, cure)
     assert losses(claw) == {code}
+
+
+@pytest.mark.parametrize("verb", ["fix", "restore"])
+def test_a_deleted_file_above_the_project_comes_back(home, verb):
+    claude, path = Claude(home, "code/shop"), home / "code/CLAUDE.md"
+    version = record(home, path, OLD)
+    path.unlink()
+    arguments = ["history.note_missing"] if verb == "fix" else [path, "--version", version]
+    done = home.run(verb, *arguments, "--yes")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert path.read_text() == OLD
+    assert not losses(claude)
