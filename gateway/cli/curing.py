@@ -42,14 +42,19 @@ def show(plans: Sequence[Plan]) -> None:
             say(agent_heading(agent), "", *(line for each in plan.cures for line in cure_lines(plan, each)))
 
 
-def ask(plan: Plan, plan_without: Callable[[Collection[str]], Plan] | None = None) -> Plan:
+def ask(
+    plan: Plan,
+    plan_without: Callable[[Collection[str]], Plan] | None = None,
+    declined: set[str] | None = None,
+) -> Plan:
     """Show each cure and ask about it, and return the plan of those that were accepted.
 
     Cures build on one another, so after a no the rest are planned again, without the declined findings.
+    Their ids are added to `declined`.
     """
     agent = plan.diagnosis.agent
     accepted: set[str] = set()
-    declined: set[str] = set()
+    declined = set() if declined is None else declined
     say(*([agent_heading(agent), ""] if plan.cures else []))
     while planned := next((each for each in plan.cures if each.fingerprint not in accepted), None):
         say(*cure_lines(plan, planned))

@@ -14,7 +14,7 @@ from gateway.cli.cure_text import agent_heading, uncured_lines, waiting_lines, w
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import verdict
-from gateway.editing import claims_of, fingerprint_of, plan_all, recover
+from gateway.editing import Outcome, claims_of, fingerprint_of, plan_all, recover
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.catalog import code_named
@@ -114,33 +114,52 @@ class _Run:
             )
 
     def apply(self, plans: list[Plan], *, asks: bool, as_json: bool) -> None:
-        chosen = self._ask(plans) if asks else plans if self.names else [_only_safe(plan) for plan in plans]
+        chosen, outdated = self._ask(plans) if asks else (plans if self.names else _only_safe(plans), [])
         if not asks and not as_json:
             curing.show(chosen)
-        outcomes = curing.apply_all(self.service, chosen)
+        outcomes = [*curing.apply_all(self.service, chosen), *outdated]
         if as_json:
             say_json(curing.as_document(plans, outcomes, fingerprint_of(plans)))
             curing.warn_of_snapshots(outcomes)
         else:
             curing.say_outcomes(outcomes, self.scope)
             say(*([""] if outcomes else ["Nothing was changed.", ""]))
-            settled = (
-                replace(self, scope=replace(self.scope, agent=self.heir.id), heir=None) if self.heir else self
-            )
-            settled._say_state()
-        is_unmet = not asks and any(_is_incurable(name, plans) for name in self.names)
+            self._after(outcomes)._say_state()
+        is_unmet = not asks and any(_is_incurable(n, plans) or _stays_in_part(n, plans) for n in self.names)
         if is_unmet or any(each.failure for each in outcomes):
             raise typer.Exit(EXIT_FAULT)
 
-    def _ask(self, plans: list[Plan]) -> list[Plan]:
-        chosen: list[Plan] = []
+    def _ask(self, plans: list[Plan]) -> tuple[list[Plan], list[Outcome]]:
+        """Return the accepted plans that still hold, and a failure for each of the others.
+
+        The answers may take long, and a cure also rests on files that it does not write, such as the source
+        of a copy. The executor checks only those that it writes, so the cures are planned once more.
+        """
+        asked: list[tuple[Plan, dict[str, str], set[str]]] = []
         for plan in plans:
-            again = partial(self._plan_without, plan.diagnosis, claims_of(chosen))
-            chosen.append(curing.ask(again(()) if plan.refusals else plan, again))
-        return chosen
+            claimed, declined = claims_of(each[0] for each in asked), set[str]()
+            again = partial(self._plan_without, plan.diagnosis, claimed)
+            accepted = curing.ask(again(()) if plan.refusals else plan, again, declined)
+            asked.append((accepted, claimed, declined))
+        chosen, outdated = [], []
+        for plan, claimed, declined in (each for each in asked if each[0].cures):
+            agent = plan.diagnosis.agent
+            fresh = self._plan_without(self._diagnosis_of(agent), claimed, declined)
+            if {each.fingerprint for each in plan.cures} <= {each.fingerprint for each in fresh.cures}:
+                chosen.append(plan)
+            else:
+                outdated.append(Outcome(agent, plan.cures, failure=str(curing.stale_preview())))
+        return chosen, outdated
 
     def _plan_without(self, diagnosis: Diagnosis, claimed: dict[str, str], declined: Collection[str]) -> Plan:
         return plan_cures(diagnosis, self.choices, named=self.names, declined=declined, claimed=claimed)
+
+    def _after(self, outcomes: Sequence[Outcome]) -> "_Run":
+        """The run whose state is reported. Until the notes are copied, the heir still answers for them."""
+        has_moved = any(each.id_of(p) for each in outcomes for p in each.cures if p.code in MOVING_CODES)
+        if self.heir and has_moved:
+            return replace(self, scope=replace(self.scope, agent=self.heir.id), heir=None)
+        return self
 
     def _say_state(self) -> None:
         """Diagnose again, and say what is left and the new verdict."""
@@ -160,7 +179,10 @@ class _Run:
 
     def _diagnose(self) -> list[Diagnosis]:
         agents = [self.heir] if self.heir else self.scope.agents(self.service)
-        return [wait_showing_progress(self.service.start_diagnosis(a, run_git=True), a.id) for a in agents]
+        return list(map(self._diagnosis_of, agents))
+
+    def _diagnosis_of(self, agent: Agent) -> Diagnosis:
+        return wait_showing_progress(self.service.start_diagnosis(agent, run_git=True), agent.id)
 
     @property
     def _options(self) -> list[str]:
@@ -184,8 +206,20 @@ def _is_incurable(name: str, plans: Sequence[Plan]) -> bool:
     return any(names(r for r in p.refusals if not r.is_waiting) or without_cure(p, [name]) for p in plans)
 
 
-def _only_safe(plan: Plan) -> Plan:
-    return replace(plan, cures=tuple(each for each in plan.cures if each.cure.safety == "safe"))
+def _stays_in_part(name: str, plans: Sequence[Plan]) -> bool:
+    """Whether an error or warning of this id or code is refused its cure, or outlasts it."""
+    refused = [each for plan in plans for each in plan.refusals if not each.is_waiting]
+    partly = [each for plan in plans for each in plan.cures if each.cure.is_partial]
+    left: list[Planned | Refusal] = [*refused, *partly]
+    return any(name in (each.code, *each.finding_ids) and _is_serious(each.code) for each in left)
+
+
+def _is_serious(code: str) -> bool:
+    return code_named(code).severity != "info"
+
+
+def _only_safe(plans: Sequence[Plan]) -> list[Plan]:
+    return [replace(p, cures=tuple(each for each in p.cures if each.cure.safety == "safe")) for p in plans]
 
 
 def _verdict(plans: Sequence[Plan]) -> str:

@@ -127,6 +127,21 @@ def test_a_terminal_is_asked_about_each_cure(home, faulty):
     assert serious(faulty.diagnose()) == {"content.encoding"}
 
 
+def test_a_row_stays_if_its_note_is_written_while_the_question_waits(home, claude):
+    index = claude.write("MEMORY.md", f"{ROW}- [Billing](billing.md)\n")
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([PROGRAM, "fix"], env=home.variables, stdin=theirs, stdout=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b"Apply this cure?" not in shown:
+            shown += os.read(ours, 4096)
+        claude.write("billing.md", topic("billing", "Invoices go out monthly."))
+        os.write(ours, b"y\n")
+        assert process.wait(60) == 1
+    os.close(ours)
+    assert "billing.md" in index.read_text()
+
+
 def test_dismissed_and_ignored_findings_are_left_alone(home, faulty):
     home.configure('ignore = ["content.encoding"]\n')
     home.run("finding", "verdict", only(faulty.diagnose(), "content.junk").id, "dismissed")
