@@ -9,6 +9,7 @@ from memory_doctor.scan.index_rows import parse_row
 from memory_doctor.scan.markdown import body_of
 from memory_doctor.scan.notes import Note, note_bytes, note_text
 from memory_doctor.scan.references import fold, gather_references
+from memory_doctor.scan.secrets import Certainty, find_credentials, masked
 from memory_doctor.scan.templates import holds_only_templates
 
 
@@ -34,7 +35,8 @@ def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[No
             lines = {line for line in lines if not _points_to_a_note(line, old_stems)}
         namesake = namesakes.get(note.name)
         was_edited = namesake is not None and namesake.stat.mtime_ns >= note.stat.mtime_ns
-        return len(lines - new_lines()) <= (len(lines) // 2 if was_edited else 0)
+        missing = [line for line in lines - new_lines() if _with_markers(line) not in new_lines()]
+        return len(missing) <= (len(lines) // 2 if was_edited else 0)
 
     return [note for note in old if note.is_filled and not is_carried_over(note)]
 
@@ -52,6 +54,13 @@ def is_held_by(disk: Disk, note: Note, holders: Iterable[Note]) -> bool:
         if holder.path != note.path and note.facts and not (left := left - lines_in(disk, [holder])):
             return True
     return False
+
+
+def _with_markers(line: str) -> str:
+    """The line as it is once its keys have been cured."""
+    data = line.encode()
+    keys = [each for each in find_credentials(data) if each.certainty > Certainty.POSSIBLE]
+    return masked(data, keys, by_kind=True).decode(errors="replace")
 
 
 def _points_to_a_note(line: str, stems: set[str]) -> bool:

@@ -9,6 +9,7 @@ from tests.support.claude import Claude, topic
 from tests.support.claude_projects import fill, id_of, rename, repository, started_in, store_of
 from tests.support.cures import assert_cured
 from tests.support.home import codes, only, serious, tree_state
+from tests.support.keys import KEY
 from tests.support.openclaw import Claw
 
 ROW = "- [Deploys](deploys.md) — when they go out\n"
@@ -97,6 +98,22 @@ def test_the_user_names_the_new_home_with_the_advised_command(home, shop, name, 
     assert "Tuesdays" in (store / ("deploys-2.md" if has_notes else "deploys.md")).read_text()
     assert codes(home.diagnose(id_of(folder))) == codes(shop.diagnose()) == set()
     assert "Nothing was changed" in home.shell(f"{command} --yes").stdout
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_a_note_with_a_key_moves_without_it_or_the_refusal_is_shown(home, shop, is_writable):
+    shop.write("deploys.md", topic("deploys", f"Deploy with {KEY}"))
+    shutil.rmtree(shop.project)
+    folder = home.write("work/desk/README.md", "New.").parent
+    store = started_in(home, folder)
+    fill(home, store, "deploys", "Never on Fridays.")
+    (store / "MEMORY.md").chmod(0o644 if is_writable else 0o444)
+    done = home.run("fix", "--new-home", folder, "--yes")
+    if is_writable:
+        assert done.returncode == 0, done.stdout
+        assert "Deploy with REDACTED-Anthropic-key" in (store / "deploys-2.md").read_text()
+    else:
+        assert (done.returncode, "read-only" in done.stdout, "Healthy" in done.stdout) == (1, True, False)
 
 
 def test_a_new_home_that_is_not_clear_is_refused(home, shop):
