@@ -8,6 +8,7 @@ from memory_doctor.cures.merging import merge_into
 from memory_doctor.cures.plan import Cure, FileChange, Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.examine.leftovers import lines_in
+from memory_doctor.scan.lines import credential_lines
 
 
 @cure_for(SHADOWED)
@@ -15,11 +16,14 @@ def merge_lowercase_file(patient: Patient, problems: Sequence[Problem]) -> Cure:
     (problem,) = problems
     memory = patient.diagnosis.memory
     others = [note for note in memory.tree.notes if note.path != problem.path] if memory else []
+    change = _carry_over(patient, problem, lines_in(patient.disk, others))
+    adds_key = len(credential_lines(change.after)) > len(credential_lines(change.before or b""))
     return Cure(
-        "safe",
+        "review" if adds_key else "safe",
         "The host loads only MEMORY.md, so the text that it lacks is copied there from memory.md.",
-        (_carry_over(patient, problem, lines_in(patient.disk, others)),),
-        "memory.md is no longer needed, and you can delete it.",
+        (change,),
+        "This puts a key in every prompt, unless `content.secret` is cured too. " * adds_key
+        + "memory.md is no longer needed, and you can delete it.",
         inherits_faults=True,
     )
 

@@ -6,6 +6,7 @@ from memory_doctor.cures.planner import plan_cures
 from tests.support.claude import Claude, topic
 from tests.support.cures import assert_cured
 from tests.support.home import codes, serious
+from tests.support.keys import KEY
 from tests.support.openclaw import Claw
 
 ROW = "- [Deploys](deploys.md) — when they go out\n"
@@ -97,6 +98,16 @@ def test_a_hidden_file_is_merged_by_section_and_without_repeats(home):
     assert_cured(claw, "load.shadowed")
     merged = f"# Memory\n\n## Food\n- Tea.\n- Rice.\n\n## Work\n- Ships early.\n\n## Tools\n\n{fence}"
     assert index.read_bytes().decode() == merged.replace("\n", "\r\n")
+
+
+def test_no_safe_cure_takes_a_hidden_key_into_the_prompt(app):
+    app.write("memory.md", f"- The token is {KEY}\n- Tea at nine.\n")
+    cures = plan_cures(app.diagnose()).cures
+    assert [(each.code, each.cure.safety) for each in cures] == [
+        ("content.secret", "review"),
+        ("load.shadowed", "review"),
+    ]
+    assert KEY.encode() not in cures[1].cure.changes[0].after
 
 
 def test_a_hidden_file_that_is_not_utf8_is_refused(app):
