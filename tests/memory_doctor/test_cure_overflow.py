@@ -331,6 +331,13 @@ def test_hermes_archives_whole_entries(home, code, count):
     assert re.search(r"memory\.memory_char_limit in .*config\.yaml", done.afterwards)
 
 
+def test_hermes_keeps_the_users_name_and_rules_longest(home):
+    hermes, kept = Hermes(home), ["**Name:** Boss", "Get approval before deleting mail."]
+    hermes.store("USER.md", *kept, *(f"Fact {n} ".ljust(100, "x") for n in range(16)))
+    cure(hermes, "load.store_full")
+    assert (hermes.folder / "memories/USER.md").read_text().split("\n§\n")[:2] == kept
+
+
 def test_an_entry_that_hermes_withholds_is_not_put_behind_the_pointer(home):
     hermes = Hermes(home)
     hermes.install()

@@ -32,6 +32,11 @@ _BINDING_HEADING = re.compile(
     r"|规则|安全|原则|铁律|红线|强制|必须",
     re.IGNORECASE,
 )
+_STANDING_ENTRY = re.compile(
+    r"\b(?:never|always|must|approval|permission|preferences?)\b"
+    r"|\A\W*(?:name|pronouns|time ?zone)\b|必须|禁止",
+    re.IGNORECASE,
+)
 _FINISHED_HEADING = re.compile(
     r"\b(?:archived?|completed?|done|resolved|obsolete|deprecated|superseded|promoted)\b", re.IGNORECASE
 )
@@ -54,6 +59,12 @@ class Rank(NamedTuple):
 
 def rank_of_text(text: str) -> Rank:
     return Rank(Need.PERSONAL if _PERSONAL_TEXT.search(text) else Need.ORDINARY, _newest_date(text))
+
+
+def rank_of_entry(text: str) -> Rank:
+    """The rank of a Hermes entry, which has no heading to say that it is a rule or who the user is."""
+    rank = rank_of_text(text)
+    return rank._replace(need=Need.PERSONAL) if _STANDING_ENTRY.search(text) else rank
 
 
 def moving_order(patient: Patient, blocks: Sequence[Block], *, are_instructions: bool) -> list[list[Block]]:

@@ -8,7 +8,7 @@ from memory_doctor.core.source import Source
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.overflow.archive import find_archive, opening_line
 from memory_doctor.cures.overflow.budgets import as_typed, other_way
-from memory_doctor.cures.overflow.priority import rank_of_text
+from memory_doctor.cures.overflow.priority import rank_of_entry
 from memory_doctor.cures.overflow.room import CURED_SHARE, short_name
 from memory_doctor.cures.plan import Cure, NoCure, Patient
 from memory_doctor.cures.registry import cure_for
@@ -55,7 +55,7 @@ def archive_entries(patient: Patient, problems: Sequence[Problem]) -> Cure:
 def _first_to_go(entries: Sequence[str], excess: int, room: int) -> set[str]:
     """Entries that free `excess` characters, or none if all of them do not."""
     going = []
-    for entry in sorted(entries, key=lambda entry: (len(entry) <= room, rank_of_text(entry))):
+    for entry in sorted(entries, key=lambda entry: (len(entry) <= room, rank_of_entry(entry))):
         if excess > 0:
             going.append(entry)
             excess -= len(entry) + len(DELIMITER)
