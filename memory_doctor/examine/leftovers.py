@@ -17,7 +17,7 @@ def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[No
     """The old notes that say something which the new store does not.
 
     A note counts as carried over once all its lines are there, in whichever notes. Half of them are enough
-    if the new store has a later note of the same name, which is the copy that the agent has since edited.
+    if the new store has a later note of the same name, or numbered as a cure's copy is: it has been edited.
     """
     digests = {note.facts.sha256 for note in new if note.facts}
     namesakes = {note.name: note for note in new}
@@ -33,8 +33,8 @@ def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[No
         if note.name == "MEMORY.md":
             # A row that points to a note is judged with that note, since a merge may well reword it.
             lines = {line for line in lines if not _points_to_a_note(line, old_stems)}
-        namesake = namesakes.get(note.name)
-        was_edited = namesake is not None and namesake.stat.mtime_ns >= note.stat.mtime_ns
+        copies = filter(None, map(namesakes.get, (note.name, f"{note.name[:-3]}-2.md")))
+        was_edited = any(copy.stat.mtime_ns >= note.stat.mtime_ns for copy in copies)
         missing = [line for line in lines - new_lines() if _with_markers(line) not in new_lines()]
         return len(missing) <= (len(lines) // 2 if was_edited else 0)
 

@@ -1,5 +1,6 @@
 """The cure that brings notes over from a store that no longer loads."""
 
+import os
 import shutil
 
 import pytest
@@ -121,6 +122,15 @@ def test_a_new_home_that_is_not_clear_is_refused(home, shop):
     assert "Start it once" in home.run("fix", "--new-home", home.mkdir("elsewhere"), "--yes").stderr
     shutil.rmtree(Claude(home, "code/blog").project)
     assert "several projects have gone" in home.run("fix", "--new-home", "elsewhere", "--yes").stderr
+
+
+def test_a_numbered_copy_counts_as_carried_over_once_its_junk_is_gone(home, shop):
+    shop.write("deploys.md", topic("deploys", "On Tuesdays.\nAfter lunch.\nAsk first.<|im_end|>"))
+    store, agent = moved(home, shop)
+    fill(home, store, "deploys", "Never on Fridays.")
+    os.utime(store / "deploys.md", (1e9, 1e9))
+    assert_cured(home, "load.split", agent)
+    assert "Ask first. (" in (store / "deploys-2.md").read_text()
 
 
 def test_two_indexes_that_overflow_together_are_split_in_the_same_cure(home, shop):
