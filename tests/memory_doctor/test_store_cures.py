@@ -1,5 +1,6 @@
 """The cure that brings notes over from a store that no longer loads."""
 
+import os
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support.claude import Claude, topic
 from tests.support.claude_projects import fill, id_of, rename, repository, started_in, store_of
 from tests.support.cures import assert_cured
 from tests.support.home import codes, only, serious, tree_state
+from tests.support.keys import KEY
 from tests.support.openclaw import Claw
 
 ROW = "- [Deploys](deploys.md) — when they go out\n"
@@ -99,11 +101,36 @@ def test_the_user_names_the_new_home_with_the_advised_command(home, shop, name, 
     assert "Nothing was changed" in home.shell(f"{command} --yes").stdout
 
 
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_a_note_with_a_key_moves_without_it_or_the_refusal_is_shown(home, shop, is_writable):
+    shop.write("deploys.md", topic("deploys", f"Deploy with {KEY}"))
+    shutil.rmtree(shop.project)
+    folder = home.write("work/desk/README.md", "New.").parent
+    store = started_in(home, folder)
+    fill(home, store, "deploys", "Never on Fridays.")
+    (store / "MEMORY.md").chmod(0o644 if is_writable else 0o444)
+    done = home.run("fix", "--new-home", folder, "--yes")
+    if is_writable:
+        assert done.returncode == 0, done.stdout
+        assert "Deploy with REDACTED-Anthropic-key" in (store / "deploys-2.md").read_text()
+    else:
+        assert (done.returncode, "read-only" in done.stdout, "Healthy" in done.stdout) == (1, True, False)
+
+
 def test_a_new_home_that_is_not_clear_is_refused(home, shop):
     shutil.rmtree(shop.project)
     assert "Start it once" in home.run("fix", "--new-home", home.mkdir("elsewhere"), "--yes").stderr
     shutil.rmtree(Claude(home, "code/blog").project)
     assert "several projects have gone" in home.run("fix", "--new-home", "elsewhere", "--yes").stderr
+
+
+def test_a_numbered_copy_counts_as_carried_over_once_its_junk_is_gone(home, shop):
+    shop.write("deploys.md", topic("deploys", "On Tuesdays.\nAfter lunch.\nAsk first.<|im_end|>"))
+    store, agent = moved(home, shop)
+    fill(home, store, "deploys", "Never on Fridays.")
+    os.utime(store / "deploys.md", (1e9, 1e9))
+    assert_cured(home, "load.split", agent)
+    assert "Ask first. (" in (store / "deploys-2.md").read_text()
 
 
 def test_two_indexes_that_overflow_together_are_split_in_the_same_cure(home, shop):
