@@ -49,6 +49,7 @@ def test_hermes(home):
     program, profile = hermes.install(), HermesInProject(home)
     profile.store("MEMORY.md", *FACTS)
     profile.configure(yaml.safe_dump({"model": hermes.MODEL}))
+    home.write(profile.project / "AGENTS.md", "Be brief.\n")
     note = profile.folder / "memories/MEMORY.md"
 
     def converse(*tool_calls):
