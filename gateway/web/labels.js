@@ -1,0 +1,29 @@
+// Turns paths into `[path:…]` labels, so that the page never shows an absolute path.
+
+const REDACTED = "[redacted:";
+
+// The folders and name that a label may use. Outside the workspace that is the name alone.
+function partsOf(path, workspace) {
+  if (path.startsWith(REDACTED)) return [path.slice(REDACTED.length, -1)];
+  const root = workspace && `${workspace.replace(/\/$/, "")}/`;
+  const relative = root && path.startsWith(root) ? path.slice(root.length) : path;
+  const parts = relative.split("/").filter(Boolean);
+  return relative.startsWith("/") ? parts.slice(-1) : parts;
+}
+
+const endings = (parts) => parts.map((_, at) => parts.slice(-at - 1).join("/"));
+
+// Returns a function from a path to its label, which has just enough folders to tell it from the other `paths`.
+// A path that is not among `paths` can be labelled too.
+export function pathLabels(paths, workspace) {
+  const known = new Set(paths.filter(Boolean));
+  const uses = new Map();
+  for (const path of known) {
+    for (const ending of endings(partsOf(path, workspace))) uses.set(ending, (uses.get(ending) ?? 0) + 1);
+  }
+  return (path) => {
+    const choices = endings(partsOf(path, workspace));
+    const own = known.has(path) ? 1 : 0;
+    return `[path:${choices.find((ending) => (uses.get(ending) ?? 0) === own) ?? choices.at(-1) ?? ""}]`;
+  };
+}
