@@ -73,7 +73,7 @@ async function show() {
     const page = await (agentId ? agentPage(agentId, user) : overviewPage(user));
     if (visit !== latestVisit) return;
     document.title = agentId ? `${agentId} · Memory Doctor` : "Memory Doctor";
-    fill(main, page).focus({ preventScroll: true });
+    fill(main, page.element ?? page).focus({ preventScroll: true });
   } catch (error) {
     if (visit === latestVisit) showFailure(error);
   }

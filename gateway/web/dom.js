@@ -1,22 +1,77 @@
 // Builds the page from nodes. No string is ever parsed as HTML, so a name stays text.
 
-const SVG_TAGS = new Set(["svg", "path", "circle"]);
+import { pasteable } from "./format.js";
+
+const SVG_TAGS = new Set(["svg", "path", "circle", "line", "rect", "g", "text"]);
+const USER_STATE = ["open", "checked", "value"];
+const givenAttributes = new WeakMap();
 
 export function h(tag, attributes = {}, ...children) {
   const element = SVG_TAGS.has(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
+  fill(element, children);
+  setAttributes(element, attributes);
+  return element;
+}
+
+function setAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(givenAttributes.get(element) ?? {})) {
+    if (name.startsWith("on")) element.removeEventListener(name.slice(2), value);
+    else if (name === "style" || !(name in attributes)) element.removeAttribute(name);
+  }
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") Object.assign(element.style, value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value === false || value == null) element.removeAttribute(name);
+    else element.setAttribute(name, value === true ? "" : value);
+    if (USER_STATE.includes(name) && element[name] !== value) element[name] = value ?? "";
   }
-  return fill(element, children);
+  givenAttributes.set(element, attributes);
 }
 
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  element.replaceChildren(...present(children));
   return element;
+}
+
+// Like `fill`, but changes the nodes that are already there, so that focus, scroll, selected text, open details, ticks
+// and typed text stay. An `open`, `checked` or `value` given to `h` overrides the user's.
+// Nodes are paired by tag and `data-key`, in order, so give a key to rows that can come, go or move.
+// A new node that has a partner is thrown away: hold no reference to it. A node that you keep, such as another view's
+// element, belongs outside `element`.
+export function update(element, ...children) {
+  const partners = Map.groupBy(element.childNodes, identity);
+  const wanted = present(children).map((child) => {
+    const fresh = child instanceof Node ? child : new Text(child);
+    const old = partners.get(identity(fresh))?.shift();
+    return old ? patch(old, fresh) : fresh;
+  });
+  const focused = document.activeElement;
+  for (const unwanted of [...partners.values()].flat()) unwanted.remove();
+  let next = element.firstChild;
+  for (const node of wanted) {
+    if (node === next) next = next.nextSibling;
+    else element.insertBefore(node, next);
+  }
+  // Moving a node takes the focus from it.
+  if (focused !== document.activeElement && element.contains(focused)) focused.focus({ preventScroll: true });
+  return element;
+}
+
+const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
+
+function patch(old, fresh) {
+  if (old === fresh) return old;
+  if (old instanceof Text) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+  } else {
+    update(old, [...fresh.childNodes]);
+    setAttributes(old, givenAttributes.get(fresh));
+  }
+  return old;
 }
 
 export function card(title, ...children) {
@@ -34,4 +89,23 @@ export function toast(text) {
   const element = fill(document.getElementById("toast"), text);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill(element), 2500);
+}
+
+// The command goes to the clipboard, in the form that runs as pasted, and never into the page.
+export const copyButton = (label, command) => button(label, () => copy(pasteable(command)), { class: "small" });
+
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    toast("The command is on the clipboard.");
+  } catch {
+    // Over plain HTTP there is no clipboard API, and this way the command still never enters the page.
+    const supply = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+    };
+    document.addEventListener("copy", supply);
+    toast(document.execCommand("copy") ? "The command is on the clipboard." : "The browser does not allow copying.");
+    document.removeEventListener("copy", supply);
+  }
 }

@@ -24,6 +24,15 @@ export function withoutPaths(text) {
   return text.replace(/(?<![\w.:/<-])(?:file:\/\/)?\/[^\s'"(),:;<>]+/g, pathLabel);
 }
 
+let commandPrefix = "memory-doctor";
+
+export function setCommandPrefix(prefix) {
+  commandPrefix = prefix;
+}
+
+// Rewrites a command so that it runs as pasted on the gateway's machine, and addresses this gateway's agents.
+export const pasteable = (command) => command.replace(/^memory-doctor(?= |$)/, () => commandPrefix);
+
 export function counts(summary) {
   const { errors, warnings, info } = summary;
   return h(

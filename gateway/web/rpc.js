@@ -2,6 +2,7 @@
 
 const TOKEN_KEY = "memory-doctor-token";
 const LARGEST_BATCH = 50;
+const TIMEOUT_MS = 30_000;
 const UNSAFE_KEYS = new Set([
   "fix", "command", "method", "params", "request", "route", "url", "href", "endpoint", "handler", "token",
   "content", "body", "transcript", "backupPath", "auditPath", "rollbackPath",
@@ -12,6 +13,11 @@ export class RpcError extends Error {
     super(error.message);
     this.code = error.code;
     this.reason = error.data?.reason;
+  }
+
+  // True if no answer came, so that a write may or may not have happened. Any other error is the gateway's refusal.
+  get unanswered() {
+    return this.reason === "unreachable" || this.reason === "no-answer-in-time";
   }
 
   get endsSession() {
@@ -37,14 +43,31 @@ export function account() {
   }
 }
 
-async function post(body) {
-  let answer;
+let requestsUnderWay = 0;
+
+export const isIdle = () => requestsUnderWay === 0;
+
+async function exchange(body, { timeoutMs = TIMEOUT_MS, token = sessionStorage.getItem(TOKEN_KEY) }) {
+  const headers = { "Content-Type": "application/json", Authorization: `Bearer ${token}` };
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), timeoutMs);
+  requestsUnderWay += 1;
   try {
-    const headers = { "Content-Type": "application/json", Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` };
-    answer = await (await fetch("rpc", { method: "POST", headers, body: JSON.stringify(body) })).json();
+    return await (await fetch("rpc", { method: "POST", headers, body: JSON.stringify(body), signal: abort.signal })).json();
   } catch {
-    throw new RpcError({ message: "The gateway does not answer.", data: { reason: "unreachable" } });
+    throw new RpcError(
+      abort.signal.aborted
+        ? { message: "The gateway did not answer in time.", data: { reason: "no-answer-in-time" } }
+        : { message: "The gateway does not answer.", data: { reason: "unreachable" } },
+    );
+  } finally {
+    requestsUnderWay -= 1;
+    clearTimeout(timer);
   }
+}
+
+async function post(body, options = {}) {
+  const answer = await exchange(body, options);
   if (!answer.error) return answer;
   const error = new RpcError(answer.error);
   if (error.endsSession) dispatchEvent(new CustomEvent("session-ended", { detail: error }));
@@ -53,8 +76,9 @@ async function post(body) {
 
 const request = ([name, params = {}], id) => ({ jsonrpc: "2.0", id, method: `doctor.memory.${name}`, params });
 
-export async function call(name, params) {
-  return (await post(request([name, params], 0))).result;
+// Gives a method's result, or throws an RpcError. `options.timeoutMs` changes how long it waits.
+export async function call(name, params, options) {
+  return (await post(request([name, params], 0), options)).result;
 }
 
 // Each answer is a result or an RpcError, so that one failure does not hide the rest.

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.cases.hermes import Hermes
+from tests.support.browser import browser, page  # noqa: F401 (fixtures)
 from tests.support.gateway import Gateway
 from tests.support.home import Home
 from tests.support.openclaw import Claw

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from gateway.auth.local import LocalTokens
 from tests.gateway.test_live import feature, write_map
@@ -9,28 +9,8 @@ from tests.support.claude import Claude
 from tests.support.gateway import Gateway
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw
-from tests.support.programs import program
 
 HOSTILE = "<img src=x onerror=alert(1)>**b**\u202e.md"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = program("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def page(browser):
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    page = context.new_page()
-    page.errors = []
-    page.on("console", lambda message: page.errors.append(message.text) if message.type == "error" else None)
-    page.on("pageerror", lambda error: page.errors.append(str(error)))
-    yield page
-    context.close()
 
 
 @pytest.fixture
