@@ -11,9 +11,10 @@ from pydantic import BaseModel
 from gateway.models.audit import AuditRecords
 from gateway.models.changes import Changes
 from gateway.models.history import History
+from gateway.models.overview import Overview
 from gateway.models.sessions import SessionReport, Sessions
 from gateway.rpc.errors import RpcError, from_rpc
-from gateway.rpc.params import CONFIRMATION, AgentEntry, Agents, CodeEntry, Codes
+from gateway.rpc.params import CONFIRMATION, AgentEntry, Agents, CodeEntry, Codes, Findings
 from memory_doctor import DoctorError, Inventory, RepairPreview, Report, Validation
 from memory_doctor.errors import InvalidInput, RepairDenied
 from memory_doctor.models.brief import Brief
@@ -53,6 +54,10 @@ class Client:
     def agents(self) -> list[AgentEntry]:
         return self._call("agents", Agents).agents
 
+    def overview(self) -> Overview:
+        """Return every agent's last figures at once. Calling it repeatedly keeps them following the disk."""
+        return self._call("overview", Overview)
+
     def codes(self) -> list[CodeEntry]:
         return self._call("codes", Codes).codes
 
@@ -64,6 +69,20 @@ class Client:
 
     def validate(self, agent_id: str | None = None, *, project: str | None = None) -> Validation:
         return self._call("validate", Validation, agentId=agent_id, project=project)
+
+    def findings(
+        self,
+        agent_id: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        code: str | None = None,
+        *,
+        project: str | None = None,
+    ) -> Findings:
+        """Return a page of all findings, where `validate` lists only the first few of each code."""
+        return self._call(
+            "findings", Findings, agentId=agent_id, project=project, limit=limit, cursor=cursor, code=code
+        )
 
     def brief(self, agent_id: str | None = None, *, project: str | None = None) -> Brief:
         """Return what is wrong, worded for a model's prompt. A project covers all agents that start there."""

@@ -33,6 +33,8 @@ class Scans:
     """Runs each agent's scans on a thread of its own, so that a slow disk holds up no other agent."""
 
     def __init__(self) -> None:
+        # Each is given every finished diagnosis, and the time at which its scan began.
+        self.observers: list[Callable[[Diagnosis, float], None]] = []
         self._lock = threading.Lock()
         self._queues: dict[str, _Queue] = {}
         self._kept: OrderedDict[str, Diagnosis] = OrderedDict()
@@ -80,6 +82,8 @@ class Scans:
                 self._latest.pop(agent.id, None)
                 self._latest[agent.id] = Latest(diagnosis.status(checked_at), began, agent.real_workspace)
             self._evict()
+        for observe in self.observers:
+            observe(diagnosis, checked_at)
         return diagnosis
 
     def _evict(self) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gateway.models.audit import AuditRecords
     from gateway.models.changes import Changes, Comparison, Files, Point
     from gateway.models.findings import Judged, OpenFindings, Sighting, Verdict
-    from gateway.models.history import Forgotten, History, KeysForgotten, Snapshot
+    from gateway.models.history import Forgotten, History, KeysForgotten, Pass, Snapshot
     from gateway.models.live import LiveStatus
     from gateway.models.pages import Window
     from gateway.models.sessions import SessionReport, Sessions, SessionType
@@ -128,6 +128,12 @@ class Service(Installation):
         from gateway.operations import passes
 
         return passes.history(self, agents, window)
+
+    def recent_passes(self, agents: Sequence[Agent], count: int) -> dict[str, list[Pass]]:
+        """List the last few passes of each agent, by the agent's key."""
+        from gateway.operations import passes
+
+        return passes.recent(self, agents, count)
 
     def locate(self, path: str, agents: Sequence[Agent], near: Sequence[Agent] = ()) -> list[Files]:
         """Find whose file or folder a path is, on disk or from a workspace. Agents in `near` come first."""

@@ -22,6 +22,7 @@ from gateway.rpc.descriptions import openapi_document
 from gateway.rpc.dispatch import Dispatcher
 from gateway.service import Service
 from memory_doctor import DoctorError
+from memory_doctor.commands import PROGRAM
 
 _DASHBOARD_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -33,9 +34,12 @@ _DASHBOARD_HEADERS = {
 }
 
 
-def create_app(service: Service) -> FastAPI:
-    """Build the app. It generates the token key if there is none, and settles interrupted repairs."""
-    shared, monitor = Shared(service), Monitor(service)
+def create_app(service: Service, command_prefix: str = PROGRAM) -> FastAPI:
+    """Build the app. It generates the token key if there is none, and settles interrupted repairs.
+
+    `command_prefix` starts the commands that the dashboard copies. It is public, so it must name no path.
+    """
+    shared, monitor = Shared(service, command_prefix), Monitor(service)
     metrics = Metrics(monitor)
     dispatcher = Dispatcher(shared, Verifier(service.state_dir, service.settings.auth), metrics.observe)
     for execution_id in service.recover():
@@ -69,6 +73,10 @@ def create_app(service: Service) -> FastAPI:
             return Response(reply.body, 403 if isinstance(error, Forbidden) else reply.status, headers)
         text = await asyncio.to_thread(metrics.render, Context(shared, principal))
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    @app.get("/web/gateway.json")
+    async def before_sign_in() -> Response:
+        return JSONResponse({"commandPrefix": command_prefix}, headers=_DASHBOARD_HEADERS)
 
     _add_dashboard(app)
     return app

@@ -8,7 +8,7 @@ from contextlib import suppress
 from gateway.installation import Installation
 from gateway.logs import log_event
 from gateway.models.announcements import Changes, webhook_body
-from gateway.models.history import History, Snapshot
+from gateway.models.history import History, Pass, Snapshot
 from gateway.models.pages import Window
 from gateway.operations import absences
 from gateway.operations.live import checks as live
@@ -53,6 +53,11 @@ def record_live_pass(installation: Installation, stop: threading.Event) -> None:
 def history(installation: Installation, agents: Sequence[Agent], window: Window | None) -> History:
     with installation.database.reading() as connection:
         return passes.history_of(connection, agents, window or Window())
+
+
+def recent(installation: Installation, agents: Sequence[Agent], count: int) -> dict[str, list[Pass]]:
+    with installation.database.reading() as connection:
+        return {agent.key: passes.recent(connection, agent, count) for agent in agents}
 
 
 def _announce(

@@ -5,9 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from gateway.auth.principal import Forbidden, Principal
+from gateway.rpc.overview import Overviews
 from gateway.rpc.params import AgentParams
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
+from memory_doctor.commands import PROGRAM
 from memory_doctor.lookup import agents_named, agents_of_project, choose_agent
 from memory_doctor.text import printable
 from repair_executor.audit.records import Actor
@@ -18,12 +20,17 @@ class Shared:
     """What all requests have in common."""
 
     service: Service
+    command_prefix: str = PROGRAM
+    overviews: Overviews = field(init=False)
     # By agent id and outcome.
     repairs: Counter[tuple[str, str]] = field(default_factory=Counter)
     # For pollers: which agent some params and a token's confinement meant, and when that was looked up.
     resolved: dict[tuple[AgentParams, frozenset[str] | None], tuple[Future[Agent], float]] = field(
         default_factory=dict
     )
+
+    def __post_init__(self) -> None:
+        self.overviews = Overviews(self.service)
 
 
 @dataclass(slots=True)

@@ -12,6 +12,7 @@ from gateway.models.audit import AuditRecords
 from gateway.models.changes import Changes, Files
 from gateway.models.history import History
 from gateway.models.live import LiveStatus
+from gateway.models.overview import Overview
 from gateway.models.sessions import SessionReport, Sessions
 from gateway.models.when import parse_when
 from gateway.rpc import params as models
@@ -19,7 +20,7 @@ from gateway.rpc.context import Context
 from gateway.rpc.params import AgentParams, ExecuteParams, ListParams, Params, PreviewParams, ReportParams
 from gateway.rpc.status import status
 from memory_doctor import Inventory, RepairPreview, Validation
-from memory_doctor.catalog import all_codes
+from memory_doctor.catalog import all_codes, code_named
 from memory_doctor.errors import Busy, RepairDenied
 from memory_doctor.models.brief import Brief
 from memory_doctor.report.brief import brief_of
@@ -62,6 +63,12 @@ def method(name: str, scope: Scope | None, summary: str) -> Callable[[F], F]:
 method("doctor.memory.status", READ, "A short answer for pollers, up to 5 seconds old.")(status)
 
 
+@method("doctor.memory.overview", READ, "The last figures of every agent that the token may see, at once.")
+def _overview(context: Context, params: Params) -> Overview:
+    shared, is_unlimited = context.shared, context.principal.agents is None
+    return shared.overviews.of(context.agents(), shared.command_prefix, with_live=is_unlimited)
+
+
 @method("doctor.memory.inventory", READ, "What the agent's memory consists of, and how much of it loads.")
 def _inventory(context: Context, params: AgentParams) -> Inventory:
     return context.diagnose(params).inventory
@@ -70,6 +77,21 @@ def _inventory(context: Context, params: AgentParams) -> Inventory:
 @method("doctor.memory.validate", READ, "The findings, and what was checked or skipped.")
 def _validate(context: Context, params: AgentParams) -> Validation:
     return context.diagnose(params).validation
+
+
+@method("doctor.memory.findings", READ, "All findings of an agent, or of one code, a page at a time.")
+def _findings(context: Context, params: models.FindingsParams) -> models.Findings:
+    code = None if params.code is None else code_named(params.code).name
+    diagnosis = context.diagnose(params)
+    matching = [each for each in diagnosis.identified if code in (None, each.problem.code.name)]
+    start = int(params.cursor or 0)
+    end = start + params.limit
+    return models.Findings(
+        agent_id=diagnosis.agent.id,
+        items=[diagnosis.finding(each) for each in matching[start:end]],
+        total=len(matching),
+        next_cursor=str(end) if end < len(matching) else None,
+    )
 
 
 @method("doctor.memory.brief", READ, "The open errors and warnings, worded for a model's prompt.")

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, RootModel, model_validator
 
 from gateway.models.pages import Window
 from memory_doctor.models.base import Payload
-from memory_doctor.models.validation import Severity
+from memory_doctor.models.validation import Finding, Severity
 from repair_executor.results import EXECUTION_ID, RepairRequest
 
 CONFIRMATION: Literal["EXECUTE_MEMORY_REPAIR"] = "EXECUTE_MEMORY_REPAIR"
@@ -88,6 +88,12 @@ class ChangesParams(ListParams):
     )
 
 
+class FindingsParams(ListParams):
+    """Without `agentId` or `project` it means the default agent. `cursor` is the last `nextCursor`."""
+
+    code: str | None = Field(default=None, max_length=200, description="Only the findings of this code.")
+
+
 class ReportParams(AgentParams):
     session_id: str = Field(min_length=1, max_length=200, description="A session's id, or `latest`.")
 
@@ -103,6 +109,15 @@ class AgentEntry(Payload):
 
 class Agents(Payload):
     agents: list[AgentEntry]
+
+
+class Findings(Payload):
+    """A page of one agent's findings, the most severe first. `total` counts those of all pages."""
+
+    agent_id: str
+    items: list[Finding]
+    total: int
+    next_cursor: str | None = None
 
 
 class CodeEntry(Payload):

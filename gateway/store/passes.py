@@ -36,3 +36,10 @@ def history_of(connection: sqlite3.Connection, agents: Sequence[Agent], window: 
     rows, cursor = rows_of(connection, "agent_key, entry", "passes", ids, window)
     items = [Pass.model_validate_json(entry).model_copy(update={"agent_id": ids[key]}) for key, entry in rows]
     return History(items=items, next_cursor=cursor)
+
+
+def recent(connection: sqlite3.Connection, agent: Agent, count: int) -> list[Pass]:
+    rows = connection.execute(
+        "SELECT entry FROM passes WHERE agent_key = ? ORDER BY seq DESC LIMIT ?", (agent.key, count)
+    )
+    return [Pass.model_validate_json(entry) for (entry,) in rows]

@@ -1,0 +1,44 @@
+"""Every agent's last figures, for a page that polls."""
+
+from pydantic import Field
+
+from memory_doctor.models.base import Payload
+from memory_doctor.models.inventory import NoteTotals
+from memory_doctor.models.validation import Summary
+
+
+class TrendPoint(Payload):
+    at: str
+    summary: Summary
+
+
+class AgentOverview(Payload):
+    """`summary` is absent until the agent has been checked. `revision` changes with its findings or files."""
+
+    agent_id: str
+    name: str
+    kind: str
+    gone: bool | None = None
+    watched: bool | None = None
+    summary: Summary | None = None
+    notes: NoteTotals | None = None
+    checked_at: str | None = None
+    revision: str | None = None
+    trend: list[TrendPoint] | None = Field(default=None, description="The last few passes, oldest first.")
+
+
+class LiveOutcome(Payload):
+    failed: int
+    total: int
+
+
+class Overview(Payload):
+    """`pending` counts the agents without figures. `live` is left out for a token limited to some agents."""
+
+    agents: list[AgentOverview]
+    pending: int
+    live: LiveOutcome | None = None
+    at: str
+    command_prefix: str = Field(
+        description="Put it in place of a command's leading `memory-doctor`, to run it on this gateway's agents."
+    )

@@ -1,0 +1,94 @@
+"""Builds the answer of `doctor.memory.overview` from what is already known. It waits for no scan."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gateway.models.history import Pass
+from gateway.models.overview import AgentOverview, LiveOutcome, Overview, TrendPoint
+from gateway.rpc.board import Board
+from gateway.rpc.rescans import Rescans
+from gateway.service import Service
+from memory_doctor import Agent, DoctorError
+from memory_doctor.models.inventory import NoteTotals
+from memory_doctor.text import iso_time
+
+_TREND_POINTS = 12
+_TREND_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class _Past:
+    """What the store says of an agent's passes. `read_at` is on the monotonic clock."""
+
+    last: Pass | None
+    trend: list[TrendPoint]
+    read_at: float
+
+
+class Overviews:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._board = Board()
+        self._rescans = Rescans(service.start_diagnosis)
+        self._pasts: dict[str, _Past] = {}
+        service.scans.observers.append(self._board.record)
+
+    def of(self, agents: Sequence[Agent], command_prefix: str, *, with_live: bool) -> Overview:
+        self._rescans.follow(agents)
+        stored: dict[str, str] = {}
+        live = None
+        with suppress(DoctorError):  # a store that cannot be read is among each agent's findings
+            self._read_pasts(agents)
+            stored = self._service.revisions()
+        with suppress(DoctorError):
+            live = self._live() if with_live else None
+        rows = [self._row(agent, stored.get(agent.key, "")) for agent in agents]
+        return Overview(
+            agents=rows,
+            pending=sum(row.summary is None for row in rows),
+            live=live,
+            at=iso_time(time.time()),
+            command_prefix=command_prefix,
+        )
+
+    def _read_pasts(self, agents: Sequence[Agent]) -> None:
+        now = time.monotonic()
+        due = [a for a in agents if not (p := self._pasts.get(a.key)) or now - p.read_at > _TREND_SECONDS]
+        for key, passes in self._service.recent_passes(due, _TREND_POINTS).items():
+            trend = [TrendPoint(at=each.at, summary=each.summary) for each in reversed(passes)]
+            self._pasts[key] = _Past(next(iter(passes), None), trend, now)
+
+    def _live(self) -> LiveOutcome | None:
+        """The outcome of the last run. An entry of the feature map that cannot be run counts as failed."""
+        status = self._service.live_status()
+        if not status.configured or (status.ok and not status.checks):
+            return None
+        passed = sum(check.ok for check in status.checks)
+        failed = max(len(status.checks) - passed, 0 if status.ok else len(status.findings))
+        return LiveOutcome(failed=failed, total=passed + failed)
+
+    def _row(self, agent: Agent, stored_revision: str) -> AgentOverview:
+        figures, past = self._board.of(agent), self._pasts.get(agent.key)
+        known: dict[str, object] = {}
+        if figures:
+            known = {
+                "summary": figures.summary,
+                "notes": figures.notes,
+                "watched": figures.watched,
+                "checked_at": iso_time(figures.checked_at),
+                "revision": hashlib.sha256(f"{figures.digest} {stored_revision}".encode()).hexdigest()[:16],
+            }
+        elif past and (last := past.last):
+            notes = None if last.notes is None else NoteTotals(count=last.notes, bytes=last.bytes or 0)
+            known = {"summary": last.summary, "notes": notes, "checked_at": last.at}
+        row = AgentOverview(
+            agent_id=agent.id,
+            name=agent.name or agent.id,
+            kind=agent.kind,
+            gone=agent.gone or None,
+            trend=past.trend if past and past.trend else None,
+        )
+        return row.model_copy(update=known)
