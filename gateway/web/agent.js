@@ -2,7 +2,7 @@ import { bar, loadRow, sizeChart } from "./charts.js";
 import { button, card, fill, h, muted, notice, pill } from "./dom.js";
 import { findingsCard } from "./findings.js";
 import { counted, counts, number, when, withoutPaths } from "./format.js";
-import { RepairCard } from "./repair.js";
+import { repairCard } from "./repair.js";
 import { batch, call, RpcError } from "./rpc.js";
 
 const CHART_PASSES = 1000;
@@ -37,8 +37,8 @@ export async function agentPage(agentId, user) {
     );
   }
 
-  const repair = new RepairCard(agentId, user, refresh);
-  await Promise.all([refresh(), repair.load()]);
+  const repair = repairCard({ agentId }, refresh);
+  await Promise.all([refresh(), repair.refresh()]);
   return [
     h("a", { class: "back", href: "#/" }, "← All agents"),
     heading,

@@ -1,134 +1,190 @@
 // The Memory Repair Preview card: choose, see the plan, confirm, and see what happened.
 
-import { button, card, fill, h, muted, notice, pill } from "./dom.js";
-import { counted, pathLabel, when, withoutPaths } from "./format.js";
-import { call, stripped } from "./rpc.js";
+import { card, h, muted, notice, update } from "./dom.js";
+import { Execution } from "./execution.js";
+import { withoutPaths } from "./format.js";
+import { pathLabels } from "./labels.js";
+import { outcomeNotice } from "./outcome.js";
+import { choicesForm, planForm, withParents } from "./proposals.js";
+import { account, call, stripped } from "./rpc.js";
 
-const STALE = new Set(["stale_preview", "stale_audit_plan", "unknown_proposal", "unsupported_proposal"]);
-const STALE_NOTICE = "The preview was stale, so nothing was created. It has been reloaded.";
-const ACTIONS = { create_file: "Create file", create_directory: "Create directory" };
-const TRAIL_RECORDS = 6;
+const STALE = new Set(["stale_preview", "stale_audit_plan", "unknown_proposal", "unsupported_proposal", "source_unavailable"]);
+const STALE_NOTICE = "The preview was stale, so nothing was created. It has been reloaded, with the ticks that still apply.";
+const LOOKUP_MS = 3000;
 
-export class RepairCard {
-  #agentId;
-  #user;
-  #onRepaired;
+// `agent` has `agentId`, and may have the `workspace` and the other `paths` of the page, for the labels.
+export const repairCard = (agent, refreshPage) => new RepairCard(agent, refreshPage);
+
+class RepairCard {
+  #agent;
+  #refreshPage;
+  #isAdmin = account().isAdmin;
+  #body = h("div", { class: "stack repair", tabindex: "-1" }, muted("Loading…"));
   #preview;
-  #trail = [];
-  #chosen = new Set();
-  #body = h("div", { class: "stack", tabindex: "-1" });
+  #ticked = new Set();
+  // The plan on show. It is executed as it stands, whatever has been ticked or loaded since.
+  #plan;
+  #execution;
+  #message;
+  #loadError;
+  #busy = false;
+  #latestLoad = 0;
+  #lookupTimer;
 
-  constructor(agentId, user, onRepaired) {
-    [this.#agentId, this.#user, this.#onRepaired] = [agentId, user, onRepaired];
+  constructor(agent, refreshPage) {
+    [this.#agent, this.#refreshPage] = [agent, refreshPage];
+    this.#execution = this.#isAdmin ? Execution.remembered(agent.agentId) : undefined;
     this.element = card("Memory Repair Preview", this.#body);
   }
 
-  async load(message) {
-    const agentId = this.#agentId;
-    this.#preview = stripped(await call("repair.preview", { agentId }));
-    this.#chosen.clear();
-    if (this.#user.isAdmin) {
-      this.#trail = await call("audit.list", { agentId, limit: TRAIL_RECORDS }).then(({ items }) => items, () => []);
-    }
-    this.#drawChoices(message);
+  async refresh() {
+    if (this.#busy) return;
+    await Promise.all([this.#loadPreview(), this.#lookUp()]);
+    this.#draw();
   }
 
-  #drawChoices(message) {
-    const creations = this.#preview.proposals.filter((proposal) => proposal.wouldMutate);
-    const review = button("Review plan", () => this.#attempt(() => this.#plan()), { class: "primary" });
-    const update = () => (review.disabled = this.#chosen.size === 0);
-    const boxes = creations.map((proposal) => this.#choice(proposal, update));
-    const selectAll = () => boxes.forEach((row) => row.querySelector("input:not(:checked, :disabled)")?.click());
-    update();
-    fill(
-      this.#body,
-      message,
-      creations.length ? h("ul", { class: "rows" }, boxes) : muted("Nothing here can be repaired by creating a file or a directory."),
-      this.#preview.summary.supported > 0 &&
-        h("div", { class: "actions" }, review, this.#preview.summary.supported > 1 && button("Select all", selectAll)),
-      !this.#user.isAdmin && muted("This token is read-only. Executing a repair needs operator.admin."),
-      this.#trail.length > 0 && [h("h3", {}, "Audit trail"), h("ul", { class: "stack tight" }, this.#trail.map(auditRow))],
-    );
-  }
-
-  #choice(proposal, update) {
-    const onchange = (event) => {
-      this.#chosen[event.target.checked ? "add" : "delete"](proposal.id);
-      update();
-    };
-    const box = h("input", { type: "checkbox", disabled: !proposal.supported, checked: this.#chosen.has(proposal.id), onchange });
-    const why = proposal.supported ? `Cures ${proposal.sourceCode}` : `Blocked: ${proposal.blockReason}`;
-    const text = h("span", { class: "name" }, h("span", {}, step(proposal)), h("small", {}, `${proposal.description} ${why}`));
-    return h("li", {}, h("label", { class: "entry choice" }, box, text));
-  }
-
-  async #plan() {
-    const proposalIds = [...this.#chosen];
-    const plan = stripped(await call("repair.preview", { agentId: this.#agentId, proposalIds }));
-    if (plan.previewFingerprint !== this.#preview.previewFingerprint) return this.load(notice("warn", STALE_NOTICE));
-    const steps = plan.proposals.filter((proposal) => this.#chosen.has(proposal.id));
-    const run = (event) => {
-      fill(event.target, "Executing…").disabled = true;
-      this.#attempt(() => this.#execute(plan, proposalIds));
-    };
-    const execute = button("Execute repair", run, { class: "primary", disabled: true });
-    const onchange = (event) => (execute.disabled = !event.target.checked);
-    const confirm = h("input", { type: "checkbox", disabled: !this.#user.isAdmin, onchange });
-    const back = () => this.#attempt(async () => this.#drawChoices());
-    fill(
-      this.#body,
-      h("h3", {}, "The plan"),
-      h("ol", { class: "plan" }, steps.map((proposal) => h("li", {}, step(proposal)))),
-      muted("Nothing that exists is edited, replaced or removed. ", `Plan ${plan.auditPlanFingerprint.slice(0, 19)}…`),
-      !this.#user.isAdmin && notice("info", "Execution is unavailable: this token is read-only."),
-      h("label", { class: "choice" }, confirm, `I confirm the creation of ${counted(steps.length, "target")}.`),
-      h("div", { class: "actions" }, execute, button("Back", back)),
-    );
-  }
-
-  async #execute(plan, proposalIds) {
-    const result = await call("repair.execute", {
-      agentId: this.#agentId,
-      proposalIds,
-      confirm: "EXECUTE_MEMORY_REPAIR",
-      acceptedPreviewFingerprint: plan.previewFingerprint,
-      acceptedAuditPlanFingerprint: plan.auditPlanFingerprint,
-    });
-    await Promise.all([this.#onRepaired(), this.load(outcome(result))]);
-  }
-
-  async #attempt(action) {
+  async #loadPreview() {
+    const load = (this.#latestLoad += 1);
     try {
-      await action().catch((error) => {
-        if (!STALE.has(error.reason)) throw error;
-        return Promise.all([this.#onRepaired(), this.load(notice("warn", STALE_NOTICE))]);
-      });
+      const preview = stripped(await call("repair.preview", { agentId: this.#agent.agentId }));
+      if (load === this.#latestLoad) this.#accept(preview);
     } catch (error) {
-      this.#drawChoices(notice("error", withoutPaths(error.message)));
+      if (load === this.#latestLoad) this.#loadError = error;
     }
+  }
+
+  #accept(preview) {
+    [this.#preview, this.#loadError] = [preview, undefined];
+    const offered = new Set(preview.proposals.filter((each) => each.supported).map((each) => each.id));
+    this.#ticked = new Set([...this.#ticked].filter((id) => offered.has(id)));
+    if (this.#plan && this.#plan.previewFingerprint !== preview.previewFingerprint) this.#sayStale();
+  }
+
+  // Asks what became of the last execution, and keeps asking until that is known.
+  async #lookUp() {
+    const execution = this.#execution;
+    if (!execution) return;
+    const wasSettled = execution.isSettled;
+    await execution.lookUp();
+    if (execution.isSettled && !wasSettled) {
+      this.#draw();
+      this.#reloadAll();
+    }
+    this.#scheduleLookUp();
+  }
+
+  #scheduleLookUp() {
+    clearTimeout(this.#lookupTimer);
+    if (!this.#execution || this.#execution.isSettled) return;
+    this.#lookupTimer = setTimeout(async () => {
+      if (!this.element.isConnected) return;
+      if (document.hidden || this.#busy) return this.#scheduleLookUp();
+      await this.#lookUp();
+      this.#draw();
+    }, LOOKUP_MS);
+  }
+
+  // The page says by itself when it cannot load, and that must not take the place of a result.
+  async #reloadAll() {
+    await Promise.allSettled([this.#loadPreview().then(() => this.#draw()), this.#refreshPage()]);
+  }
+
+  async #review() {
+    const proposalIds = [...withParents(this.#preview.proposals, this.#ticked)];
+    const shown = this.#preview.previewFingerprint;
+    const preview = stripped(await call("repair.preview", { agentId: this.#agent.agentId, proposalIds }));
+    if (preview.previewFingerprint !== shown) return this.#recoverFromStale();
+    const steps = preview.proposals.filter((each) => proposalIds.includes(each.id));
+    this.#plan = { steps, previewFingerprint: shown, auditPlanFingerprint: preview.auditPlanFingerprint, confirmed: false };
+  }
+
+  async #send(execution) {
+    this.#execution = execution;
+    const sent = execution.send();
+    this.#draw();
+    await sent;
+    this.#plan = undefined;
+    if (STALE.has(execution.refusal)) {
+      this.#dismiss();
+      return this.#recoverFromStale();
+    }
+    this.#scheduleLookUp();
+    if (execution.isSettled) this.#reloadAll();
+  }
+
+  #sayStale() {
+    [this.#plan, this.#message] = [undefined, { tone: "warn", text: STALE_NOTICE }];
+  }
+
+  async #recoverFromStale() {
+    this.#sayStale();
+    await this.#loadPreview();
+    this.#reloadAll();
+  }
+
+  #dismiss() {
+    this.#execution?.forget();
+    this.#execution = undefined;
+  }
+
+  // Runs a request with every control locked.
+  async #locked(action) {
+    if (this.#busy) return;
+    [this.#busy, this.#message] = [true, undefined];
+    this.#latestLoad += 1; // a preview that is on its way is older than this request
+    this.#draw();
+    try {
+      await action();
+    } catch (error) {
+      if (STALE.has(error.reason)) await this.#recoverFromStale();
+      else this.#message = { tone: "error", text: withoutPaths(error.message) };
+    }
+    this.#busy = false;
+    this.#draw();
     this.#body.focus();
   }
-}
 
-const step = ({ action, targetPath }) => [`${ACTIONS[action]} `, h("code", {}, pathLabel(targetPath))];
+  // Wraps a change that needs no request.
+  #local(change) {
+    return (...values) => {
+      if (!this.#busy) change(...values);
+      this.#draw();
+    };
+  }
 
-function outcome(result) {
-  const succeeded = result.status === "success";
-  const headline = succeeded
-    ? `Repaired: ${counted(result.summary.writeSucceeded, "target")} created.`
-    : `The repair failed. Undo: ${result.rollback.status}.`;
-  return notice(
-    succeeded ? "ok" : "error",
-    h("strong", {}, headline),
-    h("ul", {}, result.steps.map((each) => h("li", {}, step(each), ` ${each.status}`))),
-    result.reasons.map((reason) => h("p", {}, withoutPaths(reason))),
-    h("small", {}, `Execution ${result.executionId}`),
-  );
-}
+  #draw() {
+    const execution = this.#execution;
+    const targets = [...(this.#preview?.proposals ?? []), ...(execution?.steps ?? [])].map((each) => each.targetPath);
+    const label = pathLabels([...targets, ...(this.#agent.paths ?? [])], this.#agent.workspace);
+    const outcomeActions = { busy: this.#busy, resend: () => this.#locked(() => this.#send(execution)), dismiss: this.#local(() => this.#dismiss()) };
+    update(
+      this.#body,
+      h("div", { class: "stack tight" },
+        execution && outcomeNotice(execution, this.#agent.agentId, label, outcomeActions),
+        this.#message && notice(this.#message.tone, this.#message.text),
+        this.#loadError && muted(`The proposals could not be loaded. ${withoutPaths(this.#loadError.message)}`),
+      ),
+      this.#preview && h("fieldset", { class: "stack", disabled: this.#busy || execution?.isInDoubt }, this.#plan ? this.#planForm(label) : this.#choicesForm(label)),
+    );
+  }
 
-function auditRow(record) {
-  const state = record.unfinished ? "unfinished" : record.outcome;
-  const tone = { success: "ok", completed: "ok", intent: "info" }[state] ?? "warn";
-  const who = h("small", {}, h("bdi", {}, record.actor), ` by ${record.surface}, ${when(record.at)}`);
-  return h("li", { class: "line" }, h("span", { class: "name" }, record.action, who), pill(tone, record.reason ? `${state}: ${record.reason}` : state));
+  #choicesForm(label) {
+    return choicesForm(this.#preview.proposals, this.#ticked, label, {
+      isAdmin: this.#isAdmin,
+      busy: this.#busy,
+      tick: this.#local((ids, isOn) => ids.forEach((id) => this.#ticked[isOn ? "add" : "delete"](id))),
+      review: () => this.#locked(() => this.#review()),
+    });
+  }
+
+  #planForm(label) {
+    const plan = this.#plan;
+    return planForm(plan, label, {
+      isAdmin: this.#isAdmin,
+      busy: this.#busy,
+      confirm: this.#local((isOn) => (plan.confirmed = isOn)),
+      execute: () => this.#locked(() => this.#send(Execution.of(this.#agent.agentId, plan))),
+      back: this.#local(() => (this.#plan = undefined)),
+    });
+  }
 }

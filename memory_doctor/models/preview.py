@@ -2,10 +2,13 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from memory_doctor.models.base import Payload
 from memory_doctor.models.validation import Severity, Summary
 
 CreateAction = Literal["create_file", "create_directory"]
+CreationKind = Literal["directory", "empty_file", "restored_file", "recovered_copy", "new_file"]
 ReviewAction = Literal[
     "rebuild_index", "seed_memory", "review_backend", "review_config", "review_plugin", "manual_review"
 ]
@@ -24,6 +27,8 @@ class Proposal(Payload):
     requires_operator_write: bool
     supported: bool
     block_reason: str | None = None
+    creates: CreationKind | None = Field(default=None, description="What sort of thing would be created.")
+    parent_id: str | None = Field(default=None, description="The proposal that creates the target's folder.")
 
 
 class PreviewSummary(Payload):

@@ -107,6 +107,8 @@ def _creation_row(repair: Repair) -> Proposal:
         requires_operator_write=True,
         supported=not repair.blocked,
         block_reason=repair.blocked and printable(repair.blocked),
+        creates=repair.kind,
+        parent_id=repair.parent_id,
     )
 
 

@@ -11,7 +11,7 @@ from memory_doctor.core.code import Code
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.errors import errno_name
 from memory_doctor.examine.examination import Examination
-from memory_doctor.models.preview import CreateAction
+from memory_doctor.models.preview import CreateAction, CreationKind
 from memory_doctor.models.validation import SEVERITIES
 
 ID_PREFIX = "memory-repair-preview-"
@@ -31,10 +31,21 @@ class Repair:
     # The repair that creates the parent folder, where that does not exist yet.
     parent_id: str | None = None
     blocked: str | None = None
+    is_partial: bool = False
 
     @property
     def action(self) -> CreateAction:
         return "create_file" if self.content else "create_directory"
+
+    @property
+    def kind(self) -> CreationKind:
+        if self.content is None:
+            return "directory"
+        if self.content == Content.of(b""):
+            return "empty_file"
+        if self.code.area == "history":
+            return "recovered_copy" if self.is_partial else "restored_file"
+        return "new_file"
 
 
 def digest(*parts: object) -> str:
@@ -102,6 +113,7 @@ def _vet(exam: Examination, code: Code, creation: Creation, parent: Repair | Non
         content=content,
         parent_id=parent.id if parent else None,
         blocked=blocked,
+        is_partial=creation.is_partial,
     )
 
 
