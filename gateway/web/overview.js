@@ -1,76 +1,121 @@
+// The overview: a headline, every agent with a search, an order and a filter, and the live checks.
+
 import { sparkline } from "./charts.js";
-import { card, h, muted, notice, pill } from "./dom.js";
-import { counted, counts, when, withoutPaths } from "./format.js";
-import { batch, call, RpcError } from "./rpc.js";
+import { card, h, muted, pill, update } from "./dom.js";
+import { counted, counts, number } from "./format.js";
+import { liveCard } from "./livechecks.js";
+import { call } from "./rpc.js";
 
-const TREND_PASSES = 60;
+export const AGENT_ROUTE = "#/agent/";
 
-export async function overviewPage(user) {
-  const { agents } = await call("agents");
-  const [statuses, histories, [live]] = await Promise.all([
-    batch(agents.map(({ agentId }) => ["status", { agentId }])),
-    batch(agents.map(({ agentId }) => ["history", { agentId, limit: TREND_PASSES }])),
-    user.isLimited ? [] : batch([["live.status"]]),
-  ]);
-  const rows = agents.map((agent, at) => ({ ...agent, summary: statuses[at].summary, passes: histories[at].items ?? [] }));
-  rows.sort((a, b) => badness(b)[0] - badness(a)[0] || badness(b)[1] - badness(a)[1] || a.agentId.localeCompare(b.agentId));
-  const unwell = rows.filter((row) => badness(row).some(Boolean)).length;
+const faults = ({ summary }) => (summary ? summary.errors + summary.warnings : 0);
+const needsAttention = (agent) => Boolean(agent.gone) || faults(agent) > 0;
+const isHealthy = (agent) => Boolean(agent.summary) && !needsAttention(agent);
+
+const STATES = {
+  "Any state": () => true,
+  "Needs attention": needsAttention,
+  "With errors": (agent) => agent.summary?.errors > 0,
+  "With warnings": (agent) => agent.summary?.warnings > 0,
+  Healthy: isHealthy,
+  Gone: (agent) => agent.gone,
+  "Not examined yet": (agent) => !agent.summary,
+};
+
+const alphabet = new Intl.Collator(undefined, { numeric: true });
+const byName = (a, b) => alphabet.compare(a.name, b.name) || alphabet.compare(a.agentId, b.agentId);
+const most = (amountOf) => (a, b) => (amountOf(b) ?? 0) - (amountOf(a) ?? 0);
+
+const ORDERS = {
+  "Worst first": [most((agent) => agent.summary?.errors), most(faults), most((agent) => !isHealthy(agent)), byName],
+  "By name": [byName],
+  "By kind": [(a, b) => alphabet.compare(a.kind, b.kind), byName],
+  "Most notes": [most((agent) => agent.notes), byName],
+};
+
+const choice = (label, options) => h("select", { "aria-label": label }, Object.keys(options).map((name) => h("option", {}, name)));
+
+// A view whose `refresh` is given the answer of `doctor.memory.overview`.
+export function overviewPage(user) {
+  const [heading, list, live] = ["header", "div", "div"].map((tag) => h(tag, { class: "stack tight" }));
+  const search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search agents" });
+  const [state, order] = [choice("State", STATES), choice("Order", ORDERS)];
+  const filters = h("div", { class: "filters", oninput: drawList }, search, state, order);
+  const element = h("div", { class: "stack" }, heading, card("Agents", filters, list), live);
+  let agents = [];
+  let place = {};
+
+  function drawList() {
+    const shown = agents.filter(matching(search.value)).filter(STATES[state.value]);
+    shown.sort((a, b) => ORDERS[order.value].reduce((verdict, compare) => verdict || compare(a, b), 0));
+    update(list, agentList(shown, agents.length));
+  }
+
+  return {
+    element,
+    async refresh(answer) {
+      agents = answer.agents;
+      update(heading, h("h1", {}, headline(answer)), answer.pending > 0 && progress(answer));
+      drawList();
+      if (!user.isLimited) update(live, liveCard(await liveStatus()));
+    },
+    markOutOfDate: () => update(heading, h("h1", {}, "The agents' health is not known")),
+    leave() {
+      place = { top: scrollY, focused: document.activeElement };
+    },
+    resume() {
+      place.focused?.focus({ preventScroll: true });
+      scrollTo(0, place.top);
+    },
+  };
+}
+
+// A refusal is drawn in the card, so that it does not hide the agents.
+const liveStatus = () => call("live.status").catch((error) => (error.unanswered ? Promise.reject(error) : error));
+
+function matching(query) {
+  const plain = (text) => text.normalize().toLowerCase();
+  const words = plain(query).split(/\s+/);
+  return ({ name, agentId, kind }) => words.every((word) => plain(`${name} ${agentId} ${kind}`).includes(word));
+}
+
+function headline({ agents, pending, live }) {
+  const [total, unwell, failed] = [agents.length, agents.filter(needsAttention).length, live?.failed ?? 0];
+  const troubles = [
+    unwell > 0 && `${number(unwell)} of ${counted(total, "agent")} ${unwell === 1 ? "needs" : "need"} attention`,
+    failed > 0 && `${counted(failed, "live check")} ${failed === 1 ? "is" : "are"} failing`,
+  ].filter(Boolean);
+  if (troubles.length > 0) return troubles.join(", and ");
+  if (total === 0) return "No agents";
+  if (pending > 0) return `Examining ${counted(total, "agent")}…`;
+  return total === 1 ? "The agent is healthy" : `All ${number(total)} agents are healthy`;
+}
+
+function progress({ agents, pending }) {
+  const [max, value] = [agents.length, agents.length - pending];
+  return [h("progress", { max, value, "aria-label": "Agents examined" }), muted(`${number(value)} of ${number(max)} examined`)];
+}
+
+function agentList(shown, total) {
+  if (total === 0) return muted("The gateway found no agent that this token may see. Name a folder in the settings, or with --path.");
+  if (shown.length === 0) return muted("No agent matches.");
   return [
-    h("h1", {}, headline(rows.length, unwell)),
-    card(
-      "Agents",
-      rows.length
-        ? h("ul", { class: "rows" }, rows.map(agentRow))
-        : muted("The gateway found no agent that this token may see. Name a folder in the settings, or with --path."),
-    ),
-    live && liveCard(live),
+    shown.length < total && muted(`${number(shown.length)} of ${counted(total, "agent")} shown`),
+    h("ul", { class: "rows" }, shown.map(agentRow)),
   ];
 }
 
-const badness = ({ summary }) => (summary ? [summary.errors, summary.warnings] : [Number.MAX_SAFE_INTEGER, 0]);
-
-function headline(total, unwell) {
-  if (total === 0) return "No agents";
-  if (unwell === 0) return total === 1 ? "The agent is healthy" : `All ${total} agents are healthy`;
-  return `${unwell} of ${counted(total, "agent")} ${unwell === 1 ? "needs" : "need"} attention`;
-}
-
-function agentRow({ agentId, kind, summary, passes }) {
-  const faults = passes.toReversed().map((pass) => pass.summary.errors + pass.summary.warnings);
+function agentRow({ agentId, name, kind, gone, notes, summary, trend = [] }) {
+  const facts = [kind, notes !== undefined && counted(notes, "note"), agentId !== name && h("bdi", {}, agentId)].filter(Boolean);
   return h(
     "li",
-    {},
+    { "data-key": agentId },
     h(
       "a",
-      { class: "agent", href: `#/agent/${encodeURIComponent(agentId)}` },
-      h("span", { class: "name" }, h("bdi", {}, agentId), h("small", {}, kind)),
-      faults.length > 1 ? sparkline(faults) : h("small", { class: "trend" }, "No trend yet"),
-      summary ? counts(summary) : pill("error", "Not examined"),
+      { class: "agent", href: AGENT_ROUTE + encodeURIComponent(agentId) },
+      h("span", { class: "name" }, h("strong", {}, h("bdi", {}, name)), h("small", {}, facts.map((fact, at) => [at > 0 && " · ", fact]))),
+      trend.length > 1 ? sparkline(trend) : h("small", { class: "trend" }, "No trend yet"),
+      gone || !summary ? h("span", { class: "counts" }, gone ? pill("error", "Gone") : pill("info", "Not examined yet")) : counts(summary),
     ),
-  );
-}
-
-function liveCard(live) {
-  if (live instanceof RpcError) return card("Live checks", notice("warn", withoutPaths(live.message)));
-  if (!live.configured) return card("Live checks", muted("There is no feature-map.json beside the settings file."));
-  if (!live.ranAt) return card("Live checks", muted("They have not run yet."));
-  const ofTheMap = live.findings.filter((finding) => finding.code !== "feature-regressed");
-  return card(
-    "Live checks",
-    ofTheMap.map((finding) => notice("error", withoutPaths(finding.message))),
-    h("ul", { class: "rows" }, live.checks.map((check) => liveRow(check, live.findings))),
-    muted(`Last run ${when(live.ranAt)}`),
-  );
-}
-
-function liveRow(check, findings) {
-  const finding = findings.find((each) => each.id === `feature-regressed/${check.id}`);
-  const state = check.ok ? pill("ok", "Passing") : finding?.dismissed ? pill("info", "Dismissed") : pill("error", "Regressed");
-  return h(
-    "li",
-    { class: "entry" },
-    h("div", { class: "line" }, h("strong", {}, check.id), state),
-    h("p", {}, withoutPaths(check.behaviour)),
-    finding && h("details", {}, h("summary", {}, "Evidence"), h("code", { class: "block" }, withoutPaths(finding.evidence.join("\n")))),
   );
 }

@@ -25,15 +25,18 @@ export class RpcError extends Error {
   }
 }
 
+const currentToken = () => sessionStorage.getItem(TOKEN_KEY);
 export const signIn = (token) => sessionStorage.setItem(TOKEN_KEY, token.trim().replace(/^Bearer\s+/i, ""));
 export const signOut = () => sessionStorage.removeItem(TOKEN_KEY);
 
+export const isTokenShaped = (token) => /^[\w.-]+$/.test(token);
+
 // Read only to decide what to offer. The gateway decides what is allowed.
 export function account() {
-  const token = sessionStorage.getItem(TOKEN_KEY);
+  const token = currentToken();
   if (!token) return null;
   try {
-    if (!/^[\w.-]+$/.test(token)) return { malformed: true };
+    if (!isTokenShaped(token)) return { malformed: true };
     const bytes = Uint8Array.from(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
     const claims = JSON.parse(new TextDecoder().decode(bytes));
     const scopes = [claims.scope ?? claims.scp ?? []].flat().join(" ").split(" ");
@@ -47,7 +50,7 @@ let requestsUnderWay = 0;
 
 export const isIdle = () => requestsUnderWay === 0;
 
-async function exchange(body, { timeoutMs = TIMEOUT_MS, token = sessionStorage.getItem(TOKEN_KEY) }) {
+async function exchange(body, token, timeoutMs) {
   const headers = { "Content-Type": "application/json", Authorization: `Bearer ${token}` };
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), timeoutMs);
@@ -66,17 +69,18 @@ async function exchange(body, { timeoutMs = TIMEOUT_MS, token = sessionStorage.g
   }
 }
 
-async function post(body, options = {}) {
-  const answer = await exchange(body, options);
+async function post(body, { timeoutMs = TIMEOUT_MS, token = currentToken() } = {}) {
+  const answer = await exchange(body, token, timeoutMs);
   if (!answer.error) return answer;
   const error = new RpcError(answer.error);
-  if (error.endsSession) dispatchEvent(new CustomEvent("session-ended", { detail: error }));
+  if (error.endsSession && token === currentToken()) dispatchEvent(new CustomEvent("session-ended", { detail: error }));
   throw error;
 }
 
 const request = ([name, params = {}], id) => ({ jsonrpc: "2.0", id, method: `doctor.memory.${name}`, params });
 
-// Gives a method's result, or throws an RpcError. `options.timeoutMs` changes how long it waits.
+// Gives a method's result, or throws an RpcError. `options.timeoutMs` changes how long it waits, and
+// `options.token` replaces the user's.
 export async function call(name, params, options) {
   return (await post(request([name, params], 0), options)).result;
 }

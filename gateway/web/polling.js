@@ -1,0 +1,20 @@
+// Runs the poll again and again, for as long as the tab can be seen.
+
+let poll;
+let timer;
+let latestRound = 0;
+
+// `work` gives the time to wait before it runs again.
+export function startPolling(work) {
+  poll = work;
+  document.addEventListener("visibilitychange", pollNow);
+}
+
+// Does not wait for a poll that is under way, which may be hung. Only the latest round sets the timer.
+export async function pollNow() {
+  const round = (latestRound += 1);
+  clearTimeout(timer);
+  if (document.hidden) return;
+  const wait = await poll();
+  if (round === latestRound) timer = setTimeout(pollNow, wait);
+}
