@@ -77,51 +77,61 @@ function refreshNow() {
 }
 
 // Brings the page up to date, and gives the time until the next poll.
-async function poll() {
-  const polled = visit;
-  if (!polled) return POLL_MS;
+async function poll(isLatestPoll) {
+  const isWanted = () => visit !== null && isLatestPoll();
+  if (!isWanted()) return POLL_MS;
   try {
     if (await tryOfferedToken(POLL_TIMEOUT_MS)) startSession();
+    if (!isWanted()) return POLL_MS;
     const answer = await call("overview", {}, { timeoutMs: POLL_TIMEOUT_MS });
-    if (polled !== visit) return POLL_MS;
-    setCommandPrefix(answer.commandPrefix);
-    const agents = answer.agents.filter((agent) => !polled.agentId || agent.agentId === polled.agentId);
-    await (polled.agentId ? drawAgent(polled, agents[0]) : drawOverview(polled, answer));
-    if (polled === visit) showFresh(answer.at, agents);
+    if (isWanted()) await draw(answer, isWanted);
     return answer.pending ? POLL_WHILE_PENDING_MS : POLL_MS;
   } catch (error) {
-    if (polled !== visit) return POLL_MS;
-    visit.refreshedAt = 0;
-    main.querySelector(":scope > .loading")?.remove();
-    overview?.markOutOfDate();
-    showTrouble(error, refreshNow);
+    if (isWanted()) showFailure(error);
     return POLL_MS;
   }
 }
 
-function mount(...elements) {
-  fill(main, elements).focus({ preventScroll: true });
+async function draw(answer, isWanted) {
+  setCommandPrefix(answer.commandPrefix);
+  const agents = answer.agents.filter((agent) => !visit.agentId || agent.agentId === visit.agentId);
+  if (visit.agentId) {
+    overview?.take(answer);
+    await drawAgent(agents[0], isWanted);
+  } else {
+    await drawOverview(answer);
+  }
+  if (isWanted()) showFresh(answer.at, agents);
+}
+
+function showFailure(error) {
+  visit.refreshedAt = 0;
+  main.querySelector(":scope > .loading")?.remove();
+  overview?.markOutOfDate();
+  showTrouble(error, refreshNow);
+}
+
+function mount(element) {
+  fill(main, element).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
-async function drawOverview({ user }, answer) {
-  overview ??= overviewPage(user);
+function drawOverview(answer) {
+  overview ??= overviewPage(visit.user);
   if (!overview.element.isConnected) mount(overview.element);
-  await overview.refresh(answer);
+  overview.take(answer);
+  return overview.refresh();
 }
 
-async function drawAgent(polled, agent) {
-  if (!agent) return drawUnknownAgent(polled);
-  const isDue = polled.revision !== agent.revision || Date.now() - polled.refreshedAt > AGENT_REFRESH_MS;
-  if (polled.view && !isDue) return;
-  Object.assign(polled, { revision: agent.revision, refreshedAt: Date.now() });
-  if (polled.view) {
-    await polled.view.refresh();
-  } else {
-    polled.view = await agentPage(agent.agentId, polled.user);
-    if (polled === visit) mount(polled.view.element);
-  }
-  if (polled !== visit) return;
+async function drawAgent(agent, isWanted) {
+  if (!agent) return drawUnknownAgent();
+  let { view } = visit;
+  if (view && visit.revision === agent.revision && Date.now() - visit.refreshedAt < AGENT_REFRESH_MS) return;
+  if (view) await view.refresh();
+  else view = await agentPage(agent.agentId, visit.user);
+  if (!isWanted()) return;
+  Object.assign(visit, { view, revision: agent.revision, refreshedAt: Date.now() });
+  if (!view.element.isConnected) mount(view.element);
   document.title = `${agent.name} · Memory Doctor`;
   showWhetherGone(agent);
 }
@@ -135,9 +145,9 @@ function showWhetherGone(agent) {
   else if (!goneNotice.isConnected) main.prepend(goneNotice);
 }
 
-function drawUnknownAgent(polled) {
+function drawUnknownAgent() {
   if (main.querySelector(".unknown")) return;
-  polled.view = null;
+  visit.view = null;
   const why = muted("It has gone, or this token may not see it.");
   mount(h("div", { class: "card narrow unknown" }, h("h1", {}, "There is no such agent"), why, wayBack()));
 }

@@ -35,7 +35,8 @@ const ORDERS = {
 
 const choice = (label, options) => h("select", { "aria-label": label }, Object.keys(options).map((name) => h("option", {}, name)));
 
-// A view whose `refresh` is given the answer of `doctor.memory.overview`.
+// `take` draws an answer of `doctor.memory.overview`, and `refresh` loads the live checks. `leave` and `resume` keep
+// the focus and the scroll while another page is shown.
 export function overviewPage(user) {
   const [heading, list, live] = ["header", "div", "div"].map((tag) => h(tag, { class: "stack tight" }));
   const search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search agents" });
@@ -53,10 +54,12 @@ export function overviewPage(user) {
 
   return {
     element,
-    async refresh(answer) {
+    take(answer) {
       agents = answer.agents;
       update(heading, h("h1", {}, headline(answer)), answer.pending > 0 && progress(answer));
-      drawList();
+      if (element.isConnected) drawList();
+    },
+    async refresh() {
       if (!user.isLimited) update(live, liveCard(await liveStatus()));
     },
     markOutOfDate: () => update(heading, h("h1", {}, "The agents' health is not known")),
@@ -64,6 +67,7 @@ export function overviewPage(user) {
       place = { top: scrollY, focused: document.activeElement };
     },
     resume() {
+      drawList();
       place.focused?.focus({ preventScroll: true });
       scrollTo(0, place.top);
     },
