@@ -30,7 +30,7 @@ const ORDERS = {
   "Worst first": [most((agent) => agent.summary?.errors), most(faults), most((agent) => !isHealthy(agent)), byName],
   "By name": [byName],
   "By kind": [(a, b) => alphabet.compare(a.kind, b.kind), byName],
-  "Most notes": [most((agent) => agent.notes), byName],
+  "Most notes": [most((agent) => agent.notes?.count), byName],
 };
 
 const choice = (label, options) => h("select", { "aria-label": label }, Object.keys(options).map((name) => h("option", {}, name)));
@@ -110,7 +110,7 @@ function agentList(shown, total) {
 }
 
 function agentRow({ agentId, name, kind, gone, notes, summary, trend = [] }) {
-  const facts = [kind, notes !== undefined && counted(notes, "note"), agentId !== name && h("bdi", {}, agentId)].filter(Boolean);
+  const facts = [kind, notes && counted(notes.count, "note"), agentId !== name && h("bdi", {}, agentId)].filter(Boolean);
   return h(
     "li",
     { "data-key": agentId },
@@ -118,7 +118,7 @@ function agentRow({ agentId, name, kind, gone, notes, summary, trend = [] }) {
       "a",
       { class: "agent", href: AGENT_ROUTE + encodeURIComponent(agentId) },
       h("span", { class: "name" }, h("strong", {}, h("bdi", {}, name)), h("small", {}, facts.map((fact, at) => [at > 0 && " · ", fact]))),
-      trend.length > 1 ? sparkline(trend) : h("small", { class: "trend" }, "No trend yet"),
+      trend.length > 1 ? sparkline(trend.map(faults)) : h("small", { class: "trend" }, "No trend yet"),
       gone || !summary ? h("span", { class: "counts" }, gone ? pill("error", "Gone") : pill("info", "Not examined yet")) : counts(summary),
     ),
   );

@@ -1,10 +1,11 @@
 // Signing in, through the form or through a link that carries a token.
 
-import { button, fill, h, muted, notice } from "./dom.js";
+import { button, copyButton, fill, h, muted, notice } from "./dom.js";
 import { pasteable, setCommandPrefix } from "./format.js";
 import { account, call, isTokenShaped, signIn } from "./rpc.js";
 
 const ISSUE_COMMAND = "memory-doctor token issue --scope operator.read";
+const HINT_RETRY_MS = 5_000;
 const linkNotice = document.getElementById("link-notice");
 // The token of a link that was opened while signed in. It replaces the user's only once the gateway accepts it.
 let offered = null;
@@ -70,6 +71,17 @@ export function signInForm(problem, onSignIn) {
   );
 }
 
+// The command depends on how the gateway was started, so it is shown only once the gateway has said how.
 function hint() {
-  return [muted("On the gateway's machine, this prints a token:"), h("code", { class: "block" }, pasteable(ISSUE_COMMAND))];
+  const element = h("div", { class: "stack tight" });
+  const draw = ({ commandPrefix }) => {
+    setCommandPrefix(commandPrefix);
+    const command = h("code", { class: "block" }, pasteable(ISSUE_COMMAND));
+    const copy = h("div", { class: "actions" }, copyButton("Copy command", ISSUE_COMMAND));
+    fill(element, muted("On the gateway's machine, this prints a token:"), command, copy);
+  };
+  const load = () => fetch("web/gateway.json").then((answer) => answer.json()).then(draw, retry);
+  const retry = () => element.isConnected && setTimeout(load, HINT_RETRY_MS);
+  load();
+  return element;
 }

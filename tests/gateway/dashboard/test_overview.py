@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gateway.auth.local import LocalTokens
-from tests.support.browser import poll_until, visit
+from tests.support.browser import copied, poll_until, visit
 from tests.support.claude import Claude, topic
 from tests.support.gateway import Gateway
 from tests.support.keys import KEY
@@ -92,6 +92,7 @@ def test_the_sign_in_hint_runs_as_pasted(page, home, scratch):
     with Gateway(home, "--state-dir", str(scratch / "other state")) as gateway:
         page.goto(gateway.url)
         hint = page.locator("form code").inner_text()
+        assert copied(page, page.get_by_role("button", name="Copy command")) == hint
         assert str(scratch) not in hint
         page.get_by_label("Token").fill(home.shell(hint, PATH="/usr/bin:/bin").stdout)
         page.keyboard.press("Enter")
