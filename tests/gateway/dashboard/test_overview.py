@@ -19,7 +19,7 @@ def test_search_order_and_filter_are_kept_by_back(page, home):
         requests = []
         page.on("request", lambda request: requests.append(request.post_data_json))
         visit(page, gateway, gateway.read)
-        poll_until(page, page.get_by_role("heading", name="1 of 30 agents needs attention"))
+        poll_until(page, page.get_by_role("heading", name="1 of 31 agents needs attention"))
         expect(page.get_by_role("progressbar")).to_be_hidden()
         methods = {request["method"] for request in requests if request}
         assert methods == {"doctor.memory.overview", "doctor.memory.live.status"}
@@ -28,7 +28,7 @@ def test_search_order_and_filter_are_kept_by_back(page, home):
         page.get_by_label("Order").select_option("By name")
         expect(names.nth(2)).to_contain_text("app2")
         page.get_by_label("State").select_option("Healthy")
-        expect(names).to_have_count(29)
+        expect(names).to_have_count(30)
         page.get_by_label("Search agents").fill("APP29 claude")
         expect(names).to_have_count(1)
         page.get_by_label("Search agents").fill("app")
@@ -50,7 +50,7 @@ def test_search_order_and_filter_are_kept_by_back(page, home):
 def test_an_agent_that_has_gone_says_so(page, home):
     claude = Claude(home)
     service = home.service()
-    (agent,) = service.agents()
+    agent = service.agent(claude.agent)
     service.snapshot(agent)
     with Gateway(home) as gateway:
         visit(page, gateway, gateway.read, agent.id)
@@ -58,7 +58,7 @@ def test_an_agent_that_has_gone_says_so(page, home):
         shutil.rmtree(claude.memory.parent)
         poll_until(page, page.get_by_text("This agent has gone"))
         page.get_by_role("link", name="All agents").click()
-        expect(page.locator("a.agent")).to_contain_text("Gone")
+        expect(page.locator("a.agent").first).to_contain_text("Gone")
 
 
 @pytest.mark.parametrize("address", ["nobody", "%E0%A4%A"])

@@ -32,7 +32,7 @@ def heading(page, name):
 
 def open_healthy(page, gateway):
     visit(page, gateway, gateway.read)
-    poll_until(page, heading(page, "The agent is healthy"))
+    poll_until(page, heading(page, "All 2 agents are healthy"))
 
 
 def test_the_overview_and_an_agents_page_follow_the_disk(page, gateway, claude):
@@ -40,7 +40,7 @@ def test_the_overview_and_an_agents_page_follow_the_disk(page, gateway, claude):
     search = page.get_by_label("Search agents")
     search.fill("app")
     claude.write("keys.md", topic("keys", KEY))
-    poll_until(page, heading(page, "1 of 1 agent needs attention"))
+    poll_until(page, heading(page, "1 of 2 agents needs attention"))
     expect(search).to_be_focused()
     expect(search).to_have_value("app")
     page.locator("a.agent").click()
@@ -60,14 +60,14 @@ def test_a_stopped_or_hung_gateway_is_said_and_recovered_from(page, gateway, cla
         page.clock.fast_forward(TIMEOUT_MS)
         expect(page.get_by_role("alert")).to_contain_text("did not answer in time")
         expect(heading(page, "health is not known")).to_be_visible()
-    poll_until(page, heading(page, "The agent is healthy"))
+    poll_until(page, heading(page, "All 2 agents are healthy"))
     expect(trouble).to_be_hidden()
 
     gateway.stop()
     poll_until(page, trouble)
     page.clock.fast_forward("05:00")
     expect(page.locator("#age")).to_have_text("Checked 5 minutes ago")
-    caveat = page.locator(".counts").evaluate("counts => getComputedStyle(counts, '::before').content")
+    caveat = page.locator(".counts").first.evaluate("counts => getComputedStyle(counts, '::before').content")
     assert caveat == '"Last known:"'
     claude.write("keys.md", topic("keys", KEY))
     with restarted(gateway):
