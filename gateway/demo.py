@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import secrets
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -50,6 +51,9 @@ def demo_service() -> Iterator[Service]:
             for agent in service.agents():
                 service.record_pass(agent, at)
         _plant_faults(home)
+        for agent in service.agents():
+            service.record_pass(agent)
+        service.start_session(service.agent("main"))
         yield service
 
 
@@ -83,6 +87,8 @@ def _write_one_day(home: Path, day: int, at: float) -> None:
     _write(workspace / "MEMORY.md", "# Memory\n\n" + "".join(sections), at)
     _write(workspace / "memory" / f"{date}.md", f"# {date}\n\n{_facts(f'Day {day}', 4)}See [[MEMORY]].\n", at)
     _write(workspace / "memory" / "projects.md", "# Projects\n\n" + _facts("Project", 30), at)
+    for client in ("acme", "globex"):
+        _write(workspace / "memory" / client / "notes.md", f"# {client}\n\n{_facts(client.title(), 12)}", at)
     _write_search_index(workspace)
 
     shop = _project_memory(home, "shop")
@@ -97,6 +103,9 @@ def _write_one_day(home: Path, day: int, at: float) -> None:
     _write(home / "research" / "MEMORY.md", "# Research\n\n- [Sources](memory/sources.md)\n")
     _write(home / "research" / "memory" / "sources.md", "# Sources\n\n" + _facts("Source", 10 + day))
     _write(home / "research" / "memory" / "interviews.md", "# Interviews\n\n" + _facts("Interview", 20 + day))
+    _write(_project_memory(home, "prototype") / "MEMORY.md", "# Onboarding\n\n" + _facts("Lesson", 5 + day))
+    _write(home / ".codex" / "config.toml", "")
+    _write(home / ".codex" / "AGENTS.md", "# Habits\n\n" + _facts("Habit", 12))
 
 
 def _plant_faults(home: Path) -> None:
@@ -105,6 +114,12 @@ def _plant_faults(home: Path) -> None:
     _write(note, f"# Providers\n\nThe router key is {key}\n", time.time() - 3600)
     note.with_name("projects.md").unlink()
     (home / "research" / "memory" / "interviews.md").unlink()
+    _write(note.parent / "acme" / "notes.md", "# acme\n\n" + _facts("Acme", 2))
+    (note.parent / "globex" / "notes.md").unlink()
+    _write(note.parent / "contacts.MD", "# Contacts\n\n" + _facts("Contact", 4))
+    _write(_project_memory(home, "shop") / "refunds.md", _topic("refunds"))
+    _write(home / ".codex" / "AGENTS.override.md", "Answer in one line, just for today.\n")
+    shutil.rmtree(_project_memory(home, "prototype").parent)
     hook = {"type": "command", "command": '"$CLAUDE_PROJECT_DIR"/.claude/hooks/save-memory.sh'}
     settings = json.dumps({"hooks": {"PreCompact": [{"hooks": [hook]}]}})
     _write(home / "code" / "shop" / ".claude" / "settings.json", settings)
@@ -125,7 +140,7 @@ def _write_search_index(workspace: Path) -> None:
     path = workspace.parent / "agents" / "main" / "agent" / "openclaw-agent.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
-    notes = [workspace / "MEMORY.md", workspace / "USER.md", *workspace.glob("memory/*.md")]
+    notes = [workspace / "MEMORY.md", workspace / "USER.md", *workspace.glob("memory/**/*.md")]
     rows = [
         (str(note.relative_to(workspace)), hashlib.sha256(note.read_bytes()).hexdigest()) for note in notes
     ]

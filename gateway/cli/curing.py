@@ -75,7 +75,7 @@ def apply_all(service: Service, plans: Sequence[Plan], action: str = "fix") -> l
 
 def say_outcomes(outcomes: Sequence[Outcome], scope: Scope) -> None:
     """Say for each agent what was applied and how to undo it, or why it failed."""
-    flags = Scope(config=scope.config, state_dir=scope.state_dir).flags()
+    flags = scope.whole().flags()
     for outcome in outcomes:
         name = styled(shown(outcome.agent.name), bold=True)
         if applied := [each for each in outcome.cures if outcome.id_of(each)]:

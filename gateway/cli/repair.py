@@ -130,7 +130,7 @@ def _say_result(result: "ExecutionResult", scope: Scope) -> None:
         say(f"Execution {result.execution_id}: {result.status}; its undo: {result.rollback.status}.")
     say(f"{result.agent_id} now has {result.validation.in_words()}.")
     if result.status == "success":
-        flags = Scope(config=scope.config, state_dir=scope.state_dir).flags()
+        flags = scope.whole().flags()
         undo = Command.of(PROGRAM, "repair", "rollback", result.execution_id, "--yes", *flags)
         say(f"To undo it{', on the gateway machine' if scope.url else ''}: {undo}")
 

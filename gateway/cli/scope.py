@@ -38,6 +38,10 @@ _FLAGS: dict[str, Any] = {
     ],
     "config": Annotated[Path | None, typer.Option(metavar="FILE", help="The doctor's settings file.")],
     "state_dir": Annotated[Path | None, typer.Option(metavar="DIR", help="The doctor's own state folder.")],
+    "gateway": Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Work as this running gateway does. Its dashboard gives NAME."),
+    ],
 }
 SCOPE_FLAGS = tuple(f"--{name.replace('_', '-')}" for name in _FLAGS)
 AGENT_FLAGS = ("agent", "path", "kind")
@@ -54,6 +58,7 @@ class Scope:
     url: str | None = None
     config: Path | None = None
     state_dir: Path | None = None
+    gateway: str | None = None
 
     def service(self, options: Options | None = None) -> Service:
         if self.kind and not self.path:
@@ -85,12 +90,17 @@ class Scope:
         places: list[tuple[str, Path | None]] = [("--path", path) for path in self.path or ()]
         places += [("--config", self.config), ("--state-dir", self.state_dir)]
         given = [(flag, str(path.absolute())) for flag, path in places if path]
-        given += [(flag, value) for flag, value in (("--kind", self.kind), ("--url", self.url)) if value]
+        words = (("--kind", self.kind), ("--url", self.url), ("--gateway", self.gateway))
+        given += [(flag, value) for flag, value in words if value]
         return [word for pair in given for word in pair]
+
+    def whole(self) -> "Scope":
+        """The same settings and state, with no choice of agents."""
+        return Scope(config=self.config, state_dir=self.state_dir, gateway=self.gateway)
 
     def setup_command(self) -> Command:
         """`setup` covers whole hosts on this machine, so it takes only the settings and the state folder."""
-        return Command.of(PROGRAM, "setup", *Scope(config=self.config, state_dir=self.state_dir).flags())
+        return Command.of(PROGRAM, "setup", *self.whole().flags())
 
     def with_flags_in_fix(self, finding: FindingT) -> FindingT:
         """Return the finding with this run's flags added to its command, if that needs them.
@@ -121,14 +131,13 @@ class _NoRepeatsCommand(TyperCommand):
 
 
 def command(app: typer.Typer, name: str, flags: tuple[str, ...] = ()) -> Callable[[F], F]:
-    """Register a function that takes a `Scope` first. It gets --config, --state-dir and these `flags`."""
-    shared = (*flags, "config", "state_dir")
+    """Register a function that takes a `Scope` first. It gets these `flags`, and those that all take."""
+    shared = (*flags, "config", "state_dir", "gateway")
 
     def register(function: F) -> F:
         @wraps(function)
         def run(**arguments: Any) -> None:
-            scope = Scope(**{flag: arguments.pop(flag) for flag in shared})
-            function(scope, **arguments)
+            function(_scope_of({flag: arguments.pop(flag) for flag in shared}), **arguments)
 
         own = list(inspect.signature(function).parameters.values())[1:]
         keyword = inspect.Parameter.KEYWORD_ONLY
@@ -140,6 +149,22 @@ def command(app: typer.Typer, name: str, flags: tuple[str, ...] = ()) -> Callabl
         return function
 
     return register
+
+
+def _scope_of(given: dict[str, Any]) -> Scope:
+    """Make a command's scope. A gateway supplies those of its flags that the command takes and lacks."""
+    if given["gateway"] is None:
+        return Scope(**given)
+    from gateway.cli.gateways import enter
+
+    served = enter(given["gateway"])
+    inherited: dict[str, Any] = {
+        "config": served.config and Path(served.config),
+        "state_dir": served.state_dir and Path(served.state_dir),
+    }
+    if served.path and not given.get("path"):
+        inherited |= {"path": list(map(Path, served.path)), "kind": served.kind}
+    return Scope(**{flag: inherited.get(flag) if value is None else value for flag, value in given.items()})
 
 
 def group(name: str | None = None, help_text: str | None = None) -> typer.Typer:

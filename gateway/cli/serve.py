@@ -1,7 +1,7 @@
 """`serve`."""
 
 import json
-import shutil
+import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,13 +10,14 @@ from typing import Annotated
 import typer
 
 from gateway.auth.principal import ADMIN, READ
+from gateway.cli.gateways import Served, command_prefix, placing_variables
 from gateway.cli.output import say, warn
 from gateway.cli.scope import Scope, command, group
 from gateway.service import Service
 from memory_doctor import Options
-from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.commands import Command
 from memory_doctor.errors import InvalidInput
-from memory_doctor.text import counted, sampled
+from memory_doctor.text import counted, printable, sampled
 
 commands = group()
 
@@ -61,12 +62,44 @@ def serve(
         warn("memory-doctor: warning: listening beyond loopback without TLS, so tokens can be read.")
     with ExitStack() as throwaway:
         served = service or throwaway.enter_context(demo_service())
-        app = create_app(served)
-        _greet(served, listener.url, scope, is_demo=service is None)
+        prefix = throwaway.enter_context(command_prefix(_as_started(scope) if service else _as_demo(served)))
+        app = create_app(served, prefix)
+        _greet(served, listener.url, prefix, is_demo=service is None)
         listener.serve(app)
 
 
-def _greet(service: Service, url: str, scope: Scope, *, is_demo: bool) -> None:
+def _as_started(scope: Scope) -> Served:
+    variables = placing_variables(os.environ)
+    # A relative path would mean another place in the folder where a command is pasted.
+    for name, value in variables.items():
+        if name.endswith(("_DIR", "_HOME", "_CONFIG", "_CONFIG_PATH")) and value and value[0] != "~":
+            variables[name] = os.path.abspath(value)
+    return Served(
+        process=os.getpid(),
+        variables=variables,
+        path=list(map(_absolute, scope.path)) if scope.path else None,
+        kind=scope.kind,
+        config=_absolute(scope.config) if scope.config else None,
+        state_dir=_absolute(scope.state_dir) if scope.state_dir else None,
+    )
+
+
+def _absolute(path: Path) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _as_demo(demo: Service) -> Served:
+    """The demo's commands run in its home, so that none takes the user's working directory for a project."""
+    return Served(
+        process=os.getpid(),
+        variables=placing_variables(demo.environment.variables),
+        config=str(demo.config_path),
+        state_dir=str(demo.state_dir),
+        working_folder=str(demo.environment.home),
+    )
+
+
+def _greet(service: Service, url: str, prefix: str, *, is_demo: bool) -> None:
     """Print the address, the dashboard's link and a first call to try.
 
     A real token is printed only on a terminal: anywhere else it would end up in a log.
@@ -80,10 +113,10 @@ def _greet(service: Service, url: str, scope: Scope, *, is_demo: bool) -> None:
     )
     if is_demo:
         token = bearer = tokens.issue([ADMIN], "demo", _DEMO_SECONDS)
+        say(f"The demo's home is {printable(str(service.environment.home))}. It is removed on exit.")
     else:
         token = tokens.issue([READ], "dashboard", _LINK_SECONDS) if sys.stdout.isatty() else ""
-        program = PROGRAM if shutil.which(PROGRAM) else str(Path(sys.executable).with_name(PROGRAM))
-        bearer = f"$({Command.of(program, 'token', 'issue', '--scope', READ, *scope.flags())})"
+        bearer = f"$({prefix} token issue --scope {READ})"
     say(f"Dashboard: {url}/" + (f"#token={token}" if token else ""), "")
     first = "main" if "main" in ids else next(iter(ids), None)
     call = (

@@ -130,7 +130,7 @@ def _facts(inventory: Inventory) -> Iterator[str]:
     if inventory.records:
         yield counted(sum(inventory.records.values()), "record")
     if inventory.backend and (coverage := inventory.backend.coverage):
-        yield f"{coverage.current:,} of {coverage.notes:,} current in the index"
+        yield f"{coverage.current:,} of {counted(coverage.notes, 'searched file')} current in the index"
     if inventory.watched:
         yield "watched"
 

@@ -49,7 +49,7 @@ def why(
     if not (agents := scope.agents(service)):
         raise NotFound(service.absence(), reason="unknown_agent")
     diagnoses = [wait_showing_progress(service.start_diagnosis(agent), agent.id) for agent in agents]
-    everywhere = Scope(config=scope.config, state_dir=scope.state_dir)
+    everywhere = scope.whole()
     found = service.why(words, diagnoses, lambda: everywhere.service().agents(), limit)
     found = found.model_copy(
         update={

@@ -40,5 +40,5 @@ class Overview(Payload):
     live: LiveOutcome | None = None
     at: str
     command_prefix: str = Field(
-        description="Put it in place of a command's leading `memory-doctor`, to run it on this gateway's agents."
+        description="In place of a command's leading `memory-doctor`, it addresses this gateway's agents."
     )

@@ -1,4 +1,4 @@
-"""`doctor.memory.status`, the one method that may answer from an earlier diagnosis."""
+"""`doctor.memory.status`, which may answer from an earlier diagnosis."""
 
 import asyncio
 import time

@@ -131,6 +131,8 @@ def check_loads(loads: Iterable[Load]) -> Iterator[Problem]:
         name, unit = load.path.name, UNIT_NAMES[load.unit]
         limit = f"{load.limit:,} ({load.limit_name}{', assumed' if load.assumed else ''})"
         measure = f"{name} holds {load.size:,} {unit} against a limit of {limit}"
+        if not load.limit:
+            measure = f"{name} holds {load.size:,} {unit} and no room is left for it ({load.limit_name})"
         if load.refusal:
             yield Problem(REFUSED, f"The host will not load {name}: {load.refusal}.", load.path)
         elif load.lost_lines:

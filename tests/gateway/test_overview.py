@@ -47,7 +47,7 @@ def test_the_first_answer_comes_from_the_last_pass_and_keeps_to_the_token(home):
 def test_findings_reach_past_the_fiftieth_of_a_code(home):
     folders(home, "a")
     for number in range(70):
-        home.write(f"a/memory/n{number}.md", f"# Note {number}\n\nSee [it](gone-{number}.md).\n")
+        home.write(f"a/memory/n{number}.md", f"# Caf\xe9 {number}\n".encode("latin-1"))
     with Gateway(home) as gateway, Client(gateway.url, gateway.read) as client:
         code = next(iter(client.validate("a").omitted))
         first = client.findings("a", code=code)

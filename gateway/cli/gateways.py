@@ -1,0 +1,132 @@
+"""Lets a command work on the agents of a gateway that runs on this machine: `--gateway NAME`.
+
+`serve` records its flags and environment under a random name, in a file that only its user can read. The
+dashboard's commands then hold only that name, so that no token learns the gateway's paths from them.
+"""
+
+import hashlib
+import os
+import re
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gateway.cli.output import warn
+from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.errors import DoctorError, NotFound
+from memory_doctor.text import printable
+from repair_executor import durable
+
+# Under the home folder, and not under XDG_CACHE_HOME: a prefix reaches it through `~` from any shell.
+_FOLDER = ".cache/memory-doctor"
+_NAME = re.compile(r"[0-9a-f]{12}")
+# The variables that say where agents, settings and state are, and those among them that may be secret.
+_PLACING = re.compile(r"HOME$|TERMINAL_CWD$|(XDG|MEMORY_DOCTOR|CLAUDE|CODEX|HERMES|KERNLE|OPENCLAW|QMD)_")
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|WEBHOOK|AUTH")
+# With one of these set, another terminal may find another program, or other agents.
+_PECULIAR = re.compile(
+    r"(VIRTUAL_ENV|CONDA_PREFIX)$"
+    r"|(MEMORY_DOCTOR|CLAUDE|CODEX|HERMES|KERNLE|OPENCLAW)_.*(DIR|HOME|CONFIG|PATH|PROFILE)$"
+)
+
+
+class Served(durable.Record):
+    """How a gateway was started. With `workingFolder`, commands run there and not where they were typed."""
+
+    process: int
+    variables: dict[str, str]
+    path: list[str] | None = None
+    kind: str | None = None
+    config: str | None = None
+    state_dir: str | None = None
+    working_folder: str | None = None
+
+
+def placing_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value for name, value in variables.items() if _PLACING.match(name) and not _SECRET.search(name)
+    }
+
+
+@contextmanager
+def command_prefix(served: Served) -> Iterator[str]:
+    """Yield the words that run a command on this gateway's agents, for as long as the block lasts."""
+    has_flags = bool(served.path or served.config or served.state_dir)
+    is_on_path = _is_on_path()
+    if is_on_path and not has_flags and not any(map(_PECULIAR.match, os.environ)):
+        yield PROGRAM
+        return
+    name, program = secrets.token_hex(6), PROGRAM
+    try:
+        _sweep()
+        durable.make_folder(_records())
+        durable.write_record(_records() / name, served)
+        program = _write_launcher()
+    except (DoctorError, OSError) as error:
+        if has_flags or not is_on_path:
+            warn(f"memory-doctor: warning: the dashboard's commands may not run. {printable(str(error))}")
+        if not has_flags:  # as in a container, whose shells all have the gateway's environment
+            yield PROGRAM
+            return
+    try:
+        yield f"{program} --gateway {name}"
+    finally:
+        with suppress(OSError):
+            (_records() / name).unlink()
+
+
+def enter(name: str) -> Served:
+    """Give this process the environment of the gateway of that name, and return how it was started."""
+    served = durable.read_record(_records() / name, Served) if _NAME.fullmatch(name) else None
+    if served is None or not _is_running(served.process):
+        raise NotFound(
+            f"No gateway '{printable(name[:80])}' is running for this user on this machine, "
+            "so nothing was done. If it was restarted, copy the command from the dashboard again."
+        )
+    for variable in placing_variables(os.environ):
+        del os.environ[variable]
+    os.environ.update(served.variables)
+    if served.working_folder:
+        os.chdir(served.working_folder)
+    return served
+
+
+def _records() -> Path:
+    return Path.home() / _FOLDER / "gateways"
+
+
+def _is_on_path() -> bool:
+    """Whether the bare command is the very program that is running."""
+    found = shutil.which(PROGRAM)
+    return found is not None and os.path.realpath(found) == os.path.realpath(sys.argv[0])
+
+
+def _write_launcher() -> str:
+    """Write a script that runs this installation. It stays, so that a stale command gets a clear answer."""
+    script = f'#!/bin/sh\nexec {Command.of(sys.executable, "-P", "-m", "gateway")} "$@"\n'.encode()
+    name = f"{_FOLDER}/run-{hashlib.sha256(script).hexdigest()[:6]}"
+    launcher = Path.home() / name
+    if durable.read_file(launcher) != script:
+        durable.write_file(launcher, script)
+    launcher.chmod(0o700)
+    return f"~/{name}"
+
+
+def _sweep() -> None:
+    """Remove the records of gateways that were killed."""
+    for record in _records().glob("[0-9a-f]" * 12):
+        with suppress(DoctorError, OSError):
+            served = durable.read_record(record, Served)
+            if served and not _is_running(served.process):
+                record.unlink()
+
+
+def _is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except OSError:
+        return False
+    return True

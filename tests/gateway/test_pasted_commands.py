@@ -1,0 +1,124 @@
+"""The commands that the dashboard copies, run in a real shell for each way of serving."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.support.gateway import CONFIRMED, Gateway
+from tests.support.home import PROGRAM
+from tests.support.openclaw import Claw
+
+FACTS = "".join(f"- Parcel {number} left by boat {number * 37}.\n" for number in range(20))
+WAYS = {
+    "not on the PATH": (),
+    "--path": ("--path", "it's here"),
+    "--state-dir": ("--state-dir", "other state"),
+    "--config": ("--config", "other.toml"),
+}
+
+
+class Terminal:
+    """Another terminal of the gateway's user: in another folder, and without `memory-doctor` on its PATH."""
+
+    def __init__(self, gateway):
+        self.gateway = gateway
+        self.prefix = gateway.http.get("/web/gateway.json").json()["commandPrefix"]
+
+    def attempt(self, command):
+        line = self.prefix + command.removeprefix("memory-doctor")
+        return self.gateway.home.shell(f"cd / && {line}", PATH=os.defpath)
+
+    def run(self, command):
+        done = self.attempt(command)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def sign_in(self):
+        self.gateway.admin = self.run("memory-doctor token issue --scope operator.admin").strip()
+
+
+def finding(gateway, agent, code):
+    return next(each for each in gateway.call("validate", agentId=agent)["findings"] if each["code"] == code)
+
+
+def assert_every_kind_runs(terminal, agent, workspace):
+    gateway, which = terminal.gateway, f"--agent {shlex.quote(agent)}"
+    note = workspace / "memory" / "decisions.md"
+    note.write_text(FACTS)
+    terminal.run("memory-doctor snapshot")
+    changes = gateway.call("changes", agentId=agent)["items"]
+    version = next(each["version"] for each in changes if each["path"].endswith("decisions.md"))
+    note.write_text("- Nothing.\n")
+    loss = finding(gateway, agent, "history.shrunk")
+    assert "Parcel 7" in terminal.run(loss["fix"])
+    assert "Parcel 7" in terminal.run(f"memory-doctor diff memory/decisions.md --version {version} {which}")
+    terminal.run(f"memory-doctor finding verdict {loss['id']} dismissed {which}")
+    restored = terminal.run(f"memory-doctor restore memory/decisions.md --version {version} {which} --yes")
+    assert note.read_text() == FACTS
+    assert terminal.prefix.partition(" ")[2] in restored  # the undo that it offers stays with the gateway
+
+    terminal.run("memory-doctor snapshot")
+    note.unlink()
+    ids = gateway.supported(agentId=agent)
+    execution = gateway.call("repair.execute", agentId=agent, proposalIds=ids, **CONFIRMED)["executionId"]
+    record = gateway.call("audit.list", agentId=agent)["items"][0]
+    assert record["executionId"] == execution
+    assert any(target.endswith("decisions.md") for target in record["targets"])
+    terminal.run(f"memory-doctor repair rollback {execution} --yes")
+    assert not note.exists()
+
+    gateway.call("wiki.rebuild", agentId=agent)
+    assert Path(re.search("Start at (.*)", terminal.run(f"memory-doctor wiki status {which}"))[1]).is_file()
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_commands_run_as_pasted(home, way):
+    home.write("it's here/MEMORY.md", "# Memory\n")
+    home.write("it's here/memory/one.md", "# One\n")
+    settings = '[agents.notes]\nkind = "folder"\npath = "~/it\'s here"\n'
+    if way != "--path":
+        home.write("other.toml" if way == "--config" else home.config, settings)
+    with Gateway(home, *WAYS[way], PATH=os.defpath) as gateway:
+        terminal = Terminal(gateway)
+        terminal.sign_in()
+        overview = gateway.call("overview")
+        assert overview["commandPrefix"] == terminal.prefix
+        assert re.fullmatch(r"~/\.cache/memory-doctor/run-\w+ --gateway \w+", terminal.prefix)
+        (agent,) = overview["agents"]
+        assert_every_kind_runs(terminal, agent["agentId"], home / "it's here")
+
+
+def test_the_demos_commands_never_reach_the_users_agent_of_the_same_name(home):
+    real = Claw(home).workspace
+    before = {path: path.read_bytes() for path in real.rglob("*.md")}
+    home.variables["OPENCLAW_STATE_DIR"] = str(real.parent)
+    with Gateway(home, "--demo") as demo:
+        terminal = Terminal(demo)
+        terminal.sign_in()
+        demo_home = Path(re.search(r"home is (\S+)\. ", demo.log)[1])
+        assert_every_kind_runs(terminal, "main", demo_home / ".openclaw" / "workspace")
+    stale = terminal.attempt("memory-doctor fix --agent main --yes")
+    assert (stale.returncode, "nothing was done" in stale.stderr) == (2, True)
+    assert {path: path.read_bytes() for path in real.rglob("*.md")} == before
+    assert not list((home / ".cache/memory-doctor/gateways").iterdir())
+
+
+def test_a_killed_gateways_commands_are_refused_and_its_record_holds_no_secret(home):
+    Claw(home)
+    with Gateway(home, OPENCLAW_GATEWAY_TOKEN="hush-hush") as gateway:
+        terminal = Terminal(gateway)
+        gateway.process.kill()
+    (record,) = (home / ".cache/memory-doctor/gateways").iterdir()
+    assert (record.stat().st_mode & 0o777, "hush-hush" in record.read_text()) == (0o600, False)
+    assert "nothing was done" in terminal.attempt("memory-doctor snapshot").stderr
+
+
+def test_a_plain_gateway_on_the_path_needs_no_prefix(home):
+    Claw(home)
+    home.variables = {"HOME": str(home.path), "PATH": f"{Path(PROGRAM).parent}:{os.defpath}"}
+    with Gateway(home) as gateway:
+        assert Terminal(gateway).prefix == "memory-doctor"
+    assert not (home / ".cache").exists()
