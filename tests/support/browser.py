@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -74,4 +75,4 @@ def frozen(gateway):
 
 def restarted(gateway, *arguments, **options):
     """A new gateway at the address of one that has stopped."""
-    return Gateway(gateway.home, "--port", gateway.url.rsplit(":", 1)[1].strip("/"), *arguments, **options)
+    return Gateway(gateway.home, *arguments, port=urlsplit(gateway.url).port, **options)

@@ -36,13 +36,13 @@ def reason(answer):
 class Gateway:
     """Without the timer, unless `interval` is given."""
 
-    def __init__(self, home, *arguments, interval=0, command=(PROGRAM,), **variables):
+    def __init__(self, home, *arguments, port=0, interval=0, command=(PROGRAM,), **variables):
         self.home = home
         self._log = home.path.parent / f"gateway-{time.monotonic_ns()}.log"
         variables = home.variables | {"MEMORY_DOCTOR_MONITOR_INTERVAL_SECONDS": str(interval)} | variables
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*command, "serve", "--port", "0", *arguments],
+                [*command, "serve", "--port", str(port), *arguments],
                 env=variables,
                 cwd=home.path,
                 stdout=log,
