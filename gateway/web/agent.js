@@ -1,71 +1,94 @@
-import { bar, loadRow, sizeChart } from "./charts.js";
-import { button, card, fill, h, muted, notice, pill } from "./dom.js";
+// An agent's page: loads what its cards show, and lays them out.
+
+import { auditCard } from "./audit.js";
+import { bar, faultChart, sizeChart } from "./charts.js";
+import { card, h, muted, notice, update } from "./dom.js";
 import { findingsCard } from "./findings.js";
-import { counted, counts, number, when, withoutPaths } from "./format.js";
+import { counted, counts, number, withoutPaths } from "./format.js";
+import { pathLabels } from "./labels.js";
 import { repairCard } from "./repair.js";
 import { batch, call, RpcError } from "./rpc.js";
+import { sessionsCard } from "./sessions.js";
+import { sourceList } from "./sources.js";
+import { timelineCard } from "./timeline.js";
+import { wikiCard } from "./wiki.js";
 
 const CHART_PASSES = 1000;
-const LISTED_SESSIONS = 5;
 let explanations;
 
-export async function agentPage(agentId, user) {
+export async function agentPage(agentId) {
   explanations ??= new Map((await call("codes")).codes.map((entry) => [entry.code, entry]));
-  const [heading, findings, side] = ["header", "div", "aside"].map((tag) => h(tag, { class: "stack" }));
+  // The cards share this, so that a file has the same label in all of them.
+  const agent = { agentId, paths: [], label: pathLabels([]) };
+  const [findings, timeline, sessions] = [findingsCard(agent, explanations, refresh), timelineCard(agent), sessionsCard(agent)];
+  const [repair, audit, wiki] = [repairCard, auditCard, wikiCard].map((view) => view(agent, refresh));
+  const [heading, sources, facts] = [h("header"), h("div", { class: "sources" }), h("div", { class: "stack" })];
+  let latestLoad = 0;
 
   async function refresh() {
-    const [inventory, validation, wiki, history, sessions] = await batch([
-      ["inventory", { agentId }],
-      ["validate", { agentId }],
-      ["wiki.status", { agentId }],
-      ["history", { agentId, limit: CHART_PASSES }],
-      ["sessions.list", { agentId, limit: LISTED_SESSIONS }],
-    ]);
-    const failure = [inventory, validation].find((answer) => answer instanceof RpcError);
-    if (failure) throw failure;
-    fill(heading, title(inventory, validation));
-    fill(findings, findingsCard(validation, explanations));
-    fill(
-      side,
-      inventory.load && card("What reaches the prompt", h("ul", { class: "stack" }, inventory.load.map(loadRow))),
-      inventory.backend?.coverage && coverageCard(inventory.backend),
-      inventory.records && recordsCard(inventory.records),
-      guarded("Size over time", history, sizeOverTime),
-      card("Checks", checks(validation.checked)),
-      guarded("Sessions", sessions, sessionList),
-      inventory.notes && guarded("Memory Wiki", wiki, (status) => wikiPanel(status, user)),
-    );
+    const load = (latestLoad += 1);
+    const [[inventory, listed, history], changedPaths] = await Promise.all([examine(agentId), timeline.load()]);
+    const validation = await findings.complete(listed);
+    if (load !== latestLoad) return;
+    agent.workspace = inventory.workspace.path;
+    agent.paths = [...changedPaths, ...pathsIn(inventory, validation)];
+    agent.label = pathLabels(agent.paths, agent.workspace);
+
+    const isGone = validation.findings.some((finding) => finding.code === "history.agent_missing");
+    update(heading, title(inventory, validation));
+    update(sources, !isGone && inventory.sources && card("Sources", sourceList(inventory, agent.label)));
+    update(facts, factCards(inventory, validation, history));
+    findings.show(validation);
+    timeline.draw();
+    wiki.element.hidden = isGone || !inventory.notes;
+    await Promise.all([repair, audit, sessions, !wiki.element.hidden && wiki].map((view) => view && view.refresh()));
   }
 
-  const repair = repairCard({ agentId }, refresh);
-  await Promise.all([refresh(), repair.refresh()]);
+  await refresh();
+  const work = h("div", { class: "stack work" }, findings.element, repair.element, timeline.element, audit.element);
+  const side = h("aside", { class: "stack facts" }, facts, sessions.element, wiki.element);
+  const back = h("a", { class: "back", href: "#/" }, "← All agents");
+  return { element: h("div", { class: "stack agent-page" }, back, heading, h("div", { class: "agent-columns" }, sources, work, side)), refresh };
+}
+
+// The page can do without the history, which may therefore be an RpcError.
+async function examine(agentId) {
+  const answers = await batch([["inventory", { agentId }], ["validate", { agentId }], ["history", { agentId, limit: CHART_PASSES }]]);
+  const failure = answers.slice(0, 2).find((answer) => answer instanceof RpcError);
+  if (failure) throw failure;
+  return answers;
+}
+
+function pathsIn({ sources = [] }, { findings }) {
+  return [...sources, ...findings, ...findings.flatMap((finding) => finding.places ?? [])].map(({ path }) => path).filter(Boolean);
+}
+
+function title({ agentId, name = agentId, kind, notes }, validation) {
+  const facts = [kind, name !== agentId && agentId, notes && counted(notes.count, "note")].filter(Boolean);
+  const names = h("div", {}, h("h1", {}, h("bdi", {}, name)), muted(facts.join(" · ")));
+  return h("div", { class: "line" }, names, counts(validation.summary));
+}
+
+function factCards(inventory, validation, history) {
   return [
-    h("a", { class: "back", href: "#/" }, "← All agents"),
-    heading,
-    h("div", { class: "columns" }, h("div", { class: "stack" }, findings, repair.element), side),
+    inventory.backend?.coverage && coverageCard(inventory.backend, inventory.notes),
+    inventory.records && recordsCard(inventory.records),
+    card("Over time", history instanceof RpcError ? notice("warn", withoutPaths(history.message)) : overTime(history)),
+    card("Checks", checks(validation.checked)),
   ];
 }
 
-function guarded(name, answer, draw) {
-  return card(name, answer instanceof RpcError ? notice("warn", withoutPaths(answer.message)) : draw(answer));
-}
-
-function title(inventory, validation) {
-  const facts = [inventory.kind, inventory.notes && counted(inventory.notes.count, "note")].filter(Boolean);
-  const name = h("div", {}, h("h1", {}, h("bdi", {}, inventory.agentId)), muted(facts.join(" · ")));
-  return h("div", { class: "line" }, name, counts(validation.summary));
-}
-
-function coverageCard({ coverage, configured, provider }) {
-  const { notes, current, changed, missing, deleted } = coverage;
-  const summary = `${number(current)} of ${counted(notes, "note")} current`;
+function coverageCard({ coverage, configured, provider }, notes) {
+  const { notes: files, current, changed, missing, deleted } = coverage;
+  const summary = `${number(current)} of ${counted(files, "file")} current`;
   const rest = Object.entries({ changed, "not indexed": missing, deleted }).filter(([, amount]) => amount);
   const backend = provider && provider !== "none" ? `${configured}, ${provider}` : configured;
   return card(
     "Index coverage",
-    h("div", { class: "line" }, h("strong", {}, summary), h("small", {}, backend)),
-    bar([["kept", current], ["behind", changed + missing + deleted]], notes + deleted, summary),
+    h("div", { class: "line wraps" }, h("strong", {}, summary), h("small", {}, backend)),
+    bar([["kept", current], ["behind", changed + missing + deleted]], files + deleted, summary),
     rest.length > 0 && muted(rest.map(([name, amount]) => `${number(amount)} ${name}`).join(", ")),
+    files > notes?.count && muted("The index also covers files that are not counted as notes, such as USER.md."),
   );
 }
 
@@ -74,54 +97,16 @@ function recordsCard(records) {
   return card("Records", h("ul", {}, Object.entries(records).map(row)));
 }
 
-function sizeOverTime({ items }) {
-  const passes = items.filter((pass) => (pass.bytes ?? pass.records) !== undefined).toReversed();
-  return passes.length > 1 ? sizeChart(passes) : muted("The timer has not recorded two sizes yet.");
+function overTime({ items }) {
+  if (items.length < 2) return muted("The timer has not recorded two passes yet.");
+  const passes = items.toReversed();
+  const measured = passes.filter((pass) => (pass.bytes ?? pass.records) !== undefined);
+  return [measured.length > 1 && sizeChart(measured), faultChart(passes)];
 }
 
 function checks(checked) {
   const ran = checked.filter((check) => check.status === "ran").map((check) => check.name);
   const skipped = checked.filter((check) => check.status === "skipped");
-  const row = (check) => h("li", {}, h("strong", {}, `Skipped: ${check.name}`), muted(check.reason));
+  const row = (check) => h("li", {}, h("strong", {}, `Skipped: ${check.name}`), muted(withoutPaths(check.reason ?? "")));
   return [h("p", {}, `Ran: ${ran.join(", ") || "nothing"}`), h("ul", { class: "stack tight" }, skipped.map(row))];
-}
-
-function sessionList({ items }) {
-  if (items.length === 0) return muted("No diagnostic session has run yet.");
-  const row = (session) =>
-    h(
-      "li",
-      { class: "line" },
-      h("span", { class: "name" }, session.sessionType.replace("_", " "), h("small", {}, when(session.startedAt))),
-      session.counts ? counts({ ...session.counts, info: 0 }) : pill("info", session.status),
-    );
-  return h("ul", { class: "stack tight" }, items.map(row));
-}
-
-function wikiPanel(initial, user) {
-  const panel = h("div", { class: "stack tight", "aria-live": "polite" });
-
-  async function rebuild(event) {
-    fill(event.target, "Building…").disabled = true;
-    try {
-      draw(await call("wiki.rebuild", { agentId: initial.agentId }));
-    } catch (error) {
-      draw(initial, error);
-    }
-    panel.querySelector("button").focus();
-  }
-
-  function draw(wiki, error) {
-    const state = !wiki.built ? pill("info", "Not built") : wiki.stale ? pill("warn", "Stale") : pill("ok", "Current");
-    const facts = wiki.built ? `${counted(wiki.pages, "page")}, built ${when(wiki.lastBuiltAtMs)}` : counted(wiki.sources, "note");
-    return fill(
-      panel,
-      error && notice("error", withoutPaths(error.message)),
-      h("div", { class: "line" }, h("span", {}, facts), state),
-      wiki.unreadable && notice("warn", `${counted(wiki.unreadable.length, "note")} could not be read.`),
-      h("div", { class: "actions" }, button("Rebuild wiki", rebuild, { disabled: !user.isAdmin }), !user.isAdmin && h("small", {}, "Needs an admin token")),
-    );
-  }
-
-  return draw(initial);
 }

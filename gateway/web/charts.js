@@ -1,11 +1,9 @@
 import { h } from "./dom.js";
-import { counted, number, pathLabel, size, when } from "./format.js";
-
-const UNITS = { utf16: "UTF-16 units", codepoints: "characters", lines: "lines" };
+import { counted, number, size, when } from "./format.js";
 
 // Both coordinates of a point run from 0 to 1.
 function plot(points, attributes) {
-  const line = points.map(([x, y], at) => `${at ? "L" : "M"}${(100 * x).toFixed(2)} ${(96 - 90 * y).toFixed(2)}`).join("");
+  const line = points.map(([x, y], at) => `${at ? "L" : "M"}${(100 * x).toFixed(2)} ${(98 - 96 * y).toFixed(2)}`).join("");
   return h(
     "svg",
     { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", ...attributes },
@@ -18,24 +16,40 @@ export function sparkline(values) {
   const top = Math.max(...values, 1);
   const label = `Errors and warnings over ${values.length} passes: from ${values[0]} to ${values.at(-1)}`;
   const points = values.map((value, at) => [at / (values.length - 1), value / top]);
-  return plot(points, { class: `trend ${values.at(-1) ? "warn" : "ok"}`, "aria-label": label });
+  const line = plot(points, { class: `trend ${values.at(-1) ? "warn" : "ok"}`, "aria-label": label });
+  return h("span", { class: "name", title: label }, line, h("small", {}, `${values[0]} → ${values.at(-1)} in ${values.length} passes`));
 }
 
-// `passes` are oldest first.
-export function sizeChart(passes) {
-  const inBytes = passes[0].bytes !== undefined;
-  const values = passes.map((pass) => (inBytes ? pass.bytes : pass.records) ?? 0);
+// Draws one figure of the `passes`, oldest first, with its name, its period and a scale that starts at zero.
+function timeChart(name, passes, valueOf, words, tone) {
+  const values = passes.map(valueOf);
   const times = passes.map((pass) => Date.parse(pass.at));
   const [top, span] = [Math.max(...values, 1), Math.max(times.at(-1) - times[0], 1)];
-  const words = (value) => (inBytes ? size(value) : counted(value, "record"));
   const points = values.map((value, at) => [(times[at] - times[0]) / span, value / top]);
+  const description = `${name} over ${duration(span)}: from ${words(values[0])} to ${words(values.at(-1))}`;
   return h(
     "figure",
-    {},
-    h("div", { class: "line" }, h("strong", {}, words(values.at(-1))), h("small", {}, `peak ${words(top)}`)),
-    plot(points, { class: "chart ok", "aria-label": `From ${words(values[0])} to ${words(values.at(-1))}` }),
-    h("figcaption", { class: "line" }, h("small", {}, when(times[0])), h("small", {}, when(times.at(-1)))),
+    { class: "over-time" },
+    h("figcaption", { class: "line wraps" }, h("strong", {}, `${name}: ${words(values.at(-1))}`), h("small", {}, `over ${duration(span)}`)),
+    h("div", { class: "scale" }, h("small", {}, words(top)), h("small", {}, words(0))),
+    plot(points, { class: `chart ${tone}`, "aria-label": description }),
+    h("div", { class: "line period" }, h("small", {}, when(times[0])), h("small", {}, when(times.at(-1)))),
   );
+}
+
+function duration(milliseconds) {
+  const minutes = Math.max(Math.round(milliseconds / 60_000), 1);
+  if (minutes < 120) return counted(minutes, "minute");
+  return minutes < 48 * 60 ? counted(Math.round(minutes / 60), "hour") : counted(Math.round(minutes / (24 * 60)), "day");
+}
+
+export function sizeChart(passes) {
+  if (passes[0].bytes === undefined) return timeChart("Records", passes, (pass) => pass.records ?? 0, number, "ok");
+  return timeChart("Size of the notes", passes, (pass) => pass.bytes ?? 0, size, "ok");
+}
+
+export function faultChart(passes) {
+  return timeChart("Errors and warnings", passes, ({ summary }) => summary.errors + summary.warnings, number, "faults");
 }
 
 // `parts` are [class, amount] pairs, drawn left to right as shares of `whole`.
@@ -47,28 +61,4 @@ export function bar(parts, whole, label, mark) {
     parts.map(([kind, amount]) => amount > 0 && h("span", { class: kind, style: { width: percent(amount) } })),
     mark !== undefined && h("i", { class: "mark", title: "The limit", style: { left: percent(mark) } }),
   );
-}
-
-export function loadRow(load) {
-  const isOver = load.size > load.limit;
-  const head = load.lostLines ? load.lostFrom : load.size;
-  const lost = load.size - load.loaded;
-  const parts = load.refused
-    ? [["lost", Math.max(load.limit, 1)]]
-    : [[isOver && !load.lostLines ? "full" : "kept", head], ["lost", lost], ["kept", load.size - head - lost]];
-  const measure = `${number(load.size)} of ${number(load.limit)} ${UNITS[load.unit]}${load.assumed ? " (assumed)" : ""}`;
-  const fault = loadFault(load, isOver);
-  return h(
-    "li",
-    { class: "load" },
-    h("div", { class: "line" }, h("code", {}, pathLabel(load.path)), !load.refused && h("small", {}, measure)),
-    bar(parts, Math.max(load.size, load.limit), fault ?? measure, isOver ? load.limit : undefined),
-    fault && h("small", { class: "fault" }, fault),
-  );
-}
-
-function loadFault(load, isOver) {
-  if (load.refused) return "The host refuses to load this file";
-  if (load.lostLines) return `Lines ${load.lostLines[0]} to ${load.lostLines[1]} never reach the prompt`;
-  return isOver ? "Full: new saves are refused" : null;
 }

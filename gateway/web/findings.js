@@ -1,76 +1,153 @@
-import { button, card, fill, h, muted, pill, toast } from "./dom.js";
-import { number, pathLabel, SEVERITY_NAMES, withoutPaths } from "./format.js";
+// The Findings card: a filter, and each finding with its advice and its commands.
 
-export function findingsCard(validation, explanations) {
-  const { findings, omitted } = validation;
-  if (findings.length === 0) return card("Findings", muted("Nothing was found."));
-  const list = h("ul", { class: "rows" });
-  const severity = choice("Severity", findings.map((finding) => finding.severity), (value) => SEVERITY_NAMES[value]);
-  const area = choice("Area", findings.map((finding) => finding.area), (value) => value);
-  const search = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter findings" });
+import { findingCommands } from "./commands.js";
+import { button, card, h, muted, notice, pill, update } from "./dom.js";
+import { counted, number, SEVERITY_NAMES, withoutPaths } from "./format.js";
+import { labelPathsIn } from "./labels.js";
+import { call } from "./rpc.js";
 
-  function draw() {
-    const words = search.value.toLowerCase();
-    const shown = findings.filter(
-      (finding) =>
-        ["", finding.severity].includes(severity.value) &&
-        ["", finding.area].includes(area.value) &&
-        `${finding.code} ${finding.message} ${place(finding)}`.toLowerCase().includes(words),
-    );
-    const rows = shown.map((finding) => findingRow(finding, explanations.get(finding.code)));
-    fill(list, rows.length ? rows : h("li", { class: "entry muted" }, "No finding matches."));
+const [FIRST_OF_A_CODE, MORE_OF_A_CODE, PAGE] = [10, 50, 1000];
+
+// `agent.label` labels a path. `reload` refreshes the page, which calls `complete` and then `show`.
+export function findingsCard(agent, explanations, reload) {
+  const filter = { words: [], severities: new Set(), area: "" };
+  const listedByCode = new Map();
+  const body = h("div", { class: "stack tight" });
+  let [findings, omitted, wantsAll, problem] = [[], {}, false, null];
+
+  // Adds the findings that `validate` left out, once the user has filtered or asked for more.
+  async function complete(validation) {
+    if (!wantsAll || Object.keys(validation.omitted).length === 0) return validation;
+    return { ...validation, findings: await allFindings(agent.agentId), omitted: {} };
   }
 
-  draw();
-  return card(
-    "Findings",
-    h("div", { class: "filters", oninput: draw }, severity, area, search),
-    list,
-    Object.entries(omitted).map(([code, amount]) => muted(`${number(amount)} more of ${code} are not listed.`)),
-  );
+  function show(validation) {
+    ({ findings, omitted } = validation);
+    problem = null;
+    draw();
+  }
+
+  async function change(apply) {
+    apply();
+    draw();
+    if (wantsAll || Object.keys(omitted).length === 0) return;
+    wantsAll = true;
+    await reload().catch((error) => {
+      [wantsAll, problem] = [false, `The other findings could not be loaded. ${withoutPaths(error.message)}`];
+      draw();
+    });
+  }
+
+  function matches(finding) {
+    const { severity, code, message, area } = finding;
+    const files = [finding, ...(finding.places ?? [])].map(({ path }) => path?.replace(agent.workspace, "") ?? "");
+    const text = [SEVERITY_NAMES[severity], code, message, place(finding, agent.label), ...files].join(" ").toLowerCase();
+    return (
+      (filter.severities.size === 0 || filter.severities.has(severity)) &&
+      ["", area].includes(filter.area) &&
+      filter.words.every((word) => text.includes(word))
+    );
+  }
+
+  function controls() {
+    const oninput = ({ target }) => change(() => (filter.words = target.value.toLowerCase().split(/\s+/)));
+    const areas = new Set([...findings.map((finding) => finding.area), filter.area].filter(Boolean).sort());
+    const severity = ([value, name]) => {
+      const onchange = ({ target }) => change(() => filter.severities[target.checked ? "add" : "delete"](value));
+      return h("label", { class: "choice" }, h("input", { type: "checkbox", onchange }), name);
+    };
+    return h(
+      "div",
+      { class: "filters", "data-key": "filters" },
+      h("input", { type: "search", placeholder: "Filter by words", "aria-label": "Filter findings", oninput }),
+      h(
+        "select",
+        { "aria-label": "Area", onchange: ({ target }) => change(() => (filter.area = target.value)) },
+        h("option", { value: "" }, "Any area"),
+        [...areas].map((value) => h("option", { value, "data-key": value }, value)),
+      ),
+      h("div", { class: "severities", role: "group", "aria-label": "Severities" }, Object.entries(SEVERITY_NAMES).map(severity)),
+    );
+  }
+
+  function rowsOfCode([code, found]) {
+    const listed = listedByCode.get(code) ?? FIRST_OF_A_CODE;
+    const rest = Math.max(found.length - listed, 0) + (omitted[code] ?? 0);
+    const more = () => change(() => listedByCode.set(code, listed + MORE_OF_A_CODE));
+    return [
+      found.slice(0, listed).map((finding) => findingRow(finding, agent, explanations.get(code))),
+      rest > 0 &&
+        h(
+          "li",
+          { class: "entry", "data-key": code },
+          h("div", { class: "actions commands" }, button(`Show more of ${code}`, more), h("small", {}, `${number(rest)} more`)),
+        ),
+    ];
+  }
+
+  function draw() {
+    const isFiltered = filter.words.some(Boolean) || filter.severities.size > 0 || filter.area !== "";
+    if (findings.length === 0 && !isFiltered) return update(body, muted("Nothing was found."));
+    const found = findings.filter(matches);
+    const total = Object.values(omitted).reduce((sum, amount) => sum + amount, findings.length);
+    const tally = found.length ? `${number(found.length)} of ${counted(total, "finding")}` : "No finding matches.";
+    update(
+      body,
+      controls(),
+      problem && notice("warn", problem),
+      isFiltered && h("small", { "aria-live": "polite" }, total > findings.length && !problem ? "Loading the other findings…" : tally),
+      h("ul", { class: "rows" }, [...Map.groupBy(found, (finding) => finding.code)].map(rowsOfCode)),
+    );
+  }
+
+  return { element: card("Findings", body), complete, show };
 }
 
-function choice(label, values, nameOf) {
-  const options = [...new Set(values)].map((value) => h("option", { value }, nameOf(value)));
-  return h("select", { "aria-label": label }, h("option", { value: "" }, `Any ${label.toLowerCase()}`), options);
+async function allFindings(agentId) {
+  const byId = new Map();
+  let cursor;
+  do {
+    const page = await call("findings", { agentId, limit: PAGE, cursor });
+    for (const finding of page.items) byId.set(finding.id, finding);
+    cursor = page.nextCursor;
+  } while (cursor);
+  return [...byId.values()];
 }
 
-const place = ({ path, line }) => (path ? pathLabel(path) + (line ? ` line ${line}` : "") : "");
+const place = ({ path, line }, label) => (path ? label(path) + (line ? ` line ${line}` : "") : "");
 
-function findingRow(finding, about) {
-  return h(
-    "li",
-    { class: `entry finding${finding.dismissed ? " dismissed" : ""}` },
+// Advice marks commands and settings with backticks.
+const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
+
+// What is wrong and where. It takes no field that can hold memory text.
+export function findingSummary(finding, label) {
+  return [
     h(
       "div",
       { class: "tags" },
       pill(finding.severity, SEVERITY_NAMES[finding.severity]),
       h("strong", {}, finding.code),
-      finding.path && h("code", {}, place(finding)),
+      finding.path && h("code", {}, place(finding, label)),
       finding.dismissed && pill("info", "Dismissed"),
     ),
-    h("p", {}, withoutPaths(finding.message)),
-    h(
-      "div",
-      { class: "line top" },
-      h("details", {}, h("summary", {}, "What this means"), muted(about?.explanation), muted(about?.advice)),
-      button("Copy fix command", () => copy(finding.fix), { class: "small" }),
-    ),
-  );
+    h("p", {}, labelPathsIn(finding.message, label)),
+  ];
 }
 
-async function copy(text) {
-  try {
-    await navigator.clipboard.writeText(text);
-    toast("The command is on the clipboard.");
-  } catch {
-    // Over plain HTTP there is no clipboard API, and this way the command still never enters the page.
-    const supply = (event) => {
-      event.clipboardData.setData("text/plain", text);
-      event.preventDefault();
-    };
-    document.addEventListener("copy", supply);
-    toast(document.execCommand("copy") ? "The command is on the clipboard." : "The browser does not allow copying.");
-    document.removeEventListener("copy", supply);
-  }
+function findingRow(finding, agent, about) {
+  const advice = finding.advice ?? about?.advice;
+  return h(
+    "li",
+    { class: `entry finding${finding.dismissed ? " dismissed" : ""}`, "data-key": finding.id },
+    findingSummary(finding, agent.label),
+    advice && h("p", { class: "advice" }, withCode(advice)),
+    h(
+      "details",
+      {},
+      h("summary", {}, finding.places ? "What this means, and all its places" : "What this means"),
+      about && muted(withCode(about.explanation)),
+      finding.places && h("ul", {}, finding.places.map((each) => h("li", {}, h("code", {}, place(each, agent.label))))),
+    ),
+    findingCommands(finding, agent.agentId),
+  );
 }

@@ -1,4 +1,5 @@
 import { h, pill } from "./dom.js";
+import { labelPathsIn, pathLabels } from "./labels.js";
 
 export const SEVERITY_NAMES = { error: "Error", warn: "Warning", info: "Info" };
 
@@ -14,15 +15,8 @@ export function size(bytes) {
   return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 1024 ** 2).toFixed(1)} MiB`;
 }
 
-export function pathLabel(path) {
-  const name = path.startsWith("[redacted:") ? path.slice("[redacted:".length, -1) : path.split("/").pop();
-  return `[path:${name}]`;
-}
-
 // For text that may quote a path, such as a live check's output or an error from the state folder.
-export function withoutPaths(text) {
-  return text.replace(/(?<![\w.:/<-])(?:file:\/\/)?\/[^\s'"(),:;<>]+/g, pathLabel);
-}
+export const withoutPaths = (text) => labelPathsIn(text, pathLabels([]));
 
 let commandPrefix = "memory-doctor";
 

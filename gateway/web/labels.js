@@ -27,3 +27,11 @@ export function pathLabels(paths, workspace) {
     return `[path:${choices.find((ending) => (uses.get(ending) ?? 0) === own) ?? choices.at(-1) ?? ""}]`;
   };
 }
+
+// One word after a slash, such as the chat command "/new", is no path unless it has an extension.
+const QUOTED_PATH = /(?<![\w.:/<~*\]-])(?:file:\/\/)?(\/[^\s'"`(),:;<>/]+[/.][^\s'"`(),:;<>]*[^\s'"`(),:;<>.])/g;
+
+// Replaces the absolute paths that a text quotes, such as a live check's output, by their labels.
+export function labelPathsIn(text, label) {
+  return text.replace(QUOTED_PATH, (_, path) => label(path));
+}

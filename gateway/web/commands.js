@@ -1,0 +1,49 @@
+// The commands that an agent's page offers to copy, each under a label that says what it does.
+
+import { copyButton, h } from "./dom.js";
+import { quoted } from "./shell.js";
+
+const LOSSES = new Set(["history.note_missing", "history.shrunk", "history.lines_lost", "history.agent_missing"]);
+const PURPOSES = [
+  [/^memory-doctor fix /, "preview the cure"],
+  [/^memory-doctor repair preview /, "preview the repair"],
+  [/^memory-doctor repair execute /, "create what is missing"],
+  [/^memory-doctor diff /, "show the lost lines"],
+  [/^memory-doctor forget /, "erase the kept keys"],
+  [/^memory-doctor setup\b/, "set up watching"],
+  [/^chmod /, "make the script executable"],
+  [/ memory index /, "rebuild the search index"],
+  [/ config set /, "change the host's setting"],
+];
+
+// With `=`, an id that starts with a dash is still read as a value.
+const command = (agentId, ...words) => ["memory-doctor", ...words, `--agent=${agentId}`].map(quoted).join(" ");
+
+const offer = (purpose, line) => copyButton(`Copy: ${purpose}`, line);
+const row = (...buttons) => h("div", { class: "actions commands" }, buttons);
+
+export function findingCommands(finding, agentId) {
+  const verdict = (word) => command(agentId, "finding", "verdict", finding.id, word);
+  if (finding.dismissed) return !LOSSES.has(finding.code) && row(offer("undo the dismissal", verdict("established")));
+  const purpose = PURPOSES.find(([pattern]) => pattern.test(finding.fix))?.[1] ?? "run the cure";
+  return row(
+    !finding.fix.startsWith("memory-doctor explain") && offer(purpose, finding.fix),
+    offer(LOSSES.has(finding.code) ? "dismiss and accept the loss" : "dismiss", verdict("dismissed")),
+  );
+}
+
+// A path that was redacted, masked or escaped for display names no file.
+const isExact = (path) => path.startsWith("/") && !/\\|\[redacted|\[masked|…/i.test(path);
+
+// `before` is the file's version before this change, or undefined if that is not among those loaded.
+export function changeCommands(change, before) {
+  const { agentId, path } = change;
+  if (!isExact(path)) return row(offer("list the versions", command(agentId, "log")));
+  if (change.change === "added" || before?.kept === false) return null;
+  const justBefore = new Date(Date.parse(change.at) - 1000).toISOString();
+  const point = (timeFlag) => (before ? ["--version", String(before.version)] : [timeFlag, justBefore]);
+  return row(
+    offer("diff from before", command(agentId, "diff", path, ...point("--since"))),
+    (change.loss || change.change === "removed") && offer("preview the restore", command(agentId, "restore", path, ...point("--at"))),
+  );
+}
