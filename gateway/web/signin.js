@@ -1,11 +1,11 @@
 // Signing in, through the form or through a link that carries a token.
 
-import { button, copyButton, fill, h, muted, notice } from "./dom.js";
+import { button, copyButton, fill, h, muted, notice, update } from "./dom.js";
 import { pasteable, setCommandPrefix } from "./format.js";
 import { account, call, isTokenShaped, signIn } from "./rpc.js";
 
 const ISSUE_COMMAND = "memory-doctor token issue --scope operator.read";
-const HINT_RETRY_MS = 5_000;
+const HINT_REFRESH_MS = 5_000;
 const linkNotice = document.getElementById("link-notice");
 // The token of a link that was opened while signed in. It replaces the user's only once the gateway accepts it.
 let offered = null;
@@ -71,17 +71,20 @@ export function signInForm(problem, onSignIn) {
   );
 }
 
-// The command depends on how the gateway was started, so it is shown only once the gateway has said how.
+// The command depends on how the gateway was started, and changes when it restarts, so the page keeps asking.
 function hint() {
   const element = h("div", { class: "stack tight" });
   const draw = ({ commandPrefix }) => {
     setCommandPrefix(commandPrefix);
     const command = h("code", { class: "block" }, pasteable(ISSUE_COMMAND));
     const copy = h("div", { class: "actions" }, copyButton("Copy command", ISSUE_COMMAND));
-    fill(element, muted("On the gateway's machine, this prints a token:"), command, copy);
+    update(element, muted("On the gateway's machine, this prints a token:"), command, copy);
   };
-  const load = () => fetch("web/gateway.json").then((answer) => answer.json()).then(draw, retry);
-  const retry = () => element.isConnected && setTimeout(load, HINT_RETRY_MS);
+  const load = () => fetch("web/gateway.json").then((answer) => answer.json()).then(draw, () => fill(element));
+  const timer = setInterval(() => {
+    if (!element.isConnected) clearInterval(timer);
+    else if (!document.hidden) load();
+  }, HINT_REFRESH_MS);
   load();
   return element;
 }

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gateway.auth.local import LocalTokens
-from tests.support.browser import copied, poll_until, visit
+from tests.support.browser import copied, poll_until, restarted, visit
 from tests.support.claude import Claude, topic
 from tests.support.gateway import Gateway
 from tests.support.keys import KEY
@@ -87,10 +87,14 @@ def test_the_form_takes_a_link_and_only_a_valid_link_replaces_the_user(page, sha
     expect(page.locator("#link-notice")).to_be_empty()
 
 
-def test_the_sign_in_hint_runs_as_pasted(page, home, scratch):
+def test_the_sign_in_hint_runs_as_pasted_also_after_a_restart(page, home, scratch):
     Claude(home)
-    with Gateway(home, "--state-dir", str(scratch / "other state")) as gateway:
+    flags = "--state-dir", str(scratch / "other state")
+    with Gateway(home, *flags) as gateway:
         page.goto(gateway.url)
+        outdated = page.locator("form code").inner_text()
+    with restarted(gateway, *flags):
+        poll_until(page, page.locator("form code").filter(has_not_text=outdated))
         hint = page.locator("form code").inner_text()
         assert copied(page, page.get_by_role("button", name="Copy command")) == hint
         assert str(scratch) not in hint
