@@ -128,8 +128,7 @@ async function drawAgent(agent, isWanted) {
   let { view } = visit;
   if (view && visit.revision === agent.revision && Date.now() - visit.refreshedAt < AGENT_REFRESH_MS) return;
   if (view) await view.refresh();
-  else view = await agentPage(agent.agentId, visit.user);
-  if (Array.isArray(view)) view = { element: h("div", { class: "stack" }, view), refresh: navigate };
+  else view = await agentPage(agent.agentId);
   if (!isWanted()) return;
   Object.assign(visit, { view, revision: agent.revision, refreshedAt: Date.now() });
   if (!view.element.isConnected) mount(view.element);
