@@ -17,6 +17,7 @@ export class Execution {
   refusal;
   // The outcome of the latest rollback, if there has been one.
   rollback;
+  #isForgotten = false;
 
   static of(agentId, plan) {
     // `crypto.randomUUID` is missing on a plain-HTTP page that is not on loopback.
@@ -64,15 +65,17 @@ export class Execution {
 
   // Reads the outcome, and any rollback, from the audit log. It only reads, and learns nothing if the log cannot be had.
   async lookUp() {
-    if (this.state === "refused" || this.state === "sending") return;
+    if (this.state === "sending") return;
     const records = await recordsOf(this.request).catch(() => undefined);
-    if (!records || this.state === "sending" || this.isForgotten) return;
+    if (!records || this.state === "sending" || this.#isForgotten) return;
     const rollback = records.find((each) => each.action === "repair.rollback" && each.outcome !== "intent")?.outcome;
-    this.#learn({ ...(this.isSettled ? {} : fromRecords(records)), rollback });
+    // A second try can be refused while the first one still runs.
+    const isNews = !this.isSettled || (this.state === "refused" && records.some((each) => each.outcome !== "denied"));
+    this.#learn({ ...(isNews && fromRecords(records)), rollback });
   }
 
   forget() {
-    this.isForgotten = true;
+    this.#isForgotten = true;
     sessionStorage.removeItem(storageKey(this.request.agentId));
   }
 

@@ -104,6 +104,7 @@ class RepairCard {
     this.#draw();
     await sent;
     this.#plan = undefined;
+    if (execution.state === "success") execution.steps.forEach((step) => this.#ticked.delete(step.id));
     if (STALE.has(execution.refusal)) {
       this.#dismiss();
       return this.#recoverFromStale();

@@ -217,7 +217,7 @@ def test_a_recovered_copy_leads_to_the_fix_which_the_trail_can_undo(page, gatewa
     expect(card).to_contain_text("Left to do")
     preview = copied(page, button(card, "preview the fix"))
     assert "history.shrunk" in run(home, preview)
-    run(home, f"{preview} history.shrunk --yes")
+    run(home, f"{preview} --yes")
     assert facts("MEMORY.md") in (claw.workspace / "MEMORY.md").read_text()
     edit = region(page, "Audit trail").get_by_role("listitem").filter(has_text="Edit by fix")
     poll_until(page, edit.get_by_text("[path:MEMORY.md]"))
