@@ -17,7 +17,7 @@ const AFTER_FAILURE = {
   "partial-write": "The repair failed, and some of what it created is left.",
 };
 
-export const undoButton = (executionId) => copyButton("Copy undo command", `memory-doctor repair rollback ${quoted(executionId)} --yes`);
+export const undoButton = (executionId) => copyButton("Copy: undo this change", `memory-doctor repair rollback ${quoted(executionId)} --yes`);
 
 export function outcomeNotice(execution, agentId, label, { busy, resend, dismiss }) {
   const { state, steps, rollback } = execution;
@@ -34,7 +34,7 @@ export function outcomeNotice(execution, agentId, label, { busy, resend, dismiss
     hasCopy && h("p", {}, h("strong", {}, "Left to do: "), "no host loads a .recovered copy, so the note still lacks its lost lines. The fix command puts them back. Delete the copy afterwards."),
     h("div", { class: "actions" },
       state === "unrecorded" && button("Send it again", resend, { class: "small", disabled: busy }),
-      hasCopy && copyButton("Copy command to preview the fix", `memory-doctor fix history.shrunk ${quoted(`--agent=${agentId}`)}`),
+      hasCopy && copyButton("Copy: preview the fix", `memory-doctor fix history.shrunk ${quoted(`--agent=${agentId}`)}`),
       stands && undoButton(execution.id),
       button("Close", dismiss, { class: "small", disabled: busy }),
     ),

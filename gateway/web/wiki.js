@@ -46,7 +46,7 @@ export function wikiCard({ agentId }, refreshPage) {
       wiki?.unreadable && notice("warn", `${counted(wiki.unreadable.length, "note")} could not be read.`),
       h("div", { class: "actions", "data-key": "actions" },
         button(isBuilding ? "Building…" : "Rebuild wiki", rebuild, { class: "small", disabled: !isAdmin || isBuilding }),
-        wiki?.built && copyButton("Copy command to open the wiki", openCommand(agentId)),
+        wiki?.built && copyButton("Copy: open the wiki", openCommand(agentId)),
         !isAdmin && h("small", {}, "Rebuilding needs an admin token."),
       ),
     );

@@ -98,7 +98,7 @@ def test_a_repair_is_told_apart_survives_a_reload_and_is_undone(page, card, claw
     assert not (claw.workspace / GLOBEX).parent.exists()
     poll_until(page, card.get_by_text("This repair has been undone."))
     expect(trail).to_contain_text("undone")
-    expect(button(page, "Copy undo command")).to_have_count(0)
+    expect(button(page, "Copy: undo this change")).to_have_count(0)
     assert str(home.path) not in page.content() and page.errors == []
 
 
