@@ -31,7 +31,7 @@ export function outcomeNotice(execution, agentId, label, { busy, resend, dismiss
     h("strong", {}, headline),
     sentences.map((sentence) => h("p", {}, sentence)),
     h("ul", {}, steps.map((step) => h("li", {}, stepText(step, label), status(step)))),
-    hasCopy && h("p", {}, h("strong", {}, "Left to do: "), "no host loads a .recovered copy, so the note still lacks its lost lines. The fix command puts them back. Delete the copy afterwards."),
+    hasCopy && h("p", {}, h("strong", {}, "Left to do: "), "no host loads a .recovered copy. Run the fix command to put the lost lines back into the note, and then delete the copy."),
     h("div", { class: "actions" },
       state === "unrecorded" && button("Send it again", resend, { class: "small", disabled: busy }),
       hasCopy && copyButton("Copy: preview the fix", `memory-doctor fix history.shrunk ${quoted(`--agent=${agentId}`)}`),

@@ -49,6 +49,7 @@ export function wikiCard({ agentId }, refreshPage) {
         wiki?.built && copyButton("Copy: open the wiki", openCommand(agentId)),
         !isAdmin && h("small", {}, "Rebuilding needs an admin token."),
       ),
+      wiki?.built && h("small", {}, "The command prints the path of the wiki's first page."),
     );
   }
 
