@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gateway.cli.output import warn
+from gateway.cli.output import launchers, warn
 from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.errors import DoctorError, NotFound
 from memory_doctor.text import printable
@@ -34,15 +34,16 @@ _PECULIAR = re.compile(
 
 
 class Served(durable.Record):
-    """How a gateway was started. With `workingFolder`, commands run there and not where they were typed."""
+    """How a gateway was started. The demo's commands run in `demoHome`, and not where they were typed."""
 
     process: int
+    launcher: str = PROGRAM
     variables: dict[str, str]
     path: list[str] | None = None
     kind: str | None = None
     config: str | None = None
     state_dir: str | None = None
-    working_folder: str | None = None
+    demo_home: str | None = None
 
 
 def placing_variables(variables: Mapping[str, str]) -> dict[str, str]:
@@ -63,8 +64,8 @@ def command_prefix(served: Served) -> Iterator[str]:
     try:
         _sweep()
         durable.make_folder(_records())
-        durable.write_record(_records() / name, served)
         program = _write_launcher()
+        durable.write_record(_records() / name, served.model_copy(update={"launcher": program}))
     except (DoctorError, OSError) as error:
         if has_flags or not is_on_path:
             warn(f"memory-doctor: warning: the dashboard's commands may not run. {printable(str(error))}")
@@ -89,8 +90,10 @@ def enter(name: str) -> Served:
     for variable in placing_variables(os.environ):
         del os.environ[variable]
     os.environ.update(served.variables)
-    if served.working_folder:
-        os.chdir(served.working_folder)
+    launchers[name] = served.launcher
+    if served.demo_home:
+        os.chdir(served.demo_home)
+        warn(f"memory-doctor: this is the demo, so ~ in a report means {printable(served.demo_home)}.")
     return served
 
 

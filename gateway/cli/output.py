@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -21,9 +22,16 @@ EXIT_USAGE = 2
 _QUIET_SECONDS = 1.0
 _FRAME_SECONDS = 0.2
 
+# By a gateway's name, the script that runs its installation, where `memory-doctor` may not be on the PATH.
+launchers: dict[str, str] = {}
+
 
 def say(*lines: str) -> None:
-    sys.stdout.write("".join(f"{line}\n" for line in lines))
+    """Print lines. A command in them that is addressed to a gateway starts with that gateway's launcher."""
+    text = "".join(f"{line}\n" for line in lines)
+    for name, launcher in launchers.items():
+        text = re.sub(rf"(?<![^\s`])memory-doctor(?= .*--gateway {name})", launcher, text)
+    sys.stdout.write(text)
 
 
 def warn(line: str) -> None:

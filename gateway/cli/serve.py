@@ -95,7 +95,7 @@ def _as_demo(demo: Service) -> Served:
         variables=placing_variables(demo.environment.variables),
         config=str(demo.config_path),
         state_dir=str(demo.state_dir),
-        working_folder=str(demo.environment.home),
+        demo_home=str(demo.environment.home),
     )
 
 

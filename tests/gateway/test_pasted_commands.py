@@ -28,7 +28,7 @@ class Terminal:
         self.prefix = gateway.http.get("/web/gateway.json").json()["commandPrefix"]
 
     def attempt(self, command):
-        line = self.prefix + command.removeprefix("memory-doctor")
+        line = re.sub("^memory-doctor", self.prefix, command)
         return self.gateway.home.shell(f"cd / && {line}", PATH=os.defpath)
 
     def run(self, command):
@@ -58,7 +58,9 @@ def assert_every_kind_runs(terminal, agent, workspace):
     terminal.run(f"memory-doctor finding verdict {loss['id']} dismissed {which}")
     restored = terminal.run(f"memory-doctor restore memory/decisions.md --version {version} {which} --yes")
     assert note.read_text() == FACTS
-    assert terminal.prefix.partition(" ")[2] in restored  # the undo that it offers stays with the gateway
+    terminal.run(re.search(r"\$ (.* repair rollback .*)", restored)[1])
+    assert note.read_text() == "- Nothing.\n"
+    note.write_text(FACTS)
 
     terminal.run("memory-doctor snapshot")
     note.unlink()
@@ -98,6 +100,9 @@ def test_the_demos_commands_never_reach_the_users_agent_of_the_same_name(home):
     with Gateway(home, "--demo") as demo:
         terminal = Terminal(demo)
         terminal.sign_in()
+        agents = demo.call("overview")["agents"]
+        assert any(each.get("gone") for each in agents)
+        assert "codex" in {each["kind"] for each in agents}
         demo_home = Path(re.search(r"home is (\S+)\. ", demo.log)[1])
         assert_every_kind_runs(terminal, "main", demo_home / ".openclaw" / "workspace")
     stale = terminal.attempt("memory-doctor fix --agent main --yes")
