@@ -80,7 +80,7 @@ function factCards(inventory, validation, history) {
 
 function coverageCard({ coverage, configured, provider }, notes) {
   const { notes: files, current, changed, missing, deleted } = coverage;
-  const summary = `${number(current)} of ${counted(files, "file")} current`;
+  const summary = `${number(current)} of ${counted(files, "searched file")} current`;
   const rest = Object.entries({ changed, "not indexed": missing, deleted }).filter(([, amount]) => amount);
   const backend = provider && provider !== "none" ? `${configured}, ${provider}` : configured;
   return card(

@@ -33,7 +33,7 @@ export function findingCommands(finding, agentId) {
 }
 
 // A path that was redacted, masked or escaped for display names no file.
-const isExact = (path) => path.startsWith("/") && !/\\|\[redacted|\[masked|…/i.test(path);
+const isExact = (path) => path.startsWith("/") && !/\\|\[masked\]/.test(path);
 
 // `before` is the file's version before this change, or undefined if that is not among those loaded.
 export function changeCommands(change, before) {

@@ -45,34 +45,34 @@ def refresh(page):
 
 def test_findings_can_be_told_apart_filtered_and_all_reached(page, gateway, claw, home):
     for folder in ("acme", "globex"):
-        claw.write(f"memory/clients/{folder}/notes.md", f"See [the plan]({folder}-plan.md).\n")
-    claw.write("memory/many.md", "".join(f"[a](gone-{n:02}.md)\n" for n in range(70)))
+        claw.write(f"memory/clients/{folder}/notes.md", f"See [[{folder}-plan]].\n")
+    claw.write("MEMORY.md", "".join(f"[a](gone-{n:02}.md)\n" for n in range(70)))
     claw.write("memory/key.md", KEY)
     visit(page, gateway, gateway.read, "main")
     findings = region(page, "Findings")
     rows, search = findings.locator(".finding"), page.get_by_label("Filter findings")
-    search.fill("gone-69 MANY")
+    search.fill("gone-69 MEMORY.MD")
     expect(rows).to_have_count(1)
     search.fill("notes.md plan")
     expect(rows).to_contain_text(["[path:acme/notes.md]", "[path:globex/notes.md]"])
     search.fill("")
     for _ in range(2):
-        findings.get_by_role("button", name="Show more of link").click()
-    expect(rows.filter(has_text="[path:many.md]")).to_have_count(70)
+        findings.get_by_role("button", name="Show more of content.link_dead").click()
+    expect(rows.filter(has_text="[path:MEMORY.md]")).to_have_count(70)
     findings.get_by_label("Error").check()
     expect(rows).to_contain_text(["content.secret"])
     expect(rows).to_have_count(1)
     findings.get_by_label("Warning").check()
-    expect(rows.filter(has_text="many.md")).to_have_count(70)
+    expect(rows.filter(has_text="MEMORY.md")).to_have_count(70)
 
-    search.fill("many.md")
+    search.fill("MEMORY.md")
     rows.nth(30).get_by_text("What this means").click()
     scrolled = page.evaluate("scrollY")
-    claw.write("memory/many.md", "".join(f"[a](gone-{n:02}.md)\n" for n in range(71)))
+    claw.write("MEMORY.md", "".join(f"[a](gone-{n:02}.md)\n" for n in range(71)))
     refresh(page)
     expect(rows).to_have_count(71)
     expect(rows.nth(30).locator("details[open] summary")).to_be_focused()
-    expect(search).to_have_value("many.md")
+    expect(search).to_have_value("MEMORY.md")
     assert page.evaluate("scrollY") == scrolled > 0
     assert str(home.path) not in page.content() and page.errors == []
 
@@ -116,23 +116,22 @@ def test_an_agent_that_has_gone_leads_to_its_restoration(page, gateway, home):
     shutil.rmtree(home / ".hermes")
     home.run("snapshot")
     visit(page, gateway, gateway.read, "hermes:default")
-    line = copied(page, row(page, "Findings", "history.agent_missing").get_by_role("button", name="the cure"))
+    paste(page, home, row(page, "Findings", "history.agent_missing"), "create what is missing")
     expect(region(page, "Sources")).to_have_count(0)
-    home.shell(f"{line} --yes")
     assert (home / ".hermes/memories/MEMORY.md").read_text() == "Works in UTC+1."
 
 
 def test_sources_sessions_and_charts_on_a_phone(page, gateway, claw, home):
     claw.configure(agents={"defaults": {"bootstrapTotalMaxChars": 100}})
     claw.write("AGENTS.md", "".join(FACTS))
-    claw.write("memory/junk.md", "Zanzibar [plan](nowhere.md)\n")
+    claw.write("memory/junk.md", "Zanzibar [[nowhere]]\n")
     Claude(home).write("MEMORY.md", "".join(f"- fact {n}\n" for n in range(201)))
     home.run("session", "start", "--agent", "main", "--access", "full", "--consent")
     service = home.service()
     for day in (1, 4):
         service.record_pass(service.agent("main"), 1_790_000_000 + day * 86_400)
     (project,) = [agent.id for agent in service.agents() if agent.id.startswith("claude-code:-")]
-    (session,) = gateway.call("sessions.list")["items"]
+    (session,) = [each for each in gateway.call("sessions.list")["items"] if each["accessLevel"] == "full"]
     assert "Zanzibar" in str(gateway.call("report.get", sessionId=session["id"]))
     page.set_viewport_size({"width": 320, "height": 700})
     visit(page, gateway, gateway.admin, "main")
