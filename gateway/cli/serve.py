@@ -63,7 +63,7 @@ def serve(
     with ExitStack() as throwaway:
         served = service or throwaway.enter_context(demo_service())
         prefix = throwaway.enter_context(command_prefix(_as_started(scope) if service else _as_demo(served)))
-        app = create_app(served, prefix)
+        app = create_app(served, prefix, is_demo=service is None)
         _greet(served, listener.url, prefix, is_demo=service is None)
         listener.serve(app)
 

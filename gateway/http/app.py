@@ -34,12 +34,12 @@ _DASHBOARD_HEADERS = {
 }
 
 
-def create_app(service: Service, command_prefix: str = PROGRAM) -> FastAPI:
+def create_app(service: Service, command_prefix: str = PROGRAM, *, is_demo: bool = False) -> FastAPI:
     """Build the app. It generates the token key if there is none, and settles interrupted repairs.
 
     `command_prefix` starts the commands that the dashboard copies. It is public, so it must name no path.
     """
-    shared, monitor = Shared(service, command_prefix), Monitor(service)
+    shared, monitor = Shared(service, command_prefix, is_demo), Monitor(service)
     metrics = Metrics(monitor)
     dispatcher = Dispatcher(shared, Verifier(service.state_dir, service.settings.auth), metrics.observe)
     for execution_id in service.recover():

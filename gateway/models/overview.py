@@ -38,6 +38,7 @@ class Overview(Payload):
     agents: list[AgentOverview]
     pending: int
     live: LiveOutcome | None = None
+    demo: bool | None = Field(default=None, description="The agents are the throwaway ones of the demo.")
     at: str
     command_prefix: str = Field(
         description="In place of a command's leading `memory-doctor`, it addresses this gateway's agents."

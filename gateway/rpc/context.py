@@ -21,6 +21,7 @@ class Shared:
 
     service: Service
     command_prefix: str = PROGRAM
+    is_demo: bool = False
     overviews: Overviews = field(init=False)
     # By agent id and outcome.
     repairs: Counter[tuple[str, str]] = field(default_factory=Counter)

@@ -66,7 +66,8 @@ method("doctor.memory.status", READ, "A short answer for pollers, up to 5 second
 @method("doctor.memory.overview", READ, "The last figures of every agent that the token may see, at once.")
 def _overview(context: Context, params: Params) -> Overview:
     shared, is_unlimited = context.shared, context.principal.agents is None
-    return shared.overviews.of(context.agents(), shared.command_prefix, with_live=is_unlimited)
+    overview = shared.overviews.of(context.agents(), shared.command_prefix, with_live=is_unlimited)
+    return overview.model_copy(update={"demo": shared.is_demo or None})
 
 
 @method("doctor.memory.inventory", READ, "What the agent's memory consists of, and how much of it loads.")

@@ -1,6 +1,7 @@
 // Routing: which page is shown, and keeping it up to date with what the gateway says.
 
 import { agentPage } from "./agent.js";
+import { setDemo } from "./commands.js";
 import { button, fill, h, muted, notice, pill } from "./dom.js";
 import { setCommandPrefix } from "./format.js";
 import { clearFreshness, showFresh, showTrouble } from "./freshness.js";
@@ -94,6 +95,7 @@ async function poll(isLatestPoll) {
 
 async function draw(answer, isWanted) {
   setCommandPrefix(answer.commandPrefix);
+  setDemo(answer.demo);
   const agents = answer.agents.filter((agent) => !visit.agentId || agent.agentId === visit.agentId);
   if (visit.agentId) {
     overview?.take(answer);

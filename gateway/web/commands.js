@@ -16,6 +16,15 @@ const PURPOSES = [
   [/ config set /, "change the host's setting"],
 ];
 
+let isDemo = false;
+
+export function setDemo(demo) {
+  isDemo = Boolean(demo);
+}
+
+// `explain` adds nothing to the advice. A host's own command knows nothing of the demo, and would act on the real agent.
+const isWorthOffering = (fix) => !fix.startsWith("memory-doctor explain") && (!isDemo || /^(memory-doctor|chmod) /.test(fix));
+
 // With `=`, an id that starts with a dash is still read as a value.
 const command = (agentId, ...words) => ["memory-doctor", ...words, `--agent=${agentId}`].map(quoted).join(" ");
 
@@ -27,7 +36,7 @@ export function findingCommands(finding, agentId) {
   if (finding.dismissed) return !LOSSES.has(finding.code) && row(offer("undo the dismissal", verdict("established")));
   const purpose = PURPOSES.find(([pattern]) => pattern.test(finding.fix))?.[1] ?? "run the cure";
   return row(
-    !finding.fix.startsWith("memory-doctor explain") && offer(purpose, finding.fix),
+    isWorthOffering(finding.fix) && offer(purpose, finding.fix),
     offer(LOSSES.has(finding.code) ? "dismiss and accept the loss" : "dismiss", verdict("dismissed")),
   );
 }

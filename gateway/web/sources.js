@@ -25,14 +25,15 @@ export function sourceList({ sources, onDemandNotes, omittedSources }, label) {
 function sourceRow(source, label) {
   const hasLimit = source.limit !== undefined && source.size > 0;
   const fault = faultOf(source);
+  const detail = source.detail && labelPathsIn(source.detail, label);
+  const facts = [source.role, hasLimit && measure(source), detail, source.borrowed && "checked under another agent"];
   return h(
     "li",
-    { class: "load", "data-key": source.path },
+    { class: "load", "data-key": label(source.path) },
     h("div", { class: "line" }, h("code", {}, label(source.path)), pill(...FATES[source.fate])),
     hasLimit && source.fate !== "never" && loadBar(source, fault ?? measure(source)),
-    h("small", {}, [source.role, hasLimit && measure(source), source.borrowed && "checked under another agent"].filter(Boolean).join(" · ")),
+    h("small", {}, facts.filter(Boolean).join(" · ")),
     fault && h("small", { class: "fault" }, fault),
-    source.detail && h("small", {}, labelPathsIn(source.detail, label)),
   );
 }
 

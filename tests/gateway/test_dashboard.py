@@ -98,12 +98,12 @@ def test_hostile_names_stay_text_and_no_path_or_command_is_shown(page, gateway, 
     page.get_by_role("link", name="main").click()
     findings = page.get_by_role("region", name="Findings")
     expect(findings).to_contain_text("[path:<img src=x onerror=alert(1)>**b**\\u202e.md]")
-    page.get_by_label("Severity").select_option("error")
-    findings.get_by_role("button", name="Copy fix command").click()
+    findings.get_by_label("Error").check()
+    findings.get_by_role("button", name="Copy: preview the cure").click()
     expect(page.get_by_role("status")).to_contain_text("clipboard")
-    assert page.evaluate("navigator.clipboard.readText()") == "memory-doctor explain content.secret"
+    assert " fix content.secret/" in page.evaluate("navigator.clipboard.readText()")
     assert page.locator("main img").count() == 0 and page.errors == []
-    assert not any(text in page.content() for text in (str(home.path.parent), "memory-doctor explain", KEY))
+    assert not any(text in page.content() for text in (str(home.path.parent), "fix content.secret/", KEY))
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 

@@ -1,5 +1,6 @@
 """An agent's page: finding things, and commands that run as they were copied."""
 
+import re
 import shutil
 
 import pytest
@@ -150,3 +151,11 @@ def test_sources_sessions_and_charts_on_a_phone(page, gateway, claw, home):
     page.evaluate("id => { location.hash = `#/agent/${id}` }", project)
     expect(sources).to_contain_text("Line 201 never reaches the prompt")
     assert page.errors == []
+
+
+def test_the_demo_offers_no_command_of_a_real_host(page, home):
+    with Gateway(home, "--demo") as demo:
+        visit(page, demo, re.search(r"eyJ[\w.-]+", demo.log)[0], "main")
+        buttons = row(page, "Findings", "backend.index.dirty").get_by_role("button")
+        expect(buttons).to_have_text(["Copy: dismiss"])
+        assert "Acme, decision 5" in paste(page, home, row(page, "Changes", "acme/"), "diff from before")
