@@ -40,8 +40,9 @@ class Terminal:
         self.gateway.admin = self.run("memory-doctor token issue --scope operator.admin").strip()
 
 
-def finding(gateway, agent, code):
-    return next(each for each in gateway.call("validate", agentId=agent)["findings"] if each["code"] == code)
+def loss_of(gateway, agent, note):
+    losses = gateway.call("findings", agentId=agent, code="history.shrunk")["items"]
+    return next(each for each in losses if each["path"].endswith(note.name))
 
 
 def assert_every_kind_runs(terminal, agent, workspace):
@@ -52,7 +53,7 @@ def assert_every_kind_runs(terminal, agent, workspace):
     changes = gateway.call("changes", agentId=agent)["items"]
     version = next(each["version"] for each in changes if each["path"].endswith("decisions.md"))
     note.write_text("- Nothing.\n")
-    loss = finding(gateway, agent, "history.shrunk")
+    loss = loss_of(gateway, agent, note)
     assert "Parcel 7" in terminal.run(loss["fix"])
     assert "Parcel 7" in terminal.run(f"memory-doctor diff memory/decisions.md --version {version} {which}")
     terminal.run(f"memory-doctor finding verdict {loss['id']} dismissed {which}")
