@@ -111,6 +111,23 @@ def test_each_command_does_what_its_button_says(page, gateway, claw, home):
     assert page.errors == []
 
 
+def test_the_rarer_commands_run_too(page, gateway, claw, home):
+    odd = claw.write("memory/tab\there.md", "".join(FACTS))
+    script = home.write(".claude/save.sh", "#!/bin/sh\necho saved >> MEMORY.md\n", 0o600)
+    hook = {"type": "command", "command": str(script)}
+    home.write(".claude/settings.json", {"hooks": {"PreCompact": [{"hooks": [hook]}]}})
+    home.run("snapshot")
+    odd.unlink()
+    home.run("snapshot")
+    visit(page, gateway, gateway.read, "main")
+    assert "here.md" in paste(page, home, row(page, "Changes", "Removed"), "list the versions")
+    paste(page, home, row(page, "Findings", "history.note_missing"), "dismiss and accept the loss")
+    assert "history.note_missing" not in gateway.codes(agentId="main")
+    page.evaluate("location.hash = '#/agent/claude-code:user'")
+    paste(page, home, region(page, "Findings"), "make the script executable")
+    assert script.stat().st_mode & 0o100
+
+
 def test_an_agent_that_has_gone_leads_to_its_restoration(page, gateway, home):
     home.write(".hermes/memories/MEMORY.md", "Works in UTC+1.")
     home.run("snapshot")
