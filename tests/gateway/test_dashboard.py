@@ -29,7 +29,7 @@ def gateway(home, claw):
 
 def open_agent(page, gateway, token, name="main"):
     page.goto(f"{gateway.url}/#token={token}")
-    page.get_by_role("link", name=re.compile(f"^{name}")).click()
+    page.get_by_role("link", name=re.compile(f"(^| ){name}")).click()
     return page.get_by_role("region", name="Memory Repair Preview")
 
 
@@ -115,6 +115,7 @@ def test_the_lost_part_is_drawn_where_it_falls(page, gateway, claw, home):
         open_agent(page, gateway, gateway.read, name)
         bar = page.get_by_role("img", name="never reach the prompt")
         expect(bar.locator("span")).to_have_class(parts)
+        page.get_by_role("link", name="All agents").click()
 
 
 def test_an_expired_token_and_a_gateway_that_is_down(page, gateway, home):
