@@ -54,11 +54,12 @@ class NoteCache:
 
     def load(self, key: str, disk: Disk) -> None:
         """Tell the disk what the cache knows, if there is one that can be trusted."""
-        self._loaded_into[key] = disk
         seal, _, body = self._read(key).partition(b"\n")
         if seal == _seal(key, body):
             self._in_step[disk] = known = _decode(body)
             tell_of_notes(disk, known)
+        # Only now, or `save_progress` would take a disk that is still loading for one that knows no note.
+        self._loaded_into[key] = disk
 
     def save(self, key: str, disk: Disk) -> None:
         """Write what the disk has learnt so far, if that differs. A failure only costs the next run time."""

@@ -221,3 +221,10 @@ def test_a_slow_snapshot_saves_what_it_has_learnt_so_far(home, monkeypatch):
 
 def finished(home):
     return [path for path in caches(home) if not path.name.startswith(".")]
+
+
+def test_a_cache_that_is_slow_to_load_is_not_lost(home, cached, monkeypatch):
+    decode = note_cache._decode
+    monkeypatch.setattr(note_cache, "_decode", lambda body: time.sleep(0.7) or decode(body))
+    snapshot(home)
+    assert cached.exists()
