@@ -35,7 +35,7 @@ def _digest_of_rules() -> bytes:
         digest.update(module.read_bytes())
     for spec in map(find_spec, _PARSERS):
         if spec and spec.origin:
-            digest.update(str(os.stat(spec.origin).st_ctime_ns).encode())
+            digest.update(str(os.stat(spec.origin).st_mtime_ns).encode())
     return digest.digest()
 
 
