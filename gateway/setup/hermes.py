@@ -3,6 +3,7 @@
 Hermes has a command that enables a plugin. It has none that adds one of its shell hooks.
 """
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from memory_doctor.commands import Command
 from memory_doctor.hosts.hermes.agents import KIND, discover
 from memory_doctor.hosts.hermes.watch import is_enabled, plugin_folder
 from memory_doctor.scan.documents import Malformed, parse_yaml, read_document
+
+_COMMENT = re.compile(rb"(?:^|\s)#")
 
 
 class _Profile(NamedTuple):
@@ -41,6 +44,19 @@ def _is_enabled(site: Site, config: Path) -> bool | None:
         return None
 
 
+def _has_comments(site: Site, profile: _Profile) -> bool:
+    """Whether the config has comments, which Hermes's own command would drop as it saves the file."""
+    config = profile.home / "config.yaml"
+    return site.disk.look(config).is_file and bool(_COMMENT.search(site.disk.read(config, follow=True)))
+
+
+def _by_hand(profile: _Profile, change: str, command: Command) -> str:
+    return (
+        f"{change} the list `plugins.enabled` in {profile.home / 'config.yaml'}. "
+        f"This command does it too, but drops that file's comments:\n{command}"
+    )
+
+
 def _register(site: Site) -> Plan:
     files: dict[Path, str] = {}
     commands, steps = [], []
@@ -50,17 +66,22 @@ def _register(site: Site) -> Plan:
             steps.append(f"Mend {profile.home / 'config.yaml'}, which cannot be read, and run setup again.")
             continue
         files |= files_to_write(site, KIND, plugin_folder(profile.home))
-        if not profile.enabled:
-            commands.append(profile.command("enable", "--no-allow-tool-override"))
+        enable = profile.command("enable", "--no-allow-tool-override")
+        if not profile.enabled and _has_comments(site, profile):
+            steps.append(_by_hand(profile, f"Add {PLUGIN} to", enable))
+        elif not profile.enabled:
+            commands.append(enable)
     return Plan(files, tuple(commands), steps=tuple(steps))
 
 
 def _remove(site: Site) -> Plan:
     files: dict[Path, str] = {}
-    commands, deletions = [], []
+    commands, deletions, steps = [], [], []
     for profile in _profiles(site):
         folder = plugin_folder(profile.home)
-        if profile.enabled:
+        if profile.enabled and _has_comments(site, profile):
+            steps.append(_by_hand(profile, f"Take {PLUGIN} out of", profile.command("disable")))
+        elif profile.enabled:
             commands.append(profile.command("disable"))
             if not site.disk.look(
                 folder / "plugin.yaml"
@@ -68,7 +89,7 @@ def _remove(site: Site) -> Plan:
                 files |= files_to_write(site, KIND, folder)
         if profile.enabled or site.disk.look(folder).exists:
             deletions.append(folder)
-    return Plan(files, tuple(commands), tuple(deletions))
+    return Plan(files, tuple(commands), tuple(deletions), tuple(steps))
 
 
 SETUP = HostSetup(

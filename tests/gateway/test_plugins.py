@@ -66,6 +66,15 @@ def test_each_hermes_profile_is_enabled_once_and_disabled_again(home):
     assert removal.deletions[1] == profile.folder / "plugins/memory-doctor"
 
 
+def test_hermes_is_not_made_to_drop_the_comments_of_its_config(home):
+    home.write(".hermes/config.yaml", "# Mine.\nmodel: {default: small}\n")
+    plan = write_plugin(home, hermes)
+    assert plan.commands == () and "plugins enable memory-doctor" in plan.steps[0]
+    home.write(".hermes/config.yaml", f"# Mine.\n{ENABLED}")
+    plan = hermes.SETUP.remove(site(home, hermes))
+    assert plan.commands == () and "plugins disable memory-doctor" in plan.steps[0]
+
+
 def test_no_host_command_runs_on_a_config_that_cannot_be_read(home):
     home.write(".hermes/config.yaml", "model: [")
     home.write(".openclaw/openclaw.json", "{")
