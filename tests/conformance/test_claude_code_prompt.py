@@ -47,10 +47,10 @@ TREES = {
         "~/.claude/rules": "->~/dotfiles",
         "~/dotfiles/a.md": TEXT,
         ".claude/rules/inside": "->docs",
-        ".claude/rules/outside": "->../shared",
+        ".claude/rules/outside": "->../common",
         "docs/loop": "->docs",
         "docs/b.md": TEXT,
-        "../shared/c.md": TEXT,
+        "../common/c.md": TEXT,
     },
     "a switch": {
         "CLAUDE.md": TEXT,

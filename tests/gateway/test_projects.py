@@ -130,5 +130,5 @@ def test_a_borrowed_file_is_drawn_only_under_its_owner(home, shop):
 
 def test_a_store_that_the_host_has_left_says_so(home, shop):
     left = Claude(home, "code/storefront/web")
-    left.write("deploys.md", topic("web-deploys", "The web app goes out on Fridays."))
+    left.write("web.md", topic("web-deploys", "The web app goes out on Fridays."))
     assert "These notes are never loaded" in home.run("--agent", left.agent).stdout
