@@ -7,6 +7,7 @@ import textwrap
 import pytest
 
 from gateway.operations.snapshots import take_snapshot
+from tests.cases.codex import Codex
 from tests.cases.history import GITHUB_KEY
 from tests.support.claude import Claude
 from tests.support.home import later, only
@@ -208,3 +209,25 @@ def test_a_file_that_is_always_rewritten_carries_few_versions(home, claw):
         diagnosis, _ = take_snapshot(service, service.agent(claw.agent))
         ids |= {each.id for each in diagnosis.findings if each.area == "history"}
     assert len(ids) == 1 and len(diagnosis.losses) == 8
+
+
+@pytest.mark.parametrize(
+    ("agent", "emptied", "beside"),
+    [
+        ("codex:user", ".codex/AGENTS.md", None),
+        ("codex:user", ".codex/AGENTS.override.md", None),
+        ("codex:user", ".codex/AGENTS.md", "AGENTS.override.md"),
+        ("codex:shop", "code/shop/AGENTS.md", None),
+        ("codex:shop", "code/shop/AGENTS.md", "AGENTS.override.md"),
+    ],
+)
+def test_emptied_instructions_of_codex_are_a_version_and_a_loss(home, agent, emptied, beside):
+    Codex(home)
+    file = home.write(emptied, facts("style"))
+    if beside:
+        home.write(file.with_name(beside), "Be brief.\n")
+    service = home.service()
+    service.snapshot(service.agent(agent))
+    file.write_text("")
+    assert service.snapshot(service.agent(agent)).versions == 1
+    assert only(service.diagnose(service.agent(agent)), "history.shrunk").path.endswith(file.name)

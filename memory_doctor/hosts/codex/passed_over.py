@@ -1,4 +1,4 @@
-"""The instruction files in a folder that Codex does not pick: hidden, misnamed, misplaced or dangling."""
+"""The instruction files in a folder that Codex does not pick: empty, hidden, misnamed, misplaced or dangling."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,11 +46,16 @@ def passed_over(
     sources = []
     for entry, cause in _candidates(visit, folder, names, chosen, is_global):
         note = read_instructions(visit, entry)
-        if (note and not note.is_filled) or (chosen and _is_same_file(visit, entry, chosen)):
+        if chosen and _is_same_file(visit, entry, chosen):
+            continue
+        if cause is None:
+            sources += [Source.of(note, "instructions", "loaded")] if note else []
             continue
         sources.append(
             Source(str(entry.path), "instructions", "never", cause.reason, note, None, cause.detail)
         )
+        if note and not note.is_filled:
+            continue  # no fault in itself, but as a source it is compared with the text that it had
         if not (note and chosen and chosen.note and is_held_by(visit.disk, note, [chosen.note])):
             code = (IGNORED.as_info() if cause.is_common_choice else IGNORED).advising(cause.advice)
             is_misplaced = note and cause.reason == "wrong place" and not cause.is_common_choice
@@ -61,7 +66,8 @@ def passed_over(
 
 def _candidates(
     visit: Visit, folder: Path, names: list[str], chosen: Source | None, is_global: bool
-) -> Iterator[tuple[Entry, _Cause]]:
+) -> Iterator[tuple[Entry, _Cause | None]]:
+    """Each file, with what keeps it out. That is None for one that is passed over only for being empty."""
     for name in sorted(visit.disk.names_or_none(folder)):
         if name not in names and name.lower() not in MISNAMED and name.lower() not in FOR_OTHER_TOOLS:
             continue
@@ -70,8 +76,9 @@ def _candidates(
             yield entry, _DANGLING
         elif entry.is_file and name not in names:
             yield entry, _misnamed(chosen) if name.lower() in MISNAMED else _OTHER_TOOLS
-        elif entry.is_file and chosen:
-            yield entry, _hidden(visit, name, chosen)
+        elif entry.is_file:
+            is_hidden = chosen and Path(chosen.path).name in names[: names.index(name)]
+            yield entry, _hidden(visit, name, chosen) if chosen and is_hidden else None
     inner = visit.disk.look(folder / ".codex" / USUAL)
     is_users = visit.disk.real(inner.path.parent) == visit.disk.real(visit.agent.state_folder or "/")
     if inner.is_file and not is_global and not is_users:
