@@ -91,7 +91,7 @@ class Moves:
             left_ns = next(changed, 0) + _CLOCK_TICK_NS
             listings = self._neighbours.listings(self._agent.kind, max(after_ns, left_ns))
             self._search = _Search(self._agent, self._earlier, listings, self._database)
-        return self._search.finds(note)
+        return self._search.finds(note, is_wiped=own is not None)
 
 
 class _Search:
@@ -102,6 +102,7 @@ class _Search:
         own = {_first_part(note.name) for note in earlier.workspace_files()}
         fewest = max(_FEWEST_SHARED_NAMES, len(own) / 2)
         self._by_name: dict[str, list[Agent]] = defaultdict(list)
+        self._vacated: dict[str, bool] = {}
         successors, alike = set[str](), set[str]()
         for other, names in listings:
             if other.real_workspace != agent.real_workspace and (shared := own & names):
@@ -114,10 +115,30 @@ class _Search:
         # The agents that seem to have taken this memory over, and may have edited it since.
         self._heirs = successors | (alike if len(alike) <= _MOST_ALIKE else set())
 
-    def finds(self, note: EarlierNote) -> bool:
+    def finds(self, note: EarlierNote, *, is_wiped: bool) -> bool:
+        """Whether the note has moved. One that is still there, but empty, can only be in its new home."""
         namesakes = self._by_name.get(_first_part(note.name), ())
         holders = (other for other in namesakes if self._holds(other, note))
-        return any(self._succeeds(other) or not self._had_it_first(other, note) for other in holders)
+        return any(self._succeeds(other) or (not is_wiped and self._took(other, note)) for other in holders)
+
+    def _took(self, other: Agent, note: EarlierNote) -> bool:
+        """Whether the other agent's file can have come from here.
+
+        Moving or copying a file renews its ctime. Moving the folder that holds it does not.
+        """
+        found = Disk().look(other.workspace / note.name).target
+        is_newer = found is not None and found.ctime_ns + _CLOCK_TICK_NS >= note.recorded_at * 1e9
+        return (is_newer or self._left_with_its_folder(note)) and not self._had_it_first(other, note)
+
+    def _left_with_its_folder(self, note: EarlierNote) -> bool:
+        folder = os.path.dirname(note.name)
+        if folder not in self._vacated:
+            disk, workspace = Disk(), self._agent.workspace
+            beside = (
+                each for each in self._earlier.workspace_files() if os.path.dirname(each.name) == folder
+            )
+            self._vacated[folder] = not any(disk.look(workspace / each.name).exists for each in beside)
+        return self._vacated[folder]
 
     def _had_it_first(self, other: Agent, note: EarlierNote) -> bool:
         """Whether the other agent merely has a twin of the note, as from a template."""
@@ -127,9 +148,11 @@ class _Search:
 
     def _holds(self, other: Agent, note: EarlierNote) -> bool:
         path = os.path.join(other.workspace, note.name)
+        disk = Disk()
+        found = disk.look(path).target
         with suppress(OSError):
-            if os.lstat(path).st_size == note.size or other.id in self._heirs:
-                data = Disk().read(path, limit=limits.NOTE_BYTES)
+            if found and (found.size == note.size or other.id in self._heirs):
+                data = disk.read(path, limit=limits.NOTE_BYTES)
                 if hashlib.sha256(data).hexdigest() == note.sha256:
                     return True
                 return other.id in self._heirs and self._is_within(note, data)

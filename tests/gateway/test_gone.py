@@ -241,3 +241,35 @@ def test_a_gone_agents_other_findings_wait_for_its_return(home):
     assert "now has 0 errors, 1 warning" in restored
     listed = home.run("finding", "list").stdout
     assert MISSING not in listed and "content.link_dead" in listed
+
+
+@pytest.mark.parametrize("twin_is_older", [True, False])
+def test_a_wiped_note_has_not_moved_to_its_twin(home, twin_is_older):
+    claude, other = Claude(home), Claude(home, "code/other")
+    note = claude.write("plans.md", LONG)
+    if twin_is_older:
+        other.write("plans.md", LONG)
+    service = home.service()
+    service.snapshot(service.agent(claude.agent))
+    if not twin_is_older:
+        other.write("plans.md", LONG)
+    note.write_text("")
+    assert alarms(service) == {"history.shrunk"}
+
+
+def test_a_deleted_note_has_not_moved_to_an_older_twin_that_was_never_recorded(home):
+    claude, _ = Claude(home), Claude(home, "code/other")
+    time.sleep(0.05)  # longer than a file's timestamp may lag
+    service = home.service()
+    service.snapshot(service.agent(claude.agent))
+    (claude.memory / "deploys.md").unlink()
+    assert alarms(service) == {"history.note_missing"}
+
+
+def test_a_renamed_folder_has_moved_although_its_files_are_old(home):
+    claude = Claude(home)
+    time.sleep(0.05)
+    service = snapshot_all(home)
+    home.mkdir("code/elsewhere")
+    claude.memory.parent.rename(claude.memory.parent.with_name(claude.key.replace("my-app", "elsewhere")))
+    assert alarms(service) == set()
