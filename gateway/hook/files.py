@@ -68,5 +68,8 @@ def remove_unused(call: Call, now: float) -> None:
     """Remove the files of places where no conversation has run for a month. Locks must stay."""
     with os.scandir(shared(call, "")) as entries:
         for entry in entries:
-            if not entry.name.endswith(".lock") and now - entry.stat().st_mtime > _UNUSED_SECONDS:
-                remove(entry.path)
+            try:
+                if not entry.name.endswith(".lock") and now - entry.stat().st_mtime > _UNUSED_SECONDS:
+                    remove(entry.path)
+            except FileNotFoundError:
+                continue  # another run has just renamed it

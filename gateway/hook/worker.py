@@ -15,6 +15,7 @@ from memory_doctor.errors import DoctorError, errno_name
 _LIFE_SECONDS = 900
 _QUEUE_SECONDS = 300
 _ALLOCATIONS_PER_COLLECTION = 200_000
+_UNFINISHED = "Its checks do not finish. Run `memory-doctor snapshot` to see why."
 _FROM_EARLIER = "\nThis is from the previous check, as the present one is still running."
 
 
@@ -67,6 +68,7 @@ def _work(call: Call) -> Answer:
             return answer
         from gateway.hook.checkup import check
 
+        _note_start(call)
         answer, grounds = check(call)
     except DoctorError as error:
         return _failed(call, str(error))
@@ -75,8 +77,18 @@ def _work(call: Call) -> Answer:
         cause = errno_name(error) if isinstance(error, OSError) else type(error).__name__
         return _failed(call, f"Its check failed ({cause}). Run `memory-doctor snapshot` to see why.")
     kept.keep(call, answer, grounds)
+    marks.clear(files.own(call, "unfinished"))
     (marks.put if answer.failure else marks.clear)(files.own(call, "failing"))
     return answer
+
+
+def _note_start(call: Call) -> None:
+    """Mark the check as begun. One that is killed in the background can be noticed only by the next."""
+    mark, last = files.own(call, "unfinished"), kept.last_answer(call) or Answer()
+    if marks.when(mark) is not None and not last.failure:
+        kept.keep(call, last._replace(failure=_UNFINISHED), None)
+        marks.put(files.own(call, "failing"))
+    marks.put(mark)
 
 
 def _failed(call: Call, failure: str) -> Answer:

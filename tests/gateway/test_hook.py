@@ -269,3 +269,14 @@ def test_ten_hosts_at_once_all_brief_the_model_and_one_tells_the_user(hooked):
         answers = list(pool.map(lambda _: hooked.run(), range(10)))
     assert all(map(brief, answers))
     assert sum("systemMessage" in each for each in answers) == 1
+
+
+def test_checks_that_keep_dying_in_the_background_are_told(hooked):
+    dies_late = (
+        "import os, sys, time, types; m._ANSWER_SECONDS = 0; "
+        "check = lambda call: time.sleep(0.2) or os._exit(9); "
+        "sys.modules['gateway.hook.checkup'] = types.SimpleNamespace(check=check); "
+    )
+    assert hooked.run(before=dies_late) is None
+    assert "do not finish" in eventually(lambda: hooked.run(before=dies_late))["systemMessage"]
+    assert eventually(lambda: hooked.run(before=clock_moved(2)) is None)
