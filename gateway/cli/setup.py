@@ -103,8 +103,9 @@ def _obstacles(service: Service) -> dict[str, Finding]:
 
 def _snapshot_lines(taken: Sequence[Snapshot]) -> Iterator[str]:
     if recorded := [each for each in taken if not each.skipped]:
-        notes = counted(sum(each.notes for each in recorded), "note")
-        yield f"Took a snapshot of {notes}, in {counted(len(recorded), 'agent')}."
+        notes, agents = sum(each.notes for each in recorded), counted(len(recorded), "agent")
+        what = f"{counted(notes, 'note')}, in {agents}" if notes else f"the files of {agents}"
+        yield f"Took a snapshot of {what}."
     yield from (first_copies_notice(each.first_copies_in) for each in taken if each.first_copies_in)
 
 

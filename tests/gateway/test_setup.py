@@ -99,3 +99,8 @@ def test_the_suggested_command_has_no_flag_that_setup_lacks(home):
     WatchedClaude(home).user_settings(enabled=False)
     report = home.run("doctor", "--path", home / ".claude", "--state-dir", home.state).stdout
     assert f"$ memory-doctor setup --state-dir {home.state}\n" in report
+
+
+def test_an_agent_with_only_instructions_is_not_said_to_have_no_notes(home, setup):
+    home.write(".codex/AGENTS.md", "Be brief.\n")
+    assert "Took a snapshot of the files of 1 agent." in setup("--yes").stdout
