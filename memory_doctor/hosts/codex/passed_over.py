@@ -1,4 +1,4 @@
-"""The instruction files in a folder that Codex does not pick: empty, hidden, misnamed, misplaced or dangling."""
+"""The instruction files that Codex does not pick: empty, hidden, misnamed, misplaced or dangling."""
 
 from collections.abc import Iterator
 from pathlib import Path
