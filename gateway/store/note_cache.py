@@ -35,7 +35,7 @@ def _digest_of_rules() -> bytes:
         digest.update(module.read_bytes())
     for spec in map(find_spec, _PARSERS):
         if spec and spec.origin:
-            digest.update(str(os.stat(spec.origin).st_ctime_ns).encode())
+            digest.update(str(os.stat(spec.origin).st_mtime_ns).encode())
     return digest.digest()
 
 
@@ -54,11 +54,12 @@ class NoteCache:
 
     def load(self, key: str, disk: Disk) -> None:
         """Tell the disk what the cache knows, if there is one that can be trusted."""
-        self._loaded_into[key] = disk
         seal, _, body = self._read(key).partition(b"\n")
         if seal == _seal(key, body):
             self._in_step[disk] = known = _decode(body)
             tell_of_notes(disk, known)
+        # Only now, or `save_progress` would take a disk that is still loading for one that knows no note.
+        self._loaded_into[key] = disk
 
     def save(self, key: str, disk: Disk) -> None:
         """Write what the disk has learnt so far, if that differs. A failure only costs the next run time."""
