@@ -50,7 +50,7 @@ def plan_all(diagnoses: Iterable[Diagnosis], choices: Choices, named: Collection
 def claims_of(plans: Iterable[Plan]) -> dict[str, str]:
     """By real path, the name of the agent whose plan changes that file."""
     return {
-        plan.diagnosis.exam.visit.disk.real(path): plan.diagnosis.agent.name
+        plan.diagnosis.disk.real(path): plan.diagnosis.agent.name
         for plan in plans
         for each in plan.cures
         for path in each.paths

@@ -112,7 +112,7 @@ def _point_to_fix(reports: list[Report], scope: Scope) -> None:
 
 def _print(reports: list[Report], form: Format, absence: str, scope: Scope, *, verbose: bool) -> None:
     if form == "text":
-        setup = None if scope.url else scope.setup_command()
+        setup = replace(scope, url=None).setup_command()
         say(*(report_lines(reports, verbose=verbose, setup=setup) if reports else [absence]))
         return
     if not reports:

@@ -92,7 +92,7 @@ def _outcome_lines(done: Registration, obstacle: Finding | None, *, removes: boo
 def _obstacles(service: Service) -> dict[str, Finding]:
     """What still keeps the hook from firing, for each kind of host that has no watched agent."""
     diagnoses = [service.diagnose(agent) for agent in service.agents()]
-    working = {each.agent.kind for each in diagnoses if each.exam.facts.sections.get("watched")}
+    working = {each.agent.kind for each in diagnoses if each.facts.sections.get("watched")}
     return {
         diagnosis.agent.kind: finding
         for diagnosis in diagnoses

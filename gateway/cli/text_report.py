@@ -197,7 +197,7 @@ def _modelled_releases(reports: Sequence[Report]) -> Iterator[str]:
 def _unwatched(reports: Sequence[Report], setup: Command) -> Iterator[str]:
     if number := sum(report.inventory.watched is False for report in reports):
         yield styled(
-            f"Not watched: {counted(number, 'agent')}. To check every conversation: {setup}", dim=True
+            f"Not watched: {counted(number, 'agent')}. On the agents' machine, run: {setup}", dim=True
         )
 
 

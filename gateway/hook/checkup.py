@@ -49,7 +49,7 @@ def check(call: Call) -> tuple[Answer, kept.Grounds | None]:
     answer = _answer(diagnoses, failure)
     if failure or not all(disk.is_repeatable for disk in disks):
         return answer, None
-    until = min([began + files.DAY_SECONDS, *(each.exam.visit.clock.holds_until for each in diagnoses)])
+    until = min([began + files.DAY_SECONDS, *(each.clock.holds_until for each in diagnoses)])
     names = None if variables.all_were_read else frozenset(variables.read)
     own = {key: revisions.get(key) for key in ("", *(agent.key for agent in agents))}
     asked = [*_asked(disks, call), *_stats_of([*service.copies_consulted(), *_own_code()])]

@@ -71,7 +71,7 @@ def _diagnose_and_cache(installation: Installation, agent: Agent, run_git: bool)
     while not wait([running], seconds).done:
         cache.save_progress(agent.key)
         seconds *= 2
-    cache.save(agent.key, running.result().exam.visit.disk)
+    cache.save(agent.key, running.result().disk)
     return running.result()
 
 

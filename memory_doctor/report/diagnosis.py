@@ -24,6 +24,7 @@ class Diagnosis:
         visit = exam.visit
         self.exam = exam
         self.agent, self.options, self.fence = visit.agent, visit.options, visit.disk.fence
+        self.disk, self.clock, self.namer = visit.disk, visit.clock, visit.namer
         self.facts, self.problems = exam.facts, exam.problems
         self.memory, self.loads = exam.facts.memory, exam.facts.loads
         self.operator_trust = exam.facts.operator_trust

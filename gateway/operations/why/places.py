@@ -105,7 +105,7 @@ class KeptVersion:
         ):
             return finding.fix
         which = ("--version", str(self.version.version), *agent_option(self.diagnosis.agent.id))
-        named = [self.path] if self.diagnosis.exam.visit.namer.is_public(self.path) else []
+        named = [self.path] if self.diagnosis.namer.is_public(self.path) else []
         return str(Command.of(PROGRAM, "restore" if named else "diff", *named, *which))
 
 

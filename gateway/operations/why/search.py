@@ -128,7 +128,7 @@ class _Search:
     def _hits_in(self, place: Place) -> list[_Hit]:
         if (data := place.read()) is None:
             kept = f"version {place.version.version} of " if isinstance(place, KeptVersion) else ""
-            self.unread.add(kept + place.diagnosis.exam.visit.namer.name(place.path))
+            self.unread.add(kept + place.diagnosis.namer.name(place.path))
             return []
         text = searchable(data)
         promise = self._words.promise(text)
@@ -144,7 +144,7 @@ class _Search:
 
 def _match(hit: _Hit, words: Words) -> Match:
     place, (first, last), verdict = hit.place, hit.lines, hit.verdict
-    data, namer = place.read() or b"", place.diagnosis.exam.visit.namer
+    data, namer = place.read() or b"", place.diagnosis.namer
     is_own = namer.may_name(place.path) or namer.may_name(real_path(place.path))
     is_shown = is_own or (isinstance(place, LiveFile) and place.former_home is not None)
     is_garbled = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
