@@ -10,6 +10,7 @@ from pathlib import Path
 import memory_doctor
 from gateway.service import Service
 from memory_doctor import Environment, Options
+from tests.support.warm import run_warm
 
 PROGRAM = Path(sys.executable).with_name("memory-doctor")
 
@@ -96,7 +97,9 @@ class Home:
 
     def run(self, *arguments, **variables):
         """The real command, in a process of its own."""
-        return self._spawn([PROGRAM, *arguments], variables)
+        if variables:  # the interpreter reads some of them as it starts
+            return self._spawn([PROGRAM, *arguments], variables)
+        return run_warm([str(word) for word in (PROGRAM, *arguments)], self.variables, self.path, 120)
 
     def shell(self, line, **variables):
         return self._spawn(["bash", "-c", line], variables)
