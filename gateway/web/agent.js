@@ -2,6 +2,7 @@
 
 import { auditCard } from "./audit.js";
 import { bar, faultChart, sizeChart } from "./charts.js";
+import { withCode } from "./commands.js";
 import { card, h, muted, notice, update } from "./dom.js";
 import { findingsCard } from "./findings.js";
 import { counted, counts, number, withoutPaths } from "./format.js";
@@ -107,6 +108,6 @@ function overTime({ items }) {
 function checks(checked) {
   const ran = checked.filter((check) => check.status === "ran").map((check) => check.name);
   const skipped = checked.filter((check) => check.status === "skipped");
-  const row = (check) => h("li", {}, h("strong", {}, `Skipped: ${check.name}`), muted(withoutPaths(check.reason ?? "")));
+  const row = (check) => h("li", {}, h("strong", {}, `Skipped: ${check.name}`), muted(withCode(withoutPaths(check.reason ?? ""))));
   return [h("p", {}, `Ran: ${ran.join(", ") || "nothing"}`), h("ul", { class: "stack tight" }, skipped.map(row))];
 }

@@ -1,6 +1,7 @@
 // The commands that an agent's page offers to copy, each under a label that says what it does.
 
 import { copyButton, h } from "./dom.js";
+import { pasteable } from "./format.js";
 import { quoted } from "./shell.js";
 
 const LOSSES = new Set(["history.note_missing", "history.shrunk", "history.lines_lost", "history.agent_missing"]);
@@ -30,6 +31,15 @@ const command = (agentId, ...words) => ["memory-doctor", ...words, `--agent=${ag
 
 const offer = (purpose, line) => copyButton(`Copy: ${purpose}`, line);
 const row = (...buttons) => h("div", { class: "actions commands" }, buttons);
+
+// Draws the commands and settings that a text marks with backticks.
+export const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? inlineCode(part) : part));
+
+// Where the bare `memory-doctor` would address other agents, the words after it become a button that copies the whole.
+function inlineCode(text) {
+  if (pasteable(text) === text) return h("code", {}, text);
+  return copyButton(h("code", {}, text.replace(/^memory-doctor /, "")), text, { class: "inline", title: "Copy the whole command" });
+}
 
 export function findingCommands(finding, agentId) {
   const verdict = (word) => command(agentId, "finding", "verdict", finding.id, word);

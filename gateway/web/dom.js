@@ -92,7 +92,7 @@ export function toast(text) {
 }
 
 // The command goes to the clipboard, in the form that runs as pasted, and never into the page.
-export const copyButton = (label, command) => button(label, () => copy(pasteable(command)), { class: "small" });
+export const copyButton = (label, command, attributes = { class: "small" }) => button(label, () => copy(pasteable(command)), attributes);
 
 async function copy(text) {
   try {

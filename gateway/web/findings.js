@@ -1,6 +1,6 @@
 // The Findings card: a filter, and each finding with its advice and its commands.
 
-import { findingCommands } from "./commands.js";
+import { findingCommands, withCode } from "./commands.js";
 import { button, card, h, muted, notice, pill, update } from "./dom.js";
 import { counted, number, SEVERITY_NAMES, withoutPaths } from "./format.js";
 import { labelPathsIn } from "./labels.js";
@@ -115,9 +115,6 @@ async function allFindings(agentId) {
 }
 
 const place = ({ path, line }, label) => (path ? label(path) + (line ? ` line ${line}` : "") : "");
-
-// Advice marks commands and settings with backticks.
-const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
 
 // What is wrong and where. It takes no field that can hold memory text.
 export function findingSummary(finding, label) {

@@ -176,3 +176,14 @@ def test_the_demo_offers_no_command_of_a_real_host(page, home):
         buttons = row(page, "Findings", "backend.index.dirty").get_by_role("button")
         expect(buttons).to_have_text(["Copy: dismiss"])
         assert "Acme, decision 5" in paste(page, home, row(page, "Changes", "acme/"), "diff from before")
+
+
+def test_a_command_in_advice_addresses_this_gateway(page, claw, home):
+    claw.write("memory/key.md", KEY)
+    with Gateway(home, "--path", str(claw.workspace)) as gateway:
+        token = home.run("token", "issue", "--scope", "operator.read").stdout.strip()
+        overview = gateway.call("overview", token)
+        visit(page, gateway, token, overview["agents"][0]["agentId"])
+        advice = row(page, "Findings", "content.secret").locator(".advice")
+        assert copied(page, advice.get_by_role("button")) == f"{overview['commandPrefix']} fix"
+        expect(advice).not_to_contain_text("memory-doctor")
