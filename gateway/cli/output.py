@@ -34,6 +34,13 @@ def say(*lines: str) -> None:
     sys.stdout.write(text)
 
 
+def addressed(advice: str) -> str:
+    """Address the commands that advice quotes to the gateway that this run works as, if there is one."""
+    for name, launcher in launchers.items():
+        advice = advice.replace("`memory-doctor ", f"`{launcher} --gateway {name} ")
+    return advice
+
+
 def warn(line: str) -> None:
     sys.stderr.write(f"{line}\n")
 

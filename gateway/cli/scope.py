@@ -59,6 +59,7 @@ class Scope:
     config: Path | None = None
     state_dir: Path | None = None
     gateway: str | None = None
+    is_demo: bool = False
 
     def service(self, options: Options | None = None) -> Service:
         if self.kind and not self.path:
@@ -96,11 +97,15 @@ class Scope:
 
     def whole(self) -> "Scope":
         """The same settings and state, with no choice of agents."""
-        return Scope(config=self.config, state_dir=self.state_dir, gateway=self.gateway)
+        return Scope(config=self.config, state_dir=self.state_dir, gateway=self.gateway, is_demo=self.is_demo)
 
     def setup_command(self) -> Command:
         """`setup` covers whole hosts on this machine, so it takes only the settings and the state folder."""
         return Command.of(PROGRAM, "setup", *self.whole().flags())
+
+    def reaches_past_the_demo(self, fix: Command) -> bool:
+        """Whether this is the demo and the command is a host's own, which would act on the real agent."""
+        return self.is_demo and fix.words[0] not in (PROGRAM, "chmod")
 
     def with_flags_in_fix(self, finding: FindingT) -> FindingT:
         """Return the finding with this run's flags added to its command, if that needs them.
@@ -108,6 +113,8 @@ class Scope:
         A payload holds the command as printed. One that cannot be read back is left as it came.
         """
         fix = Command.parse(finding.fix)
+        if fix and self.reaches_past_the_demo(fix):
+            return finding.model_copy(update={"fix": str(Command.of(PROGRAM, "explain", finding.code))})
         if fix is None or not fix.needs_run_flags:
             return finding
         if fix.words == (PROGRAM, "setup"):
@@ -164,7 +171,10 @@ def _scope_of(given: dict[str, Any]) -> Scope:
     }
     if served.path and not given.get("path"):
         inherited |= {"path": list(map(Path, served.path)), "kind": served.kind}
-    return Scope(**{flag: inherited.get(flag) if value is None else value for flag, value in given.items()})
+    flags: dict[str, Any] = {
+        flag: inherited.get(flag) if value is None else value for flag, value in given.items()
+    }
+    return Scope(**flags, is_demo=served.demo_home is not None)
 
 
 def group(name: str | None = None, help_text: str | None = None) -> typer.Typer:

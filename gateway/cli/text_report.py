@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from gateway.cli.meters import meter, short_path
-from gateway.cli.output import styled
+from gateway.cli.output import addressed, styled
 from memory_doctor import Finding, Inventory, Report, Validation
 from memory_doctor.checks.load import NEAR_LIMIT_SHARE
 from memory_doctor.commands import Command
@@ -63,7 +63,7 @@ def finding_lines(findings: Sequence[Finding], workspace: str | None = None) -> 
             alike = list(found)
             for finding in alike:
                 yield from _finding(finding, workspace, colour)
-            first, *sample = advice.splitlines() if advice else [""]
+            first, *sample = addressed(advice).splitlines() if advice else [""]
             yield from [f"      {styled('→', dim=True)} {first}"] if first else []
             yield from (f"        {line}" for line in sample)
             yield from (
