@@ -82,7 +82,7 @@ def command_prefix(served: Served) -> Iterator[str]:
 def enter(name: str) -> Served:
     """Give this process the environment of the gateway of that name, and return how it was started."""
     served = durable.read_record(_records() / name, Served) if _NAME.fullmatch(name) else None
-    if served is None or not _is_running(served.process):
+    if served is None or not _is_running(served.process) or not _is_ours(_records() / name):
         raise NotFound(
             f"No gateway '{printable(name[:80])}' is running for this user on this machine, "
             "so nothing was done. If it was restarted, copy the command from the dashboard again."
@@ -99,6 +99,11 @@ def enter(name: str) -> Served:
 
 def _records() -> Path:
     return Path.home() / _FOLDER / "gateways"
+
+
+def _is_ours(record: Path) -> bool:
+    """Root with another user's HOME, as under `sudo -E`, would leave files that the gateway cannot open."""
+    return record.stat().st_uid == os.geteuid()
 
 
 def _is_on_path() -> bool:

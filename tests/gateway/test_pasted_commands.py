@@ -126,6 +126,15 @@ def test_a_killed_gateways_commands_are_refused_and_its_record_holds_no_secret(h
     assert "nothing was done" in terminal.attempt("memory-doctor snapshot").stderr
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can read another user's record")
+def test_root_is_refused_another_users_gateway(home):
+    Claw(home)
+    with Gateway(home, PATH=os.defpath) as gateway:
+        (record,) = (home / ".cache/memory-doctor/gateways").iterdir()
+        os.chown(record, 12345, -1)
+        assert "nothing was done" in Terminal(gateway).attempt("memory-doctor snapshot").stderr
+
+
 def test_a_plain_gateway_on_the_path_needs_no_prefix(home):
     Claw(home)
     home.variables = {"HOME": str(home.path), "PATH": f"{Path(PROGRAM).parent}:{os.defpath}"}
