@@ -8,6 +8,9 @@ import { call } from "./rpc.js";
 
 export const AGENT_ROUTE = "#/agent/";
 
+// Older figures come from a past pass, or from before a scan that hangs or fails, and do not vouch for the present.
+const OVERDUE_MS = 120_000;
+
 const faults = ({ summary }) => (summary ? summary.errors + summary.warnings : 0);
 const needsAttention = (agent) => Boolean(agent.gone) || faults(agent) > 0;
 const isHealthy = (agent) => Boolean(agent.summary) && !needsAttention(agent);
@@ -83,7 +86,7 @@ function matching(query) {
   return ({ name, agentId, kind }) => words.every((word) => plain(`${name} ${agentId} ${kind}`).includes(word));
 }
 
-function headline({ agents, pending, live }) {
+function headline({ agents, pending, live, at }) {
   const [total, unwell, failed] = [agents.length, agents.filter(needsAttention).length, live?.failed ?? 0];
   const troubles = [
     unwell > 0 && `${number(unwell)} of ${counted(total, "agent")} ${unwell === 1 ? "needs" : "need"} attention`,
@@ -92,6 +95,8 @@ function headline({ agents, pending, live }) {
   if (troubles.length > 0) return troubles.join(", and ");
   if (total === 0) return "No agents";
   if (pending > 0) return `Examining ${counted(total, "agent")}…`;
+  const overdue = agents.filter((agent) => new Date(at) - new Date(agent.checkedAt) > OVERDUE_MS).length;
+  if (overdue > 0) return `Nothing was wrong at the last check, but ${counted(overdue, "agent")} ${overdue === 1 ? "awaits" : "await"} a new one`;
   return total === 1 ? "The agent is healthy" : `All ${number(total)} agents are healthy`;
 }
 

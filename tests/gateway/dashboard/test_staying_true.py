@@ -1,5 +1,7 @@
 """The page follows the disk, and says when it cannot."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -99,3 +101,15 @@ def test_the_headline_counts_a_failing_live_check(page, gateway, home):
     poll_until(page, page.get_by_text("roof works."))
     expect(page.locator("details code")).to_be_visible()
     expect(page.get_by_text("Evidence")).to_be_focused()
+
+
+def test_the_headline_does_not_vouch_for_old_figures(page, gateway):
+    def as_if_scans_hung(route):
+        answer = route.fetch()
+        aged = re.sub(r'("checkedAt": ?")\d{4}', r"\g<1>2020", answer.text())
+        route.fulfill(response=answer, body=aged)
+
+    open_healthy(page, gateway)
+    page.route("**/rpc", as_if_scans_hung)
+    poll_until(page, page.get_by_role("heading", name="Nothing was wrong at the last check"))
+    page.unroute_all(behavior="ignoreErrors")
