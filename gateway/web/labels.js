@@ -1,6 +1,8 @@
 // Turns paths into `[path:…]` labels, so that the page never shows an absolute path.
 
 const REDACTED = "[redacted:";
+// A recovered copy gets the same folders as its note.
+const COPY_SUFFIX = /\.[0-9a-f]+\.recovered$/;
 
 // The folders and name that a label may use. Outside the workspace that is the name alone.
 function partsOf(path, workspace) {
@@ -16,15 +18,16 @@ const endings = (parts) => parts.map((_, at) => parts.slice(-at - 1).join("/"));
 // Returns a function from a path to its label, which has just enough folders to tell it from the other `paths`.
 // A path that is not among `paths` can be labelled too.
 export function pathLabels(paths, workspace) {
-  const known = new Set(paths.filter(Boolean));
+  const known = new Set(paths.filter(Boolean).map((path) => path.replace(COPY_SUFFIX, "")));
   const uses = new Map();
   for (const path of known) {
     for (const ending of endings(partsOf(path, workspace))) uses.set(ending, (uses.get(ending) ?? 0) + 1);
   }
-  return (path) => {
+  return (file) => {
+    const [path, suffix] = [file.replace(COPY_SUFFIX, ""), file.match(COPY_SUFFIX)?.[0] ?? ""];
     const choices = endings(partsOf(path, workspace));
     const own = known.has(path) ? 1 : 0;
-    return `[path:${choices.find((ending) => (uses.get(ending) ?? 0) === own) ?? choices.at(-1) ?? ""}]`;
+    return `[path:${choices.find((ending) => (uses.get(ending) ?? 0) === own) ?? choices.at(-1) ?? ""}${suffix}]`;
   };
 }
 

@@ -56,6 +56,9 @@ def test_findings_can_be_told_apart_filtered_and_all_reached(page, gateway, claw
     expect(rows).to_have_count(1)
     search.fill("notes.md plan")
     expect(rows).to_contain_text(["[path:acme/notes.md]", "[path:globex/notes.md]"])
+    label = "async ([all, one]) => (await import('/web/labels.js')).pathLabels(all, '/w')(one)"
+    copy = page.evaluate(label, [["/w/a/n.md", "/w/b/n.md"], "/w/a/n.md.0f.recovered"])
+    assert copy == "[path:a/n.md.0f.recovered]"
     search.fill("")
     for _ in range(2):
         findings.get_by_role("button", name="Show more of content.link_dead").click()
