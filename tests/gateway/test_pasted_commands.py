@@ -104,6 +104,10 @@ def test_the_demos_commands_never_reach_the_users_agent_of_the_same_name(home):
         agents = demo.call("overview")["agents"]
         assert any(each.get("gone") for each in agents)
         assert "codex" in {each["kind"] for each in agents}
+        report = terminal.attempt("memory-doctor doctor --agent main").stdout
+        assert "backend.index.dirty" in report
+        assert f"`{terminal.prefix} fix`" in report
+        assert not re.search("[$] openclaw|`memory-doctor", report)
         demo_home = Path(re.search(r"home is (\S+)\. ", demo.log)[1])
         assert_every_kind_runs(terminal, "main", demo_home / ".openclaw" / "workspace")
     stale = terminal.attempt("memory-doctor fix --agent main --yes")
@@ -120,6 +124,15 @@ def test_a_killed_gateways_commands_are_refused_and_its_record_holds_no_secret(h
     (record,) = (home / ".cache/memory-doctor/gateways").iterdir()
     assert (record.stat().st_mode & 0o777, "hush-hush" in record.read_text()) == (0o600, False)
     assert "nothing was done" in terminal.attempt("memory-doctor snapshot").stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can read another user's record")
+def test_root_is_refused_another_users_gateway(home):
+    Claw(home)
+    with Gateway(home, PATH=os.defpath) as gateway:
+        (record,) = (home / ".cache/memory-doctor/gateways").iterdir()
+        os.chown(record, 12345, -1)
+        assert "nothing was done" in Terminal(gateway).attempt("memory-doctor snapshot").stderr
 
 
 def test_a_plain_gateway_on_the_path_needs_no_prefix(home):
