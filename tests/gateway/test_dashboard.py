@@ -54,7 +54,7 @@ def test_an_admin_signs_in_repairs_and_sees_the_finding_go(page, gateway, claw):
     expect(card.get_by_role("button", name="Execute repair")).to_be_disabled()
     execute(card)
     expect(card).to_contain_text("Repaired: 1 target created.")
-    expect(card).to_contain_text("tester by rpc")
+    expect(page.get_by_role("region", name="Audit trail")).to_contain_text("tester by rpc")
     expect(findings).not_to_contain_text("load.shadowed")
     assert (claw.workspace / "MEMORY.md").read_text() == "The real memory."
     page.get_by_role("button", name="Rebuild wiki").click()
