@@ -49,7 +49,7 @@ def test_the_overview_and_an_agents_page_follow_the_disk(page, gateway, claude):
     findings = page.get_by_role("region", name="Findings")
     expect(findings).to_contain_text("content.secret")
     claude.write("more-keys.md", topic("more", KEY))
-    poll_until(page, findings.get_by_text("[path:more-keys.md]"))
+    poll_until(page, findings.get_by_text("[path:more-keys.md]").filter(visible=True))
     assert page.errors == []
 
 
