@@ -23,7 +23,7 @@ with scratch_home() as scratch:
         "cold": lambda: commands.cold(scratch, folders),
         "cached": lambda: commands.cached(scratch, folders),
         "small": lambda: commands.small(scratch),
-        "why": lambda: why.among_many(scratch, large),
+        "why": why.rows,
         "hook": hook.rows,
         "past": lambda: past.one_file(scratch),
         "losses": lambda: losses.lost_notes(scratch),

@@ -1,6 +1,6 @@
 """Examines the index and the topic files, and gives each its fate."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,10 +71,32 @@ def examine_notes(
         yield from [swallowed(place.path, index.swallowed_line)] if index.swallowed_line else ()
     if note and note.path in in_prompt:
         reach = reach._replace(loaded=reach.counted)
-    sources += [_fate(each, reach, index) for each in memory.tree.notes if not note or each.path != note.path]
+    others = [each for each in memory.tree.notes if not note or each.path != note.path]
     if obstacle := _obstacle(visit, agent):
-        return [each._replace(fate="never", reason=obstacle[0], detail=obstacle[1]) for each in sources]
-    return sources
+        reason, detail = obstacle
+        stopped = [each._replace(fate="never", reason=reason, detail=detail) for each in sources]
+        return stopped + _records(
+            visit, others, obstacle, lambda n: Source.of(n, "note", "never", reason, detail)
+        )
+    return sources + _records(visit, others, (reach, index is None), lambda each: _fate(each, reach, index))
+
+
+def _records(
+    visit: Visit, notes: list[Note], basis: object, record: Callable[[Note], Source]
+) -> list[Source]:
+    """A record per note. While the `basis` of their fates is equal, an unchanged note keeps its record."""
+    known: dict[str, Source] = visit.disk.reuse(_records, basis, dict)
+    if len(known) > len(notes):  # so that the records of deleted notes do not pile up
+        known.clear()
+    return [
+        kept if (kept := known.get(note.path)) and kept.note is note else _kept(known, record(note))
+        for note in notes
+    ]
+
+
+def _kept(known: dict[str, Source], source: Source) -> Source:
+    known[source.path] = source
+    return source
 
 
 def _read_index(visit: Visit, agent: ClaudeAgent, path: Path, data: bytes) -> Index:
