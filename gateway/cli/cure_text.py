@@ -62,13 +62,17 @@ def waiting_lines(plan: Plan, scope: Scope, options: Sequence[str]) -> Iterator[
         yield f"      {styled('$', dim=True)} {Command.of(*words, '--yes')}"
 
 
-def uncured_lines(plan: Plan, scope: Scope, named: Collection[str] = ()) -> Iterator[str]:
-    """The refused cures with their reasons, and the findings that have no cure, with their advice."""
+def refusal_lines(plan: Plan, named: Collection[str]) -> Iterator[str]:
+    """The refused cures with their reasons."""
     # Notes hold many repeats with a meaning, and those would bury the refusals that matter.
     for refusal in (each for each in plan.refusals if named or each.code != DUPLICATE.name):
         word = styled("waits", dim=True) if refusal.is_waiting else styled("refused", "red")
         yield f"  {word}  {_ids(refusal.finding_ids)}"
         yield f"      {_sentence(plan.diagnosis.agent, refusal.reason)}"
+
+
+def uncured_lines(plan: Plan, scope: Scope, named: Collection[str] = ()) -> Iterator[str]:
+    """The findings that have no cure, with their advice."""
     findings = [scope.with_flags_in_fix(plan.diagnosis.finding(each)) for each in without_cure(plan, named)]
     yield from filter(None, finding_lines(findings, str(plan.diagnosis.agent.workspace)))
 

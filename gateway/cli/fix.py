@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli import curing
-from gateway.cli.cure_text import agent_heading, uncured_lines, waiting_lines, without_cure
+from gateway.cli.cure_text import agent_heading, refusal_lines, uncured_lines, waiting_lines, without_cure
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import verdict
@@ -100,7 +100,9 @@ class _Run:
 
     def preview(self, plans: list[Plan]) -> None:
         curing.show(plans)
-        self._say_left([(plan, list(uncured_lines(plan, self.scope, self.names))) for plan in plans])
+        self._say_left(
+            [(p, [*refusal_lines(p, self.names), *uncured_lines(p, self.scope, self.names)]) for p in plans]
+        )
         cures = [each for plan in plans for each in plan.cures]
         if not cures:
             say("There is nothing that `fix` can cure.", _verdict(plans))
@@ -168,7 +170,14 @@ class _Run:
         plans = plan_all(self._diagnose(), self.choices)
         self._say_left(
             [
-                (p, [*waiting_lines(p, self.scope, self._options), *uncured_lines(p, self.scope)])
+                (
+                    p,
+                    [
+                        *waiting_lines(p, self.scope, self._options),
+                        *refusal_lines(p, self.names),
+                        *uncured_lines(p, self.scope),
+                    ],
+                )
                 for p in plans
             ]
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memory_doctor.core.code import Code
+from memory_doctor.scan.markdown import is_markdown
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,4 +69,6 @@ class Problem:
     @property
     def is_curable(self) -> bool:
         """Whether `fix` has an edit for it."""
+        if self.code.area == "content" and self.path and not is_markdown(self.path):
+            return False
         return self.code.curable(self) if callable(self.code.curable) else self.code.curable

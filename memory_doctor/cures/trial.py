@@ -12,7 +12,7 @@ from memory_doctor.cures.creations import create, is_worth_creating
 from memory_doctor.cures.patient import Patient
 from memory_doctor.cures.plan import Planned, merged
 from memory_doctor.cures.registry import remedy_for
-from memory_doctor.cures.vetting import vet
+from memory_doctor.cures.vetting import vet_cure
 from memory_doctor.engine import diagnose_on
 from memory_doctor.examine.steps import cause_of
 from memory_doctor.proposals.repairs import Repair
@@ -83,7 +83,7 @@ class Trial:
         problems = [each.problem for each in group]
         if remedy := remedy_for(problems[0]):
             cure, folders = _guarded(lambda: remedy.function(patient, problems)), list[Repair]()
-            vet(patient, cure.changes)
+            vet_cure(patient, cure.changes)
         else:
             cure, folders = create(patient, problems)
         cure = replace(cure, changes=merged(cure.changes))

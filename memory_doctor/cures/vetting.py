@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from memory_doctor.cures.change import FileChange, NoCure
@@ -10,6 +10,15 @@ from memory_doctor.cures.overflow.archive import is_archive
 from memory_doctor.cures.patient import Patient
 from memory_doctor.errors import errno_name
 from memory_doctor.scan.fence import is_within
+from memory_doctor.scan.markdown import is_markdown
+
+
+def vet_cure(patient: Patient, changes: Sequence[FileChange]) -> None:
+    """Like `vet`, and refuse to edit a file that is not Markdown, since cures know no other syntax."""
+    for change in changes:
+        if change.before is not None and not is_markdown(change.path):
+            raise NoCure(f"{patient.name(change.path)} is not Markdown. Change it by hand.")
+    vet(patient, changes)
 
 
 def vet(patient: Patient, changes: Iterable[FileChange]) -> None:

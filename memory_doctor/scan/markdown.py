@@ -5,6 +5,7 @@ Those that need the parser raise `TooDense` for a text that `is_dense`.
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import pyromark
@@ -22,6 +23,7 @@ _FRONT_MATTER_START = lazy_pattern(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n")
 _FRONT_MATTER_END = lazy_pattern(rb"\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)")
 _HEADING = lazy_pattern(r" {0,3}#{1,6}[ \t]")
 _TITLE_WITHIN_BYTES = 32 * 1024
+SUFFIXES = (".md", ".markdown", ".mdc", ".mdx")
 
 
 class Span(NamedTuple):
@@ -59,6 +61,11 @@ class Lines:
         self._line += self._data.count(b"\n", self._offset, offset)
         self._offset = offset
         return self._line
+
+
+def is_markdown(path: PurePath | str) -> bool:
+    """Whether a file's name says that it is Markdown."""
+    return str(path).lower().endswith(SUFFIXES)
 
 
 def literals(data: bytes) -> Literals:

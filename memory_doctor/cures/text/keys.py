@@ -11,6 +11,7 @@ from memory_doctor.cures.change import Cure, FileChange, NoCure
 from memory_doctor.cures.patient import Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.scan.key_places import places_of, values_of
+from memory_doctor.scan.markdown import is_markdown
 from memory_doctor.scan.note_facts import Secret, readable_text
 from memory_doctor.scan.notes import Note, note_bytes
 from memory_doctor.scan.secrets import Credential, find_credentials, identity, is_guessable, marker_for
@@ -133,6 +134,8 @@ def _obstacle(patient: Patient, note: Note, after: bytes, wanted: _Wanted) -> st
     source = patient.source(note.path)
     if note.linked:
         return "is reached through a symbolic link"
+    if not is_markdown(note.path):
+        return "is not Markdown"
     if note.stat.links > 1:
         return "is a hard link"
     if source and source.regenerated:

@@ -64,7 +64,7 @@ def drop_repeats(patient: Patient, problems: Sequence[Problem]) -> Cure:
         )
     is_partial = bool(repeated_block(change.after.replace(separator.encode(), b"")))
     return Cure(
-        "safe",
+        "review",
         "Text that repeats exactly is dropped, and its first copy stays.",
         (change,),
         afterwards="A repeat stays where dropping it could change the meaning." if is_partial else "",

@@ -1,0 +1,58 @@
+"""What `fix` leaves alone."""
+
+import pytest
+
+from tests.support.claude import Claude
+from tests.support.home import only
+from tests.support.keys import KEY
+
+STEPS = (
+    "pg_dump --format=custom --no-owner --file=/var/backups/before-release.dump --dbname=service=$TARGET\n"
+    "psql --single-transaction --set=ON_ERROR_STOP=1 --file=migrations/latest.sql --dbname=service=$TARGET\n"
+)
+SCRIPT = f"TARGET=staging\n\n{STEPS}\nTARGET=production\n\n{STEPS}\necho done\n"
+
+
+@pytest.fixture
+def claude(home):
+    return Claude(home)
+
+
+def imported(claude, name, text):
+    claude.home.write(claude.project / "CLAUDE.md", f"Releases follow @{name}\n")
+    return claude.home.write(claude.project / name, text)
+
+
+def test_an_imported_script_keeps_its_repeated_steps(home, claude):
+    script = imported(claude, "scripts/release.sh", SCRIPT)
+    assert only(claude.diagnose(), "content.duplicate").cure is None
+    home.run("fix", "--yes")
+    result = home.run("fix", "content.duplicate", "--yes")
+    assert script.read_text() == SCRIPT
+    assert "is not Markdown" in " ".join(result.stdout.split())
+
+
+def test_a_runbook_loses_a_repeat_only_when_that_cure_is_named(home, claude):
+    runbook = imported(claude, "docs/runbook.md", SCRIPT)
+    home.run("fix", "--yes")
+    assert runbook.read_text() == SCRIPT
+    home.run("fix", "content.duplicate", "--yes")
+    assert runbook.read_text().count(STEPS) == 1
+
+
+def test_a_key_leaves_the_notes_and_the_script_is_named(home, claude):
+    script = imported(claude, "scripts/release.sh", f"export TOKEN={KEY}\n")
+    note = claude.write("deploys.md", f"Deploys use {KEY} on Tuesdays.\n")
+    result = home.run("fix", "content.secret", "--yes")
+    assert KEY in script.read_text() and KEY not in note.read_text()
+    assert "release.sh, which is not Markdown" in " ".join(result.stdout.split())
+
+
+def test_lost_lines_are_not_woven_into_a_manifest(home, claude):
+    rows = ",\n".join(f'  "a-dependency-with-a-long-name-{n}": "1.{n}.0"' for n in range(30))
+    manifest = imported(claude, "package.json", f"{{\n{rows}\n}}\n")
+    home.run("snapshot")
+    manifest.write_text('{\n  "name": "shop"\n}\n')
+    result = home.run("fix", "history.shrunk", "--yes")
+    assert manifest.read_text() == '{\n  "name": "shop"\n}\n'
+    assert "is not Markdown" in " ".join(result.stdout.split())
