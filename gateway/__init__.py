@@ -5,7 +5,7 @@ from memory_doctor.lazy import lazy_exports
 TYPE_CHECKING = False  # importing `typing` would slow the hook down
 if TYPE_CHECKING:
     from gateway.client import Client
-    from gateway.http.app import create_app
+    from gateway.server.http.app import create_app
     from gateway.service import Service
     from gateway.sessions import get_report, list_sessions, start_session
 else:
@@ -13,7 +13,7 @@ else:
         __name__,
         {
             "client": ["Client"],
-            "http.app": ["create_app"],
+            "server.http.app": ["create_app"],
             "sessions": ["get_report", "list_sessions", "start_session"],
             "service": ["Service"],
         },

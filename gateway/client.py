@@ -13,8 +13,8 @@ from gateway.models.changes import Changes
 from gateway.models.history import History
 from gateway.models.overview import Overview
 from gateway.models.sessions import SessionReport, Sessions
-from gateway.rpc.errors import RpcError, from_rpc
-from gateway.rpc.params import CONFIRMATION, AgentEntry, Agents, CodeEntry, Codes, Findings
+from gateway.server.rpc.errors import RpcError, from_rpc
+from gateway.server.rpc.params import CONFIRMATION, AgentEntry, Agents, CodeEntry, Codes, Findings
 from memory_doctor import DoctorError, Inventory, RepairPreview, Report, Validation
 from memory_doctor.errors import InvalidInput, RepairDenied
 from memory_doctor.models.brief import Brief

@@ -6,25 +6,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from gateway.roster import Absentees, Discovery
-from gateway.scans import Scans
+from gateway.diagnoses.agents import Discovery, MissingAgents
+from gateway.diagnoses.baseline import BaselineCompleter
+from gateway.diagnoses.note_cache import NoteCache
+from gateway.diagnoses.scans import Scans
 from gateway.settings import AgentSettings, Settings, config_path, load_settings, state_dir
 from gateway.store.baselines import Baselines
 from gateway.store.database import Database
-from gateway.store.note_cache import NoteCache
-from gateway.surroundings import Surroundings
 from memory_doctor import Agent, Diagnosis, Environment, Options
 from memory_doctor.catalog import code_named
 from memory_doctor.core.agent import GoneAgent
-from memory_doctor.discovery import (
-    Declared,
-    host_of,
-    places_searched,
-    started_agents,
-)
+from memory_doctor.discovery.agents import Declared, host_of, places_searched, started_agents
+from memory_doctor.discovery.lookup import agents_named, choose_agent
 from memory_doctor.engine import diagnose_prepared
 from memory_doctor.errors import InvalidInput, NotFound
-from memory_doctor.lookup import agents_named, choose_agent
 from memory_doctor.text import printable
 
 
@@ -58,10 +53,10 @@ class Installation:
         self.is_given_folders = bool(folders)
         self._discovery = Discovery(self.environment, self._declared, search=self._searches)
         self._full_discovery = Discovery(self.environment, self._configured, search=True)
-        self._absentees = Absentees(
+        self._missing_agents = MissingAgents(
             self.database, self._baselines, self.environment, folders, search=self._searches
         )
-        self._surroundings = Surroundings(self.database, self.every_agent)
+        self._completer = BaselineCompleter(self.database, self.every_agent)
 
     def agents(self, only: Collection[str] | None = None) -> list[Agent]:
         """Find the agents as they are now, with those that have gone. `only` confines them to these ids."""
@@ -71,7 +66,7 @@ class Installation:
     def nameable(self) -> list[Agent]:
         """Find the agents, and also those whose going has been accepted: their notes can be restored."""
         found = self._discovery.agents()
-        return [*found, *self._absentees.beside(found)]
+        return [*found, *self._missing_agents.beside(found)]
 
     def every_agent(self) -> list[Agent]:
         """Find all agents, also those that `folders` or `discover = false` leave out: they still write."""
@@ -81,7 +76,9 @@ class Installation:
     def agents_starting_in(self, kind: str, folder: Path) -> list[Agent]:
         """Find the agents that feed a host's conversation in a folder, without looking at other projects."""
         started = started_agents(kind, folder, self.environment, self._configured)
-        started += [agent for agent in self._absentees.inside(kind, folder, started) if not agent.accepted]
+        started += [
+            agent for agent in self._missing_agents.inside(kind, folder, started) if not agent.accepted
+        ]
         wanted = None if self._searches else {agent.key for agent in self.agents()}
         return [agent for agent in started if wanted is None or agent.key in wanted]
 
@@ -95,7 +92,7 @@ class Installation:
 
     def is_gone(self, agent_key: str) -> bool:
         """Whether the store keeps notes under this key whose folder is missing or emptied."""
-        return self._absentees.is_gone(agent_key)
+        return self._missing_agents.is_gone(agent_key)
 
     def agent(self, name: str | None = None) -> Agent:
         """Find the agent of this name, or without one the default agent."""
@@ -112,8 +109,8 @@ class Installation:
 
     def carries_losses(self, agent: Agent) -> bool:
         """Whether the last snapshot recorded a note of this agent as lost."""
-        earlier, _ = self._baselines.of(agent)
-        return bool(earlier and earlier.losses)
+        baseline, _ = self._baselines.of(agent)
+        return bool(baseline and baseline.losses)
 
     def absence(self) -> str:
         """What to tell a user who has no agent."""
@@ -127,9 +124,9 @@ class Installation:
         return next(named, AgentSettings())
 
     def _examine(self, agent: Agent, previous: Diagnosis | None, run_git: bool = False) -> Diagnosis:
-        earlier, dismissed = self._baselines.of(agent)
-        earlier = earlier and self._surroundings.added_to(earlier, agent, previous)
-        options = replace(self._options, run_git=run_git, earlier=earlier, dismissed=dismissed)
+        baseline, dismissed = self._baselines.of(agent)
+        baseline = baseline and self._completer.added_to(baseline, agent, previous)
+        options = replace(self._options, run_git=run_git, baseline=baseline, dismissed=dismissed)
         prepare = partial(self.note_cache.load, agent.key) if self.settings.monitor.keep_copies else None
         return diagnose_prepared(agent, options, self.environment, previous, prepare)
 

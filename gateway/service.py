@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
     from gateway.models.audit import AuditRecords
     from gateway.models.changes import Changes, Comparison, Files, Point
-    from gateway.models.findings import Judged, OpenFindings, Sighting, Verdict
+    from gateway.models.findings import FindingRecord, Judged, OpenFindings, Verdict
     from gateway.models.history import Forgotten, History, KeysForgotten, Pass, Snapshot
     from gateway.models.live import LiveStatus
     from gateway.models.pages import Window
     from gateway.models.sessions import SessionReport, Sessions, SessionType
-    from gateway.models.why import Whereabouts
+    from gateway.models.why import SearchResult
     from memory_doctor import Agent, Diagnosis, Finding
     from memory_doctor.search.words import Words
     from memory_doctor.terms import Access
@@ -42,7 +42,7 @@ class Service(Installation):
         self, agent: Agent, request: RepairRequest, actor: Actor | None = None, *, run_git: bool = False
     ) -> ExecutionResult:
         """Execute the selected proposals. Give the same `run_git` as to the diagnosis that was previewed."""
-        from gateway.operations import repairs
+        from gateway import repairs
 
         return repairs.repair(self, agent, request, actor, run_git=run_git)
 
@@ -59,43 +59,43 @@ class Service(Installation):
         They are chosen under the lock, after an interrupted repair has been undone. A `request` may give
         fingerprints and an execution id, but no proposals.
         """
-        from gateway.operations import repairs
+        from gateway import repairs
 
         return repairs.repair_all(self, agent, request, actor, run_git=run_git)
 
     def rollback(self, execution_id: str, actor: Actor | None = None) -> RollbackResult:
         """Remove what an execution created, as far as it is still unchanged. An edit is refused."""
-        from gateway.operations import repairs
+        from gateway import repairs
 
         return repairs.rollback(self, execution_id, actor)
 
     def recover(self) -> list[str]:
         """Settle every interrupted repair or rollback, and return their ids. An edit is left alone."""
-        from gateway.operations import repairs
+        from gateway import repairs
 
         return repairs.recover(self)
 
     def snapshot(self, agent: Agent) -> Snapshot:
         """Record the agent's notes, so that a later loss is noticed."""
-        from gateway.operations import snapshots
+        from gateway.history import snapshots
 
         return snapshots.take_snapshot(self, agent)[1]
 
     def prune(self) -> None:
         """Delete the history and the copies that the settings no longer keep."""
-        from gateway.operations import retention
+        from gateway.history import retention
 
         retention.prune(self)
 
     def forget(self, note: Path, actor: Actor | None = None) -> Forgotten:
         """Erase every copy, excerpt and export of a note from the state folder."""
-        from gateway.operations import forget
+        from gateway.history import forget
 
         return forget.forget(self, note, actor)
 
     def forget_keys(self, note: Path, actor: Actor | None = None) -> KeysForgotten:
         """Replace the keys in a file's kept versions by a marker, and keep the rest of their text."""
-        from gateway.operations import forget
+        from gateway.history import forget
 
         return forget.forget_keys(self, note, actor)
 
@@ -106,19 +106,19 @@ class Service(Installation):
 
         `told` has the findings, by id, that the webhook announced while nothing could be recorded.
         """
-        from gateway.operations import passes
+        from gateway.monitoring import passes
 
         return passes.record_pass(self, agent, now, told or {})
 
-    def record_visit(self, agent: Agent) -> None:
+    def record_turn(self, agent: Agent) -> None:
         """Do the hook's work for one agent: a snapshot, and a record of which findings are open."""
-        from gateway.operations import visits
+        from gateway.history import recording
 
-        visits.record_visit(self, agent)
+        recording.record_turn(self, agent)
 
     def record_returns(self) -> None:
         """Do the timer's work for agents that are no longer gone, and hosts whose discovery has recovered."""
-        from gateway.operations import passes
+        from gateway.monitoring import passes
 
         passes.record_returns(self)
 
@@ -133,31 +133,31 @@ class Service(Installation):
 
         `observe` is given the results before they are recorded. `told` is as for `record_pass`.
         """
-        from gateway.operations import passes
+        from gateway.monitoring import passes
 
         passes.record_live_pass(self, stop, told or {}, observe)
 
     def announced_ids(self, agent: Agent | None) -> frozenset[str]:
         """The announced or dismissed findings of an agent, or else of the live checks, as far as readable."""
-        from gateway.operations import passes
+        from gateway.monitoring import passes
 
         return passes.announced_ids(self, agent)
 
     def history(self, agents: Sequence[Agent], window: Window | None = None) -> History:
         """List the counts and sizes of the timer's passes."""
-        from gateway.operations import passes
+        from gateway.monitoring import passes
 
         return passes.history(self, agents, window)
 
     def recent_passes(self, agents: Sequence[Agent], count: int) -> dict[str, list[Pass]]:
         """List the last few passes of each agent, by the agent's key."""
-        from gateway.operations import passes
+        from gateway.monitoring import passes
 
         return passes.recent(self, agents, count)
 
     def locate(self, path: str, agents: Sequence[Agent], near: Sequence[Agent] = ()) -> list[Files]:
         """Find whose file or folder a path is, on disk or from a workspace. Agents in `near` come first."""
-        from gateway.operations.past import files
+        from gateway.history import files
 
         return files.locate(self, path, agents, near)
 
@@ -165,19 +165,19 @@ class Service(Installation):
         self, files: Sequence[Files], window: Window | None = None, since: float | None = None
     ) -> Changes:
         """List the recorded versions of these files, without their text."""
-        from gateway.operations.past import changes
+        from gateway.history import log
 
-        return changes.list_changes(self, files, window, since)
+        return log.list_changes(self, files, window, since)
 
     def compare(self, files: Sequence[Files], start: Point | None = None) -> Comparison:
         """Compare these files on disk with a point in the past, by default before the latest change."""
-        from gateway.operations.past import differences
+        from gateway.history import diff
 
-        return differences.compare(self, files, start)
+        return diff.compare(self, files, start)
 
     def earlier_text(self, files: Sequence[Files], point: Point) -> bytes:
         """Return one file's exact bytes at a version or a time. Credentials are not masked."""
-        from gateway.operations.past import states
+        from gateway.history import states
 
         return states.earlier_text(self, files, point)
 
@@ -187,9 +187,9 @@ class Service(Installation):
         diagnoses: Sequence[Diagnosis],
         everyone: Callable[[], Iterable[Agent]],
         limit: int,
-    ) -> Whereabouts:
+    ) -> SearchResult:
         """Find words in these agents' memory, or else in `everyone`'s. The answer holds masked text."""
-        from gateway.operations.why import search
+        from gateway.why import search
 
         return search.why(self, words, diagnoses, everyone, limit)
 
@@ -202,19 +202,19 @@ class Service(Installation):
         consent: bool = False,
     ) -> SessionReport:
         """Diagnose the agent and save the report. Above `structural` it holds text, and needs `consent`."""
-        from gateway.operations import sessions
+        from gateway.monitoring import sessions
 
         return sessions.start_session(self, agent, session_type, access, consent=consent)
 
     def sessions(self, agents: Sequence[Agent] | None = None, window: Window | None = None) -> Sessions:
         """List the sessions of these agents, by default of all."""
-        from gateway.operations import sessions
+        from gateway.monitoring import sessions
 
         return sessions.list_sessions(self, agents, window)
 
     def session_report(self, session_id: str, agents: Sequence[Agent] | None = None) -> SessionReport:
         """Return a saved report, by its session's id, the start of that, or `latest`, among these agents."""
-        from gateway.operations import sessions
+        from gateway.monitoring import sessions
 
         return sessions.get_report(self, session_id, agents)
 
@@ -223,13 +223,13 @@ class Service(Installation):
 
         Where 0 might only mean that nothing could look, it raises with the reason `not_checked`.
         """
-        from gateway.operations import verdicts
+        from gateway.monitoring import verdicts
 
         return verdicts.measure(self, agents, name)
 
-    def look_up(self, agents: Sequence[Agent], finding_id: str) -> Sighting:
+    def look_up(self, agents: Sequence[Agent], finding_id: str) -> FindingRecord:
         """Return a finding as it stands now, with when it came and went and the verdict on it."""
-        from gateway.operations import verdicts
+        from gateway.monitoring import verdicts
 
         return verdicts.look_up(self, agents, finding_id)
 
@@ -246,60 +246,60 @@ class Service(Installation):
         A dismissed finding stays visible, and stops counting. A dismissed loss is accepted instead: the
         present text becomes the baseline, and the finding ends.
         """
-        from gateway.operations import verdicts
+        from gateway.monitoring import verdicts
 
         return verdicts.give_verdict(self, agents, finding_id, verdict, note, actor)
 
     def open_findings(self, agents: Sequence[Agent], *, with_live: bool = False) -> OpenFindings:
         """Check again, and list what is open, the most severe first. The live checks are not run again."""
-        from gateway.operations import verdicts
+        from gateway.monitoring import verdicts
 
         return verdicts.list_open(self, agents, with_live=with_live)
 
     def findings_on_record(self, agent: Agent, steps: Collection[str]) -> list[Finding]:
         """List the open findings that these steps reported when they last ran. Nothing is checked again."""
-        from gateway.operations import verdicts
+        from gateway.monitoring import verdicts
 
         return verdicts.on_record(self, agent, steps)
 
     def run_live_checks(self) -> LiveStatus:
         """Run the operator's live checks now, and save the results."""
-        from gateway.operations.live import checks
+        from gateway.monitoring import live_checks
 
-        return checks.run_and_save(self)
+        return live_checks.run_and_save(self)
 
     def live_status(self, *, seconds: float | None = None) -> LiveStatus:
         """Return the last results of the live checks. `seconds` shortens the wait for a locked store."""
-        from gateway.operations.live import checks
+        from gateway.monitoring import live_checks
 
-        return checks.last_results(self, seconds)
+        return live_checks.last_results(self, seconds)
 
     def wiki_status(self, agent: Agent) -> WikiStatus:
         """Say whether the agent's wiki is built, and whether it is stale."""
-        from gateway.operations import wiki
+        from gateway import repairs
 
-        return wiki.status(self, agent)
+        return repairs.status_of_wiki(self, agent)
 
     def wiki_rebuild(self, agent: Agent, actor: Actor | None = None) -> WikiStatus:
         """Build the agent's wiki anew, in the state folder."""
-        from gateway.operations import wiki
+        from gateway import repairs
 
-        return wiki.rebuild(self, agent, actor)
+        return repairs.build_wiki(self, agent, actor)
 
     def audit(self, agent_ids: Collection[str] | None = None, window: Window | None = None) -> AuditRecords:
         """List the audit records of these agents, by default all records."""
-        from gateway.operations import audit
+        from gateway import audit
 
         return audit.records(self, agent_ids, window)
 
     def verify_audit(self) -> Verification:
         """Check that no audit record has been edited, removed or reordered."""
-        from gateway.operations import audit
+        from gateway import audit
 
         return audit.verify(self)
 
     def audit_denial(self, actor: Actor, action: str, agent_id: str | None, reason: str) -> None:
         """Record that a surface refused an action before it reached its operation."""
-        from gateway.operations import audit
+        from gateway import audit
 
         audit.record_denial(self, actor, action, agent_id, reason)

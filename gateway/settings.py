@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 from memory_doctor import Environment, limits
 from memory_doctor.errors import InvalidInput, errno_name
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
 from memory_doctor.text import printable
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from memory_doctor.lazy import lazy_exports
 TYPE_CHECKING = False  # importing `typing` would slow the hook down
 if TYPE_CHECKING:
     from memory_doctor.core.agent import Agent
-    from memory_doctor.core.options import Options
-    from memory_doctor.discovery import agents_at, discover
+    from memory_doctor.core.context import Options
+    from memory_doctor.discovery.agents import agents_at, discover
     from memory_doctor.engine import diagnose
     from memory_doctor.environment import Environment
     from memory_doctor.errors import DoctorError
@@ -28,8 +28,8 @@ else:
         __name__,
         {
             "core.agent": ["Agent"],
-            "core.options": ["Options"],
-            "discovery": ["agents_at", "discover"],
+            "core.context": ["Options"],
+            "discovery.agents": ["agents_at", "discover"],
             "engine": ["diagnose"],
             "environment": ["Environment"],
             "errors": ["DoctorError"],

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from memory_doctor.scan.disk import os_error
+from memory_doctor.files.disk import os_error
 
 _DIRECTORY = os.O_DIRECTORY | os.O_NOFOLLOW | os.O_CLOEXEC
 # An ancestor need only be searchable, not readable.

@@ -36,7 +36,7 @@ def _use(installed: Scratch) -> None:
     with installed.serving("--demo") as gateway, httpx.Client(base_url=gateway.url, trust_env=False) as http:
         page = http.get("/").raise_for_status().text
         assert re.search(r'src="web/app.js"', page)
-        for file in (ROOT / "gateway" / "web").iterdir():
+        for file in (ROOT / "gateway/server/web").iterdir():
             assert (
                 http.get("/" if file.suffix == ".html" else f"/web/{file.name}").content == file.read_bytes()
             )

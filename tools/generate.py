@@ -5,9 +5,9 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from gateway.rpc.descriptions import openapi_document, openrpc_document
-from gateway.rpc.errors import ERRORS
-from gateway.rpc.methods import METHODS, Method
+from gateway.server.rpc.descriptions import openapi_document, openrpc_document
+from gateway.server.rpc.errors import ERRORS
+from gateway.server.rpc.methods import METHODS, Method
 from memory_doctor.catalog import all_codes
 
 ROOT = Path(__file__).parent.parent

@@ -8,7 +8,7 @@ _SINGLE_COMMANDS = {
     "explain": "doctor",
     "setup": "setup",
     "fix": "fix",
-    "context": "context",
+    "context": "prompt",
     "why": "why",
     "serve": "serve",
     "hook": "hook",

@@ -36,7 +36,8 @@ def cure_lines(plan: Plan, planned: Planned) -> Iterator[str]:
     yield _sentence(agent, cure.description)
     names = [short_path(str(change.path), str(agent.workspace)) for change in cure.changes]
     patches = [
-        list(unified_diff(n, c.before, c.after, plan.keys)) for n, c in zip(names, cure.changes, strict=True)
+        list(unified_diff(n, c.before, c.after, plan.secrets))
+        for n, c in zip(names, cure.changes, strict=True)
     ]
     removed = {_content(line) for patch in patches for line in patch if line.kind == "removed"}
     for name, change, patch in zip(names, cure.changes, patches, strict=True):

@@ -6,12 +6,12 @@ from typing import Any
 
 import typer
 
-from gateway import editing
 from gateway.cli.cure_text import agent_heading, cure_lines
 from gateway.cli.history import first_copies_notice
 from gateway.cli.output import say, styled, warn
 from gateway.cli.scope import Scope
-from gateway.editing import Outcome
+from gateway.editing import apply
+from gateway.editing.apply import Outcome
 from gateway.service import Service
 from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.core.redaction import shown
@@ -61,7 +61,7 @@ def ask(plan: Plan, plan_without: Callable[[Collection[str]], Plan]) -> tuple[Pl
 
 
 def apply_all(service: Service, plans: Sequence[Plan], action: str = "fix") -> list[Outcome]:
-    return [editing.apply(service, plan.diagnosis.agent, plan.cures, action) for plan in plans if plan.cures]
+    return [apply.apply(service, plan.diagnosis.agent, plan.cures, action) for plan in plans if plan.cures]
 
 
 def say_outcomes(outcomes: Sequence[Outcome], scope: Scope) -> None:

@@ -15,9 +15,9 @@ from gateway.models.when import local_time
 from gateway.service import Service
 from memory_doctor.core.redaction import shown
 from memory_doctor.errors import InvalidInput
-from memory_doctor.report.known_keys import known_keys
+from memory_doctor.report.known_secrets import known_secrets
 from memory_doctor.report.patch import PatchLine, unified_diff
-from memory_doctor.scan.key_places import Keys
+from memory_doctor.secrets.known import KnownSecrets
 
 commands = group()
 
@@ -31,8 +31,8 @@ def diff(scope: Scope, target: AnyPath = None, since: Since = None, version: Ver
     for reason in left_out:
         warn(f"Left out: {reason}")
     if first := next(differences, None):
-        keys = _keys_of(service, choices)
-        print_patches(_patch(each, keys) for each in _once_each(chain([first], differences)))
+        secrets = _keys_of(service, choices)
+        print_patches(_patch(each, secrets) for each in _once_each(chain([first], differences)))
     else:
         warn("Nothing differs." if start else "Nothing has changed since the first snapshot.")
 
@@ -52,10 +52,10 @@ def show(
     print_file(service.earlier_text(choices, point), _keys_of(service, choices))
 
 
-def _keys_of(service: Service, choices: Sequence[Files]) -> Keys:
+def _keys_of(service: Service, choices: Sequence[Files]) -> KnownSecrets:
     """The keys that these agents' files hold now."""
-    found = (known_keys(service.diagnose(files.agent)) for files in choices)
-    return {value: kind for keys in found for value, kind in keys.items()}
+    found = (known_secrets(service.diagnose(files.agent)) for files in choices)
+    return {value: kind for secrets in found for value, kind in secrets.items()}
 
 
 def _once_each(differences: Iterable[Difference]) -> Iterator[Difference]:
@@ -67,10 +67,10 @@ def _once_each(differences: Iterable[Difference]) -> Iterator[Difference]:
             yield each
 
 
-def _patch(difference: Difference, keys: Keys) -> list[PatchLine]:
+def _patch(difference: Difference, secrets: KnownSecrets) -> list[PatchLine]:
     path, start = from_here(difference.path), difference.start
     origin = f"from version {start.version} of {local_time(start.at)}" if start else "new"
     title = PatchLine("header", shown(f"diff {path} ({origin})").encode())
     if difference.obstacle:
         return [title, PatchLine("remark", difference.obstacle.encode())]
-    return [title, *unified_diff(path, difference.old, difference.new, keys)]
+    return [title, *unified_diff(path, difference.old, difference.new, secrets)]

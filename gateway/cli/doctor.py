@@ -17,8 +17,8 @@ from gateway.cli.text_report import report_lines
 from memory_doctor import Options, Report
 from memory_doctor.catalog import all_codes, code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
+from memory_doctor.core.clock import epoch_of
 from memory_doctor.errors import InvalidInput
-from memory_doctor.scan.clock import epoch_of
 from memory_doctor.text import printable
 
 commands = group()

@@ -10,7 +10,7 @@ from gateway.cli.meters import short_path
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled, warn
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import finding_lines
-from gateway.models.findings import Sighting
+from gateway.models.findings import FindingRecord
 from gateway.models.live import MAP_NAME
 from memory_doctor.text import counted, printable
 
@@ -93,17 +93,17 @@ def verdict(
 def task(scope: Scope, finding_id: FindingId) -> None:
     """Print a fix task in Markdown, with the evidence."""
     service = scope.service()
-    sighting = service.look_up(scope.agents(service), finding_id)
-    say(fix_task(_with_flags(sighting, scope), scope.flags()).rstrip())
+    record = service.look_up(scope.agents(service), finding_id)
+    say(fix_task(_with_flags(record, scope), scope.flags()).rstrip())
 
 
-def _with_flags(sighting: Sighting, scope: Scope) -> Sighting:
-    return sighting.model_copy(update={"finding": scope.with_flags_in_fix(sighting.finding)})
+def _with_flags(record: FindingRecord, scope: Scope) -> FindingRecord:
+    return record.model_copy(update={"finding": scope.with_flags_in_fix(record.finding)})
 
 
-def _row(sighting: Sighting) -> list[str]:
-    finding = sighting.finding
-    severity = f"{finding.severity} (dismissed)" if sighting.verdict == "dismissed" else finding.severity
+def _row(record: FindingRecord) -> list[str]:
+    finding = record.finding
+    severity = f"{finding.severity} (dismissed)" if record.verdict == "dismissed" else finding.severity
     path = short_path(finding.path, os.getcwd()) if finding.path else ""
     place = f"{path}:{finding.line}" if finding.line else path
-    return [finding.id, severity, sighting.first_seen, sighting.agent_id or "", place]
+    return [finding.id, severity, record.first_seen, record.agent_id or "", place]

@@ -14,13 +14,13 @@ from gateway.cli.cure_text import agent_heading, refusal_lines, uncured_lines, w
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import verdict
-from gateway.editing import Outcome, claims_of, fingerprint_of, plan_all, recover
+from gateway.editing.apply import Outcome, claims_of, fingerprint_of, plan_all, recover
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.catalog import code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
-from memory_doctor.cures.new_home import MOVING_CODES, heir_of, store_to_move
-from memory_doctor.cures.patient import Choices
+from memory_doctor.cures.context import Choices
+from memory_doctor.cures.new_home import MOVING_CODES, store_to_move, successor_of
 from memory_doctor.cures.plan import Plan, Planned, Refusal
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import InvalidInput, NotFound
@@ -77,15 +77,15 @@ class _Run:
     choices: Choices
     names: tuple[str, ...]
     # With --new-home, the one agent to cure, which has the old store as its former home.
-    heir: Agent | None = None
+    successor: Agent | None = None
 
     def moving_to(self, new_home: str) -> "_Run":
         """The run that copies the notes of the scope's gone project. Naming its home names that cure."""
         old = store_to_move(self.scope.agents(self.service))
         folder = Path(os.path.realpath(self.service.environment.expand(new_home, Path.cwd())))
-        heir = heir_of(old, self.service.agents(), new_home, folder)
+        successor = successor_of(old, self.service.agents(), new_home, folder)
         names = tuple(dict.fromkeys((*MOVING_CODES, *self.names)))
-        return replace(self, scope=replace(self.scope, agent=old.id), names=names, heir=heir)
+        return replace(self, scope=replace(self.scope, agent=old.id), names=names, successor=successor)
 
     def plan(self, fingerprint: str | None) -> list[Plan]:
         """Plan the named cures. The fingerprint may be of their preview, or of the preview of all."""
@@ -161,8 +161,8 @@ class _Run:
     def _after(self, outcomes: Sequence[Outcome]) -> "_Run":
         """The run whose state is reported. Until the notes are copied, the heir still answers for them."""
         has_moved = any(each.id_of(p) for each in outcomes for p in each.cures if p.code in MOVING_CODES)
-        if self.heir and has_moved:
-            return replace(self, scope=replace(self.scope, agent=self.heir.id), heir=None)
+        if self.successor and has_moved:
+            return replace(self, scope=replace(self.scope, agent=self.successor.id), successor=None)
         return self
 
     def _say_state(self) -> None:
@@ -191,7 +191,7 @@ class _Run:
                 say(agent_heading(plan.diagnosis.agent), *lines, "")
 
     def _diagnose(self) -> list[Diagnosis]:
-        agents = [self.heir] if self.heir else self.scope.agents(self.service)
+        agents = [self.successor] if self.successor else self.scope.agents(self.service)
         return list(map(self._diagnosis_of, agents))
 
     def _diagnosis_of(self, agent: Agent) -> Diagnosis:
@@ -199,7 +199,7 @@ class _Run:
 
     @property
     def _options(self) -> list[str]:
-        given = (("--encoding", self.choices.encoding), ("--new-home", self.heir and self.heir.id))
+        given = (("--encoding", self.choices.encoding), ("--new-home", self.successor and self.successor.id))
         return [word for flag, value in given if value for word in (flag, str(value))]
 
     def _command(self, names: Sequence[str], plans: Sequence[Plan]) -> str:

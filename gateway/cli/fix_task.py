@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
-from gateway.models.findings import Sighting
+from gateway.models.findings import FindingRecord
 from memory_doctor.catalog import code_named
 from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.text import markdown_text
 from memory_doctor.wiki.body import fenced
 
 
-def fix_task(sighting: Sighting, flags: Sequence[str]) -> str:
+def fix_task(record: FindingRecord, flags: Sequence[str]) -> str:
     """Write the task in Markdown. `flags` point a later command at the same settings and state."""
-    finding, code = sighting.finding, code_named(sighting.finding.code)
+    finding, code = record.finding, code_named(record.finding.code)
     place = f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path
     facts = {
-        "Agent": sighting.agent_id,
+        "Agent": record.agent_id,
         "Severity": finding.severity,
         "Place": place,
-        "First seen": sighting.first_seen,
-        "Resolved": sighting.resolved_at,
-        "Verdict": sighting.verdict,
-        "Note": sighting.note,
+        "First seen": record.first_seen,
+        "Resolved": record.resolved_at,
+        "Verdict": record.verdict,
+        "Note": record.note,
     }
     sections = [
         f"# Fix {markdown_text(finding.id, keep='_')}\n",

@@ -57,12 +57,12 @@ def forget(
     if note.is_dir():
         raise InvalidInput("That is a folder. Give the path of one note.")
     if keys:
-        _report_keys(scope.service().forget_keys(note, Actor.local()), note)
+        _report_secrets(scope.service().forget_keys(note, Actor.local()), note)
     else:
         _report_erasure(scope.service().forget(note, Actor.local()), note)
 
 
-def _report_keys(done: "KeysForgotten", note: Path) -> None:
+def _report_secrets(done: "KeysForgotten", note: Path) -> None:
     if not done.copies:
         say("No kept version of that file holds a key.")
         return

@@ -13,7 +13,7 @@ from gateway.models.pages import Window
 from gateway.models.when import parse_when
 from gateway.service import Service
 from memory_doctor.errors import InvalidInput, NotFound
-from memory_doctor.scan.fence import is_within
+from memory_doctor.files.fence import is_within
 
 WHEN_HELP = "a date or time such as 2026-03-01T14:30, an age such as 2h or 7d, or `yesterday`."
 PATH_HELP = "on disk or relative to the agent's workspace. It need not exist any more."

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from gateway.cli.output import styled
 from gateway.cli.pager import page, write_bytes
 from memory_doctor.report.patch import PatchLine, masked_file
-from memory_doctor.scan.key_places import Keys
+from memory_doctor.secrets.known import KnownSecrets
 from memory_doctor.text import printable_line, spelled_out, utf_16_codec
 
 _COLOURS = {"hunk": "cyan", "removed": "red", "added": "green"}
@@ -37,7 +37,7 @@ def for_terminal(patch: Sequence[PatchLine]) -> Iterator[str]:
         )
 
 
-def print_file(data: bytes, known: Keys) -> None:
+def print_file(data: bytes, known: KnownSecrets) -> None:
     """Print a file's content, with credentials masked."""
     data = masked_file(data, known)
     if not sys.stdout.isatty():

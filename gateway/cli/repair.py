@@ -71,10 +71,10 @@ def execute(
 @command(commands, "rollback")
 def rollback(scope: Scope, execution_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Undo a repair, a fix or a restore, as far as its files are still as it left them."""
-    from gateway import editing
+    from gateway.editing import apply
 
     require_yes(yes, "roll the repair back")
-    result = editing.rollback(scope.service(), execution_id)
+    result = apply.rollback(scope.service(), execution_id)
     if as_json:
         say_json(result)
     else:

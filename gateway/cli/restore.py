@@ -8,8 +8,8 @@ from gateway.cli import curing
 from gateway.cli.output import EXIT_FAULT, say, say_json, warn
 from gateway.cli.past import WHEN_HELP, AnyPath, Version, files_meant, point_from
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
-from gateway.editing import fingerprint_of, recover
-from gateway.restoring import plan_restore
+from gateway.editing.apply import fingerprint_of, recover
+from gateway.editing.restore import plan_restore
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.plan import Plan
 from memory_doctor.errors import InvalidInput

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from memory_doctor import Finding, Report, __version__
 from memory_doctor.catalog import all_codes
-from memory_doctor.scan.fence import is_within
+from memory_doctor.files.fence import is_within
 
 _LEVELS = {"error": "error", "warn": "warning", "info": "note"}
 

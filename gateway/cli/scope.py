@@ -14,10 +14,10 @@ from typer.core import TyperCommand
 from gateway.service import Service
 from memory_doctor import Agent, Environment, Finding, Options
 from memory_doctor.commands import PROGRAM, Command
-from memory_doctor.discovery import declare_folders, host_of, is_project
+from memory_doctor.discovery.agents import declare_folders, host_of, is_project
+from memory_doctor.discovery.lookup import choose_agents
 from memory_doctor.errors import InvalidInput
-from memory_doctor.lookup import choose_agents
-from memory_doctor.scan.fence import is_within
+from memory_doctor.files.fence import is_within
 
 F = TypeVar("F", bound=Callable[..., None])
 FindingT = TypeVar("FindingT", bound=Finding)

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from gateway.auth.principal import ADMIN, READ
 from gateway.cli.gateways import Served, command_prefix, placing_variables
 from gateway.cli.output import say, warn
 from gateway.cli.scope import Scope, command, group
+from gateway.server.auth.principal import ADMIN, READ
 from gateway.service import Service
 from memory_doctor import Options
 from memory_doctor.commands import Command
@@ -43,9 +43,9 @@ def serve(
     ] = False,
 ) -> None:
     """Run the gateway: JSON-RPC, metrics, the dashboard and the timer."""
-    from gateway.demo import demo_service
-    from gateway.http.app import create_app, with_direct_rpc
-    from gateway.http.server import Listener, Tls
+    from gateway.server.demo import demo_service
+    from gateway.server.http.app import create_app, with_direct_rpc
+    from gateway.server.http.listener import Listener, Tls
 
     if (tls_cert is None) != (tls_key is None):
         raise InvalidInput("Give both --tls-cert and --tls-key.")
@@ -104,7 +104,7 @@ def _greet(service: Service, url: str, prefix: str, *, is_demo: bool) -> None:
 
     A real token is printed only on a terminal: anywhere else it would end up in a log.
     """
-    from gateway.auth.local import LocalTokens
+    from gateway.server.auth.local import LocalTokens
 
     tokens, ids = LocalTokens(service.state_dir), [agent.id for agent in service.agents()]
     say(

@@ -16,7 +16,7 @@ from memory_doctor.terms import Access
 
 if TYPE_CHECKING:
     from gateway.client import Client
-    from memory_doctor.models.context import Context
+    from memory_doctor.models.prompt import Prompt
     from repair_executor import ExecutionResult, RepairRequest
     from repair_executor.wiki import WikiStatus
 
@@ -38,11 +38,11 @@ class Local:
                 gc.collect(0)  # a diagnosis holds cycles, and a command otherwise collects very seldom
         return reports
 
-    def contexts(self, agent_id: str | None, *, with_text: bool) -> list["Context"]:
-        from memory_doctor.report.context import context_of
+    def prompts(self, agent_id: str | None, *, with_text: bool) -> list["Prompt"]:
+        from memory_doctor.report.prompt import prompt_of
 
         agents = Scope(agent=agent_id).agents(self.service)
-        return [context_of(self._scan(agent), with_text=with_text) for agent in agents]
+        return [prompt_of(self._scan(agent), with_text=with_text) for agent in agents]
 
     def _report(self, diagnosis: Diagnosis) -> Report:
         if self._access == "structural":

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.auth.principal import ADMIN, READ
 from gateway.cli.output import say, say_json, say_table
 from gateway.cli.scope import AsJson, Scope, command, group
+from gateway.server.auth.principal import ADMIN, READ
 from memory_doctor.errors import InvalidInput
 from memory_doctor.text import iso_time, printable
 
 if TYPE_CHECKING:
-    from gateway.auth.local import IssuedToken
+    from gateway.server.auth.local import IssuedToken
 
 commands = group("token", "Issue, list and revoke the gateway's own tokens.")
 
@@ -30,7 +30,7 @@ def issue(
     ttl: Annotated[str, typer.Option(help="How long it lasts, such as 15m, 24h or 365d.")] = "24h",
 ) -> None:
     """Print a new token, and nothing else."""
-    from gateway.auth.local import LocalTokens, lifetime_seconds
+    from gateway.server.auth.local import LocalTokens, lifetime_seconds
     from repair_executor import Actor
 
     names = set(" ".join(granted).split())
@@ -46,7 +46,7 @@ def issue(
 @command(commands, "list")
 def list_tokens(scope: Scope, as_json: AsJson = False) -> None:
     """The tokens issued here, newest first. The tokens themselves are not kept."""
-    from gateway.auth.local import LocalTokens
+    from gateway.server.auth.local import LocalTokens
 
     issued = LocalTokens(scope.service().state_dir).issued()
     if as_json:
@@ -58,7 +58,7 @@ def list_tokens(scope: Scope, as_json: AsJson = False) -> None:
 @command(commands, "revoke")
 def revoke(scope: Scope, jti: str) -> None:
     """Revoke a token by its id. A running gateway refuses it from the next request on."""
-    from gateway.auth.local import LocalTokens
+    from gateway.server.auth.local import LocalTokens
 
     LocalTokens(scope.service().state_dir).revoke(jti)
     say(f"Revoked {jti}.")

@@ -11,7 +11,7 @@ import typer
 from gateway.cli.meters import short_path
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
-from gateway.models.why import Match, Searched, Whereabouts
+from gateway.models.why import Match, Searched, SearchResult
 from memory_doctor import Agent
 from memory_doctor.commands import Command
 from memory_doctor.errors import NotFound
@@ -72,7 +72,7 @@ def _with_flags(match: Match, scope: Scope) -> Match:
     return match.model_copy(update={"fix": str(fix.with_run_flags(*scope.flags()))}) if fix else match
 
 
-def _report(found: Whereabouts, agents: Mapping[str, Agent]) -> Iterator[str]:
+def _report(found: SearchResult, agents: Mapping[str, Agent]) -> Iterator[str]:
     yield styled(_headline(found), bold=True)
     for match in found.matches:
         yield from _match_lines(match, agents)
@@ -87,7 +87,7 @@ def _report(found: Whereabouts, agents: Mapping[str, Agent]) -> Iterator[str]:
         yield from _match_lines(found.nearest, agents)
 
 
-def _headline(found: Whereabouts) -> str:
+def _headline(found: SearchResult) -> str:
     if found.reachable:
         return "The agent can get to these words."
     if found.matches:

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 
-from gateway.hook import kept
+from gateway.hook import cache
 from gateway.hook.call import Answer, Call
 from gateway.hook.hosts import HOSTS, kind_of
 
@@ -37,15 +37,15 @@ def _run(flags: dict[str, str], began: float) -> None:
         return
     config, folder = flags.get("--config", ""), os.path.abspath(event.folder)
     call = Call(kind, folder, _state_dir(flags), config and _absolute(config), event.profile)
-    answer = kept.answer_if_unchanged(call, only_if_quick=True)
+    answer = cache.answer_if_unchanged(call, only_if_quick=True)
     if answer is None:
         from gateway.hook import worker
 
         answer = worker.answer_by(call, began + _ANSWER_SECONDS)
     if event.is_start and answer != Answer():
-        from gateway.hook import told
+        from gateway.hook import notices
 
-        line = told.line_due(call, answer, is_relayed=HOSTS[kind].relays)
+        line = notices.line_due(call, answer, is_relayed=HOSTS[kind].relays)
         if answer.brief or line:
             print(HOSTS[kind].output(answer.brief, line), flush=True)
 

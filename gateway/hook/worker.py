@@ -8,7 +8,7 @@ import select
 import signal
 import time
 
-from gateway.hook import files, kept, marks
+from gateway.hook import cache, files, timestamps
 from gateway.hook.call import Answer, Call
 from memory_doctor.errors import DoctorError, errno_name
 
@@ -21,10 +21,10 @@ _FROM_EARLIER = "\nThis is from the previous check, as the present one is still 
 
 def answer_by(call: Call, deadline: float) -> Answer:
     """A new answer, or the last one if that is late. It names a failure only if the run before failed too."""
-    failed_before = marks.when(files.own(call, "failing")) is not None
+    failed_before = timestamps.when(files.own(call, "failing")) is not None
     answer = _from_child(call, deadline)
     if answer is None:
-        last = kept.last_answer(call) or Answer()
+        last = cache.last_answer(call) or Answer()
         answer = last._replace(brief=last.brief and last.brief + _FROM_EARLIER)
     return answer if failed_before else answer._replace(failure="")
 
@@ -64,37 +64,37 @@ def _detach() -> None:
 def _work(call: Call) -> Answer:
     try:
         _wait_for_turn(call)
-        if answer := kept.answer_if_unchanged(call):
+        if answer := cache.answer_if_unchanged(call):
             return answer
-        from gateway.hook.checkup import check
+        from gateway.hook.check import check
 
         _note_start(call)
-        answer, grounds = check(call)
+        answer, cache_key = check(call)
     except DoctorError as error:
         return _failed(call, str(error))
     except Exception as error:
         # Only our own errors are quoted: another's message could hold memory text.
         cause = errno_name(error) if isinstance(error, OSError) else type(error).__name__
         return _failed(call, f"Its check failed ({cause}). Run `memory-doctor snapshot` to see why.")
-    kept.keep(call, answer, grounds)
-    marks.clear(files.own(call, "unfinished"))
-    (marks.put if answer.failure else marks.clear)(files.own(call, "failing"))
+    cache.keep(call, answer, cache_key)
+    timestamps.clear(files.own(call, "unfinished"))
+    (timestamps.put if answer.failure else timestamps.clear)(files.own(call, "failing"))
     return answer
 
 
 def _note_start(call: Call) -> None:
     """Mark the check as begun. One that is killed in the background can be noticed only by the next."""
-    mark, last = files.own(call, "unfinished"), kept.last_answer(call) or Answer()
-    if marks.when(mark) is not None and not last.failure:
-        kept.keep(call, last._replace(failure=_UNFINISHED), None)
-        marks.put(files.own(call, "failing"))
-    marks.put(mark)
+    mark, last = files.own(call, "unfinished"), cache.last_answer(call) or Answer()
+    if timestamps.when(mark) is not None and not last.failure:
+        cache.keep(call, last._replace(failure=_UNFINISHED), None)
+        timestamps.put(files.own(call, "failing"))
+    timestamps.put(mark)
 
 
 def _failed(call: Call, failure: str) -> Answer:
     answer = Answer(failure=failure)
-    kept.keep(call, answer, None)
-    marks.put(files.own(call, "failing"))
+    cache.keep(call, answer, None)
+    timestamps.put(files.own(call, "failing"))
     return answer
 
 

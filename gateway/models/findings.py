@@ -8,7 +8,7 @@ from memory_doctor.models.validation import Finding
 Verdict = Literal["established", "dismissed"]
 
 
-class Sighting(Payload):
+class FindingRecord(Payload):
     """A finding, with when it came and went and the verdict on it."""
 
     finding: Finding
@@ -22,7 +22,7 @@ class Sighting(Payload):
 class OpenFindings(Payload):
     """The findings that are not resolved. `omitted` counts, by code, those beyond what is kept on record."""
 
-    items: list[Sighting]
+    items: list[FindingRecord]
     omitted: dict[str, int] | None = None
 
 

@@ -33,7 +33,7 @@ class Searched(Payload):
     unread: list[str]
 
 
-class Whereabouts(Payload):
+class SearchResult(Payload):
     """`omitted` counts the matches over the limit. `nearest` holds only some of the words."""
 
     reachable: bool

@@ -7,26 +7,26 @@ counts as modified, and does not run.
 import json
 
 from gateway.setup.hook_events import EVENTS, group_running, hooks_file
-from gateway.setup.plan import HostSetup, Plan, Site
+from gateway.setup.plan import HostSetup, Plan, SetupContext
 from memory_doctor.hosts.codex.agents import KIND, state_folder
 from memory_doctor.hosts.codex.config import Config, config_or_defaults
 from memory_doctor.hosts.codex.trust import Hook
 from memory_doctor.hosts.codex.watch import APPROVAL, own_hooks, watch_of
 
 
-def _is_installed(site: Site) -> bool:
-    return bool(site.program("codex")) or site.disk.look(_config(site).user.path.parent).is_directory
+def _is_installed(ctx: SetupContext) -> bool:
+    return bool(ctx.program("codex")) or ctx.disk.look(_config(ctx).user.path.parent).is_directory
 
 
-def _register(site: Site) -> Plan:
-    config, line = _config(site), str(site.hook)
-    file, hooks = config.user.path.with_name("hooks.json"), own_hooks(site.disk, config)
+def _register(ctx: SetupContext) -> Plan:
+    config, line = _config(ctx), str(ctx.hook)
+    file, hooks = config.user.path.with_name("hooks.json"), own_hooks(ctx.disk, config)
     stale = [hook for hook in hooks if hook.handler["command"] != line]
     missing = [event for event in EVENTS if all(hook.event != event or hook in stale for hook in hooks)]
     if not stale and not missing:
-        problem = watch_of(site.disk, config).problem
+        problem = watch_of(ctx.disk, config).problem
         return Plan(steps=(problem.code.advice,) if problem else ())
-    if _is_own_file(site, hooks) or (not hooks and site.disk.look(file).is_missing):
+    if _is_own_file(ctx, hooks) or (not hooks and ctx.disk.look(file).is_missing):
         return Plan({file: hooks_file(line)}, steps=(APPROVAL,))
     additions = [
         f"In {file}, add this to the end of the list hooks.{event}, making that list if there is none:\n"
@@ -36,26 +36,26 @@ def _register(site: Site) -> Plan:
     return Plan(steps=(*map(_deletion, stale), *additions, APPROVAL))
 
 
-def _remove(site: Site) -> Plan:
-    hooks = own_hooks(site.disk, _config(site))
-    if _is_own_file(site, hooks):
+def _remove(ctx: SetupContext) -> Plan:
+    hooks = own_hooks(ctx.disk, _config(ctx))
+    if _is_own_file(ctx, hooks):
         return Plan(deletions=(hooks[0].file,))
     return Plan(steps=tuple(map(_deletion, hooks)))
 
 
-def _is_own_file(site: Site, hooks: list[Hook]) -> bool:
+def _is_own_file(ctx: SetupContext, hooks: list[Hook]) -> bool:
     """Whether these hooks are in a file that `setup` created, and that nobody has touched since."""
     if not hooks or hooks[0].file.is_symlink():
         return False
-    return site.holds(hooks[0].file, hooks_file(hooks[0].handler["command"]))
+    return ctx.holds(hooks[0].file, hooks_file(hooks[0].handler["command"]))
 
 
 def _deletion(hook: Hook) -> str:
     return f"In {hook.file}, delete the {hook.event} hook that runs this:\n{hook.handler['command']}"
 
 
-def _config(site: Site) -> Config:
-    return config_or_defaults(site.disk, state_folder(site.environment, site.disk))
+def _config(ctx: SetupContext) -> Config:
+    return config_or_defaults(ctx.disk, state_folder(ctx.environment, ctx.disk))
 
 
 SETUP = HostSetup(KIND, "Codex", _is_installed, _register, _remove)

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gateway.setup.own_plugin import files_to_write
-from gateway.setup.plan import HostSetup, Plan, Site
-from memory_doctor.checks.own_plugin import PLUGIN
+from gateway.setup.plan import HostSetup, Plan, SetupContext
+from memory_doctor.checks.watch import PLUGIN
 from memory_doctor.commands import Command
+from memory_doctor.files.parsers import Malformed, parse_yaml, read_document
 from memory_doctor.hosts.hermes.agents import KIND, discover
 from memory_doctor.hosts.hermes.watch import is_enabled, plugin_folder
-from memory_doctor.scan.documents import Malformed, parse_yaml, read_document
 
 _COMMENT = re.compile(rb"(?:^|\s)#")
 # Hermes appends these comments at every save. Each runs from its heading to the last line of an example.
@@ -30,26 +30,26 @@ class _Profile(NamedTuple):
         return Command.of(KIND, "--profile", self.name, "plugins", verb, PLUGIN, *flags)
 
 
-def _profiles(site: Site) -> list[_Profile]:
+def _profiles(ctx: SetupContext) -> list[_Profile]:
     homes = {
-        agent.id.partition(":")[2]: agent.workspace.parent for agent in discover(site.environment, site.disk)
+        agent.id.partition(":")[2]: agent.workspace.parent for agent in discover(ctx.environment, ctx.disk)
     }
-    return [_Profile(name, home, _is_enabled(site, home / "config.yaml")) for name, home in homes.items()]
+    return [_Profile(name, home, _is_enabled(ctx, home / "config.yaml")) for name, home in homes.items()]
 
 
-def _is_enabled(site: Site, config: Path) -> bool | None:
+def _is_enabled(ctx: SetupContext, config: Path) -> bool | None:
     try:
-        return not site.disk.look(config).is_missing and is_enabled(
-            read_document(site.disk, config, parse_yaml)
+        return not ctx.disk.look(config).is_missing and is_enabled(
+            read_document(ctx.disk, config, parse_yaml)
         )
     except (Malformed, OSError):
         return None
 
 
-def _has_comments(site: Site, profile: _Profile) -> bool:
+def _has_comments(ctx: SetupContext, profile: _Profile) -> bool:
     """Whether the config has comments of the user's, which Hermes's command would drop."""
     config = profile.home / "config.yaml"
-    text = site.disk.read(config, follow=True) if site.disk.look(config).is_file else b""
+    text = ctx.disk.read(config, follow=True) if ctx.disk.look(config).is_file else b""
     return bool(_COMMENT.search(_OWN_COMMENT.sub(b"", text)))
 
 
@@ -60,40 +60,38 @@ def _by_hand(profile: _Profile, change: str, command: Command) -> str:
     )
 
 
-def _register(site: Site) -> Plan:
+def _register(ctx: SetupContext) -> Plan:
     files: dict[Path, str] = {}
     commands, steps = [], []
-    for profile in _profiles(site):
+    for profile in _profiles(ctx):
         if profile.enabled is None:
             # Hermes's command saves the whole config, so it is not run on one that cannot be read.
             steps.append(f"Mend {profile.home / 'config.yaml'}, which cannot be read, and run setup again.")
             continue
-        files |= files_to_write(site, KIND, plugin_folder(profile.home))
+        files |= files_to_write(ctx, KIND, plugin_folder(profile.home))
         enable = profile.command("enable", "--no-allow-tool-override")
-        if not profile.enabled and _has_comments(site, profile):
+        if not profile.enabled and _has_comments(ctx, profile):
             steps.append(_by_hand(profile, f"Add {PLUGIN} to", enable))
         elif not profile.enabled:
             commands.append(enable)
     return Plan(files, tuple(commands), steps=tuple(steps))
 
 
-def _remove(site: Site) -> Plan:
+def _remove(ctx: SetupContext) -> Plan:
     files: dict[Path, str] = {}
     commands, deletions, steps = [], [], []
-    for profile in _profiles(site):
+    for profile in _profiles(ctx):
         folder = plugin_folder(profile.home)
-        if profile.enabled and _has_comments(site, profile):
+        if profile.enabled and _has_comments(ctx, profile):
             steps.append(_by_hand(profile, f"Take {PLUGIN} out of", profile.command("disable")))
         elif profile.enabled:
             commands.append(profile.command("disable"))
             # Hermes disables only a plugin that it finds.
-            if not site.disk.look(folder / "plugin.yaml").exists:
-                files |= files_to_write(site, KIND, folder)
-        if profile.enabled or site.disk.look(folder).exists:
+            if not ctx.disk.look(folder / "plugin.yaml").exists:
+                files |= files_to_write(ctx, KIND, folder)
+        if profile.enabled or ctx.disk.look(folder).exists:
             deletions.append(folder)
     return Plan(files, tuple(commands), tuple(deletions), tuple(steps))
 
 
-SETUP = HostSetup(
-    KIND, "Hermes", lambda site: bool(discover(site.environment, site.disk)), _register, _remove
-)
+SETUP = HostSetup(KIND, "Hermes", lambda ctx: bool(discover(ctx.environment, ctx.disk)), _register, _remove)

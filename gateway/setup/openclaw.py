@@ -7,23 +7,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gateway.setup.own_plugin import files_to_write
-from gateway.setup.plan import HostSetup, Plan, Site
-from memory_doctor.checks.own_plugin import PLUGIN
+from gateway.setup.plan import HostSetup, Plan, SetupContext
+from memory_doctor.checks.watch import PLUGIN
 from memory_doctor.commands import Command
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw import releases, watch
 from memory_doctor.hosts.openclaw.config import BadConfig, Config, read_config
 from memory_doctor.hosts.openclaw.detection import detect_release
 from memory_doctor.hosts.openclaw.installs import Install, find_installs
-from memory_doctor.scan.documents import dig
 
 KIND = releases.OPENCLAW.kind
 
 
-def _installs(site: Site) -> Iterator[tuple[Install, Config | None]]:
+def _installs(ctx: SetupContext) -> Iterator[tuple[Install, Config | None]]:
     """Each install with its config, which is None where it cannot be read."""
-    for install in find_installs(releases.OPENCLAW, site.environment, site.disk):
+    for install in find_installs(releases.OPENCLAW, ctx.environment, ctx.disk):
         try:
-            yield install, read_config(install, site.environment, site.disk)
+            yield install, read_config(install, ctx.environment, ctx.disk)
         except BadConfig:
             yield install, None
 
@@ -37,16 +37,16 @@ def _mend(install: Install) -> str:
     return f"Mend {install.config}, which cannot be read, and run this again."
 
 
-def _register(site: Site) -> Plan:
+def _register(ctx: SetupContext) -> Plan:
     files: dict[Path, str] = {}
     commands, steps = [], []
-    for install, config in _installs(site):
+    for install, config in _installs(ctx):
         if config is None:
             steps.append(_mend(install))
-        elif detect_release(install, config, site.disk) is releases.EARLY:
+        elif detect_release(install, config, ctx.disk) is releases.EARLY:
             steps.append(f"Update OpenClaw: {install.config} is from a release too old to be watched.")
         else:
-            files |= files_to_write(site, KIND, watch.plugin_folder(install))
+            files |= files_to_write(ctx, KIND, watch.plugin_folder(install))
             refusals = watch.policy_obstacles(config)
             if not refusals and dig(watch.entry_in(config), "enabled") is not True:
                 commands.append(_command(install, "plugins", "enable", PLUGIN))
@@ -56,18 +56,18 @@ def _register(site: Site) -> Plan:
     return Plan(files, tuple(commands), steps=tuple(steps))
 
 
-def _remove(site: Site) -> Plan:
+def _remove(ctx: SetupContext) -> Plan:
     commands, deletions, steps = [], [], []
-    for install, config in _installs(site):
+    for install, config in _installs(ctx):
         folder = watch.plugin_folder(install)
         if config is None:
             steps.append(_mend(install))
             continue
         if watch.entry_in(config) is not None:
             commands.append(_command(install, "config", "unset", watch.ENTRY))
-        if site.disk.look(folder).exists:
+        if ctx.disk.look(folder).exists:
             deletions.append(folder)
     return Plan({}, tuple(commands), tuple(deletions), tuple(steps))
 
 
-SETUP = HostSetup(KIND, "OpenClaw", lambda site: any(_installs(site)), _register, _remove)
+SETUP = HostSetup(KIND, "OpenClaw", lambda ctx: any(_installs(ctx)), _register, _remove)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from memory_doctor.commands import Command
 from memory_doctor.environment import Environment
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
 
 
 @dataclass(frozen=True)
-class Site:
+class SetupContext:
     """What a host's module plans from. Planning only reads."""
 
     environment: Environment
@@ -55,6 +55,6 @@ class HostSetup:
 
     kind: str
     title: str
-    is_installed: Callable[[Site], bool]
-    register: Callable[[Site], Plan]
-    remove: Callable[[Site], Plan]
+    is_installed: Callable[[SetupContext], bool]
+    register: Callable[[SetupContext], Plan]
+    remove: Callable[[SetupContext], Plan]

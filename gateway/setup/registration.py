@@ -8,10 +8,10 @@ from pathlib import Path
 
 from gateway.installation import Installation
 from gateway.setup.hosts import HOSTS
-from gateway.setup.plan import HostSetup, Plan, Site
+from gateway.setup.plan import HostSetup, Plan, SetupContext
 from memory_doctor.commands import Command
 from memory_doctor.errors import DoctorError
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
 from repair_executor import durable
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import Actor
@@ -44,7 +44,7 @@ class Registrar:
 
     def plan(self) -> list[Registration]:
         """Plan for each host that is installed. This only reads."""
-        return [self._plan(host) for host in HOSTS if host.is_installed(self._site(host))]
+        return [self._plan(host) for host in HOSTS if host.is_installed(self._context_for(host))]
 
     def apply(self, shown: Registration) -> Registration:
         """Carry out a plan. A failure is returned, not raised, so that the other hosts go on."""
@@ -61,27 +61,27 @@ class Registrar:
         self._audit(shown, "success")
         return replace(shown, applied=True)
 
-    def _site(self, host: HostSetup) -> Site:
+    def _context_for(self, host: HostSetup) -> SetupContext:
         folder = self.installation.state_dir.absolute() / "setup" / host.kind
-        return Site(self.installation.environment, Disk(), self.hook_for(host.kind), folder)
+        return SetupContext(self.installation.environment, Disk(), self.hook_for(host.kind), folder)
 
     def _plan(self, host: HostSetup) -> Registration:
-        site = self._site(host)
+        ctx = self._context_for(host)
         try:
-            plan = host.remove(site) if self.removes else host.register(site)
+            plan = host.remove(ctx) if self.removes else host.register(ctx)
         except (DoctorError, OSError) as error:
             return Registration(host, Plan(), failure=str(error))
-        if absent := next((each.words[0] for each in plan.commands if not site.program(each.words[0])), None):
+        if absent := next((each.words[0] for each in plan.commands if not ctx.program(each.words[0])), None):
             step = "\n".join([f"`{absent}` is not on PATH. Where it is, run:", *map(str, plan.commands)])
             plan = Plan(plan.files, steps=(step, *plan.steps))
         return Registration(host, plan)
 
     def _carry_out(self, registration: Registration) -> None:
-        plan, site = registration.plan, self._site(registration.host)
+        plan, ctx = registration.plan, self._context_for(registration.host)
         for path, text in plan.files.items():
             durable.write_file(path, text.encode())
         for command in plan.commands:
-            _run(command, site, self.installation.state_dir)
+            _run(command, ctx, self.installation.state_dir)
         for path in plan.deletions:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
@@ -94,13 +94,13 @@ class Registrar:
         AuditLog(self.installation.state_dir).append(Actor.local(), action, outcome, targets=targets)
 
 
-def _run(command: Command, site: Site, folder: Path) -> None:
+def _run(command: Command, ctx: SetupContext, folder: Path) -> None:
     """Run a host's command in a folder that is no project, so that no project's settings take part."""
     name, *arguments = command.words
     try:
         done = subprocess.run(
-            [Path(site.program(name) or name).absolute(), *arguments],
-            env=site.environment.variables,
+            [Path(ctx.program(name) or name).absolute(), *arguments],
+            env=ctx.environment.variables,
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from gateway.store import own_edits, versions
 from gateway.store.copies import Copies
 from gateway.store.database import Database, StoreUnusable
-from gateway.store.ledger import dismissed_ids
+from gateway.store.finding_log import dismissed_ids
 from gateway.store.manifests import Manifests
 from memory_doctor import Agent
-from memory_doctor.core.baseline import Earlier, EarlierNote, Loss
+from memory_doctor.core.baseline import Baseline, FileVersion, Loss
 from memory_doctor.core.problem import Content
 
-# The fields of an `EarlierNote`, from the table `versions` under the name `v`.
+# The fields of an `FileVersion`, from the table `versions` under the name `v`.
 NOTE_COLUMNS = "v.name, v.size, v.sha256, v.sketch, v.over_limit, v.recorded_at, v.seq, v.role"
 _MOST_KEPT_NOTES = 250_000
 _BEHIND = "lacks recorded versions, so nothing can be compared until `memory-doctor snapshot` finds them"
@@ -59,7 +59,7 @@ class _Offers:
 
 class _Kept(NamedTuple):
     revision: str
-    earlier: Earlier
+    baseline: Baseline
     offers: _Offers
 
 
@@ -71,7 +71,7 @@ class Baselines:
         self._kept: dict[str, _Kept] = {}
         self._sizes: dict[str, int] = {}
 
-    def of(self, agent: Agent) -> tuple[Earlier | None, frozenset[str]]:
+    def of(self, agent: Agent) -> tuple[Baseline | None, frozenset[str]]:
         """Return the agent's last snapshot, if any, and the ids of the dismissed findings.
 
         A store that cannot be read, or has been replaced by an older or an empty one, gives a snapshot marked
@@ -84,10 +84,10 @@ class Baselines:
                 dismissed = dismissed_ids(connection)
                 # A snapshot that is under way writes the manifest first.
                 if self._manifests.is_ahead(connection, agent.key) and not self._database.is_being_written:
-                    return Earlier({}, unavailable=_BEHIND), dismissed
-                return self._earlier(connection, agent.key), dismissed
+                    return Baseline({}, unavailable=_BEHIND), dismissed
+                return self._baseline(connection, agent.key), dismissed
         except StoreUnusable as error:
-            return Earlier({}, unavailable=error.cause), frozenset()
+            return Baseline({}, unavailable=error.cause), frozenset()
 
     def revisions(self) -> dict[str, str]:
         """By agent key, a value that changes with what `of` returns. The one under "" is for all agents."""
@@ -103,7 +103,7 @@ class Baselines:
     def copies_consulted(self) -> list[str]:
         return [path for kept in list(self._kept.values()) for path in kept.offers.paths()]
 
-    def _earlier(self, connection: sqlite3.Connection, key: str) -> Earlier | None:
+    def _baseline(self, connection: sqlite3.Connection, key: str) -> Baseline | None:
         row = connection.execute("SELECT revision FROM agents WHERE agent_key = ?", (key,)).fetchone()
         if row is None:
             return None
@@ -114,10 +114,10 @@ class Baselines:
             if sum(list(self._sizes.values())) > _MOST_KEPT_NOTES:
                 self._kept.clear()
                 self._sizes.clear()
-            self._kept[key], self._sizes[key] = kept, 1 + len(kept.earlier.notes)
-        return kept.earlier
+            self._kept[key], self._sizes[key] = kept, 1 + len(kept.baseline.notes)
+        return kept.baseline
 
-    def _read(self, connection: sqlite3.Connection, key: str, offers: _Offers) -> Earlier:
+    def _read(self, connection: sqlite3.Connection, key: str, offers: _Offers) -> Baseline:
         notes = connection.execute(
             f"SELECT {NOTE_COLUMNS} FROM notes CROSS JOIN versions v USING (seq) WHERE notes.agent_key = ?",
             (key,),
@@ -127,7 +127,7 @@ class Baselines:
                 USING (seq) WHERE losses.agent_key = ? ORDER BY losses.rowid""",
             (key,),
         )
-        return Earlier(
+        return Baseline(
             {note.name: note for note in map(earlier_note, notes)},
             [
                 Loss(earlier_note(row), kind, since, lines, bool(on))
@@ -138,11 +138,11 @@ class Baselines:
             unprotected=versions.unprotected(connection, key),
             damaged=offers.is_damaged,
             over_cap=bool(connection.execute("SELECT over_cap FROM copy_total").fetchone()[0]),
-            kept_keys=_kept_keys(connection, key),
+            kept_secrets=_kept_secrets(connection, key),
             own_edits=own_edits.read(self._database.state_dir, key),
         )
 
-    def _older_copy(self, key: str, offers: _Offers, than: EarlierNote) -> EarlierNote | None:
+    def _older_copy(self, key: str, offers: _Offers, than: FileVersion) -> FileVersion | None:
         with suppress(StoreUnusable), self._database.reading() as connection:
             rows = connection.execute(
                 f"""SELECT {NOTE_COLUMNS} FROM versions v CROSS JOIN copies USING (sha256)
@@ -153,16 +153,16 @@ class Baselines:
         return None
 
 
-def earlier_note(row: Sequence[Any]) -> EarlierNote:
+def earlier_note(row: Sequence[Any]) -> FileVersion:
     """Make the record from a row of `NOTE_COLUMNS`."""
     name, size, sha256, sketch, over_limit, recorded_at, seq, role = row
     # A named tuple's own constructor takes twice as long, and every diagnosis makes one for each note.
     return tuple.__new__(
-        EarlierNote, (os.fsdecode(name), size, sha256, sketch, bool(over_limit), recorded_at, seq, role)
+        FileVersion, (os.fsdecode(name), size, sha256, sketch, bool(over_limit), recorded_at, seq, role)
     )
 
 
-def _kept_keys(connection: sqlite3.Connection, key: str) -> dict[str, tuple[str, ...]]:
+def _kept_secrets(connection: sqlite3.Connection, key: str) -> dict[str, tuple[str, ...]]:
     rows = connection.execute(
         """SELECT DISTINCT name, keys FROM copies INDEXED BY copies_with_keys
            CROSS JOIN versions INDEXED BY versions_by_hash USING (sha256)
@@ -170,6 +170,6 @@ def _kept_keys(connection: sqlite3.Connection, key: str) -> dict[str, tuple[str,
         (key,),
     )
     found: dict[str, set[str]] = {}
-    for name, keys in rows:
-        found.setdefault(os.fsdecode(name), set()).update(keys.split())
-    return {name: tuple(sorted(keys)) for name, keys in found.items()}
+    for name, secrets in rows:
+        found.setdefault(os.fsdecode(name), set()).update(secrets.split())
+    return {name: tuple(sorted(secrets)) for name, secrets in found.items()}

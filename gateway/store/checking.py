@@ -4,7 +4,7 @@ import sqlite3
 
 from gateway.store import snapshots
 from gateway.store.copies import Copies, register, unregister
-from gateway.store.keys import key_identities
+from gateway.store.secrets import secret_identities
 
 _VERSIONS_PER_SNAPSHOT = 100
 _BYTES_PER_SNAPSHOT = 4 * 1024 * 1024
@@ -23,13 +23,13 @@ def check_some(connection: sqlite3.Connection, copies: Copies, key: str) -> None
     )
     findings: dict[str, tuple[int, set[str]] | None] = {}
     count = spent = resume_after = 0
-    for seq, sha256, size, is_listed, keys in rows:
+    for seq, sha256, size, is_listed, secrets in rows:
         data = copies.read(sha256) if sha256 else None
         count, spent = count + 1, spent + size
         if data is None and is_listed:
             findings[sha256], count, spent = None, 0, 0
-        elif data is not None and keys is None:
-            findings[sha256] = size, key_identities(data)
+        elif data is not None and secrets is None:
+            findings[sha256] = size, secret_identities(data)
         if count >= _VERSIONS_PER_SNAPSHOT or spent >= _BYTES_PER_SNAPSHOT:
             resume_after = seq
             break

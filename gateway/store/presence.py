@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gateway.store.snapshots import Identity
 from memory_doctor.core.agent import GoneAgent
-from memory_doctor.core.baseline import EarlierNote
+from memory_doctor.core.baseline import FileVersion
 from memory_doctor.core.redaction import shown
 from memory_doctor.text import printable
 
@@ -75,7 +75,7 @@ def as_gone(key: str, identity: Identity, presence: Presence) -> Recorded:
     return Recorded(agent, was_listed)
 
 
-def held_before(connection: sqlite3.Connection, key: str, note: EarlierNote) -> bool:
+def held_before(connection: sqlite3.Connection, key: str, note: FileVersion) -> bool:
     """Whether this agent had a version of the same name and text before that version was recorded."""
     row = connection.execute(
         "SELECT 1 FROM versions WHERE agent_key = ? AND name = ? AND seq < ? AND +sha256 = ?",

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from memory_doctor.core.baseline import EarlierNote
+from memory_doctor.core.baseline import FileVersion
 
 
 class Version(NamedTuple):
@@ -66,7 +66,7 @@ def newest_seq(connection: sqlite3.Connection, key: str) -> int:
     return connection.execute("SELECT max(seq) FROM versions WHERE agent_key = ?", (key,)).fetchone()[0] or 0
 
 
-def relabel(connection: sqlite3.Connection, notes: Iterable[EarlierNote]) -> None:
+def relabel(connection: sqlite3.Connection, notes: Iterable[FileVersion]) -> None:
     """Update what can change about a version while its text does not."""
     connection.executemany(
         "UPDATE versions SET role = ?, over_limit = ? WHERE seq = ?",

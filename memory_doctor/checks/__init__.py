@@ -1,1 +1,1 @@
-"""Rules that several hosts share. Each turns gathered facts into problems."""
+"""The checks that hosts share, each beside its finding codes."""

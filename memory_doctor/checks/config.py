@@ -1,11 +1,11 @@
-"""A host's settings file that cannot be used."""
+"""A host's settings file that cannot be used, and a memory plugin that it names and the host cannot find."""
 
 from pathlib import Path
 
 from memory_doctor.checks.paths import read_failure
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
-from memory_doctor.scan.documents import Malformed
+from memory_doctor.files.parsers import Malformed
 
 CONFIG_INVALID = declare(
     "config.invalid",
@@ -35,6 +35,15 @@ VARIABLE_UNSET = declare(
     "The workspace's path in a host's config uses a variable that the doctor lacks, so nothing was checked.",
     "Set the variable in the doctor's environment, or in the .env file of the host's state folder.",
     review="review_config",
+)
+
+PLUGIN_UNAVAILABLE = declare(
+    "plugin.memory.unavailable",
+    "warn",
+    "The selected memory plugin or provider is denied, disabled or provably absent, so the host runs "
+    "without it.",
+    "Install or allow the plugin, or select another one in the host's settings.",
+    review="review_plugin",
 )
 
 

@@ -10,11 +10,13 @@ from memory_doctor import limits
 from memory_doctor.checks.paths import read_failure
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
-from memory_doctor.scan.density import TOO_DENSE
-from memory_doctor.scan.note_facts import Flaws, Secret
-from memory_doctor.scan.notes import Note, NoteTree
-from memory_doctor.scan.places import shuts_out
-from memory_doctor.scan.secrets import is_guessable
+from memory_doctor.core.source import Source
+from memory_doctor.files.places import shuts_out
+from memory_doctor.markdown.parse import TOO_DENSE
+from memory_doctor.notes.facts import Flaws, Secret
+from memory_doctor.notes.junk import Junk
+from memory_doctor.notes.tree import Note, NoteTree
+from memory_doctor.secrets.detect import is_guessable
 from memory_doctor.text import counted, sampled
 
 SECRET = declare(
@@ -78,6 +80,22 @@ _MOST_PLACES = 20
 CONFLICT_COPY = re.compile(
     r"\.sync-conflict-\d{8}|conflicted copy|\(conflict(?:ed)?[ )]|_conflict-\d{8}", re.I
 )
+
+JUNK = declare(
+    "content.junk",
+    "warn",
+    "A loaded or searched note holds chat-template tokens or raw tool calls outside code. A model that reads "
+    "them tends to write more of them. Info for entries that were promoted to MEMORY.md and never recalled.",
+    "Remove the tokens and tool calls with `memory-doctor fix`, or put them in backticks if the note is "
+    "about them.",
+    curable=True,
+)
+_UNRECALLED = JUNK.as_info().advising(
+    "Remove the entries tagged recalls=0 that are not worth their room, each with the marker line above it. "
+    "`memory-doctor fix` removes them all."
+)
+# A note that is not in the search index yet will be, so it counts as searched.
+_PASSING_OBSTACLES = ("not indexed", "not checked")
 
 
 def check_reach(tree: NoteTree) -> Iterator[Problem]:
@@ -177,3 +195,38 @@ def _secret(places: list[tuple[Note, Secret]]) -> Problem:
     key = secret.kind if is_guessable(secret.kind) else secret.identity
     code = SECRET if secret.certain else SECRET_SUSPECTED
     return Problem(code, message, note.path, secret.line, key=key, places=listed)
+
+
+def check_junk(sources: Iterable[Source]) -> Iterator[Problem]:
+    for source in sources:
+        flaws = source.note and source.note.facts and source.note.facts.flaws
+        if flaws and flaws.junk and _is_read(source):
+            if leaked := [each for each in flaws.junk if each.kind != "unrecalled"]:
+                yield _leaked(source.path, leaked)
+            if flaws.unrecalled_size and os.path.basename(source.path).lower() == "memory.md":
+                yield _unrecalled(source, flaws)
+
+
+def _is_read(source: Source) -> bool:
+    return not source.borrowed and (source.fate != "never" or source.reason in _PASSING_OBSTACLES)
+
+
+def _leaked(path: str, junk: Sequence[Junk]) -> Problem:
+    names = {"template token": "chat-template tokens", "tool call": "raw tool calls"}
+    kinds = " and ".join(sorted({names[each.kind] for each in junk}))
+    lines = sorted({each.first for each in junk})
+    places, remark = listed_places([(path, line) for line in lines])
+    message = f"This note holds {kinds} in {counted(len(lines), 'place')}.{remark}"
+    return Problem(JUNK, message, path, lines[0], places=places)
+
+
+def _unrecalled(source: Source, flaws: Flaws) -> Problem:
+    entries = [each for each in flaws.junk if each.kind == "unrecalled"]
+    size, load = flaws.unrecalled_size, source.load
+    message = (
+        f"This note holds {counted(len(entries), 'promoted entry', 'promoted entries')} "
+        f"that no search had recalled, in {counted(size, 'character')}"
+    )
+    if load and load.unit == "utf16" and load.limit > 0:
+        message += f": {size / load.limit:.0%} of its limit of {load.limit:,}"
+    return Problem(_UNRECALLED, f"{message}.", source.path, entries[0].last, key="unrecalled")

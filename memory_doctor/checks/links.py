@@ -1,19 +1,25 @@
-"""Links between notes that lead nowhere."""
+"""Links between notes that lead nowhere, and what can be done about each."""
 
+import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from memory_doctor.checks.content import first_problems
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.scan.notes import Note
-from memory_doctor.scan.references import link_key
-from memory_doctor.scan.secrets import mask_secrets
-from memory_doctor.scan.targets import Link
+from memory_doctor.markdown.index_rows import parse_row
+from memory_doctor.markdown.references import link_key
+from memory_doctor.notes.facts import readable_text
+from memory_doctor.notes.links import Link
+from memory_doctor.notes.similar_names import SimilarNames
+from memory_doctor.notes.tree import Note, note_bytes
+from memory_doctor.secrets.detect import mask_secrets
 
 LINK_DEAD = declare(
     "content.link_dead",
@@ -78,7 +84,7 @@ def _dead_wikilink(
     hint = f" The nearest is {memory.by_link_key[near].name}." if near else ""
     is_shown = len(name) <= _LONGEST_WIKILINK and _is_plain(name)
     message = f"A wiki-link {f'to {name}' if is_shown else 'on this line'} matches no note.{hint}"
-    close = memory.namesakes.close_to(key)
+    close = memory.similar_names.close_to(key)
     meant = Path(close[0].path) if len(close) == 1 and close[0].path != note.path else None
     return Problem(WIKILINK_DEAD, message, note.path, line, key=key, meant=meant)
 
@@ -134,3 +140,46 @@ def _difference(one: str, other: str) -> int:
 def _shared_start(one: str, other: str) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))
+
+
+def explain_dead_links(
+    ctx: CheckContext, memory: Memory, index: Note, links: Sequence[Link]
+) -> Iterator[Problem]:
+    """Report the links, each with the note that it means, or else with whether its row can go."""
+    if not links:
+        return
+    lines = [*readable_text(note_bytes(ctx.disk, index)).removeprefix("\ufeff").split("\n"), ""]
+    notes = [note for note in memory.tree.notes if note.path != index.path and note.is_filled]
+    similar_names = SimilarNames(notes)
+    listed = {row.name for row in map(parse_row, lines) if row}
+    folders = {"", "memory", *(os.path.dirname(note.name) for note in notes)}
+    baseline = ctx.options.baseline
+    recorded = {each.name: each.sha256 for each in baseline.files()} if baseline else {}
+    for link, problem in zip(links, dead_links(index.path, links), strict=True):
+        name = os.path.normpath(unquote(link.target.partition("#")[0]))
+        if name in recorded:
+            # Unless the note was only renamed, it is to be restored, and its row is still needed.
+            meant = [note for note in notes if note.facts and note.facts.sha256 == recorded[name]]
+        elif os.path.dirname(name) in folders and Path(name).suffix.lower() in ("", ".md"):
+            close = (note for note in similar_names.close_to(link_key(name)) if note.name not in listed)
+            meant = similar_names.spelt_like(link_key(name)) or list(close)
+        else:
+            meant = []
+        if len(meant) == 1:
+            yield replace(problem, meant=Path(meant[0].path))
+        else:
+            yield replace(problem, is_spare_row=name not in recorded and _is_only_a_row(lines, link))
+
+
+def _is_only_a_row(lines: Sequence[str], link: Link) -> bool:
+    """Whether the link's line is a row with nothing else in it, and nothing that continues it below."""
+    if link.line >= len(lines):
+        return False
+    line, below = lines[link.line - 1 : link.line + 1]
+    row = parse_row(line)
+    is_continued = bool(below.strip()) and _indent(below) > _indent(line)
+    return row is not None and row.is_only_a_pointer and not is_continued
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -6,7 +6,8 @@ from pathlib import Path
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.core.source import Load
-from memory_doctor.scan.notes import Note
+from memory_doctor.files.disk import Disk
+from memory_doctor.notes.tree import Note, note_bytes
 from memory_doctor.terms import SourceUnit
 from memory_doctor.text import counted
 
@@ -182,3 +183,14 @@ def _copy_to(target: Path, source: Note, copy: Copier, origin: str) -> Creation:
     blocked = None if content else "The source is a link or cannot be read, so it is not copied."
     description = f"Create {target.name} as a copy of {origin}."
     return Creation(target, description, content or Content.of(b""), blocked=blocked)
+
+
+def copier(disk: Disk) -> Copier:
+    """A function that gives the content of a note to copy, or None for a link or an unread note."""
+
+    def content_of(note: Note) -> Content | None:
+        if note.linked or note.facts is None:
+            return None
+        return Content(note.facts.sha256, lambda: note_bytes(Disk(disk.fence), note))
+
+    return content_of

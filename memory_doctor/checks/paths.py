@@ -7,8 +7,8 @@ from typing import Literal
 from memory_doctor.core.code import Code, declare
 from memory_doctor.core.problem import Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.scan.placeholders import PLACEHOLDER_ERRNO
-from memory_doctor.scan.places import Place
+from memory_doctor.files.entry import PLACEHOLDER_ERRNO
+from memory_doctor.files.places import Place
 
 Expected = Literal["file", "directory", "file or directory"]
 

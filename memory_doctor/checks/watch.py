@@ -8,7 +8,8 @@ from typing import NamedTuple
 from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_json5, read_document
 
 WATCH_BROKEN = declare(
     "hooks.watch_broken",
@@ -19,6 +20,9 @@ WATCH_BROKEN = declare(
     review="review_config",
 )
 _OWN_COMMAND = re.compile(r"gateway[./]hook|memory-doctor'? hook")
+
+PLUGIN = "memory-doctor"
+COMMAND_FILE = "hook.json"
 
 
 class Watch(NamedTuple):
@@ -56,3 +60,18 @@ def judge_command(disk: Disk, line: str, file: Path) -> Watch:
         if word.startswith("/") and disk.look(word).target is None:
             return broken("its program is gone", file)
     return Watch(True)
+
+
+def judge_plugin(disk: Disk, folder: Path, *names: str) -> Watch:
+    """Judge a plugin that the host would load: these files and the hook's program must still be there."""
+    file = folder / COMMAND_FILE
+    for name in (COMMAND_FILE, *names):
+        if not disk.look(folder / name).is_file:
+            return broken(f"its plugin lacks {name}", folder)
+    try:
+        words = dig(read_document(disk, file, parse_json5), "command")
+    except (Malformed, OSError):
+        words = None
+    if not (words and is_strings(words)):
+        return broken("its plugin's command cannot be read", file)
+    return judge_command(disk, str(Command.of(*words)), file)

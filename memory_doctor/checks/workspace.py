@@ -7,7 +7,7 @@ from memory_doctor.checks.paths import PathRule
 from memory_doctor.core.code import Code, declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Content, Creation, Problem
-from memory_doctor.scan.places import Place
+from memory_doctor.files.places import Place
 
 WORKSPACE = PathRule("workspace", "The workspace", "directory")
 MEMORY_FILE = PathRule("workspace.MEMORY.md", "MEMORY.md", "file")

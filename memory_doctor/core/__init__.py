@@ -1,1 +1,1 @@
-"""The nouns that every later stage shares: agent, source, problem, code, baseline and options."""
+"""What hosts, checks and reports pass to one another: agents, sources, problems, steps and facts."""

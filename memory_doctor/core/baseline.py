@@ -10,7 +10,7 @@ from memory_doctor.core.problem import Content
 from memory_doctor.terms import Role
 
 
-class EarlierNote(NamedTuple):
+class FileVersion(NamedTuple):
     """One recorded version of a file, which a snapshot first saw at `recorded_at`.
 
     `name` is relative to the workspace, and starts with `../` for a source outside it.
@@ -28,6 +28,11 @@ class EarlierNote(NamedTuple):
     role: Role = "note"
 
     @property
+    def has_text(self) -> bool:
+        """Whether it had a line with text. The sketch of a blank file holds no hash."""
+        return len(self.sketch) > 1
+
+    @property
     def is_in_workspace(self) -> bool:
         return not self.name.startswith("../")
 
@@ -40,7 +45,7 @@ def path_named(workspace: Path, name: str) -> Path:
 class Loss(NamedTuple):
     """Text of one version that was nowhere when that version was superseded. A file may have several."""
 
-    note: EarlierNote
+    note: FileVersion
     kind: Literal["missing", "shrunk", "lines"]
     # When a snapshot first recorded the loss, if one has.
     since: float | None = None
@@ -51,28 +56,28 @@ class Loss(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Earlier:
+class Baseline:
     """The newest version of each file that existed at the last snapshot, and the losses carried until then.
 
     It is compared by identity, so pass the same object for as long as the stored state is unchanged.
     """
 
-    notes: Mapping[str, EarlierNote]
+    notes: Mapping[str, FileVersion]
     losses: Sequence[Loss] = ()
     # The kept copy of the content with this hash, unless it is absent or damaged.
     copy: Callable[[str], Content | None] = lambda sha256: None
     # Why the caller could not read its store. Nothing is compared then.
     unavailable: str | None = None
     # The newest version of the same file before this one that has a sound copy, and is not empty.
-    older_copy: Callable[[EarlierNote], EarlierNote | None] = lambda than: None
+    older_copy: Callable[[FileVersion], FileVersion | None] = lambda than: None
     # By name, why a file's present text has no copy although copies are on.
     unprotected: Mapping[str, str] = field(default_factory=dict)
     # By name, the identities of the vendor keys in a file's kept older versions.
-    kept_keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    kept_secrets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Whether the copies that are never pruned, of all agents together, pass the size cap.
     over_cap: bool = False
     # Whether another agent now holds this version's text.
-    moved: Callable[[EarlierNote], bool] = lambda note: False
+    moved: Callable[[FileVersion], bool] = lambda note: False
     # When a snapshot first found that the agent had gone, if one has.
     gone_since: float | None = None
     # The mount point of the file system that held the workspace, unless that was the root.
@@ -83,10 +88,10 @@ class Earlier:
     # its hash before and after, which is None for no file.
     own_edits: frozenset[tuple[str, str | None, str | None]] = frozenset()
 
-    def files(self) -> list[EarlierNote]:
+    def files(self) -> list[FileVersion]:
         """The newest version of each file that had text, and that existed or is carried as missing."""
         files = {loss.note.name: loss.note for loss in self.losses if loss.kind == "missing"}
         return [note for note in (files | dict(self.notes)).values() if note.size]
 
-    def workspace_files(self) -> list[EarlierNote]:
+    def workspace_files(self) -> list[FileVersion]:
         return [note for note in self.files() if note.is_in_workspace]

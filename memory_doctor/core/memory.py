@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from memory_doctor.scan.namesakes import Namesakes
-from memory_doctor.scan.notes import Note, NoteTree
-from memory_doctor.scan.references import References, folded_stem, link_key
+from memory_doctor.markdown.references import References, folded_stem, link_key
+from memory_doctor.notes.similar_names import SimilarNames
+from memory_doctor.notes.tree import Note, NoteTree
 
 # What a workspace keeps its memory under.
 ROOT_NAMES = frozenset({"MEMORY.md", "memory.md", "memory"})
@@ -23,7 +23,7 @@ class Memory:
     # Folders beside the index's own that its links may be relative to.
     link_bases: tuple[Path, ...] = ()
     # False where those folders are unknown, as in a bare copy. Only links among the notes are judged then.
-    surroundings_known: bool = True
+    link_bases_known: bool = True
     # The line with which the host separates a note's entries, where that is not a blank one.
     entry_separator: str = ""
 
@@ -32,7 +32,7 @@ class Memory:
         """Each note under its file name, and under the name in its frontmatter where no file has that."""
         headers = ((note, note.facts.references.front_matter) for note in self.tree.notes if note.facts)
         by_key = {link_key(header.name): note for note, header in headers if header and header.name}
-        return by_key | dict(zip(reversed(self.namesakes.keys), reversed(self.tree.notes), strict=True))
+        return by_key | dict(zip(reversed(self.similar_names.keys), reversed(self.tree.notes), strict=True))
 
     @cached_property
     def by_stem(self) -> dict[str, list[Note]]:
@@ -43,8 +43,8 @@ class Memory:
         return found
 
     @cached_property
-    def namesakes(self) -> Namesakes:
-        return Namesakes(self.tree.notes)
+    def similar_names(self) -> SimilarNames:
+        return SimilarNames(self.tree.notes)
 
     @cached_property
     def link_graph(self) -> tuple[list[str], list[References | None]]:

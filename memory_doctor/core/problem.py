@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memory_doctor.core.code import Code
-from memory_doctor.scan.markdown import is_markdown
+from memory_doctor.markdown.parse import is_markdown
 
 
 @dataclass(frozen=True, slots=True)

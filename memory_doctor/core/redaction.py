@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.secrets import Certainty, mask_secrets
+from memory_doctor.files.fence import is_within
+from memory_doctor.secrets.detect import Certainty, mask_secrets
 from memory_doctor.text import printable
 
 _SHOWN_CHARACTERS = 100
@@ -23,7 +23,7 @@ def shown_setting(value: str) -> str:
     return shown(value[:_SEARCHED_CHARACTERS])[:_SHOWN_CHARACTERS]
 
 
-class Namer:
+class PathNamer:
     """Names the paths under an agent's roots, and redacts all others."""
 
     def __init__(self, roots: Iterable[Path | str]) -> None:

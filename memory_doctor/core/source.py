@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memory_doctor.scan.notes import Note
+from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Fate, Role, SourceUnit
 
 # The first and last of a run of lines, counted from 1 at each line feed.

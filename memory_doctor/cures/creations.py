@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from memory_doctor.core.problem import Problem
-from memory_doctor.cures.change import Cure, FileChange, NoCure, Safety
-from memory_doctor.cures.patient import Patient
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, FileChange, NoCure, Safety
 from memory_doctor.errors import errno_name
 from memory_doctor.proposals.repairs import Repair
 from memory_doctor.text import counted
@@ -16,9 +16,9 @@ def is_worth_creating(problem: Problem) -> bool:
     return any(problem.code.severity != "info" or not each.scaffolding for each in whole)
 
 
-def create(patient: Patient, problems: Sequence[Problem]) -> tuple[Cure, list[Repair]]:
+def create(ctx: CureContext, problems: Sequence[Problem]) -> tuple[Cure, list[Repair]]:
     """Return the cure that creates the files, and the repairs that create the folders which stay empty."""
-    repairs = patient.diagnosis.repairs
+    repairs = ctx.diagnosis.repairs
     wanted = [repairs[target] for target in sorted({c.target for p in problems for c in p.creations})]
     if blocked := next((each.blocked for each in wanted if each.blocked), None):
         raise NoCure(blocked)

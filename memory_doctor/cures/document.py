@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from memory_doctor.cures.change import FileChange, NoCure
-from memory_doctor.scan.density import TOO_DENSE, is_dense
+from memory_doctor.cures.cure import FileChange, NoCure
+from memory_doctor.markdown.parse import TOO_DENSE, is_dense
 from memory_doctor.text import printable
 
 _BOM = "\ufeff"

@@ -4,41 +4,41 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path, PurePath
 
+from memory_doctor.checks.layouts import layout_notes
+from memory_doctor.checks.leftovers import only_in_old
 from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED
 from memory_doctor.core.problem import Problem
-from memory_doctor.cures.change import Cure, FileChange, NoCure
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.links import relinked
 from memory_doctor.cures.merging import merge_into
-from memory_doctor.cures.patient import Patient
 from memory_doctor.cures.registry import cure_for
-from memory_doctor.examine.layouts import layout_notes
-from memory_doctor.examine.leftovers import only_in_old
 from memory_doctor.hosts.claude_code.public import KIND as CLAUDE_CODE
-from memory_doctor.scan import markdown
-from memory_doctor.scan.index_rows import parse_row
-from memory_doctor.scan.notes import Note, walk_notes
-from memory_doctor.scan.references import fold
-from memory_doctor.scan.templates import holds_only_templates
+from memory_doctor.markdown import parse
+from memory_doctor.markdown.index_rows import parse_row
+from memory_doctor.markdown.references import fold
+from memory_doctor.notes.templates import holds_only_templates
+from memory_doctor.notes.tree import Note, walk_notes
 from memory_doctor.text import printable, sampled
 
 _INDEX = "MEMORY.md"
 
 
 @cure_for(SPLIT, STRANDED, LEFT_BEHIND, applies=lambda problem: problem.code.severity != "info")
-def bring_notes_over(patient: Patient, problems: Sequence[Problem]) -> Cure:
-    agent, memory, folder = patient.diagnosis.agent, patient.diagnosis.memory, Path(str(problems[0].path))
+def bring_notes_over(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    agent, memory, folder = ctx.diagnosis.agent, ctx.diagnosis.memory, Path(str(problems[0].path))
     if agent.kind == CLAUDE_CODE:
-        old = walk_notes(patient.disk, folder, folder).notes
+        old = walk_notes(ctx.disk, folder, folder).notes
     else:
-        old = layout_notes(patient.disk, folder)
+        old = layout_notes(ctx.disk, folder)
     own = memory.tree.notes if memory else []
-    lacking = [note for note in _lacking(patient, old, own) if note.name != _INDEX]
-    names = _new_names(patient, lacking, own, old)
-    changes = [_copy(patient, note, agent.workspace / names[note.name]) for note in lacking]
+    lacking = [note for note in _lacking(ctx, old, own) if note.name != _INDEX]
+    names = _new_names(ctx, lacking, own, old)
+    changes = [_copy(ctx, note, agent.workspace / names[note.name]) for note in lacking]
     renamed = {name: new for name, new in names.items() if name != new}
     if any(note.name == _INDEX and note.is_filled for note in old):
-        changes += _merged_index(patient, patient.document(folder / _INDEX), renamed, own)
+        changes += _merged_index(ctx, ctx.document(folder / _INDEX), renamed, own)
     if not changes:
         raise NoCure("The old store's notes could not be told from the new one's. Compare the two by hand.")
     afterwards = "The old folder stays as it is, and you can delete it once you have checked the copies."
@@ -49,9 +49,9 @@ def bring_notes_over(patient: Patient, problems: Sequence[Problem]) -> Cure:
     return Cure("review", why, tuple(changes), afterwards, inherits_faults=True)
 
 
-def _lacking(patient: Patient, old: Sequence[Note], own: Sequence[Note]) -> list[Note]:
+def _lacking(ctx: CureContext, old: Sequence[Note], own: Sequence[Note]) -> list[Note]:
     """The notes that say something new, and those without a namesake or a copy, which rows may link to."""
-    new = {note.name for note in only_in_old(patient.disk, old, own)}
+    new = {note.name for note in only_in_old(ctx.disk, old, own)}
     names, digests = {fold(note.name) for note in own}, {note.facts.sha256 for note in own if note.facts}
     return [
         note
@@ -62,41 +62,39 @@ def _lacking(patient: Patient, old: Sequence[Note], own: Sequence[Note]) -> list
 
 
 def _new_names(
-    patient: Patient, notes: Sequence[Note], own: Sequence[Note], old: Sequence[Note]
+    ctx: CureContext, notes: Sequence[Note], own: Sequence[Note], old: Sequence[Note]
 ) -> dict[str, str]:
     """Each note's name in the new store: its own, unless a note there has it."""
-    workspace = patient.diagnosis.agent.workspace
+    workspace = ctx.diagnosis.agent.workspace
     blank = {note.name for note in own if not note.is_filled}
     taken = {fold(note.name) for note in own if note.is_filled and note.name != _INDEX}
     reserved = taken | {fold(note.name) for note in old}
     names = {}
     for note in notes:
         name, path = note.name, PurePath(note.name)
-        if fold(name) in taken or (name not in blank and patient.exists(workspace / name)):
+        if fold(name) in taken or (name not in blank and ctx.exists(workspace / name)):
             numbered = (str(path.with_stem(f"{path.stem}-{number}")) for number in count(2))
-            name = next(n for n in numbered if fold(n) not in reserved and not patient.exists(workspace / n))
+            name = next(n for n in numbered if fold(n) not in reserved and not ctx.exists(workspace / n))
             reserved.add(fold(name))
         names[note.name] = name
     return names
 
 
-def _copy(patient: Patient, note: Note, path: Path) -> FileChange:
-    return FileChange(path, patient.read(path) if patient.exists(path) else None, patient.read(note.path))
+def _copy(ctx: CureContext, note: Note, path: Path) -> FileChange:
+    return FileChange(path, ctx.read(path) if ctx.exists(path) else None, ctx.read(note.path))
 
 
 def _merged_index(
-    patient: Patient, old: Document, renamed: dict[str, str], own: Sequence[Note]
+    ctx: CureContext, old: Document, renamed: dict[str, str], own: Sequence[Note]
 ) -> Iterator[FileChange]:
-    path = patient.diagnosis.agent.workspace / _INDEX
-    links = {
-        link.target: link.target.removeprefix("./").partition("#")[0] for link in markdown.links(old.data)
-    }
+    path = ctx.diagnosis.agent.workspace / _INDEX
+    links = {link.target: link.target.removeprefix("./").partition("#")[0] for link in parse.links(old.data)}
     data = relinked(old, {target: renamed[name] for target, name in links.items() if name in renamed})
-    if not patient.exists(path):
+    if not ctx.exists(path):
         yield FileChange(path, None, data)
         return
-    index, lines = patient.document(path), list(Document.of(old.path, data).lines)
-    is_form = holds_only_templates(patient.disk, [note for note in own if note.name == _INDEX])
+    index, lines = ctx.document(path), list(Document.of(old.path, data).lines)
+    is_form = holds_only_templates(ctx.disk, [note for note in own if note.name == _INDEX])
     listed = set() if is_form else {row.name for row in map(parse_row, index.lines) if row}
     if lines and lines[0].startswith("# ") and index.text.startswith("# "):
         lines[0] = index.lines[0]  # one title is enough
@@ -104,6 +102,6 @@ def _merged_index(
     def is_listed(line: str) -> bool:
         return (row := parse_row(line)) is not None and row.name in listed
 
-    change = merge_into(patient, path, lines, is_listed)
+    change = merge_into(ctx, path, lines, is_listed)
     if change.after != change.before:
         yield change

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Sequence
 from memory_doctor.checks.links import LINK_DEAD, WIKILINK_DEAD
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
-from memory_doctor.cures.change import Cure, FileChange, NoCure
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.document import Document
-from memory_doctor.cures.outline import Outline
-from memory_doctor.cures.patient import Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.hosts.claude_code.public import link_destination, with_import_mended
-from memory_doctor.scan import markdown
-from memory_doctor.scan.references import link_key
-from memory_doctor.scan.splicing import spliced
+from memory_doctor.markdown import parse
+from memory_doctor.markdown.outline import Outline
+from memory_doctor.markdown.references import link_key
+from memory_doctor.offsets import spliced
 from memory_doctor.text import counted, printable
 
 
@@ -24,33 +24,31 @@ def _is_an_import(problem: Problem) -> bool:
 
 
 @cure_for(LINK_DEAD, IGNORED, applies=_is_an_import)
-def mend_imports(patient: Patient, problems: Sequence[Problem]) -> Cure:
-    document = patient.document(str(problems[0].path))
+def mend_imports(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
     mended: dict[int, list[str]] = {}
     for problem in problems:
         assert problem.line and problem.meant and problem.written
         (line,) = mended.get(problem.line) or document.lines[problem.line - 1 : problem.line]
         mended[problem.line] = [with_import_mended(line, problem.written, problem.meant)]
-    return _mended(patient, "import", problems, document.replace(mended))
+    return _mended(ctx, "import", problems, document.replace(mended))
 
 
 @cure_for(LINK_DEAD, applies=lambda problem: problem.meant is not None)
-def mend_links(patient: Patient, problems: Sequence[Problem]) -> Cure:
-    document = patient.document(str(problems[0].path))
+def mend_links(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
     names = {each.key: os.path.relpath(str(each.meant), document.path.parent) for each in problems}
-    return _mended(
-        patient, "link", problems, FileChange(document.path, document.data, relinked(document, names))
-    )
+    return _mended(ctx, "link", problems, FileChange(document.path, document.data, relinked(document, names)))
 
 
 @cure_for(LINK_DEAD, applies=lambda problem: problem.is_spare_row)
-def drop_dead_rows(patient: Patient, problems: Sequence[Problem]) -> Cure:
-    document = patient.document(str(problems[0].path))
+def drop_dead_rows(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
     gone = {problem.line - 1 for problem in problems if problem.line}
     gone |= _emptied_sections(Outline(document.lines), gone)
     return Cure(
         "review",
-        f"{patient.name(document.path)} loses {counted(len(problems), 'row')} whose file does not exist.",
+        f"{ctx.name(document.path)} loses {counted(len(problems), 'row')} whose file does not exist.",
         (document.change(line for at, line in enumerate(document.lines) if at not in gone),),
         "If a row said something that is written nowhere else, put that in a note.",
     )
@@ -71,20 +69,20 @@ def _emptied_sections(outline: Outline, rows: set[int]) -> set[int]:
 
 
 @cure_for(WIKILINK_DEAD, applies=lambda problem: problem.meant is not None)
-def mend_wikilinks(patient: Patient, problems: Sequence[Problem]) -> Cure:
-    document = patient.document(str(problems[0].path))
+def mend_wikilinks(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
     stems = {problem.key: problem.meant.stem for problem in problems if problem.meant}
     data, edits = document.data, []
-    for start, end, target in markdown.wikilinks(data):
+    for start, end, target in parse.wikilinks(data):
         if stem := stems.get(link_key(target)):
             edits.append((start, end, data[start:end].replace(target.encode(), os.fsencode(stem), 1)))
-    return _mended(patient, "wiki-link", problems, FileChange(document.path, data, spliced(data, edits)))
+    return _mended(ctx, "wiki-link", problems, FileChange(document.path, data, spliced(data, edits)))
 
 
 def relinked(document: Document, names: dict[str, str]) -> bytes:
     """The document with each of these link targets changed to its file name. A `#fragment` stays."""
     edits = set()
-    for link in markdown.links(document.data):
+    for link in parse.links(document.data):
         if link.target in names:
             old = link.target.partition("#")[0].encode()
             new = link_destination(names[link.target]).encode()
@@ -92,7 +90,7 @@ def relinked(document: Document, names: dict[str, str]) -> bytes:
     return spliced(document.data, edits)
 
 
-def _places_of(target: bytes, link: markdown.Span, document: Document) -> Iterable[int]:
+def _places_of(target: bytes, link: parse.Span, document: Document) -> Iterable[int]:
     """Where a link's target is written: in the link or its definition, and in a label that repeats it."""
     data, spelt = document.data, re.escape(target)
     inline = re.compile(rb"\]\(\s*<?(%b)" % spelt).search(data, link.start, link.end)
@@ -105,7 +103,7 @@ def _places_of(target: bytes, link: markdown.Span, document: Document) -> Iterab
     return (found.start(1), link.start + 1) if is_repeated else (found.start(1),)
 
 
-def _mended(patient: Patient, what: str, problems: Sequence[Problem], change: FileChange) -> Cure:
-    name = patient.name(change.path)
+def _mended(ctx: CureContext, what: str, problems: Sequence[Problem], change: FileChange) -> Cure:
+    name = ctx.name(change.path)
     why = f"Only one file can be meant, so {name} has {counted(len(problems), what)} corrected."
     return Cure("safe", why, (change,))

@@ -9,13 +9,13 @@ from statistics import mode
 
 from memory_doctor.cures.merging import with_added
 from memory_doctor.cures.note_types import type_of
-from memory_doctor.cures.outline import Outline
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.public import Caption, caption_of, link_destination
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.index_rows import Row, parse_row
-from memory_doctor.scan.namesakes import NOTE_TYPES
-from memory_doctor.scan.notes import Note
-from memory_doctor.scan.references import link_key
+from memory_doctor.markdown.index_rows import Row, parse_row
+from memory_doctor.markdown.outline import Outline
+from memory_doctor.markdown.references import link_key
+from memory_doctor.notes.similar_names import NOTE_TYPES
+from memory_doctor.notes.tree import Note
 
 _OTHER_NOTES = "Other notes"
 _USUAL_ROW = Row("- ", "", "link", "", "", " — ", "")

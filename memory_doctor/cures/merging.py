@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from memory_doctor.cures.change import FileChange
-from memory_doctor.cures.outline import Outline
-from memory_doctor.cures.patient import Patient
-from memory_doctor.scan.index_rows import parse_row
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import FileChange
+from memory_doctor.markdown.index_rows import parse_row
+from memory_doctor.markdown.outline import Outline
 
 _BULLETS = ("- ", "* ", "+ ")
 
 
 def merge_into(
-    patient: Patient, path: Path, source: Sequence[str], is_known: Callable[[str], bool] = lambda line: False
+    ctx: CureContext, path: Path, source: Sequence[str], is_known: Callable[[str], bool] = lambda line: False
 ) -> FileChange:
     """Add the lines that a file lacks, each under its own heading. `is_known` tells of others to leave out.
 
     A fence, a table, and a list item with what is under it, move whole or not at all.
     """
-    document = patient.document(path)
+    document = ctx.document(path)
     if not document.text.strip():
         return document.change(source)
     present = {line.strip() for line in document.lines}

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED
 from memory_doctor.core.agent import Agent
+from memory_doctor.discovery.lookup import agents_named
 from memory_doctor.errors import InvalidInput
 from memory_doctor.hosts.claude_code.public import is_left_by_its_project
-from memory_doctor.lookup import agents_named
 from memory_doctor.text import printable, sampled
 
 # What the heir may then report of the old store.
@@ -27,7 +27,7 @@ def store_to_move(chosen: Sequence[Agent]) -> Agent:
     return waiting[0]
 
 
-def heir_of(old: Agent, agents: Sequence[Agent], name: str, folder: Path) -> Agent:
+def successor_of(old: Agent, agents: Sequence[Agent], name: str, folder: Path) -> Agent:
     """The agent of this name, or with this project or memory folder, given the old store as a former home."""
     live = [agent for agent in agents if agent.live and agent.kind == old.kind]
     # A project's subagents share its folder, and come after it.

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from memory_doctor.cures.change import Cure, FileChange
+from memory_doctor.cures.cure import Cure, FileChange
 from memory_doctor.proposals.repairs import Repair, digest
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.report.findings import Identified
-from memory_doctor.report.known_keys import known_keys
-from memory_doctor.scan.key_places import Keys
+from memory_doctor.report.known_secrets import known_secrets
+from memory_doctor.secrets.known import KnownSecrets
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +57,10 @@ class Plan:
     untouched: tuple[Identified, ...] = ()
 
     @cached_property
-    def keys(self) -> Keys:
+    def secrets(self) -> KnownSecrets:
         """The keys to mask in its diffs, also those that it does not cure."""
-        cured = {value: kind for each in self.cures for value, kind in each.cure.key_values.items()}
-        return {**cured, **known_keys(self.diagnosis)}
+        cured = {value: kind for each in self.cures for value, kind in each.cure.secret_values.items()}
+        return {**cured, **known_secrets(self.diagnosis)}
 
 
 def merged(changes: Iterable[FileChange]) -> tuple[FileChange, ...]:

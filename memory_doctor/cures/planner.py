@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from memory_doctor.cures.change import NoCure
-from memory_doctor.cures.patient import Choices, Patient
+from memory_doctor.cures.context import Choices, CureContext
+from memory_doctor.cures.cure import NoCure
 from memory_doctor.cures.plan import Plan, Planned, Refusal
-from memory_doctor.cures.registry import remedy_for
+from memory_doctor.cures.registry import rule_for
 from memory_doctor.cures.trial import (
     LOSSES,
     Claimed,
@@ -39,7 +39,7 @@ def plan_cures(
 
     No cure touches a `claimed` real path, which maps to the name of the agent whose cure changes it.
     """
-    planner = _Planner(Patient(diagnosis, choices or Choices()), Trial(claimed or {}), named, declined)
+    planner = _Planner(CureContext(diagnosis, choices or Choices()), Trial(claimed or {}), named, declined)
     planner.add_all(only_safe=True)
     planner.add_all(only_safe=False)
     return Plan(diagnosis, tuple(planner.cures), tuple(planner.refusals), planner.untouched())
@@ -47,10 +47,10 @@ def plan_cures(
 
 class _Planner:
     def __init__(
-        self, patient: Patient, trial: Trial, named: Collection[str], declined: Collection[str]
+        self, ctx: CureContext, trial: Trial, named: Collection[str], declined: Collection[str]
     ) -> None:
-        self._patient, self._trial, self._named, self._declined = patient, trial, named, declined
-        self._first_ids = {each.id for each in standing(patient)}
+        self._ctx, self._trial, self._named, self._declined = ctx, trial, named, declined
+        self._first_ids = {each.id for each in standing(ctx)}
         self._only_safe = True
         self.cures: list[Planned] = []
         self.refusals: list[Refusal] = []
@@ -65,12 +65,12 @@ class _Planner:
                 break
 
     def untouched(self) -> tuple[Identified, ...]:
-        tried = {each.id for group in groups_of(standing(self._patient)) for each in group}
+        tried = {each.id for group in groups_of(standing(self._ctx)) for each in group}
         left = self._first_ids - tried
-        return tuple(each for each in standing(self._patient) if each.id in left)
+        return tuple(each for each in standing(self._ctx) if each.id in left)
 
     def _groups(self, code: str | None = None) -> list[Group]:
-        findings = (each for each in standing(self._patient) if code in (None, each.problem.code.name))
+        findings = (each for each in standing(self._ctx) if code in (None, each.problem.code.name))
         return groups_of(filter(self._is_wanted, findings))
 
     def _is_wanted(self, finding: Identified) -> bool:
@@ -79,8 +79,8 @@ class _Planner:
             return False
         if self._named:
             return finding.id in self._named or code in self._named
-        remedy = remedy_for(finding.problem)
-        return not (remedy and remedy.only_named)
+        rule = rule_for(finding.problem)
+        return not (rule and rule.only_named)
 
     def _add_code(self, code: str) -> None:
         self._add_together(self._groups(code))
@@ -98,22 +98,22 @@ class _Planner:
         touched: set[object] = set()
         for group in groups if len(groups) > 1 else ():
             with suppress(NoCure):
-                planned = self._trial.propose(self._patient, group)
+                planned = self._trial.propose(self._ctx, group)
                 paths = {change.path for change in planned.cure.changes}
                 if self._is_due(planned) and not planned.folders and not paths & touched:
                     cures.append(planned)
                     cured += group
                     touched |= paths
         if len(cures) > 1:
-            now = after(self._patient, cures)
-            if not remain(self._patient, now, cured) and not caused(self._patient, now):
+            now = after(self._ctx, cures)
+            if not remain(self._ctx, now, cured) and not caused(self._ctx, now):
                 self._accept(cures, now)
 
     def _add_one(self, group: Group) -> bool:
         try:
-            planned = self._trial.propose(self._patient, group)
+            planned = self._trial.propose(self._ctx, group)
             if self._is_due(planned):
-                planned, now = self._trial.complete(self._patient, group, planned)
+                planned, now = self._trial.complete(self._ctx, group, planned)
                 if self._is_due(planned):
                     self._accept([planned], now)
                     return True
@@ -125,9 +125,9 @@ class _Planner:
     def _is_due(self, planned: Planned) -> bool:
         return planned.cure.safety == "safe" or not self._only_safe
 
-    def _accept(self, cures: list[Planned], now: Patient) -> None:
+    def _accept(self, cures: list[Planned], now: CureContext) -> None:
         # A safe cure that is possible only after one for review cannot be applied without that.
         self.cures += (
             cures if self._only_safe else [replace(p, cure=replace(p.cure, safety="review")) for p in cures]
         )
-        self._patient = now
+        self._ctx = now

@@ -10,15 +10,15 @@ from typing import Literal
 
 from memory_doctor.core.code import Code
 from memory_doctor.core.problem import Problem
-from memory_doctor.cures.change import Cure
-from memory_doctor.cures.patient import Patient
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure
 
-CureFunction = Callable[[Patient, Sequence[Problem]], Cure]
+CureFunction = Callable[[CureContext, Sequence[Problem]], Cure]
 Grouping = Literal["file", "code", "finding"]
 
 
 @dataclass(frozen=True, eq=False)
-class Remedy:
+class CureRule:
     """A cure function, and the problems that it takes."""
 
     codes: frozenset[str]
@@ -29,7 +29,7 @@ class Remedy:
     only_named: bool = False
 
 
-_REMEDIES: list[Remedy] = []
+_RULES: list[CureRule] = []
 
 
 def cure_for(
@@ -46,18 +46,18 @@ def cure_for(
 
     def register(function: CureFunction) -> CureFunction:
         names = frozenset(code if isinstance(code, str) else code.name for code in codes)
-        _REMEDIES.append(Remedy(names, applies, per, function, only_named))
+        _RULES.append(CureRule(names, applies, per, function, only_named))
         return function
 
     return register
 
 
 @cache
-def remedies() -> tuple[Remedy, ...]:
+def cure_rules() -> tuple[CureRule, ...]:
     for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
         importlib.import_module(module.name)
-    return tuple(_REMEDIES)
+    return tuple(_RULES)
 
 
-def remedy_for(problem: Problem) -> Remedy | None:
-    return next((r for r in remedies() if problem.code.name in r.codes and r.applies(problem)), None)
+def rule_for(problem: Problem) -> CureRule | None:
+    return next((r for r in cure_rules() if problem.code.name in r.codes and r.applies(problem)), None)

@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from memory_doctor.checks.history import LOSS_CODES
+from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown
-from memory_doctor.cures.change import Cure, NoCure
+from memory_doctor.core.steps import cause_of
+from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.creations import create, is_worth_creating
-from memory_doctor.cures.patient import Patient
+from memory_doctor.cures.cure import Cure, NoCure
 from memory_doctor.cures.plan import Planned, merged
-from memory_doctor.cures.registry import remedy_for
-from memory_doctor.cures.vetting import vet_cure
+from memory_doctor.cures.preconditions import require_editable
+from memory_doctor.cures.registry import rule_for
 from memory_doctor.engine import diagnose_on
-from memory_doctor.examine.steps import cause_of
+from memory_doctor.files.overlay import Overlay
+from memory_doctor.markdown.parse import TOO_DENSE, TooDense
 from memory_doctor.proposals.repairs import Repair
 from memory_doctor.report.findings import Identified
-from memory_doctor.scan.density import TOO_DENSE, TooDense
-from memory_doctor.scan.overlay import Overlay
 
 Group = Sequence[Identified]
 
@@ -46,19 +46,19 @@ class Claimed(NoCure):
     """Another agent's cure changes the same file. That usually ends this finding too."""
 
 
-def standing(patient: Patient) -> list[Identified]:
-    return [each for each in patient.diagnosis.identified if not each.dismissed]
+def standing(ctx: CureContext) -> list[Identified]:
+    return [each for each in ctx.diagnosis.identified if not each.dismissed]
 
 
 def groups_of(findings: Iterable[Identified]) -> list[Group]:
     """Group the findings that have a cure as that cure takes them, in the order to cure them in."""
     groups: dict[Hashable, list[Identified]] = {}
     for each in findings:
-        problem, remedy = each.problem, remedy_for(each.problem)
-        if remedy or is_worth_creating(problem):
-            per = remedy.per if remedy else "file"
+        problem, rule = each.problem, rule_for(each.problem)
+        if rule or is_worth_creating(problem):
+            per = rule.per if rule else "file"
             part = {"code": "", "file": str(problem.path), "finding": each.id}[per]
-            groups.setdefault((remedy, problem.code.name, part), []).append(each)
+            groups.setdefault((rule, problem.code.name, part), []).append(each)
     return sorted(groups.values(), key=lambda group: (_rank(code_of(group)), code_of(group)))
 
 
@@ -78,26 +78,24 @@ class Trial:
 
     claimed: Mapping[str, str]
 
-    def propose(self, patient: Patient, group: Group) -> Planned:
+    def propose(self, ctx: CureContext, group: Group) -> Planned:
         """Ask the group's cure for its changes, and vet them."""
         problems = [each.problem for each in group]
-        if remedy := remedy_for(problems[0]):
-            cure, folders = _guarded(lambda: remedy.function(patient, problems)), list[Repair]()
-            vet_cure(patient, cure.changes)
+        if rule := rule_for(problems[0]):
+            cure, folders = _guarded(lambda: rule.function(ctx, problems)), list[Repair]()
+            require_editable(ctx, cure.changes)
         else:
-            cure, folders = create(patient, problems)
+            cure, folders = create(ctx, problems)
         cure = replace(cure, changes=merged(cure.changes))
         planned = Planned(code_of(group), tuple(each.id for each in group), cure, tuple(folders))
         if not planned.paths:
             raise NoCure("The cure would change nothing. Follow the finding's advice by hand.")
         for path in planned.paths:
-            if other := self.claimed.get(patient.disk.real(path)):
-                raise Claimed(
-                    f"{patient.name(path)} is also changed by a cure of {other}, which comes first."
-                )
+            if other := self.claimed.get(ctx.disk.real(path)):
+                raise Claimed(f"{ctx.name(path)} is also changed by a cure of {other}, which comes first.")
         return planned
 
-    def complete(self, before: Patient, group: Group, planned: Planned) -> tuple[Planned, Patient]:
+    def complete(self, before: CureContext, group: Group, planned: Planned) -> tuple[Planned, CureContext]:
         """Fold in the follow-ups. Raise `NoCure` if the finding stays, or an error or warning is added."""
         now, tried = after(before, [planned]), set[str]()
         for _ in range(_MOST_FOLLOW_UPS):
@@ -112,7 +110,7 @@ class Trial:
             raise NoCure(f"The cure would cause {new.problem.code.name}: {shown(new.problem.message)}")
         return planned, now
 
-    def _follow_up(self, planned: Planned, now: Patient, group: Group) -> tuple[Planned, Patient]:
+    def _follow_up(self, planned: Planned, now: CureContext, group: Group) -> tuple[Planned, CureContext]:
         is_needed = any(map(_is_serious, group))
         try:
             follow_up = self.propose(now, group)
@@ -125,23 +123,23 @@ class Trial:
         return _folded(planned, follow_up), after(now, [follow_up])
 
 
-def after(patient: Patient, cures: Sequence[Planned]) -> Patient:
+def after(ctx: CureContext, cures: Sequence[Planned]) -> CureContext:
     """The patient as it would be after these cures."""
     files = {change.path: change.after for each in cures for change in each.cure.changes}
-    disk = Overlay(patient.disk, files, [folder.target for each in cures for folder in each.folders])
-    return Patient(diagnose_on(disk, patient.diagnosis), patient.choices)
+    disk = Overlay(ctx.disk, files, [folder.target for each in cures for folder in each.folders])
+    return CureContext(diagnose_on(disk, ctx.diagnosis), ctx.choices)
 
 
-def remain(before: Patient, now: Patient, cured: Group) -> bool:
+def remain(before: CureContext, now: CureContext, cured: Group) -> bool:
     """Whether any of these findings is still there. Twins share an identity, so they are counted."""
     was, left, gone = (Counter(map(_identity, each)) for each in (standing(before), standing(now), cured))
     return any(left[identity] > was[identity] - number for identity, number in gone.items())
 
 
-def caused(before: Patient, now: Patient) -> list[Identified]:
+def caused(before: CureContext, now: CureContext) -> list[Identified]:
     """The findings that are new. One that only moved with its text is not, nor is a loss by our own edit."""
     known = {(each.id, _is_serious(each)) for each in standing(before)}
-    was, left = (Counter(map(_kind, standing(patient))) for patient in (before, now))
+    was, left = (Counter(map(_kind, standing(ctx))) for ctx in (before, now))
     return [
         each
         for each in standing(now)
@@ -151,7 +149,7 @@ def caused(before: Patient, now: Patient) -> list[Identified]:
     ]
 
 
-def _due(before: Patient, now: Patient, group: Group, planned: Planned) -> list[Identified]:
+def _due(before: CureContext, now: CureContext, group: Group, planned: Planned) -> list[Identified]:
     """What a cure has caused, and while its finding stays, the cut in a file that it changed."""
     stays = code_of(group) != _SPLIT and remain(before, now, group)
     changed = {str(change.path) for change in planned.cure.changes} if stays else set()
@@ -166,10 +164,10 @@ def _folded(planned: Planned, follow_up: Planned) -> Planned:
         _joined(first.description, then.description),
         merged((*first.changes, *then.changes)),
         _joined(first.afterwards, then.afterwards),
-        first.erases_keys or then.erases_keys,
+        first.erases_secrets or then.erases_secrets,
         first.is_partial,
         first.inherits_faults,
-        {**first.key_values, **then.key_values},
+        {**first.secret_values, **then.secret_values},
     )
     return replace(planned, cure=cure, folders=(*planned.folders, *follow_up.folders))
 

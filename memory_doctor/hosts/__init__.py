@@ -4,7 +4,7 @@ from collections import UserDict
 from importlib import import_module
 from typing import Any
 
-from memory_doctor.examine.host import Host
+from memory_doctor.core.host import Host
 
 
 class _Hosts(UserDict[str, Any]):

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
+from memory_doctor.checks import layouts
 from memory_doctor.checks.workspace import empty_memory_file, empty_memory_folder, missing_workspace
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Facts
+from memory_doctor.core.host import Host
 from memory_doctor.core.memory import ROOT_NAMES
 from memory_doctor.core.source import Source, other_notes
+from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.environment import Environment
-from memory_doctor.examine import layouts
-from memory_doctor.examine.facts import Facts
-from memory_doctor.examine.host import Host
-from memory_doctor.examine.steps import Checking, Steps
-from memory_doctor.examine.visit import Visit
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
 
 KIND = "folder"
 
@@ -21,46 +21,46 @@ def _at_path(folder: Path, agent_id: str, environment: Environment, disk: Disk) 
     return [Agent(agent_id, KIND, folder)]
 
 
-def _examine(visit: Visit) -> Facts:
-    steps = Steps(visit.disk)
-    is_flat = _is_the_notes_folder(visit)
+def _examine(ctx: CheckContext) -> Facts:
+    steps = Steps(ctx.disk)
+    is_flat = _is_the_notes_folder(ctx)
     layout = (
-        steps.run("paths", _examine_notes_folder, visit)
+        steps.run("paths", _examine_notes_folder, ctx)
         if is_flat
-        else steps.run("paths", _examine_workspace, visit)
+        else steps.run("paths", _examine_workspace, ctx)
     )
     steps.skip("load", "no host is known, so neither are its limits; name one with --kind")
     if layout is None or layout.memory is None:
         return Facts(steps.done())
-    beside = [] if is_flat else layouts.files_beside(visit, bool)
+    beside = [] if is_flat else layouts.files_beside(ctx, bool)
     sources = [Source.of(note, "instructions", "on_demand", "in the folder") for note in beside]
     sources += other_notes(layout.memory.tree.notes, sources, "on_demand", "in the folder")
     return Facts(steps.done(), sources, layout.memory, layout.roots)
 
 
-def _is_the_notes_folder(visit: Visit) -> bool:
+def _is_the_notes_folder(ctx: CheckContext) -> bool:
     """Whether the memory/ of a workspace was given in place of the workspace."""
-    workspace = visit.agent.workspace
-    names = visit.disk.names_or_none(workspace)
+    workspace = ctx.agent.workspace
+    names = ctx.disk.names_or_none(workspace)
     has_roots = names & ROOT_NAMES
     return workspace.name == "memory" and not has_roots and any(name.endswith(".md") for name in names)
 
 
-def _examine_notes_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
-    layout = yield from layouts.examine_flat_layout(visit)
-    yield from layouts.check_started(visit, layout)
+def _examine_notes_folder(ctx: CheckContext) -> Checking[layouts.FlatLayout]:
+    layout = yield from layouts.examine_flat_layout(ctx)
+    yield from layouts.check_started(ctx, layout)
     return layout
 
 
-def _examine_workspace(visit: Visit) -> Checking[layouts.Layout | None]:
-    place = yield from layouts.enter_workspace(visit)
+def _examine_workspace(ctx: CheckContext) -> Checking[layouts.Layout | None]:
+    place = yield from layouts.enter_workspace(ctx)
     if place.entry.is_missing:
         inside = empty_memory_file(place.path / "MEMORY.md"), empty_memory_folder(place.path / "memory")
-        yield missing_workspace(place.path, visit.once_held_notes, *inside)
+        yield missing_workspace(place.path, ctx.once_held_notes, *inside)
     if not place.is_readable_directory:
         return None
-    layout = yield from layouts.examine_layout(visit)
-    yield from layouts.check_lowercase(visit, layout.upper, layout.lower, layout.memory)
+    layout = yield from layouts.examine_layout(ctx)
+    yield from layouts.check_lowercase(ctx, layout.upper, layout.lower, layout.memory)
     return layout
 
 

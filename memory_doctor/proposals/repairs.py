@@ -10,7 +10,7 @@ from pathlib import Path
 from memory_doctor.core.code import Code
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.errors import errno_name
-from memory_doctor.examine.examination import Examination
+from memory_doctor.results import Results
 from memory_doctor.terms import SEVERITIES, CreateAction, CreationKind
 
 ID_PREFIX = "memory-repair-preview-"
@@ -55,14 +55,14 @@ def proposal_id(*parts: object) -> str:
     return ID_PREFIX + digest(*parts)[:12]
 
 
-def vet_creations(exam: Examination, problems: Iterable[Problem]) -> dict[Path, Repair]:
+def vet_creations(results: Results, problems: Iterable[Problem]) -> dict[Path, Repair]:
     """Turn what the problems ask for into repairs: one per target, parents before children."""
     wanted = _one_per_target(problems)
-    _add_missing_parents(exam, wanted)
+    _add_missing_parents(results, wanted)
     repairs: dict[Path, Repair] = {}
     for target in sorted(wanted, key=lambda path: path.parts):
         code, creation = wanted[target]
-        repairs[target] = _vet(exam, code, creation, repairs.get(target.parent))
+        repairs[target] = _vet(results, code, creation, repairs.get(target.parent))
     return repairs
 
 
@@ -75,11 +75,11 @@ def _one_per_target(problems: Iterable[Problem]) -> dict[Path, tuple[Code, Creat
     return chosen
 
 
-def _add_missing_parents(exam: Examination, wanted: dict[Path, tuple[Code, Creation]]) -> None:
+def _add_missing_parents(results: Results, wanted: dict[Path, tuple[Code, Creation]]) -> None:
     for code, child in list(wanted.values()):
-        area = child.area or exam.visit.agent.workspace
+        area = child.area or results.ctx.agent.workspace
         for folder in child.target.parents:
-            if not folder.is_relative_to(area) or not exam.visit.disk.look(folder).is_missing:
+            if not folder.is_relative_to(area) or not results.ctx.disk.look(folder).is_missing:
                 break
             parent = Creation(folder, f"Create the {folder.name} directory.", None, area, child.scaffolding)
             if folder not in wanted:
@@ -90,25 +90,25 @@ def _add_missing_parents(exam: Examination, wanted: dict[Path, tuple[Code, Creat
                 wanted[folder] = (wanted[folder][0], replace(wanted[folder][1], scaffolding=False))
 
 
-def _vet(exam: Examination, code: Code, creation: Creation, parent: Repair | None) -> Repair:
-    area = creation.area or exam.visit.agent.workspace
+def _vet(results: Results, code: Code, creation: Creation, parent: Repair | None) -> Repair:
+    area = creation.area or results.ctx.agent.workspace
     target = creation.target
     inside = target.is_relative_to(area) and ".." not in target.parts
-    real_target = Path(exam.visit.disk.real(area), target.relative_to(area)) if inside else target
+    real_target = Path(results.ctx.disk.real(area), target.relative_to(area)) if inside else target
     content = creation.content
     blocked = (
         creation.blocked
         or (None if inside else "The target lies outside the agent's own folders.")
-        or _harm(exam, creation)
-        or (parent.blocked if parent else _obstacle(exam, target, real_target))
+        or _harm(results, creation)
+        or (parent.blocked if parent else _obstacle(results, target, real_target))
     )
     return Repair(
-        id=proposal_id(exam.visit.agent.id, str(real_target), content.sha256 if content else None),
+        id=proposal_id(results.ctx.agent.id, str(real_target), content.sha256 if content else None),
         code=code,
         description=creation.description,
         target=target,
         real_target=real_target,
-        shown_target=exam.visit.namer.name(target),
+        shown_target=results.ctx.namer.name(target),
         content=content,
         parent_id=parent.id if parent else None,
         blocked=blocked,
@@ -116,14 +116,14 @@ def _vet(exam: Examination, code: Code, creation: Creation, parent: Repair | Non
     )
 
 
-def _harm(exam: Examination, creation: Creation) -> str | None:
+def _harm(results: Results, creation: Creation) -> str | None:
     if creation.scaffolding:
-        return exam.objection_to_scaffolding(creation.target)
+        return results.objection_to_scaffolding(creation.target)
     return None
 
 
-def _obstacle(exam: Examination, target: Path, real_target: Path) -> str | None:
-    disk = exam.visit.disk
+def _obstacle(results: Results, target: Path, real_target: Path) -> str | None:
+    disk = results.ctx.disk
     parent, existing = disk.look(real_target.parent), disk.look(target)
     if disk.real(real_target.parent) != str(real_target.parent):
         return "A folder on the way to the target is a symbolic link."
@@ -134,7 +134,7 @@ def _obstacle(exam: Examination, target: Path, real_target: Path) -> str | None:
     if not existing.is_missing:
         return f"The target's name cannot be looked up ({errno_name(existing.errno)})."
     if not disk.fence.allows(
-        str(real_target.parent if target != exam.visit.agent.workspace else real_target)
+        str(real_target.parent if target != results.ctx.agent.workspace else real_target)
     ):
         return "The target lies in a folder that is not this agent's to write."
     if os.geteuid() not in (0, parent.target.uid):

@@ -15,36 +15,36 @@ from memory_doctor.text import iso_time
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from memory_doctor.examine.examination import Examination
     from memory_doctor.models.inventory import Inventory
     from memory_doctor.models.preview import RepairPreview
     from memory_doctor.models.report import Report, Status
     from memory_doctor.models.validation import Finding, Summary, Validation
     from memory_doctor.proposals.preview import Proposals
+    from memory_doctor.results import Results
     from memory_doctor.terms import Fields
 
 
 class Diagnosis:
     """The findings and proposals for one agent. It never changes once made, so threads may share it."""
 
-    def __init__(self, exam: Examination) -> None:
-        visit = exam.visit
-        self.exam = exam
-        self.agent, self.options, self.fence = visit.agent, visit.options, visit.disk.fence
-        self.disk, self.clock, self.namer = visit.disk, visit.clock, visit.namer
-        self.facts, self.problems = exam.facts, exam.problems
-        self.memory, self.loads = exam.facts.memory, exam.facts.loads
-        self.operator_trust = exam.facts.operator_trust
+    def __init__(self, results: Results) -> None:
+        ctx = results.ctx
+        self.results = results
+        self.agent, self.options, self.fence = ctx.agent, ctx.options, ctx.disk.fence
+        self.disk, self.clock, self.namer = ctx.disk, ctx.clock, ctx.namer
+        self.facts, self.problems = results.facts, results.problems
+        self.memory, self.loads = results.facts.memory, results.facts.loads
+        self.operator_trust = results.facts.operator_trust
         # For the next snapshot: what is lost, and the names of the notes that could not be seen.
-        self.losses = exam.history.found if exam.history else None
-        self.unjudged = exam.history.unjudged if exam.history else frozenset()
+        self.losses = results.history.found if results.history else None
+        self.unjudged = results.history.unjudged if results.history else frozenset()
         # By a file's name, the versions whose text is lost, with the numbers of the lost lines in each.
-        self.lost_text = exam.history.texts if exam.history else {}
-        wanted = [problem for problem in exam.problems if problem.code.name not in visit.options.ignore]
-        self.identified = identify(visit.agent, wanted, visit.options.dismissed)
+        self.lost_text = results.history.texts if results.history else {}
+        wanted = [problem for problem in results.problems if problem.code.name not in ctx.options.ignore]
+        self.identified = identify(ctx.agent, wanted, ctx.options.dismissed)
         self._standing = [each.problem for each in self.identified if not each.dismissed]
-        self.repairs = vet_creations(exam, self._standing)
-        visit.disk.look(visit.agent.workspace)  # the inventory is made later, from this moment's answer
+        self.repairs = vet_creations(results, self._standing)
+        ctx.disk.look(ctx.agent.workspace)  # the inventory is made later, from this moment's answer
 
     @cached_property
     def summary(self) -> Summary:
@@ -63,7 +63,7 @@ class Diagnosis:
     def inventory(self) -> Inventory:
         from memory_doctor.report.inventory import inventory_of
 
-        return inventory_of(self.exam)
+        return inventory_of(self.results)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -74,7 +74,7 @@ class Diagnosis:
     def validation(self) -> Validation:
         from memory_doctor.report.validation import validation_of
 
-        return validation_of(self.exam, self.summary, self.identified, self.finding)
+        return validation_of(self.results, self.summary, self.identified, self.finding)
 
     def preview(self, proposal_ids: Sequence[str] | None = None) -> RepairPreview:
         return self.proposals.preview(self.summary, proposal_ids)
@@ -122,17 +122,17 @@ class Diagnosis:
     @property
     def unread(self) -> list[str]:
         """The files and folders that could not be read, named as in a finding."""
-        return self.exam.unread
+        return self.results.unread
 
     @property
     def deferred(self) -> set[str]:
         """The checks that were left to a later run."""
-        return self.exam.deferred
+        return self.results.deferred
 
     def step_of(self, finding: Identified) -> str:
         """The name of the check that raised this finding."""
-        return self.exam.step_of(finding.problem)
+        return self.results.step_of(finding.problem)
 
     def was_checked(self, step: str, path: str | None) -> bool:
         """Whether a fault that this check once found at this path would have been found again."""
-        return self.exam.was_checked(step, path)
+        return self.results.was_checked(step, path)

@@ -4,16 +4,16 @@ from functools import cache
 
 from memory_doctor.checks.load import TRUNCATED
 from memory_doctor.core.problem import Problem
+from memory_doctor.files.disk import Disk
+from memory_doctor.markdown import parse
+from memory_doctor.markdown.parse import is_dense
 from memory_doctor.models.validation import Finding, Validation
+from memory_doctor.notes.facts import readable_text
+from memory_doctor.notes.tree import note_bytes
 from memory_doctor.report.diagnosis import Diagnosis
-from memory_doctor.report.known_keys import known_keys
-from memory_doctor.scan import markdown
-from memory_doctor.scan.density import is_dense
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.key_places import masked_text
-from memory_doctor.scan.note_facts import readable_text
-from memory_doctor.scan.notes import note_bytes
-from memory_doctor.scan.secrets import mask_secrets
+from memory_doctor.report.known_secrets import known_secrets
+from memory_doctor.secrets.detect import mask_secrets
+from memory_doctor.secrets.known import masked_text
 from memory_doctor.terms import Access
 from memory_doctor.text import printable
 
@@ -36,7 +36,7 @@ class _Quoter:
     def __init__(self, diagnosis: Diagnosis, access: Access) -> None:
         facts = diagnosis.facts
         self._access = access
-        self._disk, self._keys = Disk(diagnosis.fence), known_keys(diagnosis)
+        self._disk, self._keys = Disk(diagnosis.fence), known_secrets(diagnosis)
         # Only sources are quoted: never a config, and nothing through a link.
         self._notes = {note.path: note for note in facts.files if not note.linked}
         self._lost = {str(load.path): load.lost_lines for load in facts.loads}
@@ -82,7 +82,7 @@ class _Quoter:
 
     def _headings(self, path: str, first: int, last: int) -> list[str]:
         data = self._text(path).encode()
-        found = () if is_dense(data) else markdown.headings(data)
+        found = () if is_dense(data) else parse.headings(data)
         headings = [text for line, text in found if first <= line <= last]
         more = [f"… and {len(headings) - _MOST_HEADINGS:,} more"] if len(headings) > _MOST_HEADINGS else []
         return [printable(text[: _MOST_CHARACTERS["content"]]) for text in headings[:_MOST_HEADINGS]] + more

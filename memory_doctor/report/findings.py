@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.redaction import Namer, shown
+from memory_doctor.core.redaction import PathNamer, shown
 from memory_doctor.proposals.repairs import Repair
 from memory_doctor.terms import SEVERITIES, CureKind, Fields
 
@@ -43,7 +43,7 @@ def summarise(identified: Iterable[Identified]) -> Fields:
     return {"errors": counts["error"], "warnings": counts["warn"], "info": counts["info"]}
 
 
-def present(each: Identified, agent: Agent, namer: Namer, repairs: Mapping[Path, Repair]) -> Fields:
+def present(each: Identified, agent: Agent, namer: PathNamer, repairs: Mapping[Path, Repair]) -> Fields:
     """The fields of a `Finding`."""
     problem = each.problem
     cure, fix = _cure(each, agent, repairs)

@@ -4,18 +4,18 @@ from typing import Any
 
 from memory_doctor import limits
 from memory_doctor.core.memory import Memory
-from memory_doctor.core.redaction import Namer, shown
+from memory_doctor.core.redaction import PathNamer, shown
 from memory_doctor.core.source import Load, Source
-from memory_doctor.examine.examination import Examination
 from memory_doctor.models.inventory import Inventory, LoadEntry, NoteTotals, SourceEntry
+from memory_doctor.results import Results
 
 
-def inventory_of(exam: Examination) -> Inventory:
-    visit, facts = exam.visit, exam.facts
-    agent = visit.agent
+def inventory_of(results: Results) -> Inventory:
+    ctx, facts = results.ctx, results.facts
+    agent = ctx.agent
     workspace = {
-        "path": visit.namer.name(agent.workspace),
-        "exists": visit.disk.look(agent.workspace).target is not None,
+        "path": ctx.namer.name(agent.workspace),
+        "exists": ctx.disk.look(agent.workspace).target is not None,
         "memory_roots": facts.roots,
     }
     files = [each for each in facts.sources if each.role != "note" or each.fate in ("loaded", "cut")]
@@ -26,9 +26,9 @@ def inventory_of(exam: Examination) -> Inventory:
         "kind": agent.kind,
         "workspace": workspace,
         "notes": _totals(facts.memory) if facts.memory else None,
-        "load": [_load_entry(load, visit.namer) for load in facts.loads if load.unit != "bytes"] or None,
+        "load": [_load_entry(load, ctx.namer) for load in facts.loads if load.unit != "bytes"] or None,
         "name": agent.name or agent.id,
-        "sources": [source_entry(source, visit.namer) for source in listed] or None,
+        "sources": [source_entry(source, ctx.namer) for source in listed] or None,
         "on_demand_notes": len(facts.sources) - len(files) - len(unreached) or None,
         "omitted_sources": len(files) + len(unreached) - len(listed) or None,
     }
@@ -36,7 +36,7 @@ def inventory_of(exam: Examination) -> Inventory:
     return Inventory.model_validate({**shared, **facts.sections}, extra="forbid")
 
 
-def source_entry(source: Source, namer: Namer) -> SourceEntry:
+def source_entry(source: Source, namer: PathNamer) -> SourceEntry:
     """A source as a payload. One that the host holds to no limit is measured in bytes."""
     load, note = source.load, source.note
     measure: dict[str, Any] = {"unit": "bytes", "size": note.stat.size} if note else {}
@@ -59,7 +59,7 @@ def _totals(memory: Memory) -> NoteTotals:
     return NoteTotals(count=len(sizes), bytes=sum(sizes))
 
 
-def _load_entry(load: Load, namer: Namer) -> LoadEntry:
+def _load_entry(load: Load, namer: PathNamer) -> LoadEntry:
     return LoadEntry(path=namer.name(load.path), refused=bool(load.refusal) or None, **_measure(load))
 
 

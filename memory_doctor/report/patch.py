@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from memory_doctor.scan.key_places import Keys, keys_in, mask_everywhere
-from memory_doctor.scan.line_changes import Edit, edits_between
-from memory_doctor.scan.secrets import Certainty, mask_bytes
+from memory_doctor.changes.edits import Edit, edits_between
+from memory_doctor.secrets.detect import Certainty, mask_bytes
+from memory_doctor.secrets.known import KnownSecrets, mask_everywhere, secrets_in
 from memory_doctor.text import utf_16_codec
 
 CONTEXT_LINES = 3
@@ -23,7 +23,7 @@ class PatchLine(NamedTuple):
 
 
 def unified_diff(
-    path: str, old: bytes | None, new: bytes | None, known: Keys | None = None
+    path: str, old: bytes | None, new: bytes | None, known: KnownSecrets | None = None
 ) -> Iterator[PatchLine]:
     """Yield the patch from `old` to `new`, where None stands for no file.
 
@@ -37,13 +37,13 @@ def unified_diff(
         return
     yield PatchLine("header", b"--- " + _label("a", path, old))
     yield PatchLine("header", b"+++ " + _label("b", path, new))
-    keys = {**keys_in(old or b""), **keys_in(new or b""), **(known or {})}
-    before, after = _Side.of(old or b"", keys), _Side.of(new or b"", keys)
+    secrets = {**secrets_in(old or b""), **secrets_in(new or b""), **(known or {})}
+    before, after = _Side.of(old or b"", secrets), _Side.of(new or b"", secrets)
     for edits in _hunks(edits_between(before.lines, after.lines)):
         yield from _hunk_lines(edits, before, after)
 
 
-def masked_file(data: bytes, known: Keys | None = None) -> bytes:
+def masked_file(data: bytes, known: KnownSecrets | None = None) -> bytes:
     """Mask a file's credentials and the `known` ones, and leave its other bytes as they are."""
     if codec := utf_16_codec(data):
         text = data.decode(codec, errors="replace").encode()
@@ -59,10 +59,10 @@ class _Side(NamedTuple):
     masked: list[bytes]
 
     @classmethod
-    def of(cls, data: bytes, keys: Keys) -> "_Side":
+    def of(cls, data: bytes, secrets: KnownSecrets) -> "_Side":
         *whole, last = data.split(b"\n")
         lines = [line + b"\n" for line in whole] + ([last] if last else [])
-        return cls(lines, mask_everywhere(data, keys).split(b"\n"))
+        return cls(lines, mask_everywhere(data, secrets).split(b"\n"))
 
     def is_masked(self, number: int) -> bool:
         return self.masked[number] != self.lines[number].removesuffix(b"\n")

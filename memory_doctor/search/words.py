@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from memory_doctor.core.source import Lines
 from memory_doctor.errors import InvalidInput
-from memory_doctor.scan.note_facts import readable_text
+from memory_doctor.notes.facts import readable_text
 
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul, in which no space shows where a word ends.
 _UNSPACED = (

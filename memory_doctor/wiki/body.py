@@ -6,10 +6,9 @@ from typing import Any
 
 import pyromark
 
-from memory_doctor.scan import markdown
-from memory_doctor.scan.density import is_dense
-from memory_doctor.scan.markdown import Span
-from memory_doctor.scan.splicing import spliced
+from memory_doctor.markdown import parse
+from memory_doctor.markdown.parse import Span, is_dense
+from memory_doctor.offsets import spliced
 from memory_doctor.text import markdown_text, printable
 
 # From a link's destination, and whether it is a wiki-link, to the page that it means.
@@ -22,7 +21,7 @@ _MOST_PASSES = 4
 def rewrite(text: str, resolve: Resolve) -> tuple[str, set[str]]:
     """The page's body, and the pages that it links to. A note that cannot be rewritten is shown as code."""
     data = printable(text, keep="\n\t").encode()
-    body = markdown.body_of(data)
+    body = parse.body_of(data)
     header = fenced(data[: len(data) - len(body)].decode()) + "\n" if len(body) < len(data) else ""
     if is_dense(body):
         return header + fenced(body.decode()), set()
@@ -50,13 +49,13 @@ class _Rewriter:
         self.linked: set[str] = set()
 
     def wikilink_edits(self, data: bytes) -> Iterator[Span]:
-        for link in markdown.wikilinks(data):
+        for link in parse.wikilinks(data):
             label = data[link.start + 2 : link.end - 2].decode().rpartition("|")[2]
             start = link.start - data.endswith(b"!", 0, link.start)
             yield Span(start, link.end, self._link(label, self._resolve(link.target, True)))
 
     def link_edits(self, data: bytes) -> Iterator[Span]:
-        events = iter(pyromark.events_with_range(data.decode(), options=markdown.PARSER_OPTIONS))
+        events = iter(pyromark.events_with_range(data.decode(), options=parse.PARSER_OPTIONS))
         for event, where in events:
             start, end = where["start"], where["end"]
             details: Any = event if isinstance(event, dict) else {}

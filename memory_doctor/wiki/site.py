@@ -11,17 +11,17 @@ from datetime import date
 from functools import partial
 from itertools import groupby
 
+from memory_doctor.files.disk import Disk
+from memory_doctor.markdown import parse
+from memory_doctor.markdown.references import link_key
+from memory_doctor.notes.facts import readable_text
+from memory_doctor.notes.links import is_local, spellings
+from memory_doctor.notes.tree import Note, note_bytes
 from memory_doctor.proposals.repairs import digest
 from memory_doctor.report.diagnosis import Diagnosis
-from memory_doctor.report.known_keys import known_keys
-from memory_doctor.scan import markdown
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.key_places import Keys, masked_text
-from memory_doctor.scan.note_facts import readable_text
-from memory_doctor.scan.notes import Note, note_bytes
-from memory_doctor.scan.references import link_key
-from memory_doctor.scan.secrets import mask_secrets
-from memory_doctor.scan.targets import is_local, spellings
+from memory_doctor.report.known_secrets import known_secrets
+from memory_doctor.secrets.detect import mask_secrets
+from memory_doctor.secrets.known import KnownSecrets, masked_text
 from memory_doctor.text import counted, markdown_text, printable
 from memory_doctor.wiki.body import rewrite
 
@@ -63,8 +63,8 @@ class Site:
         sources, memory = wiki_sources(diagnosis), diagnosis.memory
         self._agent = diagnosis.agent
         self.fingerprint = sources_fingerprint(sources)
-        disk, keys = Disk(diagnosis.fence), known_keys(diagnosis)
-        self._pages = {note.name: page for note in sources if (page := _read_page(disk, note, keys))}
+        disk, secrets = Disk(diagnosis.fence), known_secrets(diagnosis)
+        self._pages = {note.name: page for note in sources if (page := _read_page(disk, note, secrets))}
         self._by_key = memory.by_link_key if memory else {}
         folders = [folder for folder, _ in memory.tree.unreadable_folders] if memory else []
         left_out = [note.name for note in sources if note.name not in self._pages]
@@ -120,16 +120,16 @@ class Site:
         return "\n".join(lines) + "\n"
 
 
-def _read_page(disk: Disk, note: Note, keys: Keys) -> _Page | None:
+def _read_page(disk: Disk, note: Note, secrets: KnownSecrets) -> _Page | None:
     try:
         text = readable_text(note_bytes(disk, note))
     except OSError:
         return None
-    text = masked_text(text.replace("\r\n", "\n"), keys)
+    text = masked_text(text.replace("\r\n", "\n"), secrets)
     stem = mask_secrets(os.path.basename(note.name)[:-3])
-    heading = markdown.title_of(markdown.body_of(text.encode()))
+    heading = parse.title_of(parse.body_of(text.encode()))
     header = note.facts.references.front_matter if note.facts else None
-    title = heading or masked_text(header.name if header else "", keys) or stem
+    title = heading or masked_text(header.name if header else "", secrets) or stem
     return _Page(note, _file_name(stem, note.name), title[:_LONGEST_TITLE], text)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memory_doctor import Agent
 from memory_doctor.core import redaction
-from memory_doctor.cures.change import FileChange
+from memory_doctor.cures.cure import FileChange
 from repair_executor import durable, places
 from repair_executor.edit_records import Content, Replacement
 from repair_executor.editing.refusals import refusing, require_own_folder, require_replaceable, stale

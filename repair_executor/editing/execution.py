@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memory_doctor import Agent
-from memory_doctor.cures.change import FileChange
+from memory_doctor.cures.cure import FileChange
 from memory_doctor.errors import Busy, DoctorError, RepairDenied, StateError
 from repair_executor import documents, durable
 from repair_executor.audit.log import AuditLog

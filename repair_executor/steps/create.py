@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from memory_doctor.scan.disk import os_error
+from memory_doctor.files.disk import os_error
 from repair_executor import durable, places
 from repair_executor.records import Identity, Step
 

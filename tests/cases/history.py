@@ -1,4 +1,4 @@
-from gateway.operations.snapshots import take_snapshot
+from gateway.history.snapshots import take_snapshot
 from tests.cases import case
 from tests.cases.hermes import Hermes
 from tests.support.claude import Claude

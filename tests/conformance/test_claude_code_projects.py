@@ -3,7 +3,7 @@
 import pytest
 
 from memory_doctor import agents_at, diagnose, discover
-from memory_doctor.discovery import discovery_disk
+from memory_doctor.discovery.agents import discovery_disk
 from memory_doctor.hosts import HOSTS
 from repair_executor import Actor, RepairRequest, execute
 from tests.support.claude_projects import definition, git, rename, repository, store_of

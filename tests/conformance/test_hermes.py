@@ -54,7 +54,9 @@ class Trial(HermesInProject):
         )
         self.tools = {tool["function"]["name"] for tool in offered}
         assert markers_in(self.prompt) == expected
-        assert not [row for row in diagnosis.exam.checked if row.status == "skipped" and "rules" in row.name]
+        assert not [
+            row for row in diagnosis.results.checked if row.status == "skipped" and "rules" in row.name
+        ]
         return diagnosis
 
     @property

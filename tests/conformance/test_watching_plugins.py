@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from gateway.hook.relay import for_the_model
-from memory_doctor.report import brief, brief_wording
+from memory_doctor.report import brief
+from memory_doctor.report import brief as brief_wording
 from tests.cases.hermes import HermesInProject
 from tests.support.home import PROGRAM, only, serious
 from tests.support.openclaw import Claw

@@ -18,4 +18,4 @@ def test_no_module_imports_itself_by_any_route():
 
 def test_the_gateway_does_not_reach_into_a_diagnosis():
     sources = Path(gateway.__file__).parent.rglob("*.py")
-    assert [path.name for path in sources if re.search(r"\.exam\b", path.read_text())] == []
+    assert [path.name for path in sources if re.search(r"diagnosis\.results\b", path.read_text())] == []

@@ -16,15 +16,17 @@ from hypothesis import strategies as st
 
 from gateway.cli.sarif import sarif_log
 from gateway.cli.text_report import report_lines
-from gateway.operations.snapshots import take_snapshot
+from gateway.history.snapshots import take_snapshot
 from memory_doctor.commands import Command
+from memory_doctor.files import parsers
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.index_load import read_index
 from memory_doctor.hosts.kernle import contradictions
 from memory_doctor.hosts.tyran.journal import Journal
 from memory_doctor.hosts.tyran.plain_yaml import parse_plain_yaml
-from memory_doctor.scan import documents, markdown, secrets
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.note_facts import gather_facts
+from memory_doctor.markdown import parse as markdown
+from memory_doctor.notes.facts import gather_facts
+from memory_doctor.secrets import detect
 from memory_doctor.text import printable
 from tests.cases.hermes import Hermes
 from tests.support.claude import Claude
@@ -161,7 +163,7 @@ def test_the_fast_paths_agree_with_the_parser(text):
 def test_a_key_is_masked_wherever_it_stands_and_lines_stay(before, vendor, seed, after):
     key = vendor_keys(seed)[vendor]
     text = f"{before} {key} {after}"
-    masked = secrets.mask_secrets(text)
+    masked = detect.mask_secrets(text)
     assert key not in masked and masked.count("\n") == text.count("\n")
 
 
@@ -174,13 +176,13 @@ def test_any_bytes_are_a_note(data):
 
 
 @given(
-    st.sampled_from([documents.parse_json, documents.parse_json5, documents.parse_yaml, parse_plain_yaml]),
+    st.sampled_from([parsers.parse_json, parsers.parse_json5, parsers.parse_yaml, parse_plain_yaml]),
     texts | st.text(),
 )
 def test_a_parser_fails_only_as_malformed_and_quotes_nothing(parse, text):
     try:
         parse(text)
-    except documents.Malformed as error:
+    except parsers.Malformed as error:
         assert MARKER not in str(error)
 
 

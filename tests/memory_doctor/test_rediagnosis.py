@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
 from tests.support.claude import Claude
 from tests.support.home import codes, serious
 from tests.support.openclaw import Claw

@@ -20,7 +20,7 @@ ROUTES = ["GET /", "GET /healthz", "GET /openapi.json", "GET /metrics", "POST /r
 def exports(home):
     """Each exported name's parameters and members. `home` needs an agent, to have a diagnosis to look at."""
     instances = [home.service(), home.diagnose(), memory_doctor.DoctorError("")]
-    # `Diagnosis.exam` is the checks' own working state, and no part of the promise.
+    # `Diagnosis.results` is the checks' own working state, and no part of the promise.
     attributes = {type(each): [name for name in dir(each) if name != "exam"] for each in instances}
     return {
         f"{package_name}.{name}": _export(getattr(package, name), attributes)

@@ -79,7 +79,7 @@ def test_reading_migrates_one_copy_in_memory_for_all_agents_and_writes_nothing(s
         database, "MIGRATIONS", [database.MIGRATIONS[0], [format2.migrate, migrations.append]]
     )
     before, service = tree_state(home.state), home.service()
-    with_history = [agent for agent in service.agents() if service.diagnose(agent).options.earlier]
+    with_history = [agent for agent in service.agents() if service.diagnose(agent).options.baseline]
     assert len(with_history) >= 3 and len(migrations) == 1 and tree_state(home.state) == before
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from memory_doctor.cures.change import FileChange
+from memory_doctor.cures.cure import FileChange
 from memory_doctor.errors import DoctorError, RepairDenied
 from repair_executor import durable, places
 from repair_executor.edit_records import Content, Replacement
@@ -67,7 +67,10 @@ def whole_edits(move, path):
             return [FileChange(path, data, with_first_line(data, number))]
         return []
 
-    for number in range(TRIES):
+    for number in range(20 * TRIES):
+        # On a busy machine, the rival can win every one of the first tries.
+        if number >= TRIES and "success" in outcomes:
+            break
         try:
             if result := move.edit(plan):
                 outcomes.add("success")

@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from memory_doctor.cures.change import FileChange
+from memory_doctor.cures.cure import FileChange
 from memory_doctor.errors import Busy, RepairDenied
 from repair_executor import Actor, durable, places
 from repair_executor.editing import edit

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory_doctor.scan import markdown
+from memory_doctor.markdown import parse
 from memory_doctor.wiki.body import rewrite
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw
@@ -18,7 +18,7 @@ def rebuild(home):
 
 
 def links_of(text):
-    return [link.target for link in markdown.links(text.encode()) if not link.target.startswith("https://")]
+    return [link.target for link in parse.links(text.encode()) if not link.target.startswith("https://")]
 
 
 def test_every_link_resolves_and_hostile_names_stay_text(home):
@@ -54,7 +54,7 @@ def test_every_link_resolves_and_hostile_names_stay_text(home):
         assert all((path.parent / unquote(target)).is_file() for target in links_of(text))
         assert KEY[10:40] not in text and "OUTSIDE" not in text and "\u202e" not in text
         assert not any(
-            kind in event for event, _ in markdown._events(text.encode()) for kind in ("Html", "InlineHtml")
+            kind in event for event, _ in parse._events(text.encode()) for kind in ("Html", "InlineHtml")
         )
     by_name = {path.name.partition("-")[0]: text for path, text in pages.items()}
     assert len(links_of(by_name["index.md"])) == 10

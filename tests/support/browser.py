@@ -38,7 +38,7 @@ def page(browser):
     context.close()
 
 
-def visit(page, gateway, token, agent=None):
+def ctx(page, gateway, token, agent=None):
     """Sign in, and open the overview or the page of the agent with this id."""
     page.goto(f"{gateway.url}/#token={token}")
     expect(page.get_by_role("region", name="Agents")).to_be_visible()

@@ -1,7 +1,7 @@
 """The test that every cure must pass."""
 
-from gateway import editing
-from memory_doctor.cures.patient import Choices
+from gateway.editing import apply
+from memory_doctor.cures.context import Choices
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.cures.trial import LOSSES
 from tests.support.home import codes, serious
@@ -16,7 +16,7 @@ def fix(home, code, agent=None, **choices):
     service = home.service()
     plan = plan_cures(service.diagnose(service.agent(agent)), Choices(**choices), named=[code])
     assert plan.cures and not plan.refusals, plan.refusals
-    outcome = editing.apply(service, plan.diagnosis.agent, plan.cures)
+    outcome = apply.apply(service, plan.diagnosis.agent, plan.cures)
     assert outcome.failure is None and not outcome.recording.failures, outcome
     return outcome
 
@@ -40,7 +40,7 @@ def assert_cured(subject, code, agent=None, *, rolls_back=True, **choices):
     assert not plan_cures(now, Choices(**choices), named=[code]).cures
 
     if outcome.edit_id and rolls_back:
-        assert editing.rollback(home.service(), outcome.edit_id).status == "completed"
+        assert apply.rollback(home.service(), outcome.edit_id).status == "completed"
         # The lock files that a host shares with the executor stay.
         assert {
             p: d for p, d in files_under(home.path).items() if p in original or p.suffix != ".lock"
@@ -53,4 +53,4 @@ def assert_cured(subject, code, agent=None, *, rolls_back=True, **choices):
 
 def _cure_again(home, agent, outcome):
     service = home.service()
-    assert editing.apply(service, service.agent(agent), outcome.cures).failure is None
+    assert apply.apply(service, service.agent(agent), outcome.cures).failure is None

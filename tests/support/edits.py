@@ -1,6 +1,6 @@
 """A folder agent, and an edit that moves its text between two files and into a new folder."""
 
-from memory_doctor.cures.change import FileChange
+from memory_doctor.cures.cure import FileChange
 from repair_executor import Actor, rollback
 from repair_executor.audit.reading import list_records
 from repair_executor.editing import edit

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
-from gateway.auth.local import LocalTokens
+from gateway.server.auth.local import LocalTokens
 from tests.support.home import PROGRAM
 from tests.support.warm import WarmProcess
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from gateway.operations.snapshots import take_snapshot
+from gateway.history.snapshots import take_snapshot
 from repair_executor import Actor, RepairRequest, execute
 from repair_executor.audit.reading import list_records
 

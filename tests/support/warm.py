@@ -20,7 +20,13 @@ from gateway.cli.main import main
 
 _FORKS = multiprocessing.get_context("forkserver")
 _COMMANDS = [module.name for module in pkgutil.iter_modules(gateway.cli.__path__, "gateway.cli.")]
-_SERVER = ["gateway.http.app", "gateway.http.server", "gateway.client", "gateway.operations.passes", "uvloop"]
+_SERVER = [
+    "gateway.server.http.app",
+    "gateway.server.http.listener",
+    "gateway.client",
+    "gateway.monitoring.passes",
+    "uvloop",
+]
 _FORKS.set_forkserver_preload([__name__, "pytest", "filelock", "yaml", *_COMMANDS, *_SERVER])
 
 

@@ -7,7 +7,7 @@ import re
 from itertools import count
 
 from memory_doctor import Diagnosis
-from memory_doctor.report.context import loaded_lines
+from memory_doctor.report.prompt import loaded_lines
 
 _MARKER = re.compile(r"QZ\d+ZQ")
 

@@ -3,32 +3,32 @@
 import os
 from collections.abc import Sequence
 
-from memory_doctor.checks.absence import AGENT_MISSING, MOUNT_FIRST
-from memory_doctor.core.baseline import Earlier
+from memory_doctor.changes.gone import AGENT_MISSING, MOUNT_FIRST
+from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.problem import Problem
-from memory_doctor.cures.change import Cure, FileChange, NoCure
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.losses.copies import copy_or_older
-from memory_doctor.cures.losses.lines import KEYS_LEFT_OUT
-from memory_doctor.cures.patient import Patient
+from memory_doctor.cures.losses.lines import SECRETS_LEFT_OUT
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.text import counted
 
 
 @cure_for(AGENT_MISSING)
-def put_files_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
+def put_files_back(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     """Create each file again that the finding offers to."""
-    earlier, workspace = patient.diagnosis.options.earlier or Earlier({}), patient.diagnosis.agent.workspace
-    versions = {note.name: note for note in earlier.files()}
+    baseline, workspace = ctx.diagnosis.options.baseline or Baseline({}), ctx.diagnosis.agent.workspace
+    versions = {note.name: note for note in baseline.files()}
     changes, remarks = [], []
     for creation in problems[0].creations:
         if creation.blocked:
             raise NoCure(creation.blocked)
         version = versions[os.path.relpath(creation.target, workspace)]
-        if copy := copy_or_older(earlier, version):
+        if copy := copy_or_older(baseline, version):
             changes.append(FileChange(creation.target, None, copy.data))
-            remarks += [KEYS_LEFT_OUT] if copy.masked else []
+            remarks += [SECRETS_LEFT_OUT] if copy.masked else []
             if copy.version != version:
-                name = patient.name(creation.target)
+                name = ctx.name(creation.target)
                 remarks.append(f"The last text of {name} has no sound copy, so it has an older one.")
     if not changes:
         raise NoCure(

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence, Set
 from itertools import islice, pairwise, takewhile
 
+from memory_doctor.changes.wording import without_figures, words_of
 from memory_doctor.cures.losses.line_kinds import Row
-from memory_doctor.scan.wording import without_figures, words_of
 
 # How far a reworded line is sought after the line before it, and how many of their words the two share.
 _REACH = 20

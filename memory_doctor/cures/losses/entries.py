@@ -3,20 +3,20 @@
 from collections.abc import Sequence, Set
 from pathlib import Path
 
+from memory_doctor.changes.lines import keys_of
 from memory_doctor.core.agent import Agent
 from memory_doctor.cures.losses.alignment import align
 from memory_doctor.cures.losses.line_kinds import outline
-from memory_doctor.cures.losses.weaving import weave
+from memory_doctor.cures.losses.reinsertion import reinsert
 from memory_doctor.hosts.hermes.public import STORES, join_entries, split_entries
-from memory_doctor.scan.lines import keys_of
 
 
 def is_store(agent: Agent, path: Path) -> bool:
     return agent.kind == "hermes" and any(path == agent.workspace / store.name for store in STORES)
 
 
-def weave_entries(earlier: Sequence[str], present: Sequence[str], lost: Set[bytes]) -> list[str]:
-    """Like `weave`. A line returns to its entry, and a whole entry to its place among the others."""
+def reinsert_entries(earlier: Sequence[str], present: Sequence[str], lost: Set[bytes]) -> list[str]:
+    """Like `reinsert`. A line returns to its entry, and a whole entry to its place among the others."""
     old, new = (split_entries("\n".join(lines)) for lines in (earlier, present))
     places = _places(old, new, lost)
     # The first group is for what goes before all present entries.
@@ -27,9 +27,9 @@ def weave_entries(earlier: Sequence[str], present: Sequence[str], lost: Set[byte
         if index in places:
             group = groups[places[index] + 1]
             if has_lost:
-                group[0] = "\n".join(weave(entry.split("\n"), group[0].split("\n"), lost)).strip()
+                group[0] = "\n".join(reinsert(entry.split("\n"), group[0].split("\n"), lost)).strip()
         elif has_lost:
-            group.append("\n".join(weave(entry.split("\n"), [], lost)).strip())
+            group.append("\n".join(reinsert(entry.split("\n"), [], lost)).strip())
     return join_entries(entry for group in groups for entry in group).split("\n")
 
 

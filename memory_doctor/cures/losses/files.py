@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from memory_doctor.checks.history import LOSS_CODES
+from memory_doctor.changes.findings import LOSS_CODES
+from memory_doctor.changes.losses import LostText
 from memory_doctor.core.baseline import path_named
-from memory_doctor.core.lost_text import LostText
 from memory_doctor.core.problem import Problem
-from memory_doctor.cures.change import Cure, NoCure
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, NoCure
 from memory_doctor.cures.losses.lines import put_back
-from memory_doctor.cures.patient import Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.text import counted
 
@@ -20,13 +20,13 @@ _LINKED_NAME = re.compile(r"([^/\\()<>\[\]]{1,250}\.md)[#>)]")
 
 
 @cure_for(*LOSS_CODES.values())
-def put_lines_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
+def put_lines_back(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     """Put back what a file has lost. A missing note and the lost lines that link to it return together."""
-    path, ties = Path(problems[0].path or ""), _Ties(patient)
-    returns = [put_back(patient, path, ties.losses[path])]
+    path, ties = Path(problems[0].path or ""), _Ties(ctx)
+    returns = [put_back(ctx, path, ties.losses[path])]
     for other, texts in ties.around(path):
         with suppress(NoCure):
-            returns.append(put_back(patient, other, texts))
+            returns.append(put_back(ctx, other, texts))
     what = "Create this file again, with" if returns[0].change.before is None else "Put back in their places"
     tied = f", and what went with them from {counted(len(returns) - 1, 'linked file')}" if returns[1:] else ""
     return Cure(
@@ -42,14 +42,14 @@ def put_lines_back(patient: Patient, problems: Sequence[Problem]) -> Cure:
 class _Ties:
     """Which losses belong together. Put back alone, a row would be a dead link, and a note unlisted."""
 
-    def __init__(self, patient: Patient) -> None:
-        diagnosis = patient.diagnosis
+    def __init__(self, ctx: CureContext) -> None:
+        diagnosis = ctx.diagnosis
         self.losses = {
             path_named(diagnosis.agent.workspace, name): texts for name, texts in diagnosis.lost_text.items()
         }
         codes = {code.name for code in LOSS_CODES.values()}
         self._reported = {Path(each.path or "") for each in diagnosis.problems if each.code.name in codes}
-        self._missing = {path for path in self.losses if path in self._reported and not patient.exists(path)}
+        self._missing = {path for path in self.losses if path in self._reported and not ctx.exists(path)}
 
     def around(self, start: Path) -> Iterator[tuple[Path, Sequence[LostText]]]:
         """The other files that are tied to this one, with the losses to put back in each."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from typing import Literal, NamedTuple
 
-from memory_doctor.scan.lines import keys_of
-from memory_doctor.scan.markdown import body_of
+from memory_doctor.changes.lines import keys_of
+from memory_doctor.markdown.parse import body_of
 
 Kind = Literal["blank", "frontmatter", "heading", "opener", "code", "closer", "row", "item", "text"]
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from itertools import count, pairwise
 from pathlib import Path
 
-from memory_doctor.cures.change import FileChange
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import FileChange
 from memory_doctor.cures.document import Document
-from memory_doctor.cures.overflow.blocks import Block, outline
 from memory_doctor.cures.overflow.room import Room
-from memory_doctor.cures.patient import Patient
-from memory_doctor.scan import markdown
-from memory_doctor.scan.targets import is_local
+from memory_doctor.markdown import parse
+from memory_doctor.markdown.blocks import Block, outline
+from memory_doctor.notes.links import is_local
 
 _Path = tuple[str, ...]
 _WHY = "word for word, to keep that file within its size limit."
@@ -30,7 +30,7 @@ def is_archive(data: bytes) -> bool:
     return data.partition(b"\n")[0].rstrip().endswith(_WHY.encode())
 
 
-def find_archive(patient: Patient, document: Document, folder: Path) -> tuple[Path, Document | None]:
+def find_archive(ctx: CureContext, document: Document, folder: Path) -> tuple[Path, Document | None]:
     """The file's archive in this folder, with its text if an earlier cure made it.
 
     A note of the user's own that has the name is passed over.
@@ -38,10 +38,10 @@ def find_archive(patient: Patient, document: Document, folder: Path) -> tuple[Pa
     stem = re.sub(r"\W+", "-", document.path.stem.lower()).strip("-")
     for number in count(1):
         path = folder / f"{stem}-archive{f'-{number}' if number > 1 else ''}.md"
-        if not patient.exists(path):
+        if not ctx.exists(path):
             break
-        if opening_line(document.path.name).encode() in patient.read(path):
-            return path, patient.document(path)
+        if opening_line(document.path.name).encode() in ctx.read(path):
+            return path, ctx.document(path)
     return path, None
 
 
@@ -126,7 +126,7 @@ def _with_prefix(block: Block, prefix: str) -> list[str]:
         return [found[1] + prefix + block.lines[0][found.end(1) :], *block.lines[1:]]
     data = "\n".join(block.lines).encode()
     places = set()
-    for link in markdown.links(data):
+    for link in parse.links(data):
         openings = list(_DESTINATION.finditer(data, link.start, link.end))
         places |= {openings[-1].end()} if openings and _is_relative(link.target) else set()
     edges = [0, *sorted(places), len(data)]

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.core.source import Load, Source
-from memory_doctor.cures.change import NoCure
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import NoCure
 from memory_doctor.cures.overflow.room import CURED_SHARE, Room
-from memory_doctor.cures.patient import Patient
 from memory_doctor.hosts.claude_code import public as claude_code
 from memory_doctor.hosts.hermes import public as hermes
 from memory_doctor.hosts.openclaw import public as openclaw
@@ -21,34 +21,34 @@ _CODEX_SUMMARY = (
 )
 
 
-def rooms_for(patient: Patient, source: Source, load: Load) -> list[Room]:
+def rooms_for(ctx: CureContext, source: Source, load: Load) -> list[Room]:
     """The room of each file that must shrink for this one to load whole."""
     by_kind = {"claude-code": _claude_code, "codex": _codex, "hermes": _hermes}
-    return by_kind.get(patient.diagnosis.agent.kind, _openclaw)(patient, source, load)
+    return by_kind.get(ctx.diagnosis.agent.kind, _openclaw)(ctx, source, load)
 
 
-def other_way(patient: Patient, load: Load) -> str:
+def other_way(ctx: CureContext, load: Load) -> str:
     """A sentence that names the host's setting for this limit, and its file."""
-    agent, visit = patient.diagnosis.agent, patient.diagnosis.exam.visit
+    agent, check = ctx.diagnosis.agent, ctx.diagnosis.results.ctx
     if agent.kind == "codex":
         key, file = "project_doc_max_bytes", "Codex's config.toml"
     elif agent.kind == "hermes":
-        key, file = hermes.limit_setting(load), patient.name(hermes.config_path(visit))
-    elif setting := openclaw.limit_setting(visit, load):
+        key, file = hermes.limit_setting(load), ctx.name(hermes.config_path(check))
+    elif setting := openclaw.limit_setting(check, load):
         key, file = setting
     else:
         return "The host has no setting for this limit."
     return f"The other way is to raise {key} in {file}."
 
 
-def as_typed(patient: Patient, path: Path) -> str:
+def as_typed(ctx: CureContext, path: Path) -> str:
     """A path that means the same from any folder, without the user's name where that can be."""
-    home = patient.diagnosis.exam.visit.environment.home
+    home = ctx.diagnosis.results.ctx.environment.home
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
 
 
-def _claude_code(patient: Patient, source: Source, load: Load) -> list[Room]:
-    agent = patient.diagnosis.agent
+def _claude_code(ctx: CureContext, source: Source, load: Load) -> list[Room]:
+    agent = ctx.diagnosis.agent
     return [
         Room(
             load.path,
@@ -60,40 +60,38 @@ def _claude_code(patient: Patient, source: Source, load: Load) -> list[Room]:
     ]
 
 
-def _openclaw(patient: Patient, source: Source, load: Load) -> list[Room]:
-    folder = patient.diagnosis.agent.workspace / "memory"
+def _openclaw(ctx: CureContext, source: Source, load: Load) -> list[Room]:
+    folder = ctx.diagnosis.agent.workspace / "memory"
     is_enough = load.own_limit is None or (source.role == "index" and load.limit >= _SMALLEST_MEMORY)
-    sizes = {load.path: int(CURED_SHARE * load.limit)} if is_enough else _shares(patient, load)
+    sizes = {load.path: int(CURED_SHARE * load.limit)} if is_enough else _shares(ctx, load)
     return [
-        Room(path, _within(size, openclaw.prompt_length), folder, _holds_instructions(patient, path))
+        Room(path, _within(size, openclaw.prompt_length), folder, _holds_instructions(ctx, path))
         for path, size in sizes.items()
     ]
 
 
-def _codex(patient: Patient, source: Source, load: Load) -> list[Room]:
+def _codex(ctx: CureContext, source: Source, load: Load) -> list[Room]:
     if source.role == "index":
         raise NoCure(_CODEX_SUMMARY)
-    return [
-        Room(path, _within(size, len), path.parent, True) for path, size in _shares(patient, load).items()
-    ]
+    return [Room(path, _within(size, len), path.parent, True) for path, size in _shares(ctx, load).items()]
 
 
-def _hermes(patient: Patient, source: Source, load: Load) -> list[Room]:
+def _hermes(ctx: CureContext, source: Source, load: Load) -> list[Room]:
     # The load also counts what Hermes adds to the file, and leaves out what it strips.
     excess = load.size - int(CURED_SHARE * load.limit)
-    fits = _within(hermes.prompt_length(patient.read(load.path)) - excess, hermes.prompt_length)
-    agent = patient.diagnosis.agent
+    fits = _within(hermes.prompt_length(ctx.read(load.path)) - excess, hermes.prompt_length)
+    agent = ctx.diagnosis.agent
     is_persona = load.path.parent == agent.state_folder
     room = Room(load.path, fits, agent.workspace if is_persona else load.path.parent, holds_instructions=True)
     if room.folder == agent.project:
         return [room]
-    return [replace(room, folder_as_written=as_typed(patient, room.folder))]
+    return [replace(room, folder_as_written=as_typed(ctx, room.folder))]
 
 
-def _shares(patient: Patient, cut: Load) -> dict[Path, int]:
+def _shares(ctx: CureContext, cut: Load) -> dict[Path, int]:
     """The new size of each file that must shrink in a shared budget. The largest give way first."""
-    loads = [each.load for each in patient.diagnosis.facts.sources if each.load and not each.load.refusal]
-    own = [load for load in loads if load in patient.diagnosis.loads]
+    loads = [each.load for each in ctx.diagnosis.facts.sources if each.load and not each.load.refusal]
+    own = [load for load in loads if load in ctx.diagnosis.loads]
     total = cut.limit + sum(load.loaded for load in loads[: loads.index(cut)])
     room = int(CURED_SHARE * total) - sum(load.size for load in loads if load not in own)
     wanted = [_within_own_limit(load) for load in own]
@@ -116,6 +114,6 @@ def _within(size: int, measure: Callable[[bytes], int]) -> Callable[[bytes], boo
     return lambda data: measure(data) <= size
 
 
-def _holds_instructions(patient: Patient, path: Path) -> bool:
-    source = patient.source(path)
+def _holds_instructions(ctx: CureContext, path: Path) -> bool:
+    source = ctx.source(path)
     return source is None or source.role != "index"

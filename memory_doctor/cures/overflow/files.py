@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from memory_doctor.checks.load import REFUSED, TRUNCATED, is_cut, is_oversized_index
 from memory_doctor.core.problem import Problem
-from memory_doctor.cures.change import Cure
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure
 from memory_doctor.cures.overflow.budgets import other_way, rooms_for
 from memory_doctor.cures.overflow.moving import move_overflow
 from memory_doctor.cures.overflow.room import short_name
-from memory_doctor.cures.patient import Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.text import counted
 
@@ -20,23 +20,20 @@ _MOVED_WHOLE = (
 
 @cure_for(TRUNCATED, applies=is_cut)
 @cure_for(REFUSED, applies=is_oversized_index)
-def move_to_archive(patient: Patient, problems: Sequence[Problem]) -> Cure:
-    source = patient.source(problems[0].path or "")
+def move_to_archive(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    source = ctx.source(problems[0].path or "")
     assert source and source.load
-    rooms = rooms_for(patient, source, source.load)
-    moves = [move_overflow(patient, room) for room in rooms]
+    rooms = rooms_for(ctx, source, source.load)
+    moves = [move_overflow(ctx, room) for room in rooms]
     changes = tuple(change for move in moves for change in move.changes)
     what = " and ".join(
-        f"{counted(move.lines, 'line')} of {short_name(patient, room.path)} "
-        f"to {short_name(patient, move.archive)}"
+        f"{counted(move.lines, 'line')} of {short_name(ctx, room.path)} to {short_name(ctx, move.archive)}"
         for room, move in zip(rooms, moves, strict=True)
     )
-    description = (
-        f"Move {what} and leave a pointer, so that {short_name(patient, source.load.path)} loads whole"
-    )
+    description = f"Move {what} and leave a pointer, so that {short_name(ctx, source.load.path)} loads whole"
     advice = [_MOVED_WHOLE] if any(move.has_oversized for move in moves) else []
     if not any(room.holds_instructions for room in rooms):
         # A block that is over the limit by itself may be nearly all that the agent saw.
         return Cure("review" if advice else "safe", f"{description}.", changes, " ".join(advice))
     description += "; what moves stops applying unless the agent follows the pointer."
-    return Cure("review", description, changes, " ".join([*advice, other_way(patient, source.load)]))
+    return Cure("review", description, changes, " ".join([*advice, other_way(ctx, source.load)]))

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.cures.change import FileChange, NoCure
+from memory_doctor.changes.lines import credential_lines
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import FileChange, NoCure
 from memory_doctor.cures.overflow.archive import archived, find_archive
-from memory_doctor.cures.overflow.blocks import Block, lines_of, outline
 from memory_doctor.cures.overflow.pointer import Pointer
 from memory_doctor.cures.overflow.priority import moving_order
 from memory_doctor.cures.overflow.room import Room, short_name
-from memory_doctor.cures.patient import Patient
-from memory_doctor.scan.lines import credential_lines
+from memory_doctor.markdown.blocks import Block, lines_of, outline
 
 _SHORT_COMMENT = 200
 _LABEL = re.compile(r"\[([^\[\]]+)\]")
@@ -30,9 +30,9 @@ class Move(NamedTuple):
     has_oversized: bool = False
 
 
-def move_overflow(patient: Patient, room: Room) -> Move:
-    file = _File(patient, room)
-    order = moving_order(patient, file.movable, are_instructions=room.holds_instructions)
+def move_overflow(ctx: CureContext, room: Room) -> Move:
+    file = _File(ctx, room)
+    order = moving_order(ctx, file.movable, are_instructions=room.holds_instructions)
     # What cannot fit even by itself goes in any case, and must not take the rest along.
     oversized = {block for block in file.movable if not room.fits(block.text.encode())}
     moved = _fewest(order, oversized, file.fits_without)
@@ -41,7 +41,7 @@ def move_overflow(patient: Patient, room: Room) -> Move:
         moved = _fewest(order, oversized, file.fits_without)
     if not moved:
         raise NoCure(
-            f"{short_name(patient, room.path)} would be too long even with only its title, frontmatter, "
+            f"{short_name(ctx, room.path)} would be too long even with only its title, frontmatter, "
             "comments and a pointer left in it. Shorten those by hand, or raise the limit."
         )
     return file.move(moved)._replace(has_oversized=bool(oversized))
@@ -75,9 +75,9 @@ def _fewest(
 class _File:
     """An overlong file, and what it would be without some of its blocks."""
 
-    def __init__(self, patient: Patient, room: Room) -> None:
-        self._room, self._document = room, patient.document(room.path)
-        self._archive, self._existing = find_archive(patient, self._document, room.folder)
+    def __init__(self, ctx: CureContext, room: Room) -> None:
+        self._room, self._document = room, ctx.document(room.path)
+        self._archive, self._existing = find_archive(ctx, self._document, room.folder)
         self._archived = outline(self._existing.lines) if self._existing else []
         self._pointer = Pointer(room, self._archive)
         self._blocks = outline(self._document.lines)

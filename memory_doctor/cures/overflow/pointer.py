@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
-from memory_doctor.cures.overflow.blocks import Block
 from memory_doctor.cures.overflow.room import Room
-from memory_doctor.scan.secrets import mask_secrets
+from memory_doctor.markdown.blocks import Block
+from memory_doctor.secrets.detect import mask_secrets
 
 # The topics take at most this many characters of the prompt.
 _TOPICS_LENGTH = 200

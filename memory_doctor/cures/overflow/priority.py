@@ -7,11 +7,11 @@ from enum import IntEnum
 from itertools import groupby
 from typing import NamedTuple
 
+from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.note_types import type_of
-from memory_doctor.cures.overflow.blocks import Block, lines_of
-from memory_doctor.cures.patient import Patient
-from memory_doctor.scan.notes import Note
-from memory_doctor.scan.references import link_key
+from memory_doctor.markdown.blocks import Block, lines_of
+from memory_doctor.markdown.references import link_key
+from memory_doctor.notes.tree import Note
 
 # A section of up to this many lines and characters moves whole, unless it is a list of notes.
 _SECTION_LINES, _SECTION_LENGTH = 40, 3000
@@ -66,17 +66,17 @@ def rank_of_entry(text: str) -> Rank:
     return rank._replace(need=Need.PERSONAL) if _STANDING_ENTRY.search(text) else rank
 
 
-def moving_order(patient: Patient, blocks: Sequence[Block], *, are_instructions: bool) -> list[list[Block]]:
+def moving_order(ctx: CureContext, blocks: Sequence[Block], *, are_instructions: bool) -> list[list[Block]]:
     """The blocks, in the groups that move together, in the order in which they go.
 
     Among equals, memory goes from the top, since it grows at the end. Instructions go from the end.
     """
-    memory = patient.diagnosis.facts.memory
+    memory = ctx.diagnosis.facts.memory
     notes = memory.by_link_key if memory else {}
 
     def linked(block: Block) -> list[Rank]:
         keys = (link_key(name or wiki) for name, wiki in _NOTE_NAME.findall(block.text))
-        return [_rank_of_note(patient, notes[key]) for key in keys if key in notes]
+        return [_rank_of_note(ctx, notes[key]) for key in keys if key in notes]
 
     def rank(group: list[Block]) -> Rank:
         ranks = [_rank(block, linked(block), are_instructions) for block in group]
@@ -129,8 +129,8 @@ def _is_title(heading: Block) -> bool:
     return bool(re.search(r"memor|\.md\b|index", heading.text, re.IGNORECASE))
 
 
-def _rank_of_note(patient: Patient, note: Note) -> Rank:
-    kind = type_of(patient.disk, note)
+def _rank_of_note(ctx: CureContext, note: Note) -> Rank:
+    kind = type_of(ctx.disk, note)
     changed = time.strftime("%Y-%m-%d", time.gmtime(note.stat.mtime_ns // 10**9))
     return Rank(Need.PERSONAL if kind in _PERSONAL_TYPES else Need.ORDINARY, changed)
 

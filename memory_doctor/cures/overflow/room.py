@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from memory_doctor.cures.patient import Patient
+from memory_doctor.cures.context import CureContext
 from memory_doctor.text import printable
 
 # A cured file ends at this share of its limit or less, so that the agent has room to add to it.
@@ -26,8 +26,8 @@ class Room:
     folder_as_written: str | None = None
 
 
-def short_name(patient: Patient, path: Path) -> str:
+def short_name(ctx: CureContext, path: Path) -> str:
     """A file's name for a sentence: its path within the agent's workspace or project, if it lies there."""
-    agent = patient.diagnosis.agent
+    agent = ctx.diagnosis.agent
     roots = (root for root in (agent.workspace, agent.project) if root and path.is_relative_to(root))
-    return printable(str(path.relative_to(root))) if (root := next(roots, None)) else patient.name(path)
+    return printable(str(path.relative_to(root))) if (root := next(roots, None)) else ctx.name(path)

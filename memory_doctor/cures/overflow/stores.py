@@ -5,39 +5,37 @@ from collections.abc import Sequence
 from memory_doctor.checks.load import NO_ROOM, STORE_FULL
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
-from memory_doctor.cures.change import Cure, NoCure
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, NoCure
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.overflow.archive import find_archive, opening_line
 from memory_doctor.cures.overflow.budgets import as_typed, other_way
 from memory_doctor.cures.overflow.priority import rank_of_entry
 from memory_doctor.cures.overflow.room import CURED_SHARE, short_name
-from memory_doctor.cures.patient import Patient
 from memory_doctor.cures.registry import cure_for
 from memory_doctor.hosts.hermes.public import DELIMITER, join_entries, split_entries
 from memory_doctor.text import counted
 
 
 @cure_for(STORE_FULL, NO_ROOM)
-def archive_entries(patient: Patient, problems: Sequence[Problem]) -> Cure:
-    source = patient.source(problems[0].path or "")
+def archive_entries(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    source = ctx.source(problems[0].path or "")
     assert source and source.load
-    store = patient.document(source.path)
-    path, archive = find_archive(patient, store, store.path.parent)
+    store = ctx.document(source.path)
+    path, archive = find_archive(ctx, store, store.path.parent)
     entries = list(dict.fromkeys(split_entries(store.text.replace("\r", "\n"))))
     if not any(path.name in entry for entry in entries):
         entries.append(
-            f"Older entries are in {as_typed(patient, path)}. Read it when these do not cover a topic."
+            f"Older entries are in {as_typed(ctx, path)}. Read it when these do not cover a topic."
         )
     # An entry that Hermes withholds must not reach the agent by way of the archive.
     withheld = _withheld(source, store)
     movable = [entry for entry in entries if path.name not in entry and entry not in withheld]
     excess = len(join_entries(entries)) - int(CURED_SHARE * source.load.limit)
     moved = _first_to_go(movable, excess, int(CURED_SHARE * source.load.limit))
-    setting = other_way(patient, source.load)
+    setting = other_way(ctx, source.load)
     if not moved:
-        raise NoCure(
-            f"The limit of {short_name(patient, store.path)} leaves no room for a pointer. {setting}"
-        )
+        raise NoCure(f"The limit of {short_name(ctx, store.path)} leaves no room for a pointer. {setting}")
     added = [line for entry in entries if entry in moved for line in ("§", *entry.split("\n"))]
     changes = (
         archive.change([*archive.lines, *added])
@@ -46,8 +44,8 @@ def archive_entries(patient: Patient, problems: Sequence[Problem]) -> Cure:
         store.change(join_entries(entry for entry in entries if entry not in moved).split("\n")),
     )
     description = (
-        f"Move {counted(len(moved), 'entry', 'entries')} of {short_name(patient, store.path)} to "
-        f"{short_name(patient, path)}, so that Hermes can save again; what moves is only archived, and is no "
+        f"Move {counted(len(moved), 'entry', 'entries')} of {short_name(ctx, store.path)} to "
+        f"{short_name(ctx, path)}, so that Hermes can save again; what moves is only archived, and is no "
         "longer in the prompt."
     )
     return Cure("review", description, changes, setting)

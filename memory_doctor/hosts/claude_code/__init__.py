@@ -1,6 +1,6 @@
 """Claude Code: project memory, subagent memory, instruction files and hooks."""
 
-from memory_doctor.examine.host import Host, examine_of
+from memory_doctor.core.host import Host, examine_of
 from memory_doctor.hosts.claude_code import agents, bare, roster
 
 HOST = Host(

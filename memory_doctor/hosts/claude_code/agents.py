@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.steps import Skipped
 from memory_doctor.environment import Environment
-from memory_doctor.examine.steps import Skipped
+from memory_doctor.files.disk import real_path
 from memory_doctor.hosts.claude_code.settings import project_settings, user_settings
-from memory_doctor.scan.disk import real_path
 
 KIND = "claude-code"
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from memory_doctor.core.memory import ROOT_NAMES
 from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent
 from memory_doctor.hosts.claude_code.projects import Projects
 from memory_doctor.hosts.claude_code.roster import agents_in
 from memory_doctor.patterns import lazy_pattern
-from memory_doctor.scan.disk import Disk
 
 _SAMPLED_FILES = 10
 _SAMPLED_BYTES = 4096

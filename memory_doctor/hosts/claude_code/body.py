@@ -12,10 +12,10 @@ import pyromark
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Lines, Load
-from memory_doctor.scan import markdown
-from memory_doctor.scan.density import is_dense
-from memory_doctor.scan.notes import Note
-from memory_doctor.scan.units import JS_WHITESPACE
+from memory_doctor.markdown import parse
+from memory_doctor.markdown.parse import is_dense
+from memory_doctor.notes.tree import Note
+from memory_doctor.offsets import JS_WHITESPACE
 
 MOST_BYTES = 4 * 1024 * 1024
 FIXED_LIMIT = "Claude Code's fixed limit"
@@ -40,7 +40,7 @@ class Body:
         is_parsed = not verbatim and "<!--" in rest
         self._numbered = (rest.replace("\r\n", "\n") if is_parsed else rest).encode()
         self.data = self._numbered.replace(b"\r", b"\n") if is_parsed else self._numbered
-        self._lines = markdown.Lines(self._numbered)
+        self._lines = parse.Lines(self._numbered)
         edges = [0, *(edge for span in (_removed(self.data) if is_parsed else ()) for edge in span)]
         self._kept = list(zip(edges[::2], [*edges[1::2], len(self.data)], strict=True))
         self._parts = [self.data[start:end].decode() for start, end in self._kept]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
 
 _LONGEST_POINTER_BYTES = 8192
 

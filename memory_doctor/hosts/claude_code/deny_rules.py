@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.files.fence import is_within
+from memory_doctor.files.globs import glob_matches
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.settings import effective, user_settings
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.globs import glob_matches
 
 _RULE = re.compile(r"(Read|Edit|Write)(?:\((.{0,1000})\))?")
 _MOST_RULES = 500
@@ -46,24 +46,24 @@ class DenyRule(NamedTuple):
     number: int
 
 
-def deny_rules(visit: Visit, agent: ClaudeAgent) -> Iterator[DenyRule]:
+def deny_rules(ctx: CheckContext, agent: ClaudeAgent) -> Iterator[DenyRule]:
     """The rules for the tools that read and write files. Those of all the settings files add up."""
     for file in agent.settings_files:
-        rules, _ = effective(visit.disk, [file], "permissions", "deny")
+        rules, _ = effective(ctx.disk, [file], "permissions", "deny")
         for number, text in enumerate(rules[:_MOST_RULES] if isinstance(rules, list) else (), 1):
             if rule := _RULE.fullmatch(str(text)):
                 tool, pattern = rule.groups()
-                paths = None if pattern in (None, "*") else _path_pattern(visit, agent, pattern, file)
+                paths = None if pattern in (None, "*") else _path_pattern(ctx, agent, pattern, file)
                 yield DenyRule(tool, paths, file, number)
 
 
-def saving_denial(visit: Visit, agent: ClaudeAgent) -> Denial | None:
+def saving_denial(ctx: CheckContext, agent: ClaudeAgent) -> Denial | None:
     """The rule that keeps the agent from saving a note, if there is one.
 
     Either of Write and Edit can create a note, and both need leave to read. Write ignores path rules.
     """
     denied_tools = set()
-    for tool, paths, file, number in deny_rules(visit, agent):
+    for tool, paths, file, number in deny_rules(ctx, agent):
         if paths is None:
             denied_tools.add(tool)
         elif tool != "Write" and all(paths.covers(agent.workspace / name) for name in _SAMPLE_NOTES):
@@ -75,12 +75,12 @@ def saving_denial(visit: Visit, agent: ClaudeAgent) -> Denial | None:
     return None
 
 
-def _path_pattern(visit: Visit, agent: ClaudeAgent, pattern: str, file: Path) -> PathPattern:
+def _path_pattern(ctx: CheckContext, agent: ClaudeAgent, pattern: str, file: Path) -> PathPattern:
     base, pattern = agent.start_folder, pattern.removeprefix("./")
     if pattern.startswith("//"):
         base, pattern = Path("/"), pattern[2:]
     elif pattern.startswith("~/"):
-        base, pattern = visit.environment.home, pattern[2:]
+        base, pattern = ctx.environment.home, pattern[2:]
     elif pattern.startswith("/") and agent.state_folder and file == user_settings(agent.state_folder):
         base = agent.state_folder
     elif "/" not in pattern.rstrip("/"):

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.source import Source, other_notes
-from memory_doctor.examine.facts import Facts
-from memory_doctor.examine.steps import Steps
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Steps
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.instructions import examine_instructions
 from memory_doctor.hosts.claude_code.notes import examine_notes
@@ -14,24 +14,24 @@ from memory_doctor.hosts.claude_code.release import host_release
 from memory_doctor.hosts.claude_code.settings_files import examine_hooks
 from memory_doctor.hosts.claude_code.store import examine_folder
 from memory_doctor.hosts.claude_code.watch import examine_watch
-from memory_doctor.scan.notes import Note, NoteTree
+from memory_doctor.notes.tree import Note, NoteTree
 
 
-def examine(visit: Visit) -> Facts:
-    agent, steps = visit.agent, Steps(visit.disk)
+def examine(ctx: CheckContext) -> Facts:
+    agent, steps = ctx.agent, Steps(ctx.disk)
     assert isinstance(agent, ClaudeAgent)
-    layout = steps.run("paths", examine_folder, visit) if agent.role in ("memory", "subagent") else None
+    layout = steps.run("paths", examine_folder, ctx) if agent.role in ("memory", "subagent") else None
     files: list[Source] = []
     if agent.role in ("memory", "settings"):
-        files = steps.run("instruction files", examine_instructions, visit, agent) or []
+        files = steps.run("instruction files", examine_instructions, ctx, agent) or []
     memory, notes = None, []
     if layout and layout.memory:
         memory = _with_links(layout.memory, layout.index.note, agent)
-        notes = steps.run("load", examine_notes, visit, agent, memory, layout, files) or []
+        notes = steps.run("load", examine_notes, ctx, agent, memory, layout, files) or []
         notes += other_notes(memory.tree.notes, notes, "never", "not checked")
     if agent.role != "subagent":
-        steps.run("hooks", examine_hooks, visit, agent)
-    watched = steps.add("watch", examine_watch(visit, agent))
+        steps.run("hooks", examine_hooks, ctx, agent)
+    watched = steps.add("watch", examine_watch(ctx, agent))
     if memory is None and any(source.note and not source.borrowed for source in files):
         memory = Memory(NoteTree(), is_complete=False)
     return Facts(
@@ -39,7 +39,7 @@ def examine(visit: Visit) -> Facts:
         _in_order(files, notes),
         memory,
         layout.roots if layout else (),
-        {"host_release": host_release(visit), "watched": watched},
+        {"host_release": host_release(ctx), "watched": watched},
     )
 
 
@@ -68,4 +68,4 @@ def _with_links(memory: Memory, index: Note | None, agent: ClaudeAgent) -> Memor
     # In a custom folder, a link may be relative to any of the projects that share it.
     known = agent.project is not None and not agent.partition
     bases = (agent.project,) if agent.project else ()
-    return replace(memory, index=index, link_bases=bases, surroundings_known=known)
+    return replace(memory, index=index, link_bases=bases, link_bases_known=known)

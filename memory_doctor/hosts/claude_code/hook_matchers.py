@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Literal
 
 from memory_doctor.core.code import Code
+from memory_doctor.files import regexes
 from memory_doctor.hosts.claude_code import hook_codes as codes
 from memory_doctor.hosts.claude_code.hook_scripts import OverLimit
-from memory_doctor.scan import bounded
 
 _CLOSED_SETS = {
     "SessionStart": ("startup", "resume", "clear", "compact", "fork"),
@@ -64,7 +64,7 @@ class Matchers:
 @lru_cache(maxsize=1024)
 def _verdict(matcher: str, values: tuple[str, ...]) -> Literal["refused", "matches", "misses"] | None:
     try:
-        (spans,) = bounded.search("javascript", [matcher], values)
-    except bounded.OverBound:
+        (spans,) = regexes.search("javascript", [matcher], values)
+    except regexes.OverBound:
         return None
     return "refused" if spans is None else "matches" if any(spans) else "misses"

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 
 from memory_doctor.core.code import Code
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.files.parsers import Malformed, dig, parse_json
 from memory_doctor.hosts.claude_code.hook_codes import OUTPUT_TOO_LONG
 from memory_doctor.hosts.claude_code.hook_shapes import Hook
 from memory_doctor.hosts.claude_code.hook_shell import printed_by
-from memory_doctor.scan.documents import Malformed, dig, parse_json
-from memory_doctor.scan.units import JS_WHITESPACE, utf16_length
+from memory_doctor.offsets import JS_WHITESPACE, utf16_length
 
 _LONGEST_OUTPUT = 10_000
 _FEED_THE_PROMPT = ("SessionStart", "UserPromptSubmit")
 
 
-def output_fault(visit: Visit, hook: Hook, variables: Mapping[str, str]) -> tuple[Code, str] | None:
+def output_fault(ctx: CheckContext, hook: Hook, variables: Mapping[str, str]) -> tuple[Code, str] | None:
     keys = hook.keys
     is_plain_command = keys["type"] == "command" and keys.get("shell", "bash") == "bash"
     if (
@@ -25,7 +25,7 @@ def output_fault(visit: Visit, hook: Hook, variables: Mapping[str, str]) -> tupl
     ):
         return None
     command = [keys["command"], *keys["args"]] if "args" in keys else keys["command"]
-    length = utf16_length(_context_in(printed_by(visit.disk, command, variables).strip(JS_WHITESPACE)))
+    length = utf16_length(_context_in(printed_by(ctx.disk, command, variables).strip(JS_WHITESPACE)))
     if length <= _LONGEST_OUTPUT:
         return None
     return OUTPUT_TOO_LONG, (

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory_doctor.core.code import Code
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
 from memory_doctor.hosts.claude_code import hook_codes as codes
 from memory_doctor.patterns import lazy_pattern
 
@@ -38,7 +38,9 @@ class ScriptFault(NamedTuple):
     fix: tuple[str, ...] | None = None
 
 
-def script_fault(visit: Visit, command: str, args: Any, variables: Mapping[str, str]) -> ScriptFault | None:
+def script_fault(
+    ctx: CheckContext, command: str, args: Any, variables: Mapping[str, str]
+) -> ScriptFault | None:
     if len(command) > _LONGEST_COMMAND:
         raise Guess("it is a shell program")
     if isinstance(args, list):  # run with no shell, so nothing is split
@@ -50,13 +52,13 @@ def script_fault(visit: Visit, command: str, args: Any, variables: Mapping[str, 
                 return ScriptFault(codes.PATH_UNQUOTED, f"${braced or plain} is unquoted and holds a space")
         words = _words(command, bare)
     written, is_direct = _script_of(words)
-    path = _resolved(visit, written, variables)
-    entry = visit.disk.look(path)
+    path = _resolved(ctx, written, variables)
+    entry = ctx.disk.look(path)
     if entry.target is None and (entry.is_missing or entry.is_link):
         return ScriptFault(codes.SCRIPT_MISSING, f"its script {path.name} does not exist")
     if entry.target is None:
         raise Guess("its script cannot be looked up")
-    return _direct_call_fault(visit, path, entry.is_file, entry.target.mode) if is_direct else None
+    return _direct_call_fault(ctx, path, entry.is_file, entry.target.mode) if is_direct else None
 
 
 def _words(command: str, bare: str) -> list[str]:
@@ -83,44 +85,44 @@ def _script_of(words: list[str]) -> tuple[str, bool]:
     raise Guess("it runs a program from the host's PATH, or inline code")
 
 
-def _resolved(visit: Visit, written: str, variables: Mapping[str, str]) -> Path:
+def _resolved(ctx: CheckContext, written: str, variables: Mapping[str, str]) -> Path:
     if "$" in _VARIABLE.sub(lambda match: "" if (match[1] or match[2]) in variables else "$", written):
         raise Guess("its path needs a variable whose value is not known here")
     text = _VARIABLE.sub(lambda match: variables[match[1] or match[2]], written)
     project = variables.get("CLAUDE_PROJECT_DIR")
     if not text.startswith(("/", "~/")) and project is None:
         raise Guess("its path is relative to whichever project is open")
-    return visit.environment.expand(text, Path(project or "/"))
+    return ctx.environment.expand(text, Path(project or "/"))
 
 
-def _direct_call_fault(visit: Visit, path: Path, is_file: bool, mode: int) -> ScriptFault | None:
+def _direct_call_fault(ctx: CheckContext, path: Path, is_file: bool, mode: int) -> ScriptFault | None:
     if not is_file:
         return ScriptFault(codes.SCRIPT_NOT_RUNNABLE, f"{path.name} is not a file")
     if not mode & 0o111:
-        fix = ("chmod", "u+x", str(path)) if visit.namer.is_public(path) else None
+        fix = ("chmod", "u+x", str(path)) if ctx.namer.is_public(path) else None
         return ScriptFault(codes.SCRIPT_NOT_RUNNABLE, f"{path.name} has no execute bit", fix)
-    shebang = visit.disk.start_of(path, _SHEBANG_BYTES, follow=True).partition(b"\n")[0]
+    shebang = ctx.disk.start_of(path, _SHEBANG_BYTES, follow=True).partition(b"\n")[0]
     if not shebang.startswith(b"#!"):
         return None  # a binary, or a script that the shell then runs itself
     if shebang.endswith(b"\r"):
         return ScriptFault(codes.SCRIPT_NOT_RUNNABLE, f"the first line of {path.name} ends in CRLF")
-    if _lacks_interpreter(visit, os.fsdecode(shebang[2:]).split()):
+    if _lacks_interpreter(ctx, os.fsdecode(shebang[2:]).split()):
         return ScriptFault(
             codes.SCRIPT_NOT_RUNNABLE, f"the interpreter that {path.name} names does not exist"
         )
     return None
 
 
-def _lacks_interpreter(visit: Visit, words: list[str]) -> bool:
+def _lacks_interpreter(ctx: CheckContext, words: list[str]) -> bool:
     if not words or not words[0].startswith("/"):
         return False
-    if visit.disk.look(words[0]).target is None:
+    if ctx.disk.look(words[0]).target is None:
         return True
     name = next((word for word in words[1:] if not word.startswith("-") and "=" not in word), None)
     if os.path.basename(words[0]) != "env" or name is None:
         return False
-    folders = [*visit.environment.variables.get("PATH", os.defpath).split(os.pathsep), "/usr/local/bin"]
-    if any(visit.disk.look(os.path.join(folder, name)).is_file for folder in folders if folder):
+    folders = [*ctx.environment.variables.get("PATH", os.defpath).split(os.pathsep), "/usr/local/bin"]
+    if any(ctx.disk.look(os.path.join(folder, name)).is_file for folder in folders if folder):
         return False
     if _INTERPRETER.fullmatch(name):  # version managers put these on the host's PATH, and not on a service's
         raise Guess(f"{name} is not on the doctor's PATH, but may be on the host's")

@@ -11,8 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from memory_doctor.files.disk import Disk
 from memory_doctor.patterns import lazy_pattern
-from memory_doctor.scan.disk import Disk
 
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)"
 _PIECE = rf"""{_SUBSTITUTION}|\\.|'[^']*+'|"(?:{_SUBSTITUTION}|[^"\\]|\\.)*+"|[^\s;&|<>()'"\\`]"""

@@ -9,9 +9,9 @@ from typing import Any
 
 from memory_doctor.checks.content import SCAN_LIMIT
 from memory_doctor.core.code import Code
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.steps import Outcome, Skip
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Outcome, Skip
 from memory_doctor.hosts.claude_code import hook_codes as codes
 from memory_doctor.hosts.claude_code.hook_matchers import Matchers
 from memory_doctor.hosts.claude_code.hook_output import output_fault
@@ -33,8 +33,8 @@ Fault = tuple[Code, str]
 class HookFile:
     """The hooks of one file. `variables` are the known paths that a command may name, such as HOME."""
 
-    def __init__(self, visit: Visit, path: Path, variables: Mapping[str, str]) -> None:
-        self._visit, self._path, self._variables = visit, path, variables
+    def __init__(self, ctx: CheckContext, path: Path, variables: Mapping[str, str]) -> None:
+        self._ctx, self._path, self._variables = ctx, path, variables
         self._seen: set[tuple[str, str, str]] = set()
         self._matchers = Matchers()
 
@@ -69,8 +69,8 @@ class HookFile:
         for hook in islice(hook_parts(document), 2 * _MOST_COMMANDS):
             if not isinstance(hook, Hook):
                 continue
-            fault = output_fault(self._visit, hook, self._variables)
-            if fault and not output_fault(self._visit, hook, anywhere):
+            fault = output_fault(self._ctx, hook, self._variables)
+            if fault and not output_fault(self._ctx, hook, anywhere):
                 yield from self._problems(hook.where, [fault])
 
     def _check_hook(self, hook: Hook) -> Iterator[Problem]:
@@ -85,9 +85,9 @@ class HookFile:
         self._seen.add(identity)
         if len(self._seen) > _MOST_COMMANDS:
             raise OverLimit(f"only a file's first {_MOST_COMMANDS} commands are followed")
-        if too_long := output_fault(self._visit, hook, self._variables):
+        if too_long := output_fault(self._ctx, hook, self._variables):
             yield from self._problems(hook.where, [too_long])
-        if fault := script_fault(self._visit, keys["command"], keys.get("args"), self._variables):
+        if fault := script_fault(self._ctx, keys["command"], keys.get("args"), self._variables):
             yield from self._problems(hook.where, [fault[:2]], fault.fix)
 
     def _problems(

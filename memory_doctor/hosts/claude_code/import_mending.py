@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.references import link_key
+from memory_doctor.files.disk import Disk
+from memory_doctor.markdown.references import link_key
 
 
 def file_spelt_otherwise(disk: Disk, path: Path) -> Path | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memory_doctor.core.source import Lines, Load
 from memory_doctor.hosts.claude_code.body import FIXED_LIMIT, Body
-from memory_doctor.scan.units import JS_WHITESPACE, utf16_length
+from memory_doctor.offsets import JS_WHITESPACE, utf16_length
 
 MOST_LINES = 200
 MOST_UNITS = 25_000

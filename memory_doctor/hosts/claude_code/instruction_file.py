@@ -9,19 +9,19 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.source import Lines
-from memory_doctor.examine.visit import Visit
+from memory_doctor.files.fence import is_within
+from memory_doctor.files.parsers import Malformed, dig, parse_yaml
 from memory_doctor.hosts.claude_code.body import Body
 from memory_doctor.hosts.claude_code.imports import Mention, mentions
+from memory_doctor.notes.tree import Note, note_text, read_note
+from memory_doctor.offsets import JS_WHITESPACE
 from memory_doctor.patterns import lazy_pattern
-from memory_doctor.scan.documents import Malformed, dig, parse_yaml
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.notes import Note, note_text, read_note
-from memory_doctor.scan.units import JS_WHITESPACE
 
 MOST_MENTIONS = 2000
 _MOST_HEADER = 10_000
-_MAY_HOLD_KEYS = lazy_pattern(
+_MAY_HOLD_SECRETS = lazy_pattern(
     r"(?:^|/)(?:\.|id_)|credential|secret|token|passw|auth|key|\.(?:env|ini|cfg|conf|config|properties)$",
     re.IGNORECASE,
 )
@@ -38,33 +38,33 @@ class Contents(NamedTuple):
     mentions: tuple[Mention, ...]
 
 
-def note_of(visit: Visit, path: Path, *, loads: bool) -> Note | None:
+def note_of(ctx: CheckContext, path: Path, *, loads: bool) -> Note | None:
     """The file as a note, or None if its text is not the doctor's to show.
 
     Outside the agent's roots only what the host `loads` is read, and it is never copied or quoted.
     """
-    real = visit.disk.real(path)
-    is_own = visit.namer.may_name(real)
-    if not (loads or is_own) or not (real.lower().endswith(".md") or _is_harmless(visit, real)):
+    real = ctx.disk.real(path)
+    is_own = ctx.namer.may_name(real)
+    if not (loads or is_own) or not (real.lower().endswith(".md") or _is_harmless(ctx, real)):
         return None
-    entry, workspace = visit.disk.look(path), visit.agent.workspace
-    if entry.is_link and entry.target and entry.target.uid != visit.owner:
+    entry, workspace = ctx.disk.look(path), ctx.agent.workspace
+    if entry.is_link and entry.target and entry.target.uid != ctx.owner:
         return None
-    note = read_note(visit.disk, visit.disk.look(real) if entry.is_link else entry, workspace)
+    note = read_note(ctx.disk, ctx.disk.look(real) if entry.is_link else entry, workspace)
     name, linked = os.path.relpath(path, workspace), entry.is_link or not is_own
     return note._replace(name=name, path=str(path), linked=linked) if note else None
 
 
-def contents_of(visit: Visit, note: Note) -> Contents:
-    return visit.disk.derive((_parse, note.path), [note.path], lambda: _parse(note_text(visit.disk, note)))
+def contents_of(ctx: CheckContext, note: Note) -> Contents:
+    return ctx.disk.derive((_parse, note.path), [note.path], lambda: _parse(note_text(ctx.disk, note)))
 
 
-def _is_harmless(visit: Visit, real: str) -> bool:
+def _is_harmless(ctx: CheckContext, real: str) -> bool:
     """Whether a file that is no Markdown is plain text or the project's, and not named like one of keys."""
-    project = visit.disk.real(visit.agent.project) if visit.agent.project else None
-    in_project = project and is_within(real, project) and project != visit.disk.real(visit.environment.home)
+    project = ctx.disk.real(ctx.agent.project) if ctx.agent.project else None
+    in_project = project and is_within(real, project) and project != ctx.disk.real(ctx.environment.home)
     name = real[len(project) :] if project and in_project else Path(real).name
-    return bool(in_project or real.endswith((".txt", ".rst"))) and not _MAY_HOLD_KEYS.search(name)
+    return bool(in_project or real.endswith((".txt", ".rst"))) and not _MAY_HOLD_SECRETS.search(name)
 
 
 def _parse(whole: str) -> Contents:

@@ -7,17 +7,17 @@ from pathlib import Path
 from memory_doctor.checks.content import SCAN_LIMIT
 from memory_doctor.checks.links import LINK_DEAD, dead_links
 from memory_doctor.checks.load import IGNORED
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle, Source
-from memory_doctor.examine.steps import Outcome, Skip
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Outcome, Skip
 from memory_doctor.hosts.claude_code.body import swallowed, too_large
 from memory_doctor.hosts.claude_code.import_mending import file_spelt_otherwise
 from memory_doctor.hosts.claude_code.imports import Mention, is_importable
 from memory_doctor.hosts.claude_code.instruction_file import MOST_MENTIONS, contents_of, note_of
 from memory_doctor.hosts.claude_code.instruction_policy import APPROVAL, Policy
+from memory_doctor.notes.links import Link, leads_somewhere
 from memory_doctor.patterns import lazy_pattern
-from memory_doctor.scan.targets import Link, leads_somewhere
 
 _MOST_IMPORT_LEVELS = 4
 _MOST_FILES = 2000
@@ -69,8 +69,8 @@ class Miss:
 class Loader:
     """Collects the sources of one agent, and what is wrong with them. The host takes each file once."""
 
-    def __init__(self, visit: Visit, policy: Policy) -> None:
-        self._visit, self._disk, self.policy = visit, visit.disk, policy
+    def __init__(self, ctx: CheckContext, policy: Policy) -> None:
+        self._ctx, self._disk, self.policy = ctx, ctx.disk, policy
         self._taken: dict[str, Source] = {}
         self._seen: set[str] = set()
         self._followed = 0
@@ -175,7 +175,7 @@ class Loader:
         return [
             Source(
                 str(path), "instructions", "never", miss.reason, detail=miss.detail, borrowed=borrowed
-            )._replace(note=note_of(self._visit, path, loads=False))
+            )._replace(note=note_of(self._ctx, path, loads=False))
             for path, miss, borrowed in left
         ]
 
@@ -192,7 +192,7 @@ class Loader:
         )
 
     def _read(self, path: Path, real: str, origin: Origin) -> tuple[Source, tuple[Mention, ...]]:
-        note = note_of(self._visit, path, loads=True)
+        note = note_of(self._ctx, path, loads=True)
         if note and (refusal := too_large(note)):
             return Source.measured(refusal, "instructions", note), ()
         if note is None or note.facts is None:
@@ -204,7 +204,7 @@ class Loader:
                     Skip(f"the text of {path.name}", "it may hold keys, or is not this agent's to read")
                 )
             return Source(str(path), "instructions", "loaded"), ()
-        contents = contents_of(self._visit, note)
+        contents = contents_of(self._ctx, note)
         if contents.swallowed_line and not origin.borrowed and path.suffix == ".md":
             self.report(swallowed(path, contents.swallowed_line))
         if len(contents.mentions) >= MOST_MENTIONS:
@@ -261,14 +261,14 @@ class Loader:
                 advice = "Write the import's path from the folder that the link leads to."
                 self.miss(meant, Miss("wrong place", detail, advice), origin, at)
             elif not origin.borrowed and not leads_somewhere(
-                self._disk, self._visit.environment, target, [base]
+                self._disk, self._ctx.environment, target, [base]
             ):
                 (dead,) = dead_links(str(importer), [Link(target, mention.line)], "An import")
-                meant = file_spelt_otherwise(self._disk, self._visit.environment.expand(target, base))
+                meant = file_spelt_otherwise(self._disk, self._ctx.environment.expand(target, base))
                 self.report(replace(dead, meant=meant, written=target))
 
     def _first_file(self, base: Path, *targets: str) -> Path | None:
-        paths = (self._visit.environment.expand(target, base) for target in targets if target)
+        paths = (self._ctx.environment.expand(target, base) for target in targets if target)
         return next((path for path in paths if self._disk.look(path).is_file), None)
 
     def _is_path(self, target: str, base: Path) -> bool:

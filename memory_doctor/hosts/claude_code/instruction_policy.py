@@ -7,14 +7,14 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
 
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import is_within
+from memory_doctor.files.globs import LONGEST_GLOB, glob_matches
+from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_json
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent, config_folder
 from memory_doctor.hosts.claude_code.deny_rules import DenyRule, deny_rules
 from memory_doctor.hosts.claude_code.settings import effective
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.documents import Malformed, dig, is_strings, parse_json
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.globs import LONGEST_GLOB, glob_matches
 
 T = TypeVar("T")
 APPROVAL = "hasClaudeMdExternalIncludesApproved"
@@ -25,11 +25,11 @@ _MOST_PATTERN_CHARACTERS = 20_000
 
 
 class Policy:
-    def __init__(self, visit: Visit, agent: ClaudeAgent) -> None:
-        self._visit, self._agent = visit, agent
+    def __init__(self, ctx: CheckContext, agent: ClaudeAgent) -> None:
+        self._ctx, self._agent = ctx, agent
         # Whether some patterns were passed over, so that a file may be taken to load although it does not.
         self.has_too_many_patterns = False
-        self.config = agent.state_folder or config_folder(visit.environment)
+        self.config = agent.state_folder or config_folder(ctx.environment)
 
     def excludes(self, path: Path | str) -> bool:
         """Whether `claudeMdExcludes` matches. Its patterns are held against absolute paths."""
@@ -41,14 +41,14 @@ class Policy:
 
     def is_external(self, path: Path) -> bool:
         """Whether a file really lies outside the folder that the conversation starts in."""
-        disk, start = self._visit.disk, self._agent.start_folder
+        disk, start = self._ctx.disk, self._agent.start_folder
         return start is not None and not is_within(disk.real(path), disk.real(start))
 
     @cached_property
     def approves_external(self) -> bool | None:
         """Whether the user let this project load files from outside it. None if that cannot be read."""
-        disk = self._visit.disk
-        is_moved = self.config == self._visit.environment.path_in("CLAUDE_CONFIG_DIR")
+        disk = self._ctx.disk
+        is_moved = self.config == self._ctx.environment.path_in("CLAUDE_CONFIG_DIR")
         is_default = self.config.name == ".claude" and not is_moved
         path = (self.config.parent if is_default else self.config) / ".claude.json"
         if disk.look(path).is_missing:
@@ -62,14 +62,14 @@ class Policy:
     @cached_property
     def _patterns(self) -> list[str]:
         """The patterns of `claudeMdExcludes`. The lists of all the settings files add up."""
-        disk = self._visit.disk
+        disk = self._ctx.disk
         lists = (effective(disk, [file], "claudeMdExcludes")[0] for file in self._agent.settings_files)
         patterns = [pattern for each in lists if is_strings(each) for pattern in each]
         return self._affordable(patterns, len)
 
     @cached_property
     def _read_rules(self) -> list[DenyRule]:
-        rules = [rule for rule in deny_rules(self._visit, self._agent) if rule.tool == "Read"]
+        rules = [rule for rule in deny_rules(self._ctx, self._agent) if rule.tool == "Read"]
         return self._affordable(rules, lambda rule: len(rule.paths.glob) if rule.paths else 0)
 
     def _affordable(self, patterns: list[T], length: Callable[[T], int]) -> list[T]:

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from memory_doctor import limits
 from memory_doctor.checks.content import SCAN_LIMIT
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
-from memory_doctor.examine.steps import Checking, Skip
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Skip
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import is_within
 from memory_doctor.hosts.claude_code.agents import (
     AGENTS_FILES,
     CLAUDE_FILES,
@@ -24,8 +26,6 @@ from memory_doctor.hosts.claude_code.instruction_loader import PROSE_SUFFIXES, L
 from memory_doctor.hosts.claude_code.instruction_policy import Policy
 from memory_doctor.hosts.claude_code.settings import managed_folder
 from memory_doctor.hosts.claude_code.switches import instructions_switch
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.fence import is_within
 
 _MOST_RULES = 2000
 _MISSPELLINGS = {
@@ -36,13 +36,13 @@ _MISSPELLINGS = {
 } | {"claude.txt": "CLAUDE.md", "cluade.md": "CLAUDE.md", "claude-local.md": LOCAL_FILE}
 
 
-def examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Source]]:
+def examine_instructions(ctx: CheckContext, agent: ClaudeAgent) -> Checking[list[Source]]:
     """The instruction files in the order in which the host loads them, and then those that it does not."""
-    loader = Loader(visit, Policy(visit, agent))
+    loader = Loader(ctx, Policy(ctx, agent))
     is_user = agent.stands_for_user
-    sources = _user_files(visit, loader, agent.state_folder, not is_user) if agent.state_folder else []
+    sources = _user_files(ctx, loader, agent.state_folder, not is_user) if agent.state_folder else []
     if agent.project and (agent.live or agent.role == "settings"):
-        sources += _project_files(visit, loader, agent.project, agent.start or agent.project)
+        sources += _project_files(ctx, loader, agent.project, agent.start or agent.project)
     elif not is_user:
         yield Skip("instruction files", "the project's folder is not known")
     yield from loader.outcomes()
@@ -50,7 +50,7 @@ def examine_instructions(visit: Visit, agent: ClaudeAgent) -> Checking[list[Sour
         message = "Some patterns of claudeMdExcludes or permissions.deny were not tried: there are too many."
         yield Problem(SCAN_LIMIT.advising("Use fewer or shorter patterns."), message, key="patterns")
     sources = list(filter(loader.is_final, sources))
-    if switch := instructions_switch(visit, agent):
+    if switch := instructions_switch(ctx, agent):
         sources = [each._replace(fate="never", reason="switched off", detail=switch) for each in sources]
     return sources + loader.missed()
 
@@ -74,18 +74,18 @@ def files_in_rules(disk: Disk, rules: Path, follows: Callable[[Path], bool]) -> 
     return list(islice(walk(rules, 0), _MOST_RULES + 1))
 
 
-def _user_files(visit: Visit, loader: Loader, config: Path, borrowed: bool) -> list[Source]:
+def _user_files(ctx: CheckContext, loader: Loader, config: Path, borrowed: bool) -> list[Source]:
     user = Origin(trusted=True, borrowed=borrowed)
     managed = replace(user, managed=True)
     sources = [
-        *loader.load(managed_folder(visit.environment) / "CLAUDE.md", managed),
-        *_rules(visit, loader, managed_folder(visit.environment), RULES_FOLDER, managed),
+        *loader.load(managed_folder(ctx.environment) / "CLAUDE.md", managed),
+        *_rules(ctx, loader, managed_folder(ctx.environment), RULES_FOLDER, managed),
         *loader.load(config / "CLAUDE.md", user),
-        *_rules(visit, loader, config, "rules", user),
+        *_rules(ctx, loader, config, "rules", user),
     ]
     if not borrowed:
-        _misnamed(visit, loader, config, user)
-        if visit.disk.look(config / "AGENTS.md").is_file:
+        _misnamed(ctx, loader, config, user)
+        if ctx.disk.look(config / "AGENTS.md").is_file:
             detail = (
                 "it is no user file to the host, which reads it only in a project below that has no CLAUDE.md"
             )
@@ -94,12 +94,12 @@ def _user_files(visit: Visit, loader: Loader, config: Path, borrowed: bool) -> l
     return sources
 
 
-def _project_files(visit: Visit, loader: Loader, project: Path, start: Path) -> list[Source]:
+def _project_files(ctx: CheckContext, loader: Loader, project: Path, start: Path) -> list[Source]:
     """Load the project's files, from the top folder down to the start.
 
     AGENTS.md counts only if no CLAUDE.md on the way has text.
     """
-    disk, origin, config = visit.disk, Origin(), loader.policy.config
+    disk, origin, config = ctx.disk, Origin(), loader.policy.config
     folders = [*reversed(start.parents), start]
     checked_in = _outside_main_checkout(disk, folders, project)
     found: list[Source] = []
@@ -109,7 +109,7 @@ def _project_files(visit: Visit, loader: Loader, project: Path, start: Path) -> 
         files = [folder / name for name in CLAUDE_FILES[: 1 if is_home else 2] if folder in checked_in]
         found += [source for file in files for source in loader.load(file, origin)]
         if folder in checked_in and not is_home:
-            found += _rules(visit, loader, folder, RULES_FOLDER, origin)
+            found += _rules(ctx, loader, folder, RULES_FOLDER, origin)
         found += loader.load(folder / LOCAL_FILE, origin)
         mains += [*files, folder / LOCAL_FILE]
     hiding = [file for file in mains if disk.look(file).is_file and loader.has_text(file)]
@@ -118,14 +118,14 @@ def _project_files(visit: Visit, loader: Loader, project: Path, start: Path) -> 
     for folder in checked_in:
         for file in (folder / name for name in AGENTS_FILES if disk.look(folder / name).is_file):
             own = replace(origin, borrowed=file.parent == config)
-            if miss := _hidden(visit, file, folder, hiding, texts - {None}):
+            if miss := _hidden(ctx, file, folder, hiding, texts - {None}):
                 loader.miss(file, miss, own)
             else:
                 below = (at for at, each in enumerate(found) if _lies_below(loader, each, folder))
                 at = next(below, len(found))
                 found[at:at] = loader.load(file, own)
     for folder in (start, start / ".claude") if start / ".claude" != config else (start,):
-        _misnamed(visit, loader, folder, origin)
+        _misnamed(ctx, loader, folder, origin)
     return found
 
 
@@ -144,11 +144,11 @@ def _outside_main_checkout(disk: Disk, folders: list[Path], project: Path) -> li
 
 
 def _hidden(
-    visit: Visit, file: Path, folder: Path, hiding: list[Path], texts: set[str | None]
+    ctx: CheckContext, file: Path, folder: Path, hiding: list[Path], texts: set[str | None]
 ) -> Miss | None:
     """Why an AGENTS.md is left out, if it is. Beside a CLAUDE.md it is often meant for other tools."""
-    note = note_of(visit, file, loads=not hiding) if texts else None
-    if note and note.facts and contents_of(visit, note).digest in texts:
+    note = note_of(ctx, file, loads=not hiding) if texts else None
+    if note and note.facts and contents_of(ctx, note).digest in texts:
         return Miss("shadowed", "another file that loads has the same text")
     if not hiding:
         return None
@@ -158,8 +158,8 @@ def _hidden(
     return Miss("shadowed", f"{(shared or hiding)[-1].name}{where} takes its place", advice, bool(shared))
 
 
-def _rules(visit: Visit, loader: Loader, folder: Path, name: str, origin: Origin) -> list[Source]:
-    disk, origin = visit.disk, replace(origin, is_rule=True)
+def _rules(ctx: CheckContext, loader: Loader, folder: Path, name: str, origin: Origin) -> list[Source]:
+    disk, origin = ctx.disk, replace(origin, is_rule=True)
 
     def follows(path: Path) -> bool:
         is_linked = disk.look(path).is_link or (path == folder / name and disk.look(path.parent).is_link)
@@ -177,9 +177,9 @@ def _rules(visit: Visit, loader: Loader, folder: Path, name: str, origin: Origin
     return sources
 
 
-def _misnamed(visit: Visit, loader: Loader, folder: Path, origin: Origin) -> None:
+def _misnamed(ctx: CheckContext, loader: Loader, folder: Path, origin: Origin) -> None:
     """Record the files whose name or folder is nearly one that the host reads."""
-    disk = visit.disk
+    disk = ctx.disk
     for name in sorted(name for name in disk.names_or_none(folder) if name.lower() in _MISSPELLINGS):
         entry, proper = disk.look(folder / name), disk.look(folder / _MISSPELLINGS[name.lower()])
         if name == LOCAL_FILE and (origin.trusted or folder.name == ".claude") and entry.is_file:

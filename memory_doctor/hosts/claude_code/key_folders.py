@@ -4,8 +4,8 @@ from bisect import bisect_left
 from functools import cached_property
 from pathlib import Path
 
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.keys import LONGEST_PLAIN_KEY, ProjectFinder, Search, dashed
-from memory_doctor.scan.disk import Disk
 
 
 class KeyFolders:

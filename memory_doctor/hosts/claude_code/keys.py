@@ -10,7 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
 
 LONGEST_PLAIN_KEY = 200
 _MOST_FOLDERS_TRIED = 2000

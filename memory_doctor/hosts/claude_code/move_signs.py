@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.entry import Stat
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.entry import Stat
 
 # A conversation that was open during the move may still write to the old store.
 SLACK_NS = 60 * 10**9

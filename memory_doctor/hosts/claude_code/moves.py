@@ -9,11 +9,11 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.checkouts import project_of
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed, key_of
 from memory_doctor.hosts.claude_code.move_signs import SLACK_NS, Store, weight_of_signs
-from memory_doctor.scan.disk import Disk
 
 _MOST_WEIGHED = 5
 

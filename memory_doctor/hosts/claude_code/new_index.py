@@ -10,15 +10,15 @@ from urllib.parse import quote
 
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.index_load import MOST_LINES, MOST_UNITS
 from memory_doctor.hosts.claude_code.topics import topic_files
-from memory_doctor.scan import markdown
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.note_facts import readable_text
-from memory_doctor.scan.notes import Note, note_bytes
-from memory_doctor.scan.references import FrontMatter
-from memory_doctor.scan.secrets import mask_secrets
-from memory_doctor.scan.units import utf16_length
+from memory_doctor.markdown import parse
+from memory_doctor.markdown.references import FrontMatter
+from memory_doctor.notes.facts import readable_text
+from memory_doctor.notes.tree import Note, note_bytes
+from memory_doctor.offsets import utf16_length
+from memory_doctor.secrets.detect import mask_secrets
 from memory_doctor.text import counted, markdown_text
 
 NO_INDEX = declare(
@@ -73,8 +73,8 @@ def caption_of(disk: Disk, note: Note, summary_length: int = _SUMMARY_LENGTHS[0]
 
 
 def _first_heading(disk: Disk, note: Note) -> str:
-    body = markdown.body_of(readable_text(note_bytes(disk, note)).encode()) if note.facts else b""
-    return markdown.title_of(body)
+    body = parse.body_of(readable_text(note_bytes(disk, note)).encode()) if note.facts else b""
+    return parse.title_of(body)
 
 
 def _row(note: Note, caption: Caption) -> str:

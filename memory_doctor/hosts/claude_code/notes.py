@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_doctor.checks import layouts
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle, Source
-from memory_doctor.examine import layouts
-from memory_doctor.examine.steps import Checking, Outcome, Skip, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Outcome, Skip, Unread
 from memory_doctor.hosts.claude_code import topics
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.body import swallowed, too_large
@@ -18,9 +18,9 @@ from memory_doctor.hosts.claude_code.new_index import no_index
 from memory_doctor.hosts.claude_code.store import check_project_gone
 from memory_doctor.hosts.claude_code.subagents import why_not_loaded
 from memory_doctor.hosts.claude_code.switches import check_switch, memory_switch
-from memory_doctor.scan.note_facts import readable_text
-from memory_doctor.scan.notes import Note, note_bytes
-from memory_doctor.scan.references import References
+from memory_doctor.markdown.references import References
+from memory_doctor.notes.facts import readable_text
+from memory_doctor.notes.tree import Note, note_bytes
 
 _NOT_MENTIONED = "neither MEMORY.md nor a note that it leads to mentions it"
 _STRIPPED = "MEMORY.md leads to it only from a comment or frontmatter, which the host strips"
@@ -49,18 +49,22 @@ class _Reach(NamedTuple):
 
 
 def examine_notes(
-    visit: Visit, agent: ClaudeAgent, memory: Memory, layout: layouts.FlatLayout, imported: Sequence[Source]
+    ctx: CheckContext,
+    agent: ClaudeAgent,
+    memory: Memory,
+    layout: layouts.FlatLayout,
+    imported: Sequence[Source],
 ) -> Checking[list[Source]]:
     """Check the index and the topic files, and return the fate of each. `imported` are loaded already."""
     place, note = layout.index
-    data = note_bytes(visit.disk, note) if note and note.facts else None
+    data = note_bytes(ctx.disk, note) if note and note.facts else None
     refusal = too_large(note) if note and agent.role != "subagent" else None
-    index = _read_index(visit, agent, place.path, data) if data is not None and not refusal else None
+    index = _read_index(ctx, agent, place.path, data) if data is not None and not refusal else None
     in_prompt = frozenset(source.path for source in imported if source.fate == "loaded")
-    yield from _check_index_exists(visit, memory, layout)
-    reach = yield from _check_topics(visit, memory, _whole(note, data), index, in_prompt)
+    yield from _check_index_exists(ctx, memory, layout)
+    reach = yield from _check_topics(ctx, memory, _whole(note, data), index, in_prompt)
     if memory.has_notes:
-        yield from check_switch(visit, agent)
+        yield from check_switch(ctx, agent)
         yield from check_project_gone(agent)
     sources = [Source.measured(refusal, "index", note)] if refusal else []
     if place.entry.exists and data is None:
@@ -71,11 +75,11 @@ def examine_notes(
         if index.swallowed_line:
             yield swallowed(place.path, index.swallowed_line)
     others = [each for each in memory.tree.notes if not note or each.path != note.path]
-    if obstacle := _obstacle(visit, agent):
-        return _stopped(visit, sources, others, *obstacle)
+    if obstacle := _obstacle(ctx, agent):
+        return _stopped(ctx, sources, others, *obstacle)
     if note and note.path in in_prompt:
         reach = reach._replace(loaded=reach.counted)
-    return sources + _records(visit, others, (reach, index is None), lambda each: _fate(each, reach, index))
+    return sources + _records(ctx, others, (reach, index is None), lambda each: _fate(each, reach, index))
 
 
 def _whole(note: Note | None, data: bytes | None) -> _Whole | None:
@@ -91,22 +95,22 @@ def _unread_index(index: layouts.MemoryFile) -> Iterator[Outcome]:
 
 
 def _stopped(
-    visit: Visit, index: list[Source], notes: list[Note], reason: Obstacle, detail: str
+    ctx: CheckContext, index: list[Source], notes: list[Note], reason: Obstacle, detail: str
 ) -> list[Source]:
     """The records of a folder that is kept from the agent as a whole."""
     return [
         *(each._replace(fate="never", reason=reason, detail=detail) for each in index),
         *_records(
-            visit, notes, (reason, detail), lambda note: Source.of(note, "note", "never", reason, detail)
+            ctx, notes, (reason, detail), lambda note: Source.of(note, "note", "never", reason, detail)
         ),
     ]
 
 
 def _records(
-    visit: Visit, notes: list[Note], basis: object, record: Callable[[Note], Source]
+    ctx: CheckContext, notes: list[Note], basis: object, record: Callable[[Note], Source]
 ) -> list[Source]:
     """A record per note. While the `basis` of their fates is equal, an unchanged note keeps its record."""
-    known: dict[str, Source] = visit.disk.reuse(_records, basis, dict)
+    known: dict[str, Source] = ctx.disk.reuse(_records, basis, dict)
     if len(known) > len(notes):  # so that the records of deleted notes do not pile up
         known.clear()
     return [
@@ -120,9 +124,9 @@ def _kept(known: dict[str, Source], source: Source) -> Source:
     return source
 
 
-def _read_index(visit: Visit, agent: ClaudeAgent, path: Path, data: bytes) -> Index:
+def _read_index(ctx: CheckContext, agent: ClaudeAgent, path: Path, data: bytes) -> Index:
     verbatim = agent.role == "subagent"
-    return visit.disk.reuse(
+    return ctx.disk.reuse(
         read_index, data, lambda: read_index(path, data.decode(errors="replace"), verbatim=verbatim)
     )
 
@@ -141,28 +145,28 @@ def _fate(note: Note, reach: _Reach, index: Index | None) -> Source:
     return Source(note.path, "note", "never", "unlisted", note, None, detail)
 
 
-def _obstacle(visit: Visit, agent: ClaudeAgent) -> tuple[Obstacle, str] | None:
+def _obstacle(ctx: CheckContext, agent: ClaudeAgent) -> tuple[Obstacle, str] | None:
     """What keeps the whole folder from the agent."""
     gone = "its project's folder no longer exists" if agent.project_gone else None
-    if clause := agent.superseded or why_not_loaded(visit, agent) or gone:
+    if clause := agent.superseded or why_not_loaded(ctx, agent) or gone:
         return "wrong place", clause
-    return ("switched off", clause) if (clause := memory_switch(visit, agent)) else None
+    return ("switched off", clause) if (clause := memory_switch(ctx, agent)) else None
 
 
-def _check_index_exists(visit: Visit, memory: Memory, layout: layouts.FlatLayout) -> Iterator[Problem]:
+def _check_index_exists(ctx: CheckContext, memory: Memory, layout: layouts.FlatLayout) -> Iterator[Problem]:
     """Report a missing or blank MEMORY.md, by its cause where there is one."""
-    (place, note), lower = layout.index, layouts.read_memory_file(visit, "memory.md")
-    yield from layouts.check_lowercase(visit, layout.index, lower, memory)
+    (place, note), lower = layout.index, layouts.read_memory_file(ctx, "memory.md")
+    yield from layouts.check_lowercase(ctx, layout.index, lower, memory)
     is_blank = place.entry.is_missing or bool(note and not note.is_filled)
     found = topics.topic_files(memory.tree.notes) if is_blank else []
     if found and not (lower.note and lower.note.is_filled):
-        yield no_index(visit.disk, place.path, found, exists=place.entry.exists)
+        yield no_index(ctx.disk, place.path, found, exists=place.entry.exists)
     else:
         yield from layouts.check_index_exists(layout)
 
 
 def _check_topics(
-    visit: Visit, memory: Memory, whole: _Whole | None, index: Index | None, in_prompt: Set[str]
+    ctx: CheckContext, memory: Memory, whole: _Whole | None, index: Index | None, in_prompt: Set[str]
 ) -> Checking[_Reach]:
     """Check the topic files, and return what the index leads to."""
 
@@ -179,7 +183,7 @@ def _check_topics(
             problems += topics.check_commented_out(found, reach.whole - reach.counted)
         return problems, reach
 
-    problems, reach = visit.disk.reuse(_check_topics, (memory.link_graph, whole, index, in_prompt), check)
+    problems, reach = ctx.disk.reuse(_check_topics, (memory.link_graph, whole, index, in_prompt), check)
     yield from problems
     return reach
 

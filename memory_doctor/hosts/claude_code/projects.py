@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent, PossibleHome
 from memory_doctor.hosts.claude_code.checkouts import project_of, worktrees_of
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed, key_of
 from memory_doctor.hosts.claude_code.moves import Moves, Origin
 from memory_doctor.hosts.claude_code.settings import effective, managed_settings
-from memory_doctor.scan.disk import Disk
 
 _OLDER_KEY = "an older spelling of this project's key"
 

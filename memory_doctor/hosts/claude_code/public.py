@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memory_doctor.core.agent import Agent
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
 from memory_doctor.hosts.claude_code.agents import KIND, RULES_FOLDER, ClaudeAgent, config_folder
 from memory_doctor.hosts.claude_code.body import MOST_BYTES
 from memory_doctor.hosts.claude_code.import_mending import with_import_mended
@@ -24,28 +24,28 @@ __all__ = [
 ]
 
 
-def user_instruction_file(visit: Visit) -> Path:
+def user_instruction_file(ctx: CheckContext) -> Path:
     """The file that Claude Code loads in every project. It need not exist."""
-    return config_folder(visit.environment) / "CLAUDE.md"
+    return config_folder(ctx.environment) / "CLAUDE.md"
 
 
-def project_rule_files(visit: Visit, project: Path) -> list[Path]:
+def project_rule_files(ctx: CheckContext, project: Path) -> list[Path]:
     """The instruction files in a project's rules folder."""
-    files = files_in_rules(visit.disk, project / RULES_FOLDER, lambda path: not visit.disk.look(path).is_link)
-    return sorted(file for file in files if file.suffix == ".md" and visit.disk.look(file).is_file)
+    files = files_in_rules(ctx.disk, project / RULES_FOLDER, lambda path: not ctx.disk.look(path).is_link)
+    return sorted(file for file in files if file.suffix == ".md" and ctx.disk.look(file).is_file)
 
 
-def events_hooked_to(visit: Visit, program: str, project: Path | None) -> set[str]:
+def events_hooked_to(ctx: CheckContext, program: str, project: Path | None) -> set[str]:
     """The events whose hooks mention a program, in the user's settings or the project's.
 
     A settings file that the host drops is passed over: Claude Code's own agents report it.
     """
     events: set[str] = set()
     for path in (
-        user_settings(config_folder(visit.environment)),
+        user_settings(config_folder(ctx.environment)),
         *(project_settings(project) if project else ()),
     ):
-        hooks = settings_in_force(visit.disk, path).get("hooks")
+        hooks = settings_in_force(ctx.disk, path).get("hooks")
         if isinstance(hooks, dict):
             events.update(event for event, each in hooks.items() if program in str(each).lower())
     return events

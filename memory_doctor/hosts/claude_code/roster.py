@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import Start
 from memory_doctor.environment import Environment
-from memory_doctor.examine.host import Start
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, config_folder
 from memory_doctor.hosts.claude_code.keys import key_of
 from memory_doctor.hosts.claude_code.projects import Projects, custom_folder, name_of
 from memory_doctor.hosts.claude_code.settings import managed_settings
-from memory_doctor.scan.disk import Disk
 
 _CHOSEN_KEY = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
@@ -90,9 +90,9 @@ def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iter
         yield agent
         # The store that has taken its place reports these notes, even before the host has made it.
         if folder and not projects.keys.exists(
-            key_of((heir := projects.started_in(folder)).project or folder)
+            key_of((successor := projects.started_in(folder)).project or folder)
         ):
-            yield projects.started_in(heir.project or folder)
+            yield projects.started_in(successor.project or folder)
     if folder and (agent.live or key == key_of(folder)):
         yield from _project_subagents(agent, folder, f"{prefix}:agent:{key}", disk)
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
 from memory_doctor.hosts.claude_code.hook_shapes import hook_parts
 from memory_doctor.hosts.claude_code.settings_types import ShapeFault, wrong_values
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.documents import Malformed, dig, parse_json, read_document
 
 _MANAGED_FILE, _MANAGED_MORE = "managed-settings.json", "managed-settings.d"
 _MANAGED_FOLDER = (

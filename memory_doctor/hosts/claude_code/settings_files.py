@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from memory_doctor.checks.config import CONFIG_IGNORED, config_problem
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.steps import Outcome, Skip, Skipped, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Outcome, Skip, Skipped, Unread
+from memory_doctor.files.parsers import Malformed
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.hook_shapes import Hook, hook_parts
 from memory_doctor.hosts.claude_code.hooks import HookFile
@@ -18,36 +19,35 @@ from memory_doctor.hosts.claude_code.settings import (
     voiding_faults,
 )
 from memory_doctor.hosts.claude_code.switches import hooks_switch
-from memory_doctor.scan.documents import Malformed
 
 _MEMORY_KEYS = ("autoMemoryDirectory", "autoMemoryEnabled", "claudeMdExcludes")
 _MOST_FAULTS_NAMED = 10
 
 
-def examine_hooks(visit: Visit, agent: ClaudeAgent) -> Iterator[Outcome]:
-    variables = _known_variables(visit, agent)
-    switched_off = hooks_switch(visit, agent)
+def examine_hooks(ctx: CheckContext, agent: ClaudeAgent) -> Iterator[Outcome]:
+    variables = _known_variables(ctx, agent)
+    switched_off = hooks_switch(ctx, agent)
     for path in _own_settings(agent):
         try:
-            document = read_settings(visit.disk, path)
+            document = read_settings(ctx.disk, path)
         except (Malformed, OSError) as error:
             yield config_problem(path, error)
             yield Unread(path)
             yield Skip(f"hooks in {path.name}", "the file cannot be used")
         else:
             if agent.role != "plugin":
-                yield from _check_accepted(visit, path, document)
+                yield from _check_accepted(ctx, path, document)
             if not switched_off:
-                yield from HookFile(visit, path, variables).check(document)
+                yield from HookFile(ctx, path, variables).check(document)
     if switched_off:
         raise Skipped(switched_off)
     if agent.project and agent.state_folder:
         user = user_settings(agent.state_folder)
-        yield from HookFile(visit, user, variables).check_in_project(settings_in_force(visit.disk, user))
+        yield from HookFile(ctx, user, variables).check_in_project(settings_in_force(ctx.disk, user))
 
 
-def _known_variables(visit: Visit, agent: ClaudeAgent) -> dict[str, str]:
-    variables = {"HOME": str(visit.environment.home)}
+def _known_variables(ctx: CheckContext, agent: ClaudeAgent) -> dict[str, str]:
+    variables = {"HOME": str(ctx.environment.home)}
     if agent.role == "plugin":
         variables["CLAUDE_PLUGIN_ROOT"] = str(agent.workspace)
     if agent.start_folder:
@@ -69,8 +69,8 @@ def _own_settings(agent: ClaudeAgent) -> list[Path]:
     return [path for path in agent.settings_files if path not in shared]
 
 
-def _check_accepted(visit: Visit, path: Path, document: dict[str, Any]) -> Iterator[Problem]:
-    for fault in voiding_faults(visit.disk, path)[:_MOST_FAULTS_NAMED]:
+def _check_accepted(ctx: CheckContext, path: Path, document: dict[str, Any]) -> Iterator[Problem]:
+    for fault in voiding_faults(ctx.disk, path)[:_MOST_FAULTS_NAMED]:
         message = f"{fault.where}: {fault.what}. Claude Code ignores all of {path.name}{_losses(document)}."
         code = CONFIG_IGNORED.advising(
             f"Correct {fault.where}. `claude doctor` lists all that the host refuses."

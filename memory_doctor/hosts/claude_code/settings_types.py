@@ -7,7 +7,7 @@ tolerates unknown keys, and wrong values under some known ones, such as `theme` 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from memory_doctor.scan.documents import dig, is_strings
+from memory_doctor.files.parsers import dig, is_strings
 
 
 class Kind(NamedTuple):

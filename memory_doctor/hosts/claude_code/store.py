@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from functools import cache
 
+from memory_doctor.checks import layouts
 from memory_doctor.checks.load import IGNORED, STRANDED
+from memory_doctor.checks.stranded import check_split, examine_former_homes
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine import layouts
-from memory_doctor.examine.steps import Checking, NoScaffolding, Outcome
-from memory_doctor.examine.stranded import check_split, examine_former_homes
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, NoScaffolding, Outcome
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.subagents import check_definition
-from memory_doctor.scan.notes import walk_notes
+from memory_doctor.notes.tree import walk_notes
 
 PROJECT_GONE = declare(
     "load.project_gone",
@@ -33,25 +33,25 @@ _MAY_BE_STRANDED = (
 )
 
 
-def examine_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
-    agent = visit.agent
+def examine_folder(ctx: CheckContext) -> Checking[layouts.FlatLayout]:
+    agent = ctx.agent
     assert isinstance(agent, ClaudeAgent)
-    layout = yield from layouts.examine_flat_layout(visit)
+    layout = yield from layouts.examine_flat_layout(ctx)
     notes = layout.memory.tree.notes if layout.memory else []
-    notes_in = cache(lambda folder: walk_notes(visit.disk, folder, folder).notes)
-    if (yield from examine_former_homes(visit, notes, notes_in)):
+    notes_in = cache(lambda folder: walk_notes(ctx.disk, folder, folder).notes)
+    if (yield from examine_former_homes(ctx, notes, notes_in)):
         return layout
     if layout.memory or layout.folder.entry.is_missing:
-        yield from check_split(visit, notes, notes_in, _describe_store(agent))
+        yield from check_split(ctx, notes, notes_in, _describe_store(agent))
     if not agent.live:
         yield NoScaffolding(_OUT_OF_USE)
     if any(note.is_filled for note in notes):
-        yield from check_definition(visit, agent)
+        yield from check_definition(ctx, agent)
         if agent.superseded and not agent.carried_over:
             yield Problem(_SUPERSEDED, f"These notes are never loaded: {agent.superseded}.", agent.workspace)
     else:
         yield from _check_possible_homes(agent)
-    yield from layouts.check_started(visit, layout)
+    yield from layouts.check_started(ctx, layout)
     return layout
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.checks.load import IGNORED
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.visit import Visit
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.parsers import Malformed, dig, parse_json, parse_yaml, read_document
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.checkouts import project_of, working_tree
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.documents import Malformed, dig, parse_json, parse_yaml, read_document
-from memory_doctor.scan.markdown import front_matter_span
+from memory_doctor.markdown.parse import front_matter_span
 
 _MOST_FOLDERS = 200
 _SCOPES = ("user", "project", "local")
@@ -34,31 +34,31 @@ class _Fault(NamedTuple):
     advice: str
 
 
-def why_not_loaded(visit: Visit, agent: ClaudeAgent) -> str | None:
+def why_not_loaded(ctx: CheckContext, agent: ClaudeAgent) -> str | None:
     """Why no definition makes the host load this subagent's folder, as a clause. None if one does, or may.
 
     The settings that turn all memory off are not considered here.
     """
-    fault = _fault(visit, agent)
+    fault = _fault(ctx, agent)
     return fault.clause if fault else None
 
 
-def check_definition(visit: Visit, agent: ClaudeAgent) -> Iterator[Problem]:
+def check_definition(ctx: CheckContext, agent: ClaudeAgent) -> Iterator[Problem]:
     """Report a subagent's notes that no definition asks for."""
-    if fault := _fault(visit, agent):
+    if fault := _fault(ctx, agent):
         message = f"These notes are never loaded: {fault.clause}."
         yield Problem(IGNORED.advising(fault.advice), message, agent.workspace)
 
 
-def _fault(visit: Visit, agent: ClaudeAgent) -> _Fault | None:
+def _fault(ctx: CheckContext, agent: ClaudeAgent) -> _Fault | None:
     if agent.role != "subagent" or agent.state_folder is None:
         return None
     config = agent.state_folder
     is_local = agent.workspace.parent.name == "agent-memory-local"
     scope = "local" if is_local else "project" if agent.project else "user"
     try:
-        found = _definitions_of(visit.disk, agent.workspace.name, _places(visit.disk, agent.project, config))
-        if scope == "user" and not _asks_for(scope, found) and _some_project_asks(visit.disk, agent, config):
+        found = _definitions_of(ctx.disk, agent.workspace.name, _places(ctx.disk, agent.project, config))
+        if scope == "user" and not _asks_for(scope, found) and _some_project_asks(ctx.disk, agent, config):
             return None
     except OSError:
         return None
@@ -73,7 +73,7 @@ def _fault(visit: Visit, agent: ClaudeAgent) -> _Fault | None:
     if found:
         advice = "Add a `description` to the frontmatter of the subagent's definition."
         return _Fault("the subagent's definition has no `description`, so the host passes over it", advice)
-    if _may_be_a_plugins(visit.disk, agent.workspace.name, config):
+    if _may_be_a_plugins(ctx.disk, agent.workspace.name, config):
         return None
     advice = (
         f"Define a subagent with this folder's name and `memory: {scope}` under .claude/agents. "

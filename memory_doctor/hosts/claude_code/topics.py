@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from memory_doctor.core.code import declare
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.scan.notes import Note
-from memory_doctor.scan.references import References, gather_references, link_key
-from memory_doctor.scan.secrets import mask_secrets
+from memory_doctor.markdown.references import References, gather_references, link_key
+from memory_doctor.notes.tree import Note
+from memory_doctor.secrets.detect import mask_secrets
 
 UNLISTED = declare(
     "content.unlisted",

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from memory_doctor.checks.watch import Watch, broken, is_own_command, judge_command
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.parsers import Malformed, dig
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.hook_shapes import Hook, hook_parts
 from memory_doctor.hosts.claude_code.settings import (
@@ -17,8 +19,6 @@ from memory_doctor.hosts.claude_code.settings import (
     user_settings,
 )
 from memory_doctor.hosts.claude_code.switches import hooks_switch
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.documents import Malformed, dig
 
 # The plugin and its marketplace have one name.
 NAME = "memory-doctor"
@@ -28,14 +28,14 @@ HOOKS_FILE = "hooks/hooks.json"
 _OR_STOP = "To stop watching instead, run `memory-doctor setup --remove`."
 
 
-def examine_watch(visit: Visit, agent: ClaudeAgent) -> Checking[bool | None]:
+def examine_watch(ctx: CheckContext, agent: ClaudeAgent) -> Checking[bool | None]:
     """Say whether the agent is watched. A fault that all projects share is reported by the user's agent."""
     if agent.state_folder is None or agent.project_gone or agent.role == "plugin":
         return None
-    watch = _watch(visit, agent, agent.state_folder)
+    watch = _watch(ctx, agent, agent.state_folder)
     if watch.problem:
         is_projects = agent.role != "subagent" and agent.project is not None
-        everywhere = _watch(visit, replace(agent, project=None), agent.state_folder)
+        everywhere = _watch(ctx, replace(agent, project=None), agent.state_folder)
         if agent.stands_for_user or (is_projects and everywhere.watched):
             yield watch.problem
     return watch.watched
@@ -61,8 +61,8 @@ def registered_command(disk: Disk, plugin: Path) -> str | None:
     return next(filter(is_own_command, (hook.keys.get("command") for hook in hooks)), None)
 
 
-def _watch(visit: Visit, agent: ClaudeAgent, config: Path) -> Watch:
-    disk, record, settings = visit.disk, _installed_plugins(config), user_settings(config)
+def _watch(ctx: CheckContext, agent: ClaudeAgent, config: Path) -> Watch:
+    disk, record, settings = ctx.disk, _installed_plugins(config), user_settings(config)
     copy = installed_copy(disk, config)
     if copy is None:
         return Watch()
@@ -73,7 +73,7 @@ def _watch(visit: Visit, agent: ClaudeAgent, config: Path) -> Watch:
     if not enabled:
         advice = None if file in (None, settings) else f"Take {PLUGIN} out of enabledPlugins in this file."
         return broken("its plugin is disabled", file or settings, advice)
-    if switch := hooks_switch(visit, agent):
+    if switch := hooks_switch(ctx, agent):
         file = effective(disk, agent.settings_files, "disableAllHooks")[1]
         return broken(switch, file or settings, f"Remove that setting. {_OR_STOP}")
     # The host loads the plugin in place, from the state folder. No diagnosis reads there, so the command

@@ -1,6 +1,6 @@
 """Codex: the chain of AGENTS.md files, its memories, and the trust that its hooks need."""
 
-from memory_doctor.examine.host import Host, examine_of
+from memory_doctor.core.host import Host, examine_of
 from memory_doctor.hosts.codex import agents
 
 HOST = Host(

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import Start
 from memory_doctor.environment import Environment
-from memory_doctor.examine.host import Start
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.codex.config import MEMORY_FOLDERS, Config, config_or_defaults
 from memory_doctor.hosts.codex.project import Project, project_around
-from memory_doctor.scan.disk import Disk
 
 KIND = "codex"
 # Files that are meant for Codex, but whose names it does not ask for, and those of other tools.
@@ -67,8 +67,8 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     if not has_run and not any(file.is_file for file in files):
         return Start()
     start = project.chain[-1]
-    namesakes = _existing((key for key in config.projects if key.endswith(f"/{start.name}")), disk)
-    own = _project_agent(_ids({*namesakes, start})[start], state, project)
+    similar_names = _existing((key for key in config.projects if key.endswith(f"/{start.name}")), disk)
+    own = _project_agent(_ids({*similar_names, start})[start], state, project)
     return Start([own, _user_agent(_USER_ID, state, disk)], has_run)
 
 

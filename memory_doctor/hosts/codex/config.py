@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.documents import Malformed, check_size, dig, is_strings, read_document
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.parsers import Malformed, check_size, dig, is_strings, read_document
 
 MEMORY_FOLDERS = {"v1": "memories", "v2": "memories_v2"}
 OVERRIDE, USUAL = "AGENTS.override.md", "AGENTS.md"

@@ -1,19 +1,19 @@
 """Reads a file that may be instructions for Codex."""
 
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.source import Source
-from memory_doctor.examine.visit import Visit
-from memory_doctor.scan.entry import Entry
-from memory_doctor.scan.notes import Note, read_note
+from memory_doctor.files.entry import Entry
+from memory_doctor.notes.tree import Note, read_note
 
 # Codex follows any link. A cloned project could lead one to a credential file, so the doctor does not.
 _INSTRUCTION_ENDINGS = (".md", ".markdown", ".mdc", ".cursorrules", ".clinerules", ".windsurfrules")
 
 
-def read_instructions(visit: Visit, entry: Entry) -> Note | None:
+def read_instructions(ctx: CheckContext, entry: Entry) -> Note | None:
     """The file, or None if it is a link to anything but instructions that this agent may read."""
-    if entry.is_link and not visit.disk.real(entry.path).lower().endswith(_INSTRUCTION_ENDINGS):
+    if entry.is_link and not ctx.disk.real(entry.path).lower().endswith(_INSTRUCTION_ENDINGS):
         return None
-    return read_note(visit.disk, entry, visit.agent.workspace, visit.owner)
+    return read_note(ctx.disk, entry, ctx.agent.workspace, ctx.owner)
 
 
 def unchecked(entry: Entry, note: Note | None) -> Source:

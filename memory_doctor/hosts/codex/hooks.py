@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from memory_doctor.checks.config import CONFIG_IGNORED, config_problem
 from memory_doctor.checks.watch import is_own_command
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.steps import Checking, Outcome, Skipped, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Outcome, Skipped, Unread
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
 from memory_doctor.hosts.codex.config import Config, Layer
 from memory_doctor.hosts.codex.trust import Hook, hooks_in, is_well_formed
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.documents import Malformed, dig, parse_json, read_document
 
 UNTRUSTED = declare(
     "hooks.untrusted",
@@ -29,7 +29,7 @@ _IN_UNTRUSTED_PROJECT = UNTRUSTED.advising(
 )
 
 
-def check_hooks(visit: Visit, config: Config, layers: list[Layer]) -> Iterator[Outcome]:
+def check_hooks(ctx: CheckContext, config: Config, layers: list[Layer]) -> Iterator[Outcome]:
     """Check the hooks in each of these config files, and in the hooks.json beside it."""
     if not config.has_hooks:
         raise Skipped("features.hooks is false")
@@ -38,7 +38,7 @@ def check_hooks(visit: Visit, config: Config, layers: list[Layer]) -> Iterator[O
     approved = {str(dig(state, "trusted_hash")) for state in states.values()}
     for layer in layers:
         file = layer.path.with_name("hooks.json")
-        events = yield from _read_hooks_file(visit, file)
+        events = yield from _read_hooks_file(ctx, file)
         for hook in (*hooks_in(file, events), *hooks_in(layer.path, layer.values.get("hooks"))):
             if layer is config.user and is_own_command(hook.handler["command"]):
                 continue  # it has a finding of its own
@@ -69,12 +69,12 @@ def file_fault(disk: Disk, file: Path) -> FileFault | None:
     return None
 
 
-def _read_hooks_file(visit: Visit, file: Path) -> Checking[Any]:
-    if visit.disk.look(file).is_missing:
+def _read_hooks_file(ctx: CheckContext, file: Path) -> Checking[Any]:
+    if ctx.disk.look(file).is_missing:
         return None
     try:
-        if (fault := file_fault(visit.disk, file)) is None:
-            return read_document(visit.disk, file, parse_json).get("hooks")
+        if (fault := file_fault(ctx.disk, file)) is None:
+            return read_document(ctx.disk, file, parse_json).get("hooks")
     except (Malformed, OSError) as error:
         yield config_problem(file, error)
         yield Unread(file)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.steps import Deferred, Skipped
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Deferred, Skipped
+from memory_doctor.files.sqlite import DatabaseDamaged, DatabaseUnreadable, column_names, read_database
 from memory_doctor.hosts.codex.config import Config
-from memory_doctor.scan.sqlite import DatabaseDamaged, DatabaseUnreadable, column_names, read_database
 from memory_doctor.text import counted
 
 STUCK = declare(
@@ -42,15 +42,15 @@ class _Jobs(NamedTuple):
     given_up: int
 
 
-def check_jobs(visit: Visit, config: Config) -> Iterator[Problem]:
-    folder = config.memory_folder(visit.disk)
+def check_jobs(ctx: CheckContext, config: Config) -> Iterator[Problem]:
+    folder = config.memory_folder(ctx.disk)
     path = folder.with_name(f"{folder.name}_1.sqlite")
     if not config.has_memories:
         raise Skipped("memories are switched off")
-    if visit.disk.look(path).is_missing:
+    if ctx.disk.look(path).is_missing:
         raise Skipped("Codex has not made its memory database yet")
     try:
-        jobs = read_database(visit.disk, path, _read_jobs)
+        jobs = read_database(ctx.disk, path, _read_jobs)
     except DatabaseDamaged:
         yield Problem(DAMAGED, f"{path.name} is damaged.", path)
         return
@@ -60,8 +60,8 @@ def check_jobs(visit: Visit, config: Config) -> Iterator[Problem]:
         raise Skipped(f"{path.name} has a layout that the doctor does not know")
     if jobs.consolidation == "error":
         yield Problem(STUCK, "The last consolidation of the memories failed.", path)
-    elif jobs.consolidation == "running" and visit.clock.has_passed(jobs.lease_until):
-        code = STUCK if visit.clock.has_passed(jobs.lease_until + _DAY_SECONDS) else STUCK.as_info()
+    elif jobs.consolidation == "running" and ctx.clock.has_passed(jobs.lease_until):
+        code = STUCK if ctx.clock.has_passed(jobs.lease_until + _DAY_SECONDS) else STUCK.as_info()
         yield Problem(code, "A consolidation of the memories was started and never finished.", path)
     if jobs.given_up:
         message = f"Codex has given up on taking memories from {counted(jobs.given_up, 'conversation')}."

@@ -5,19 +5,19 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from memory_doctor.checks.layouts import enter_workspace
 from memory_doctor.checks.load import DISABLED, IGNORED
 from memory_doctor.checks.workspace import missing_workspace
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
-from memory_doctor.examine.layouts import enter_workspace
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.entry import PLACEHOLDER_ERRNO, evicted_note, stub_of
 from memory_doctor.hosts.codex.config import MEMORY_FOLDERS, Config
 from memory_doctor.hosts.codex.cuts import SUMMARY_BYTES, keeping_both_ends
-from memory_doctor.scan.notes import Note, NoteTree, note_bytes, note_text, read_note, walk_notes
-from memory_doctor.scan.placeholders import PLACEHOLDER_ERRNO, evicted_note, stub_of
+from memory_doctor.notes.tree import Note, NoteTree, note_bytes, note_text, read_note, walk_notes
 
 SUMMARY_HEADER = declare(
     "content.summary_header",
@@ -43,40 +43,40 @@ _OTHER_VERSION = IGNORED.advising(
 )
 
 
-def read_folder(visit: Visit) -> Checking[tuple[Memory, list[Note]]]:
+def read_folder(ctx: CheckContext) -> Checking[tuple[Memory, list[Note]]]:
     """The notes to keep, and apart from them the files that Codex itself rewrites or prunes."""
-    folder, tree = visit.agent.workspace, NoteTree()
-    place = yield from enter_workspace(visit)
-    if place.entry.is_missing and visit.once_held_notes:
+    folder, tree = ctx.agent.workspace, NoteTree()
+    place = yield from enter_workspace(ctx)
+    if place.entry.is_missing and ctx.once_held_notes:
         yield missing_workspace(folder, once_held_notes=True)
-    names = sorted(visit.disk.names_or_none(folder))
-    evicted = (_evicted(visit, folder / name) for name in map(evicted_note, names) if name)
+    names = sorted(ctx.disk.names_or_none(folder))
+    evicted = (_evicted(ctx, folder / name) for name in map(evicted_note, names) if name)
     tree.notes += filter(None, evicted)
     # The dot folders are Codex's own git repositories.
     for name in (name for name in names if not name.startswith(".")):
-        entry = visit.disk.look(folder / name)
+        entry = ctx.disk.look(folder / name)
         if entry.kind == "directory":
-            walk_notes(visit.disk, entry.path, folder, tree)
-        elif name.lower().endswith(".md") and (note := read_note(visit.disk, entry, folder)):
+            walk_notes(ctx.disk, entry.path, folder, tree)
+        elif name.lower().endswith(".md") and (note := read_note(ctx.disk, entry, folder)):
             tree.notes.append(note)
     regenerated = [note for note in tree.notes if _REGENERATED.fullmatch(note.name)]
     tree.notes = [note for note in tree.notes if not _REGENERATED.fullmatch(note.name)]
     return Memory(tree, is_complete=place.is_readable_directory), regenerated
 
 
-def _evicted(visit: Visit, path: Path) -> Note | None:
+def _evicted(ctx: CheckContext, path: Path) -> Note | None:
     """The file as a note that could not be read, if only its iCloud stub is left."""
-    stub = visit.disk.look(path.with_name(stub_of(path.name))).stat
-    if stub is None or visit.disk.look(path).exists:
+    stub = ctx.disk.look(path.with_name(stub_of(path.name))).stat
+    if stub is None or ctx.disk.look(path).exists:
         return None
-    return Note(os.path.relpath(path, visit.agent.workspace), str(path), stub, None, PLACEHOLDER_ERRNO)
+    return Note(os.path.relpath(path, ctx.agent.workspace), str(path), stub, None, PLACEHOLDER_ERRNO)
 
 
-def summary_source(visit: Visit, config: Config) -> Source | None:
+def summary_source(ctx: CheckContext, config: Config) -> Source | None:
     """The summary of the version in use, if there is one."""
-    entry = visit.disk.look(config.memory_folder(visit.disk) / SUMMARY)
+    entry = ctx.disk.look(config.memory_folder(ctx.disk) / SUMMARY)
     path = str(entry.path)
-    note = read_note(visit.disk, entry, visit.agent.workspace) or _evicted(visit, entry.path)
+    note = read_note(ctx.disk, entry, ctx.agent.workspace) or _evicted(ctx, entry.path)
     if note is None and not entry.is_link:
         return None
     if setting := _switched_off_by(config):
@@ -86,20 +86,20 @@ def summary_source(visit: Visit, config: Config) -> Source | None:
     if note.facts is None:
         return Source.of(note, "index", "never", "not checked", "the doctor could not read it")
     try:
-        return Source.measured(keeping_both_ends(entry.path, note_bytes(visit.disk, note)), "index", note)
+        return Source.measured(keeping_both_ends(entry.path, note_bytes(ctx.disk, note)), "index", note)
     except UnicodeDecodeError:
         return _refused(entry.path, note, "it is not valid UTF-8")
 
 
 def examine_memories(
-    visit: Visit, config: Config, memory: Memory, regenerated: list[Note]
+    ctx: CheckContext, config: Config, memory: Memory, regenerated: list[Note]
 ) -> Checking[list[Source]]:
-    summary = summary_source(visit, config)
+    summary = summary_source(ctx, config)
     notes = [note for note in memory.tree.notes if note.name != SUMMARY]
     rewritten = {note.path for note in regenerated}
     if summary and summary.note and summary.note.is_filled and summary.fate in ("loaded", "cut"):
-        yield from _check_header(visit, summary.note)
-        sources = yield from _within_reach(notes, _pointers(visit, summary.note, notes))
+        yield from _check_header(ctx, summary.note)
+        sources = yield from _within_reach(notes, _pointers(ctx, summary.note, notes))
         sources += [Source.of(note, "note", "on_demand", "in the folder") for note in regenerated]
     else:
         sources = [_out_of_reach(note, config) for note in (*notes, *regenerated)]
@@ -108,7 +108,7 @@ def examine_memories(
     yield from _check_switches(config, memory.has_notes)
     sources = [each._replace(regenerated=True) if each.path in rewritten else each for each in sources]
     sources = [_mark_consolidated(each) for each in (*filter(None, [summary]), *sources)]
-    return [*sources, *(yield from _other_version(visit, config, summary))]
+    return [*sources, *(yield from _other_version(ctx, config, summary))]
 
 
 def _mark_consolidated(source: Source) -> Source:
@@ -127,18 +127,18 @@ def _refused(path: Path, note: Note | None, why: str) -> Source:
     return Source.measured(Load(path, "bytes", 0, SUMMARY_BYTES, 0, "", refusal=why), "index", note)
 
 
-def _check_header(visit: Visit, summary: Note) -> Iterator[Problem]:
-    if note_text(visit.disk, summary).removeprefix("\ufeff").partition("\n")[0].strip() != "v1":
+def _check_header(ctx: CheckContext, summary: Note) -> Iterator[Problem]:
+    if note_text(ctx.disk, summary).removeprefix("\ufeff").partition("\n")[0].strip() != "v1":
         yield Problem(SUMMARY_HEADER, f"The first line of {SUMMARY} is not v1.", summary.path, 1)
 
 
-def _pointers(visit: Visit, summary: Note, notes: list[Note]) -> str:
+def _pointers(ctx: CheckContext, summary: Note, notes: list[Note]) -> str:
     """The text from which the agent learns of files. Only the first version's prompt names MEMORY.md."""
-    text = note_text(visit.disk, summary)
-    if visit.agent.workspace.name == MEMORY_FOLDERS["v1"]:
+    text = note_text(ctx.disk, summary)
+    if ctx.agent.workspace.name == MEMORY_FOLDERS["v1"]:
         text += "\nMEMORY.md\n"
     index = next((note for note in notes if note.name == "MEMORY.md" and note.facts), None)
-    return text + note_text(visit.disk, index) if index and _names(text, index.name) else text
+    return text + note_text(ctx.disk, index) if index and _names(text, index.name) else text
 
 
 def _names(text: str, file_name: str) -> bool:
@@ -188,12 +188,12 @@ def _check_switches(config: Config, has_notes: bool) -> Iterator[Problem]:
         yield Problem(DISABLED, message, config.user.path, subject="generate")
 
 
-def _other_version(visit: Visit, config: Config, summary: Source | None) -> Checking[list[Source]]:
+def _other_version(ctx: CheckContext, config: Config, summary: Source | None) -> Checking[list[Source]]:
     """The summary of the version that is not in use. It is a fault only while no other takes its place."""
-    in_use = config.memory_folder(visit.disk)
+    in_use = config.memory_folder(ctx.disk)
     (name,) = set(MEMORY_FOLDERS.values()) - {in_use.name}
-    entry = visit.disk.look(in_use.with_name(name) / SUMMARY)
-    note = read_note(visit.disk, entry, visit.agent.workspace)
+    entry = ctx.disk.look(in_use.with_name(name) / SUMMARY)
+    note = read_note(ctx.disk, entry, ctx.agent.workspace)
     if note is None or not note.is_filled:
         return []
     detail = f"Codex uses the folder {in_use.name}"

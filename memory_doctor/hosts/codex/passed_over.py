@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_doctor.checks.leftovers import is_held_by
 from memory_doctor.checks.load import IGNORED
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle, Source
-from memory_doctor.examine.leftovers import is_held_by
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.entry import Entry
 from memory_doctor.hosts.codex.agents import FOR_OTHER_TOOLS, MISNAMED
 from memory_doctor.hosts.codex.config import OVERRIDE, USUAL
 from memory_doctor.hosts.codex.files import read_instructions
-from memory_doctor.scan.entry import Entry
-from memory_doctor.scan.notes import note_text
+from memory_doctor.notes.tree import note_text
 
 
 class _Cause(NamedTuple):
@@ -40,13 +40,13 @@ _OTHER_TOOLS = _Cause(
 
 
 def passed_over(
-    visit: Visit, folder: Path, names: list[str], chosen: Source | None, *, is_global: bool
+    ctx: CheckContext, folder: Path, names: list[str], chosen: Source | None, *, is_global: bool
 ) -> Checking[list[Source]]:
     """Describe the folder's other files, and report those whose text the `chosen` one does not bring."""
     sources = []
-    for entry, cause in _candidates(visit, folder, names, chosen, is_global):
-        note = read_instructions(visit, entry)
-        if chosen and _is_same_file(visit, entry, chosen):
+    for entry, cause in _candidates(ctx, folder, names, chosen, is_global):
+        note = read_instructions(ctx, entry)
+        if chosen and _is_same_file(ctx, entry, chosen):
             continue
         if cause is None:
             sources += [Source.of(note, "instructions", "loaded")] if note else []
@@ -56,7 +56,7 @@ def passed_over(
         )
         if note and not note.is_filled:
             continue  # no fault in itself, but as a source it is compared with the text that it had
-        if not (note and chosen and chosen.note and is_held_by(visit.disk, note, [chosen.note])):
+        if not (note and chosen and chosen.note and is_held_by(ctx.disk, note, [chosen.note])):
             code = (IGNORED.as_info() if cause.is_common_choice else IGNORED).advising(cause.advice)
             is_misplaced = note and cause.reason == "wrong place" and not cause.is_common_choice
             meant = (Path(chosen.path) if chosen else folder / USUAL) if is_misplaced else None
@@ -65,22 +65,22 @@ def passed_over(
 
 
 def _candidates(
-    visit: Visit, folder: Path, names: list[str], chosen: Source | None, is_global: bool
+    ctx: CheckContext, folder: Path, names: list[str], chosen: Source | None, is_global: bool
 ) -> Iterator[tuple[Entry, _Cause | None]]:
     """Each file, with what keeps it out. That is None for one that is passed over only for being empty."""
-    for name in sorted(visit.disk.names_or_none(folder)):
+    for name in sorted(ctx.disk.names_or_none(folder)):
         if name not in names and name.lower() not in MISNAMED and name.lower() not in FOR_OTHER_TOOLS:
             continue
-        entry = visit.disk.look(folder / name)
+        entry = ctx.disk.look(folder / name)
         if name in names and entry.is_link and entry.target is None:
             yield entry, _DANGLING
         elif entry.is_file and name not in names:
             yield entry, _misnamed(chosen) if name.lower() in MISNAMED else _OTHER_TOOLS
         elif entry.is_file:
             is_hidden = chosen and Path(chosen.path).name in names[: names.index(name)]
-            yield entry, _hidden(visit, name, chosen) if chosen and is_hidden else None
-    inner = visit.disk.look(folder / ".codex" / USUAL)
-    is_users = visit.disk.real(inner.path.parent) == visit.disk.real(visit.agent.state_folder or "/")
+            yield entry, _hidden(ctx, name, chosen) if chosen and is_hidden else None
+    inner = ctx.disk.look(folder / ".codex" / USUAL)
+    is_users = ctx.disk.real(inner.path.parent) == ctx.disk.real(ctx.agent.state_folder or "/")
     if inner.is_file and not is_global and not is_users:
         yield inner, _MISPLACED
 
@@ -91,18 +91,18 @@ def _misnamed(chosen: Source | None) -> _Cause:
     return _Cause("wrong place", "Codex asks for the exact name AGENTS.md", advice, chosen is not None)
 
 
-def _hidden(visit: Visit, name: str, chosen: Source) -> _Cause:
+def _hidden(ctx: CheckContext, name: str, chosen: Source) -> _Cause:
     winner = Path(chosen.path).name
     if chosen.note and not chosen.note.is_filled:
         return _Cause(
             "shadowed", f"the empty {winner} beside it takes its place", f"Delete the empty {winner}."
         )
     advice = f"Codex loads one file per folder. Delete {winner}, or copy into it what should still apply."
-    is_mentioned = bool(chosen.note and chosen.note.facts and name in note_text(visit.disk, chosen.note))
+    is_mentioned = bool(chosen.note and chosen.note.facts and name in note_text(ctx.disk, chosen.note))
     is_fallback = name not in (OVERRIDE, USUAL)
     return _Cause("shadowed", f"{winner} beside it takes its place", advice, is_mentioned or is_fallback)
 
 
-def _is_same_file(visit: Visit, entry: Entry, chosen: Source) -> bool:
+def _is_same_file(ctx: CheckContext, entry: Entry, chosen: Source) -> bool:
     """Whether it is the chosen file: itself, through a link, or on a disk that ignores letter case."""
-    return entry.target is not None and entry.target == visit.disk.look(chosen.path).target
+    return entry.target is not None and entry.target == ctx.disk.look(chosen.path).target

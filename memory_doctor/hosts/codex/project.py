@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.codex.config import Config
-from memory_doctor.scan.disk import Disk
 
 
 @dataclass(frozen=True)

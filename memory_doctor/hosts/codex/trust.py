@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory_doctor.scan.documents import dig
+from memory_doctor.files.parsers import dig
 
 _ADDING_CONTEXT = {"PreToolUse", "PostToolUse", "SessionStart", "UserPromptSubmit", "SubagentStart"}
 _WITHOUT_MATCHER = {"UserPromptSubmit", "Stop", "Interrupt"}

@@ -1,6 +1,6 @@
 """Hermes Agent: a persona, one kind of project file, and two small stores that refuse saves once full."""
 
-from memory_doctor.examine.host import Host, examine_of
+from memory_doctor.core.host import Host, examine_of
 from memory_doctor.hosts.hermes import agents
 
 HOST = Host(

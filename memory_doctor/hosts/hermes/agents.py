@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import Start
 from memory_doctor.environment import Environment
-from memory_doctor.examine.host import Start
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.entries import DELIMITER, STORES
-from memory_doctor.scan.disk import Disk
 
 KIND = "hermes"
 # The project files that no other host reads.

@@ -4,9 +4,9 @@ import math
 from contextlib import suppress
 from typing import NamedTuple
 
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.files.parsers import Malformed, dig, parse_yaml, read_document
 from memory_doctor.hosts.hermes.config import Config, config_path, whole_number
-from memory_doctor.scan.documents import Malformed, dig, parse_yaml, read_document
 
 SMALLEST_LIMIT, _LARGEST_LIMIT = 20_000, 500_000
 _CHARACTERS_PER_TOKEN, _SHARE_OF_WINDOW = 4, 0.06
@@ -28,11 +28,11 @@ class Budget(NamedTuple):
         )
 
 
-def budget_of(visit: Visit, config: Config | None) -> Budget:
+def budget_of(ctx: CheckContext, config: Config | None) -> Budget:
     fixed = dig(config, "context_file_max_chars")
     if isinstance(fixed, int | float) and 0 < fixed < math.inf:
         return Budget(int(fixed), "context_file_max_chars")
-    window = whole_number(dig(config, "model", "context_length")) or _remembered_window(visit, config)
+    window = whole_number(dig(config, "model", "context_length")) or _remembered_window(ctx, config)
     if not window or not 0 < window < _LARGEST_WINDOW:
         return Budget(_LARGEST_LIMIT, "the most that any model gets", known=False)
     limit = max(SMALLEST_LIMIT, min(int(window * _CHARACTERS_PER_TOKEN * _SHARE_OF_WINDOW), _LARGEST_LIMIT))
@@ -44,12 +44,12 @@ def window_needed(size: int) -> int:
     return math.ceil(size / (_CHARACTERS_PER_TOKEN * _SHARE_OF_WINDOW))
 
 
-def _remembered_window(visit: Visit, config: Config | None) -> int | None:
+def _remembered_window(ctx: CheckContext, config: Config | None) -> int | None:
     """The window that Hermes has noted for the configured model at its address."""
     model, address = dig(config, "model", "default"), dig(config, "model", "base_url")
     if isinstance(model, str) and isinstance(address, str):
         with suppress(Malformed, OSError):
-            path = config_path(visit).with_name("context_length_cache.yaml")
-            noted = read_document(visit.disk, path, parse_yaml)
+            path = config_path(ctx).with_name("context_length_cache.yaml")
+            noted = read_document(ctx.disk, path, parse_yaml)
             return whole_number(dig(noted, "context_lengths", f"{model}@{address.rstrip('/')}"))
     return None

@@ -4,25 +4,23 @@ from pathlib import Path
 from typing import Any
 
 from memory_doctor.checks.config import config_problem
-from memory_doctor.examine.steps import Checking, Skipped
-from memory_doctor.examine.visit import Visit
-from memory_doctor.scan.documents import Malformed, parse_yaml, read_document
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Checking, Skipped
+from memory_doctor.files.parsers import Malformed, parse_yaml, read_document
 
 Config = dict[str, Any]
 
 
-def config_path(visit: Visit) -> Path:
-    if visit.agent.state_folder is None:
+def config_path(ctx: CheckContext) -> Path:
+    if ctx.agent.state_folder is None:
         raise Skipped("the host's config is not beside it")
-    return visit.agent.state_folder / "config.yaml"
+    return ctx.agent.state_folder / "config.yaml"
 
 
-def read_config(visit: Visit) -> Checking[Config | None]:
-    path = config_path(visit)
+def read_config(ctx: CheckContext) -> Checking[Config | None]:
+    path = config_path(ctx)
     try:
-        document = (
-            {} if visit.disk.look(path).is_missing else read_document(visit.disk, path, parse_yaml) or {}
-        )
+        document = {} if ctx.disk.look(path).is_missing else read_document(ctx.disk, path, parse_yaml) or {}
         if not isinstance(document, dict) or not isinstance(document.get("memory"), dict | None):
             raise Malformed("of the wrong shape: it and its `memory` must be mappings")
     except (Malformed, OSError) as error:

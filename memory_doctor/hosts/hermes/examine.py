@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from memory_doctor.checks import layouts
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.source import Source, other_notes
-from memory_doctor.examine import layouts
-from memory_doctor.examine.facts import Facts
-from memory_doctor.examine.steps import Checking, Steps
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.hosts.hermes.agents import Profile
 from memory_doctor.hosts.hermes.budget import budget_of
 from memory_doctor.hosts.hermes.config import Config, read_config
@@ -23,27 +23,27 @@ from memory_doctor.hosts.hermes.scanner import Scanner
 from memory_doctor.hosts.hermes.stores import examine_stores
 from memory_doctor.hosts.hermes.threat_rules import read_threat_rules
 from memory_doctor.hosts.hermes.watch import check_watch
-from memory_doctor.scan.notes import Note, NoteTree
+from memory_doctor.notes.tree import Note, NoteTree
 
 
-def examine(visit: Visit) -> Facts:
-    steps = Steps(visit.disk)
-    install = find_install(visit.environment, visit.disk)
-    scanner = Scanner(read_threat_rules(install, visit.disk), visit.disk)
-    config = steps.run("config", read_config, visit)
-    layout = steps.run("paths", _examine_folder, visit)
-    files = {store: layouts.read_memory_file(visit, store.name, lambda entry: True) for store in STORES}
+def examine(ctx: CheckContext) -> Facts:
+    steps = Steps(ctx.disk)
+    install = find_install(ctx.environment, ctx.disk)
+    scanner = Scanner(read_threat_rules(install, ctx.disk), ctx.disk)
+    config = steps.run("config", read_config, ctx)
+    layout = steps.run("paths", _examine_folder, ctx)
+    files = {store: layouts.read_memory_file(ctx, store.name, lambda entry: True) for store in STORES}
     memory = _memory(layout.memory, files[USER].note) if layout and layout.memory else None
-    instructions = steps.run("instructions", _examine_instructions, visit, config, scanner) or []
-    stores = steps.run("load", examine_stores, visit, memory, files, config, scanner)
-    misplaced = steps.run("misplaced files", examine_misplaced, visit) or []
+    instructions = steps.run("instructions", _examine_instructions, ctx, config, scanner) or []
+    stores = steps.run("load", examine_stores, ctx, memory, files, config, scanner)
+    misplaced = steps.run("misplaced files", examine_misplaced, ctx) or []
     if lacking := scanner.threats.lacking:
         steps.skip("threat rules", f"{lacking}; only invisible characters were looked for")
     plugin = watched = None
     if config is not None:
-        steps.run("saving", check_saving, visit, config, files)
-        plugin = steps.run("provider", check_provider, visit, config, install)
-        watched = steps.add("watch", check_watch(visit, config))
+        steps.run("saving", check_saving, ctx, config, files)
+        plugin = steps.run("provider", check_provider, ctx, config, install)
+        watched = steps.add("watch", check_watch(ctx, config))
     release = {"modelled": MODELLED, "found": install.release if install else None}
     sections = {"memory_plugin": plugin, "host_release": release, "watched": watched}
     sources = [*instructions, *(stores or ()), *misplaced]
@@ -56,10 +56,10 @@ def examine(visit: Visit) -> Facts:
     return Facts(steps.done(), sources, memory, roots, sections)
 
 
-def _examine_folder(visit: Visit) -> Checking[layouts.FlatLayout]:
-    layout = yield from layouts.examine_flat_layout(visit)
+def _examine_folder(ctx: CheckContext) -> Checking[layouts.FlatLayout]:
+    layout = yield from layouts.examine_flat_layout(ctx)
     yield from layouts.check_index_exists(layout)
-    yield from layouts.check_started(visit, layout)
+    yield from layouts.check_started(ctx, layout)
     return layout
 
 
@@ -69,11 +69,13 @@ def _memory(found: Memory, user: Note | None) -> Memory:
     return replace(found, tree=replace(found.tree, notes=[*found.tree.notes, *linked]), entry_separator="§")
 
 
-def _examine_instructions(visit: Visit, config: Config | None, scanner: Scanner) -> Checking[list[Source]]:
-    loader = Loader(visit, budget_of(visit, config), scanner)
+def _examine_instructions(
+    ctx: CheckContext, config: Config | None, scanner: Scanner
+) -> Checking[list[Source]]:
+    loader = Loader(ctx, budget_of(ctx, config), scanner)
     sources = yield from examine_soul(loader)
-    if isinstance(visit.agent, Profile) and visit.agent.searched:
-        sources += yield from examine_project(loader, visit.agent.searched)
+    if isinstance(ctx.agent, Profile) and ctx.agent.searched:
+        sources += yield from examine_project(loader, ctx.agent.searched)
     return sources
 
 

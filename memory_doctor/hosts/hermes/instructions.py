@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.checks.load import TRUNCATED
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
-from memory_doctor.examine.steps import Checking, Outcome, Skip
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Outcome, Skip
+from memory_doctor.files.fence import is_within
 from memory_doctor.hosts.hermes.budget import SMALLEST_LIMIT, Budget, window_needed
 from memory_doctor.hosts.hermes.reading import Reading
 from memory_doctor.hosts.hermes.scanner import Scanner, Stretch
 from memory_doctor.hosts.hermes.stores import UNDECODABLE
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.notes import Note, read_note
+from memory_doctor.notes.tree import Note, read_note
 from memory_doctor.terms import Fate
 
 # Roughly the length of the notice that stands in for a blocked file.
@@ -40,19 +40,19 @@ class Passage(NamedTuple):
 class Loader:
     """Reads, scans and measures the instruction files of one profile."""
 
-    visit: Visit
+    ctx: CheckContext
     budget: Budget
     scanner: Scanner
 
     def note_at(self, path: Path) -> Note | None:
         """Read a file. A link is followed only to Markdown, and from a project only to a file within it."""
-        agent, disk = self.visit.agent, self.visit.disk
+        agent, disk = self.ctx.agent, self.ctx.disk
         entry, real = disk.look(path), disk.real(path)
         if entry.is_link and not real.lower().endswith(".md"):
             return None
         in_profile = path.parent == agent.state_folder
         if in_profile or any(is_within(real, disk.real(root)) for root in agent.roots):
-            return read_note(disk, entry, agent.workspace, self.visit.owner)
+            return read_note(disk, entry, agent.workspace, self.ctx.owner)
         return None
 
     def read(self, path: Path) -> Checking[Passage | Source]:
@@ -62,7 +62,7 @@ class Loader:
             detail = "it could not be read" if note else "it is a link that the doctor does not follow"
             yield Skip(path.name, detail)
             return Source(str(path), "instructions", "never", "not checked", note, detail=detail)
-        reading = Reading(self.visit.disk, note)
+        reading = Reading(self.ctx.disk, note)
         if reading.undecodable_line:
             message = f"{path.name} is not valid UTF-8, so Hermes loads none of it."
             yield Problem(UNDECODABLE, message, path, reading.undecodable_line)
@@ -110,8 +110,8 @@ class Loader:
 
 def examine_soul(loader: Loader) -> Checking[list[Source]]:
     """The persona, which leads the prompt."""
-    home = loader.visit.agent.state_folder
-    if home is None or not loader.visit.disk.look(home / "SOUL.md").is_file:
+    home = loader.ctx.agent.state_folder
+    if home is None or not loader.ctx.disk.look(home / "SOUL.md").is_file:
         return []
     soul = yield from loader.read(home / "SOUL.md")
     return [soul] if isinstance(soul, Source) else (yield from loader.load([soul]))

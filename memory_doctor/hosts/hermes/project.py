@@ -7,10 +7,10 @@ from pathlib import Path
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
-from memory_doctor.examine.steps import Checking
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.agents import OWN_PROJECT_FILES, SHARED_PROJECT_FILES
 from memory_doctor.hosts.hermes.instructions import Loader, Passage
-from memory_doctor.scan.disk import Disk
 from memory_doctor.text import printable
 
 _HIDDEN = IGNORED.advising(
@@ -23,7 +23,7 @@ _ABOVE = IGNORED.as_info().advising(
 
 def examine_project(loader: Loader, searched: Sequence[Path]) -> Checking[list[Source]]:
     """`searched` is the folder in which Hermes starts, and then its parents up to the repository's root."""
-    disk, folder = loader.visit.disk, searched[0]
+    disk, folder = loader.ctx.disk, searched[0]
     own = _files(disk, searched, OWN_PROJECT_FILES)
     shared, cursor = _files(disk, [folder], SHARED_PROJECT_FILES), _cursor_rules(disk, folder)
     sources: list[Source] = []

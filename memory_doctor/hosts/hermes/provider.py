@@ -4,14 +4,14 @@ from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
-from memory_doctor.checks.plugins import PLUGIN_UNAVAILABLE
+from memory_doctor.checks.config import PLUGIN_UNAVAILABLE
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown_setting
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.config import Config, config_path, memory_setting
 from memory_doctor.hosts.hermes.install import MODELLED, Install
-from memory_doctor.scan.disk import Disk
 from memory_doctor.terms import Fields
 
 _BUNDLED = (
@@ -29,9 +29,9 @@ _MEANING_NONE = ("", "builtin", "built-in", "default", "none")
 _SEARCHED_CHARACTERS = 8192
 
 
-def check_provider(visit: Visit, config: Config, install: Install | None) -> Checking[Fields | None]:
+def check_provider(ctx: CheckContext, config: Config, install: Install | None) -> Checking[Fields | None]:
     """Report a provider that is absent. One in `plugins.disabled` is no fault: Hermes still runs it."""
-    name, path, disk = memory_setting(config, "provider", ""), config_path(visit), visit.disk
+    name, path, disk = memory_setting(config, "provider", ""), config_path(ctx), ctx.disk
     if not isinstance(name, str) or name.strip().lower() in _MEANING_NONE or "${" in name:
         return None
     shown, plugins = shown_setting(name), path.parent / "plugins"

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from memory_doctor.core.source import Lines
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.notes import Note, note_bytes
-from memory_doctor.scan.units import lines_between, utf16_length
+from memory_doctor.files.disk import Disk
+from memory_doctor.notes.tree import Note, note_bytes
+from memory_doctor.offsets import lines_between, utf16_length
 
 
 class Reading:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
+from memory_doctor.checks.layouts import MemoryFile
 from memory_doctor.checks.load import DISABLED, IGNORED
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown_setting
-from memory_doctor.examine.layouts import MemoryFile
-from memory_doctor.examine.visit import Visit
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.hermes.config import Config, config_path, memory_setting
 from memory_doctor.hosts.hermes.entries import Store
-from memory_doctor.scan.documents import dig
 from memory_doctor.text import counted
 
 _WITH_MEMORY_TOOL = ("memory", "coding", "all", "*")
@@ -21,17 +21,17 @@ _PARKED = IGNORED.advising(
 )
 
 
-def check_saving(visit: Visit, config: Config, files: Mapping[Store, MemoryFile]) -> Iterator[Problem]:
+def check_saving(ctx: CheckContext, config: Config, files: Mapping[Store, MemoryFile]) -> Iterator[Problem]:
     in_use = {store: note for store, (_, note) in files.items() if memory_setting(config, store.switch, True)}
     filled = [store.name for store, note in in_use.items() if note and note.is_filled]
     if in_use:
-        yield from _check_toolsets(visit, config, filled)
-    yield from _check_parked(visit)
+        yield from _check_toolsets(ctx, config, filled)
+    yield from _check_parked(ctx)
 
 
-def _check_toolsets(visit: Visit, config: Config, filled: list[str]) -> Iterator[Problem]:
+def _check_toolsets(ctx: CheckContext, config: Config, filled: list[str]) -> Iterator[Problem]:
     """Report a missing memory tool. The stores still load. For an agent with no entry yet, it is info."""
-    path, code = config_path(visit), DISABLED if filled else DISABLED.as_info()
+    path, code = config_path(ctx), DISABLED if filled else DISABLED.as_info()
     denied, platforms = dig(config, "agent", "disabled_toolsets"), config.get("platform_toolsets")
     if isinstance(denied, list) and "memory" in denied:
         for name in filled or ["MEMORY.md"]:
@@ -50,9 +50,9 @@ def _has_memory_tool(toolset: object) -> bool:
     return is_bundle or toolset in _WITH_MEMORY_TOOL
 
 
-def _check_parked(visit: Visit) -> Iterator[Problem]:
+def _check_parked(ctx: CheckContext) -> Iterator[Problem]:
     """Count the saves that `memory.write_approval` has parked. They stay there when it is turned off."""
-    folder = config_path(visit).parent / "pending/memory"
-    if parked := sum(name.endswith(".json") for name in visit.disk.names_or_none(folder)):
+    folder = config_path(ctx).parent / "pending/memory"
+    if parked := sum(name.endswith(".json") for name in ctx.disk.names_or_none(folder)):
         message = f"memory.write_approval has parked {counted(parked, 'save')}, which no store holds yet."
         yield Problem(_PARKED, message, folder)

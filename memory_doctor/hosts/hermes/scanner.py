@@ -12,13 +12,13 @@ from typing import NamedTuple
 from memory_doctor.checks.content import SCAN_LIMIT
 from memory_doctor.checks.load import BLOCKED, INVISIBLE_KEY
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.steps import Checking, Skip, Unread
+from memory_doctor.core.steps import Checking, Skip, Unread
+from memory_doctor.files import regexes
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.entries import locate_entries
 from memory_doctor.hosts.hermes.invisible import first_invisible
 from memory_doctor.hosts.hermes.reading import Reading
 from memory_doctor.hosts.hermes.threat_rules import Rule, ThreatRules
-from memory_doctor.scan import bounded
-from memory_doctor.scan.disk import Disk
 from memory_doctor.text import printable
 
 RULE_KEY = "rule:"
@@ -79,8 +79,8 @@ class Scanner:
             first = stretches[0].reading.path
             try:
                 hits = self.disk.reuse((_match, first), (rules, texts), lambda: _match(rules, texts))
-            except bounded.OverBound as error:
-                self.disk.consulted_elsewhere()
+            except regexes.OverBound as error:
+                self.disk.mark_uncacheable()
                 yield Skip(f"threat rules on {first.name}", str(error))
                 yield Problem(
                     _OVER_LIMIT,
@@ -118,7 +118,7 @@ def _match(rules: Sequence[Rule], texts: Sequence[str]) -> list[list[_Hit]]:
     """The hits in each text. Hermes ignores case, and first folds look-alike characters into plain ones."""
     folded = [unicodedata.normalize("NFKC", text) for text in texts]
     patterns = [f"(?i){rule.pattern}" for rule in rules]
-    by_rule = bounded.search("python", patterns, folded, seconds=_PROCESSOR_SECONDS)
+    by_rule = regexes.search("python", patterns, folded, seconds=_PROCESSOR_SECONDS)
     return [
         [
             _Hit(rule.name, text.count("\n", 0, span[0]))

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from memory_doctor.checks.config import CONFIG_INVALID
 from memory_doctor.checks.content import repeated_block_problem
+from memory_doctor.checks.layouts import MemoryFile
 from memory_doctor.checks.load import DISABLED, NEAR_LIMIT_SHARE, NO_ROOM, REFUSED
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Lines, Load, Source
-from memory_doctor.examine.layouts import MemoryFile
-from memory_doctor.examine.steps import Blocked, Checking, Skip, Skipped, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Blocked, Checking, Skip, Skipped, Unread
 from memory_doctor.hosts.hermes.config import Config, config_path, memory_setting, whole_number
 from memory_doctor.hosts.hermes.entries import (
     DELIMITER,
@@ -24,8 +24,8 @@ from memory_doctor.hosts.hermes.entries import (
 )
 from memory_doctor.hosts.hermes.reading import Reading
 from memory_doctor.hosts.hermes.scanner import Scanner
-from memory_doctor.scan.note_facts import repeated_block
-from memory_doctor.scan.notes import Note
+from memory_doctor.notes.facts import repeated_block
+from memory_doctor.notes.tree import Note
 
 ENTRY_FORMAT = declare(
     "content.entry_format",
@@ -48,26 +48,26 @@ _CONSOLIDATED_FROM = 0.7
 
 
 def examine_stores(
-    visit: Visit,
+    ctx: CheckContext,
     memory: Memory | None,
     files: Mapping[Store, MemoryFile],
     config: Config | None,
     scanner: Scanner,
 ) -> Checking[list[Source]]:
     for note in memory.tree.notes if memory else ():
-        yield from _check_repeats(visit, note)
-    if config is None and visit.agent.state_folder:
+        yield from _check_repeats(ctx, note)
+    if config is None and ctx.agent.state_folder:
         raise Blocked("the config, which holds the limits, cannot be used")
-    readings = {store: Reading(visit.disk, note) for store, (_, note) in files.items() if note and note.facts}
+    readings = {store: Reading(ctx.disk, note) for store, (_, note) in files.items() if note and note.facts}
     failure = None
     if any(_is_on(config, store) for store in STORES):
-        failure = yield from _check_start(visit, readings, config)
+        failure = yield from _check_start(ctx, readings, config)
     if memory is None:
         raise Skipped("the memories folder cannot be entered")
     sources = []
     for store, file in files.items():
         if not _is_on(config, store):
-            sources.append((yield from _switched_off(visit, store, file.note)))
+            sources.append((yield from _switched_off(ctx, store, file.note)))
         elif failure and file.note:
             sources.append(Source.of(file.note, "index", "never", "refused", failure))
         elif store in readings:
@@ -91,7 +91,7 @@ def _limit(config: Config | None, store: Store) -> int | None:
 
 
 def _check_start(
-    visit: Visit, readings: Mapping[Store, Reading], config: Config | None
+    ctx: CheckContext, readings: Mapping[Store, Reading], config: Config | None
 ) -> Checking[str | None]:
     """Report each fault that makes Hermes load neither store, and return the first as a clause.
 
@@ -100,7 +100,7 @@ def _check_start(
     causes = []
     if whole_number(memory_setting(config, "nudge_interval", 0)) is None:
         causes.append("memory.nudge_interval is not a number")
-        yield _bad_number(visit, "nudge_interval", "loads neither store, and cannot save")
+        yield _bad_number(ctx, "nudge_interval", "loads neither store, and cannot save")
     for store in STORES:
         reading = readings.get(store)
         if reading and reading.undecodable_line:
@@ -111,22 +111,22 @@ def _check_start(
             continue
         if reading and split_entries(reading.text):
             causes.append(f"memory.{store.limit_key} is not a number")
-            yield _bad_number(visit, store.limit_key, f"loads neither store, and cannot save to {store.name}")
+            yield _bad_number(ctx, store.limit_key, f"loads neither store, and cannot save to {store.name}")
         elif _is_on(config, store):
-            yield _bad_number(visit, store.limit_key, f"cannot save to {store.name}")
+            yield _bad_number(ctx, store.limit_key, f"cannot save to {store.name}")
     return f"{causes[0]}, so neither store loads" if causes else None
 
 
-def _bad_number(visit: Visit, key: str, effect: str) -> Problem:
+def _bad_number(ctx: CheckContext, key: str, effect: str) -> Problem:
     message = f"memory.{key} is not a plain number, so Hermes {effect}."
-    return Problem(_NOT_A_NUMBER, message, config_path(visit), subject=f"memory.{key}")
+    return Problem(_NOT_A_NUMBER, message, config_path(ctx), subject=f"memory.{key}")
 
 
-def _switched_off(visit: Visit, store: Store, note: Note | None) -> Checking[Source | None]:
+def _switched_off(ctx: CheckContext, store: Store, note: Note | None) -> Checking[Source | None]:
     detail = f"memory.{store.switch} is false, 0 or empty"
     if note and note.is_filled:
         message = f"{detail}, so {store.name} is not loaded."
-        yield Problem(DISABLED, message, config_path(visit), subject=store.name)
+        yield Problem(DISABLED, message, config_path(ctx), subject=store.name)
     return note and Source.of(note, "index", "never", "switched off", detail)
 
 
@@ -201,9 +201,9 @@ def _check_layout(reading: Reading, limit: int) -> Iterator[Problem]:
         )
 
 
-def _check_repeats(visit: Visit, note: Note) -> Iterator[Problem]:
+def _check_repeats(ctx: CheckContext, note: Note) -> Iterator[Problem]:
     """Report a repeated entry, which the shared check misses since it splits at blank lines only."""
     if note.facts is None or (note.facts.flaws and note.facts.flaws.repeated):
         return
-    if line := repeated_block(Reading(visit.disk, note).text.replace(DELIMITER, "\n\n").encode()):
+    if line := repeated_block(Reading(ctx.disk, note).text.replace(DELIMITER, "\n\n").encode()):
         yield repeated_block_problem(note.path, line)

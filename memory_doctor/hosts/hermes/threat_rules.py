@@ -4,9 +4,9 @@ import ast
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.install import Install
 from memory_doctor.hosts.hermes.invisible import INVISIBLE
-from memory_doctor.scan.disk import Disk
 
 _MODULE = "tools/threat_patterns.py"
 _MODULE_BYTES = 256 * 1024

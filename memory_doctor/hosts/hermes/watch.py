@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from memory_doctor.checks.own_plugin import PLUGIN, judge_plugin
-from memory_doctor.checks.watch import Watch, broken
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.checks.watch import PLUGIN, Watch, broken, judge_plugin
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.hermes.config import Config, config_path
-from memory_doctor.scan.documents import dig
 
 
 def plugin_folder(home: Path) -> Path:
@@ -23,11 +22,11 @@ def _is_listed(config: object, key: str) -> bool:
     return isinstance(names, list) and PLUGIN in names
 
 
-def check_watch(visit: Visit, config: Config) -> Checking[bool]:
-    path = config_path(visit)
+def check_watch(ctx: CheckContext, config: Config) -> Checking[bool]:
+    path = config_path(ctx)
     folder = plugin_folder(path.parent)
     if is_enabled(config):
-        watch = judge_plugin(visit.disk, folder, "plugin.yaml", "__init__.py")
+        watch = judge_plugin(ctx.disk, folder, "plugin.yaml", "__init__.py")
     else:
-        watch = broken("its plugin is not enabled", path) if visit.disk.look(folder).exists else Watch()
+        watch = broken("its plugin is not enabled", path) if ctx.disk.look(folder).exists else Watch()
     return (yield from watch.report())

@@ -1,6 +1,6 @@
 """Kernle: every stack in one SQLite file is an agent. The `kernle` package is not needed to read it."""
 
-from memory_doctor.examine.host import Host, examine_of
+from memory_doctor.core.host import Host, examine_of
 from memory_doctor.hosts.kernle import agents
 
 HOST = Host(

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from memory_doctor.core.agent import Agent
 from memory_doctor.environment import Environment
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.sqlite import DatabaseUnreadable, column_names, read_database, table_names
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.sqlite import DatabaseUnreadable, column_names, read_database, table_names
 
 KIND = "kernle"
 DATABASE = "memories.db"

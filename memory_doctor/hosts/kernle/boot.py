@@ -6,12 +6,12 @@ from pathlib import Path
 
 from memory_doctor.commands import Command
 from memory_doctor.core.code import Code, declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Content, Creation, Problem
-from memory_doctor.examine.steps import Blocked, Outcome, Skipped, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Blocked, Outcome, Skipped, Unread
 from memory_doctor.hosts.claude_code import public as claude_code
 from memory_doctor.hosts.openclaw import public as openclaw
-from memory_doctor.scan.notes import note_text, read_note
+from memory_doctor.notes.tree import note_text, read_note
 from memory_doctor.terms import Severity
 
 _INSTRUCTIONS = """## Memory (Kernle)
@@ -69,22 +69,22 @@ HOOKS = declare(
 )
 
 
-def examine_instructions(visit: Visit) -> Iterator[Outcome]:
-    project, disk = visit.agent.project, visit.disk
+def examine_instructions(ctx: CheckContext) -> Iterator[Outcome]:
+    project, disk = ctx.agent.project, ctx.disk
     if project is None:
         raise Skipped("no project is known; set `project` for this agent in the doctor's settings")
     if not disk.look(project).is_directory:
         yield Problem(INSTRUCTION_FILE, "The project's folder does not exist.", project)
         return
     own = [path for name in _INSTRUCTION_FILES if disk.look(path := project / name).exists]
-    own += claude_code.project_rule_files(visit, project)
-    texts = [_text_of(visit, path) for path in own]
+    own += claude_code.project_rule_files(ctx, project)
+    texts = [_text_of(ctx, path) for path in own]
     if None in texts:
         yield from (Unread(path) for path, text in zip(own, texts, strict=True) if text is None)
         raise Blocked("an instruction file cannot be read")
-    text = "\n".join(filter(None, [*texts, _text_of(visit, claude_code.user_instruction_file(visit))]))
+    text = "\n".join(filter(None, [*texts, _text_of(ctx, claude_code.user_instruction_file(ctx))]))
     lacking = [(code, what) for code, what, pattern in _WANTED if not pattern.search(text)]
-    creations = _new_file(visit, project, own)
+    creations = _new_file(ctx, project, own)
     if not own and len(lacking) == len(_WANTED):
         yield Problem(INSTRUCTION_FILE, "The project has no instruction file.", project, creations=creations)
         return
@@ -92,10 +92,10 @@ def examine_instructions(visit: Visit) -> Iterator[Outcome]:
         yield Problem(code, f"The instructions lack {what}.", own[0] if own else project, creations=creations)
 
 
-def examine_hooks(visit: Visit) -> Iterator[Problem]:
-    hooked = claude_code.events_hooked_to(visit, "kernle", visit.agent.project)
+def examine_hooks(ctx: CheckContext) -> Iterator[Problem]:
+    hooked = claude_code.events_hooked_to(ctx, "kernle", ctx.agent.project)
     events = hooked.intersection(_HOOKED_EVENTS)
-    if len(events) == len(_HOOKED_EVENTS) or openclaw.is_hook_enabled(visit, "kernle-load"):
+    if len(events) == len(_HOOKED_EVENTS) or openclaw.is_hook_enabled(ctx, "kernle-load"):
         return
     missing = ", ".join(event for event in _HOOKED_EVENTS if event not in events)
     yield Problem(
@@ -103,25 +103,25 @@ def examine_hooks(visit: Visit) -> Iterator[Problem]:
     )
 
 
-def _text_of(visit: Visit, path: Path) -> str | None:
+def _text_of(ctx: CheckContext, path: Path) -> str | None:
     """The text of an instruction file, or None if it cannot be read."""
-    entry = visit.disk.look(path)
-    note = read_note(visit.disk, entry, visit.agent.workspace, visit.owner)
+    entry = ctx.disk.look(path)
+    note = read_note(ctx.disk, entry, ctx.agent.workspace, ctx.owner)
     if note and note.facts:
-        return note_text(visit.disk, note)
+        return note_text(ctx.disk, note)
     return "" if entry.is_directory else None
 
 
-def _new_file(visit: Visit, project: Path, existing: list[Path]) -> tuple[Creation, ...]:
+def _new_file(ctx: CheckContext, project: Path, existing: list[Path]) -> tuple[Creation, ...]:
     """Propose a file with Kernle's instructions.
 
     Beside existing instructions it is a rules file, since a new CLAUDE.md would hide an AGENTS.md.
     """
-    uses_claude = any(visit.disk.look(project / name).exists for name in ("CLAUDE.md", ".claude"))
+    uses_claude = any(ctx.disk.look(project / name).exists for name in ("CLAUDE.md", ".claude"))
     target = project / ".claude" / "rules" / "kernle.md" if existing else project / "CLAUDE.md"
-    if (existing and not uses_claude) or not visit.disk.look(target).is_missing:
+    if (existing and not uses_claude) or not ctx.disk.look(target).is_missing:
         return ()
-    text = _INSTRUCTIONS.format(kernle=Command.of("kernle", "-s", visit.agent.partition))
+    text = _INSTRUCTIONS.format(kernle=Command.of("kernle", "-s", ctx.agent.partition))
     return (
         Creation(
             target, f"Create {target.name} with Kernle's instructions.", Content.of(text.encode()), project

@@ -6,19 +6,19 @@ from pathlib import Path
 
 from memory_doctor.checks.paths import PathRule
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Facts
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.facts import Facts
-from memory_doctor.examine.steps import Blocked, Checking, Skip, Steps, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Blocked, Checking, Skip, Steps, Unread
+from memory_doctor.files import sqlite
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import Fence
+from memory_doctor.files.places import Place
 from memory_doctor.hosts.kernle import boot
 from memory_doctor.hosts.kernle.agents import DATABASE
 from memory_doctor.hosts.kernle.contradictions import MOST_PAIRS
 from memory_doctor.hosts.kernle.stack import SCHEMA, TABLES, ReadStack, ReadText, Stack
 from memory_doctor.hosts.kernle.structure import check_structure
-from memory_doctor.scan import sqlite
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.fence import Fence
-from memory_doctor.scan.places import Place
 
 DATABASE_FILE = PathRule("kernle.database", "Kernle's database", "file")
 DATABASE_UNUSABLE = declare(
@@ -41,11 +41,11 @@ SEED_BELIEFS = declare(
 )
 
 
-def examine(visit: Visit) -> Facts:
-    steps, database = Steps(visit.disk), visit.locate(visit.agent.workspace / DATABASE)
-    stack = steps.run("structure", _examine_stack, visit, database)
-    steps.run("instructions", boot.examine_instructions, visit)
-    steps.run("hooks", boot.examine_hooks, visit)
+def examine(ctx: CheckContext) -> Facts:
+    steps, database = Steps(ctx.disk), ctx.locate(ctx.agent.workspace / DATABASE)
+    stack = steps.run("structure", _examine_stack, ctx, database)
+    steps.run("instructions", boot.examine_instructions, ctx)
+    steps.run("hooks", boot.examine_hooks, ctx)
     return Facts(
         steps.done(),
         roots=[{"id": "database", **database.fields()}],
@@ -55,15 +55,15 @@ def examine(visit: Visit) -> Facts:
     )
 
 
-def _examine_stack(visit: Visit, database: Place) -> Checking[Stack]:
+def _examine_stack(ctx: CheckContext, database: Place) -> Checking[Stack]:
     path = database.path
     try:
-        stack = yield from _read(visit, database)
+        stack = yield from _read(ctx, database)
     except Blocked:
         yield Unread(path)
         raise
-    quote = partial(_text_of, visit.disk.fence, path)
-    for code, record, what, key in check_structure(stack, visit.clock):
+    quote = partial(_text_of, ctx.disk.fence, path)
+    for code, record, what, key in check_structure(stack, ctx.clock):
         name = str(record)
         yield Problem(code, f"{name} {what}.", path, subject=name, key=key, quote=quote)
     if len(stack.contradictions) >= MOST_PAIRS:
@@ -75,14 +75,14 @@ def _examine_stack(visit: Visit, database: Place) -> Checking[Stack]:
     return stack
 
 
-def _read(visit: Visit, database: Place) -> Checking[Stack]:
+def _read(ctx: CheckContext, database: Place) -> Checking[Stack]:
     """Read the agent's stack, or report why it cannot be read and raise `Blocked`."""
     path = database.path
     yield from DATABASE_FILE.check(database)
     if not database.is_readable_file and not database.entry.is_missing:
         raise Blocked("the database cannot be opened")
     try:
-        stack = sqlite.read_database(visit.disk, path, ReadStack(visit.agent.partition))
+        stack = sqlite.read_database(ctx.disk, path, ReadStack(ctx.agent.partition))
     except (sqlite.DatabaseBusy, sqlite.DatabaseTooNew) as error:
         raise Blocked(f"the database cannot be read now: {error}") from None
     except sqlite.DatabaseUnreadable as error:

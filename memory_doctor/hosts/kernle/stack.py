@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from memory_doctor.core.clock import epoch_of
+from memory_doctor.files.parsers import dig, is_strings
+from memory_doctor.files.sqlite import check_pages, table_names
 from memory_doctor.hosts.kernle.contradictions import find_contradictions
-from memory_doctor.scan.clock import epoch_of
-from memory_doctor.scan.documents import dig, is_strings
-from memory_doctor.scan.sqlite import check_pages, table_names
 
 SCHEMA = 27
 LOW_CONFIDENCE = 0.3

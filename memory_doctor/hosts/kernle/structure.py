@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from memory_doctor.core.clock import Clock
 from memory_doctor.core.code import Code, declare
 from memory_doctor.hosts.kernle.stack import Record, Stack
-from memory_doctor.scan.clock import Clock
 from memory_doctor.text import iso_time
 
 ORPHANED_REFERENCE = declare(

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from memory_doctor.examine.host import Host, examine_of
+from memory_doctor.core.host import Host, examine_of
 from memory_doctor.hosts.openclaw import installs, roster
 from memory_doctor.hosts.openclaw.releases import FASED, OPENCLAW, Product
 

@@ -2,15 +2,15 @@
 
 from typing import TypeVar
 
-from memory_doctor.examine.steps import Checking, Steps
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Checking, Steps
 
 T = TypeVar("T")
 
 
-def attempt(visit: Visit, step_name: str, part: Checking[T]) -> Checking[T | None]:
+def attempt(ctx: CheckContext, step_name: str, part: Checking[T]) -> Checking[T | None]:
     """Run `part` and return its result. If it ends early, the step counts as skipped and None is returned."""
-    steps = Steps(visit.disk)
+    steps = Steps(ctx.disk)
     result = steps.run(step_name, lambda: part)
     yield from steps.done()[0].outcomes
     return result

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
+from memory_doctor.checks.layouts import MemoryFile
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.source import Load
-from memory_doctor.examine.layouts import MemoryFile
-from memory_doctor.examine.visit import Visit
+from memory_doctor.files.entry import Entry
+from memory_doctor.files.fence import is_within
 from memory_doctor.hosts.openclaw.cut import cut_of
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.entry import Entry
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.notes import note_text
-from memory_doctor.scan.units import JS_WHITESPACE, lines_between, utf16_length
+from memory_doctor.notes.tree import note_text
+from memory_doctor.offsets import JS_WHITESPACE, lines_between, utf16_length
 
 _FILE_LIMIT = 20_000
 _USER_FILE_LIMIT = 4_000
@@ -39,35 +39,35 @@ def budget_of(release: Release, setup: Setup | None) -> Budget:
     return Budget(release, per_file, setting("bootstrapTotalMaxChars", release.total_budget), setup is None)
 
 
-def host_follows(visit: Visit, release: Release, entry: Entry) -> bool:
-    return _link_refusal(visit, release, entry) is None
+def host_follows(ctx: CheckContext, release: Release, entry: Entry) -> bool:
+    return _link_refusal(ctx, release, entry) is None
 
 
-def _link_refusal(visit: Visit, release: Release, entry: Entry) -> str | None:
+def _link_refusal(ctx: CheckContext, release: Release, entry: Entry) -> str | None:
     if not entry.is_link:
         return None
     if entry.target is None:
         return "it is a link that leads nowhere"
-    if not is_within(visit.disk.real(entry.path), visit.disk.real(visit.agent.workspace)):
+    if not is_within(ctx.disk.real(entry.path), ctx.disk.real(ctx.agent.workspace)):
         return "it is a link that leaves the workspace"
     return "it is a symbolic link" if release.refuses_linked_files else None
 
 
-def measure_prompt(visit: Visit, budget: Budget, files: list[MemoryFile]) -> list[Load]:
+def measure_prompt(ctx: CheckContext, budget: Budget, files: list[MemoryFile]) -> list[Load]:
     """Measure how much of each file is loaded. Give them in the host's order, the missing ones too."""
     loads, remaining = [], budget.total
     for file in files:
         entry = file.place.entry
         unmeasured = _unmeasured(budget, entry, remaining)
-        refusal = _refusal(visit, budget.release, entry)
+        refusal = _refusal(ctx, budget.release, entry)
         if refusal:
             loads.append(replace(unmeasured, refusal=refusal))
         if not refusal and file.note and file.note.facts:
-            text = note_text(visit.disk, file.note).rstrip(JS_WHITESPACE)
+            text = note_text(ctx.disk, file.note).rstrip(JS_WHITESPACE)
             load, spent = _measured(budget.release, unmeasured, text, remaining)
             loads.append(load)
         else:
-            is_extra = entry.path.parent != visit.agent.workspace
+            is_extra = entry.path.parent != ctx.agent.workspace
             spent = 0 if is_extra else _placeholder_length(budget.release, entry)
         remaining = max(0, remaining - spent)
     return loads
@@ -89,10 +89,10 @@ def _unmeasured(budget: Budget, entry: Entry, remaining: int) -> Load:
     )
 
 
-def _refusal(visit: Visit, release: Release, entry: Entry) -> str | None:
+def _refusal(ctx: CheckContext, release: Release, entry: Entry) -> str | None:
     if entry.path.name.lower() == "memory.md" and not entry.is_file:
         return None  # the path checks say what it is instead
-    if refusal := _link_refusal(visit, release, entry):
+    if refusal := _link_refusal(ctx, release, entry):
         return refusal
     if entry.target is None:
         return None

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from memory_doctor.checks.layouts import Layout
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.layouts import Layout
-from memory_doctor.examine.steps import Blocked, Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Blocked, Checking
+from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.attempt import attempt
 from memory_doctor.hosts.openclaw.builtin_database import (
@@ -26,38 +27,37 @@ from memory_doctor.hosts.openclaw.extra_paths import (
 from memory_doctor.hosts.openclaw.index_file import Index, read_index
 from memory_doctor.hosts.openclaw.indexes import Search, check_never_indexed, open_index
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.notes import Note
-from memory_doctor.scan.places import Place
+from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted
 
 
 def examine_builtin(
-    visit: Visit, setup: Setup, layout: Layout, prompt_notes: list[Note], search: Search
+    ctx: CheckContext, setup: Setup, layout: Layout, prompt_notes: list[Note], search: Search
 ) -> Checking[Search]:
-    place = visit.locate(database_path(setup))
-    extra_notes, extra_paths = yield from without_repeats(_read_extra_paths(visit, setup))
-    search = search.with_extra_notes(visit, extra_notes.values())
+    place = ctx.locate(database_path(setup))
+    extra_notes, extra_paths = yield from without_repeats(_read_extra_paths(ctx, setup))
+    search = search.with_extra_notes(ctx, extra_notes.values())
     search = search.with_backend(db=place.fields(), extra_paths=extra_paths or None)
     yield from codes.DATABASE.check(place)
-    yield from check_leftovers(visit, place.path)
-    yield from check_never_indexed(visit, layout)
+    yield from check_leftovers(ctx, place.path)
+    yield from check_never_indexed(ctx, layout)
     expected = extra_notes | _own_notes(setup, [*layout.memory.tree.notes, *prompt_notes])
-    comparison = _examine_index(visit, setup, place, layout.memory, expected, search)
-    return (yield from attempt(visit, "index", comparison)) or search
+    comparison = _examine_index(ctx, setup, place, layout.memory, expected, search)
+    return (yield from attempt(ctx, "index", comparison)) or search
 
 
 def _examine_index(
-    visit: Visit, setup: Setup, place: Place, memory: Memory, expected: dict[str, Note], search: Search
+    ctx: CheckContext, setup: Setup, place: Place, memory: Memory, expected: dict[str, Note], search: Search
 ) -> Checking[Search]:
     if place.entry.is_missing:
         index: Index | None = Index({}, 0)
     else:
-        index = yield from open_index(visit, place, read_index, codes.INDEX_CORRUPT)
+        index = yield from open_index(ctx, place, read_index, codes.INDEX_CORRUPT)
     if index is None:
         raise Blocked("the index has a layout that this version does not know")
-    drift = _drift(visit, index, expected)
-    overdue = drift.overdue(visit)
+    drift = _drift(ctx, index, expected)
+    overdue = drift.overdue(ctx)
     if place.entry.exists:
         search = search.with_backend(
             dirty=bool(overdue), files=len(index.hashes), chunks=index.chunks, coverage=drift.coverage()
@@ -67,7 +67,7 @@ def _examine_index(
             message = f"The index is behind the notes: {overdue}."
             yield Problem(codes.INDEX_DIRTY, message, place.path, fix=setup.rebuild_command)
     elif memory.has_notes and (notes := [note for note in expected.values() if note.is_filled]):
-        yield from _explain_empty_index(visit, setup, place, index, notes)
+        yield from _explain_empty_index(ctx, setup, place, index, notes)
     provider, model = yield from examine_embedding(setup, place, index)
     return search.with_backend(provider=provider, model=model).with_indexed(drift.current)
 
@@ -82,12 +82,12 @@ def _own_notes(setup: Setup, notes: list[Note]) -> dict[str, Note]:
     }
 
 
-def _read_extra_paths(visit: Visit, setup: Setup) -> Checking[tuple[dict[str, Note], list[Fields]]]:
+def _read_extra_paths(ctx: CheckContext, setup: Setup) -> Checking[tuple[dict[str, Note], list[Fields]]]:
     notes: dict[str, Note] = {}
     described = []
     for path, pattern in dict.fromkeys((yield from first_paths(setup, configured_extra_paths(setup)))):
-        place = visit.locate(path)
-        read = yield from notes_at(visit, place, pattern)
+        place = ctx.locate(path)
+        read = yield from notes_at(ctx, place, pattern)
         found = {n.name: n for n in read if ".openclaw-repair/" not in n.name}
         notes |= found
         described.append(place.fields(len(found) if place.entry.is_directory else None))
@@ -98,26 +98,26 @@ def _read_extra_paths(visit: Visit, setup: Setup) -> Checking[tuple[dict[str, No
     return notes, described
 
 
-def _drift(visit: Visit, index: Index, expected: dict[str, Note]) -> Drift:
+def _drift(ctx: CheckContext, index: Index, expected: dict[str, Note]) -> Drift:
     drift, indexed = Drift(), index.hashes
     for name, note in expected.items():
         if note.facts and indexed.get(name) == note.facts.text_sha256:
             drift.current.append(note.path)
         elif note.facts and (name in indexed or not note.facts.blank):
-            drift.add_note(visit, note, known=name in indexed)
+            drift.add_note(ctx, note, known=name in indexed)
     for name in indexed.keys() - expected.keys():
-        path = visit.environment.expand(f"./{name}" if name.startswith("~") else name, visit.agent.workspace)
-        if is_gone(visit, path):
-            drift.add_deleted(visit, path)
+        path = ctx.environment.expand(f"./{name}" if name.startswith("~") else name, ctx.agent.workspace)
+        if is_gone(ctx, path):
+            drift.add_deleted(ctx, path)
     return drift
 
 
 def _explain_empty_index(
-    visit: Visit, setup: Setup, place: Place, index: Index, notes: list[Note]
+    ctx: CheckContext, setup: Setup, place: Place, index: Index, notes: list[Note]
 ) -> Iterator[Problem]:
     early = not setup.agent.release.index_in_agent_database
     empty = f"The index holds none of the {counted(len(notes), 'note')}"
-    legacy = None if early else index_or_none(visit, early_database_path(setup))
+    legacy = None if early else index_or_none(ctx, early_database_path(setup))
     oldest = min(note.stat.mtime_ns for note in notes)
     if legacy and legacy.hashes:
         message = f"{empty}: the one from before the upgrade was never migrated. Build it again."
@@ -129,6 +129,6 @@ def _explain_empty_index(
         yield Problem(codes.INDEX_EMPTY, message, place.path)
     elif not index.built or place.entry.target is None:
         yield Problem(codes.DATABASE_MISSING, "The host has not built its search index yet.", place.path)
-    elif oldest <= place.entry.target.mtime_ns or visit.clock.has_passed(oldest / 1e9 + GRACE_SECONDS):
+    elif oldest <= place.entry.target.mtime_ns or ctx.clock.has_passed(oldest / 1e9 + GRACE_SECONDS):
         message = f"{empty}: it was built empty. Build it again."
         yield Problem(codes.INDEX_EMPTY, message, place.path, fix=setup.rebuild_command)

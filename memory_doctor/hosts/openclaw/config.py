@@ -12,11 +12,11 @@ from typing import Any
 
 from memory_doctor import limits
 from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import is_within
+from memory_doctor.files.parsers import Malformed, dig, parse_json5, read_document
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.patterns import lazy_pattern
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.documents import Malformed, dig, parse_json5, read_document
-from memory_doctor.scan.fence import is_within
 
 VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
 _SECRET_NAME = lazy_pattern(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|^MEMORY_DOCTOR_")

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memory_doctor.examine.visit import Visit
-from memory_doctor.scan.notes import Note
+from memory_doctor.core.context import CheckContext
+from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted, sampled
 
@@ -27,16 +27,14 @@ class Drift:
     # The paths of the notes that are missing, and that no rebuild would bring in.
     displaced: set[str] = field(default_factory=set)
 
-    def add_note(self, visit: Visit, note: Note, *, known: bool) -> None:
-        (self.changed if known else self.missing).append(
-            (label_of(visit, note.path), note.stat.mtime_ns / 1e9)
-        )
+    def add_note(self, ctx: CheckContext, note: Note, *, known: bool) -> None:
+        (self.changed if known else self.missing).append((label_of(ctx, note.path), note.stat.mtime_ns / 1e9))
 
-    def add_deleted(self, visit: Visit, path: Path) -> None:
+    def add_deleted(self, ctx: CheckContext, path: Path) -> None:
         """Record a deleted note, at the time of the nearest folder that is still there."""
-        folders = (visit.disk.look(folder).target for folder in path.parents)
+        folders = (ctx.disk.look(folder).target for folder in path.parents)
         nearest = next(filter(None, folders), None)
-        self.deleted.append((label_of(visit, str(path)), nearest.mtime_ns / 1e9 if nearest else 0))
+        self.deleted.append((label_of(ctx, str(path)), nearest.mtime_ns / 1e9 if nearest else 0))
 
     def coverage(self) -> Fields:
         current, changed = len(self.current), len(self.changed)
@@ -50,7 +48,7 @@ class Drift:
             "deleted": len(self.deleted),
         }
 
-    def overdue(self, visit: Visit) -> str | None:
+    def overdue(self, ctx: CheckContext) -> str | None:
         """The differences that the host has had time to follow, in words."""
         parts = []
         for differences, what in (
@@ -58,18 +56,16 @@ class Drift:
             (self.changed, "changed"),
             (self.deleted, "deleted"),
         ):
-            names = [name for name, at in differences if visit.clock.has_passed(at + GRACE_SECONDS)]
+            names = [name for name, at in differences if ctx.clock.has_passed(at + GRACE_SECONDS)]
             if names:
                 parts.append(f"{counted(len(names), 'note')} {what} ({sampled(names)})")
         return "; ".join(parts) or None
 
 
-def is_gone(visit: Visit, path: Path) -> bool:
+def is_gone(ctx: CheckContext, path: Path) -> bool:
     """Whether an indexed file is missing. One that the doctor may not read counts as present."""
-    return visit.disk.may_read(path) and visit.disk.look(path).is_missing
+    return ctx.disk.may_read(path) and ctx.disk.look(path).is_missing
 
 
-def label_of(visit: Visit, path: str) -> str:
-    return (
-        os.path.relpath(path, visit.agent.workspace) if visit.namer.may_name(path) else visit.namer.name(path)
-    )
+def label_of(ctx: CheckContext, path: str) -> str:
+    return os.path.relpath(path, ctx.agent.workspace) if ctx.namer.may_name(path) else ctx.namer.name(path)

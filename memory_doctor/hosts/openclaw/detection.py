@@ -5,12 +5,12 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.sqlite import DatabaseUnreadable, read_database, table_names
 from memory_doctor.hosts.openclaw import releases
 from memory_doctor.hosts.openclaw.config import Config, as_written, text_of
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.releases import Release
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.sqlite import DatabaseUnreadable, read_database, table_names
 
 _CURRENT_KEYS = (("agents", "entries"), ("agents", "ownership"), ("memory", "search"))
 _FORMER_KEYS = (

@@ -2,15 +2,15 @@
 
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown_setting
-from memory_doctor.examine.steps import Checking
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.parsers import dig
+from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.config import as_written, text_of
 from memory_doctor.hosts.openclaw.detection import last_version
 from memory_doctor.hosts.openclaw.index_file import SPLITTING, Index
 from memory_doctor.hosts.openclaw.releases import FASED, FIRST_TO_PAUSE
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.documents import dig
-from memory_doctor.scan.places import Place
 
 # Any other name is the user's own, and the index records the adapter behind it instead.
 _PROVIDERS = frozenset(

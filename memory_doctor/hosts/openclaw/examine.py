@@ -1,10 +1,10 @@
 """The order in which an OpenClaw or Fased agent is examined."""
 
 from memory_doctor.checks.config import config_problem
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
-from memory_doctor.examine.facts import Facts
-from memory_doctor.examine.steps import Checking, Steps
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.hosts.openclaw.config import BadConfig, read_config
 from memory_doctor.hosts.openclaw.detection import written_version
 from memory_doctor.hosts.openclaw.installs import Install
@@ -24,34 +24,34 @@ from memory_doctor.terms import Fields
 _NEED_THE_CONFIG = ("plugin", "index", "embedding probe", "session memory")
 
 
-def examine(visit: Visit) -> Facts:
-    agent, steps = visit.agent, Steps(visit.disk)
+def examine(ctx: CheckContext) -> Facts:
+    agent, steps = ctx.agent, Steps(ctx.disk)
     assert isinstance(agent, ClawAgent)
-    setup = steps.run("config", _read_setup, visit, agent, agent.install) if agent.install else None
+    setup = steps.run("config", _read_setup, ctx, agent, agent.install) if agent.install else None
     release = {"modelled": agent.release.modelled, "found": written_version(setup.config) if setup else None}
     sections: dict[str, object] = {"host_release": release}
     if setup and setup.install.product is OPENCLAW:
-        sections["watched"] = steps.add("watch", check_watch(visit, setup))
-    workspace = steps.run("paths", examine_workspace, visit, agent, setup)
+        sections["watched"] = steps.add("watch", check_watch(ctx, setup))
+    workspace = steps.run("paths", examine_workspace, ctx, agent, setup)
     if workspace is None or workspace.layout is None:
         is_new = workspace is not None and workspace.is_new
         steps.skip("everything in the workspace", "the workspace cannot be entered", blocked=not is_new)
         return Facts(steps.done(), sections=sections)
     layout = workspace.layout
-    prompt = steps.run("load", examine_prompt, visit, agent, setup, layout) or Prompt()
+    prompt = steps.run("load", examine_prompt, ctx, agent, setup, layout) or Prompt()
     if setup is None:
         reason = "the host's config " + ("cannot be used" if agent.install else "is not beside it")
         for name in _NEED_THE_CONFIG:
             steps.skip(name, reason, blocked=agent.install is not None)
         sources = sources_of(agent.release, layout, prompt, None)
         return Facts(steps.done(), sources, layout.memory, layout.roots, sections)
-    plugin = steps.run("plugin", _examine_plugin, visit, setup, layout.memory)
-    search, embedding = examine_search(visit, steps, setup, layout, prompt.notes, plugin)
+    plugin = steps.run("plugin", _examine_plugin, ctx, setup, layout.memory)
+    search, embedding = examine_search(ctx, steps, setup, layout, prompt.notes, plugin)
     sections |= {
         "memory_plugin": plugin,
         "backend": search.backend,
         "qmd": search.qmd,
-        "session_memory": steps.run("session memory", examine_session_memory, visit, setup, layout),
+        "session_memory": steps.run("session memory", examine_session_memory, ctx, setup, layout),
     }
     return Facts(
         steps.done(),
@@ -63,19 +63,19 @@ def examine(visit: Visit) -> Facts:
     )
 
 
-def _read_setup(visit: Visit, agent: ClawAgent, install: Install) -> Checking[Setup | None]:
+def _read_setup(ctx: CheckContext, agent: ClawAgent, install: Install) -> Checking[Setup | None]:
     try:
-        config = read_config(install, visit.environment, visit.disk)
+        config = read_config(install, ctx.environment, ctx.disk)
     except BadConfig as bad:
         yield config_problem(bad.path, bad.cause)
         return None
-    return Setup(agent, install, config, install.environment(visit.environment))
+    return Setup(agent, install, config, install.environment(ctx.environment))
 
 
-def _examine_plugin(visit: Visit, setup: Setup, memory: Memory) -> Checking[Fields]:
-    plugin = yield from examine_plugin(visit, setup)
+def _examine_plugin(ctx: CheckContext, setup: Setup, memory: Memory) -> Checking[Fields]:
+    plugin = yield from examine_plugin(ctx, setup)
     if memory.has_notes:
         yield from check_switches(setup)
-    yield from check_sandbox(visit, setup, memory)
-    yield from check_groups(visit, setup, memory)
+    yield from check_sandbox(ctx, setup, memory)
+    yield from check_groups(ctx, setup, memory)
     return plugin

@@ -7,20 +7,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_doctor.checks.layouts import MemoryFile
 from memory_doctor.checks.load import IGNORED
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle, Source
-from memory_doctor.examine.layouts import MemoryFile
-from memory_doctor.examine.steps import Checking, Skip
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Skip
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import is_within
+from memory_doctor.files.globs import glob_matches
 from memory_doctor.hosts.openclaw.bootstrap import host_follows
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.globs import glob_matches
-from memory_doctor.scan.notes import read_note
+from memory_doctor.notes.tree import read_note
 
 _HOOK = "bootstrap-extra-files"
 _GLOB = re.compile(r"[?*{}]")
@@ -35,13 +35,13 @@ class ExtraFiles(NamedTuple):
     passed_over: list[Source]
 
 
-def examine_extra_files(visit: Visit, setup: Setup) -> Checking[ExtraFiles]:
+def examine_extra_files(ctx: CheckContext, setup: Setup) -> Checking[ExtraFiles]:
     entry, extra = dict_of(hook_entry(setup, _HOOK)), ExtraFiles([], [])
     lists = (list(filter(None, map(text_of, list_of(entry.get(k))))) for k in ("paths", "patterns", "files"))
     patterns = next(filter(None, lists), [])
     if entry.get("enabled") is False:
         return extra
-    finder = _Finder(visit.disk, visit.agent.workspace)
+    finder = _Finder(ctx.disk, ctx.agent.workspace)
     # Whether a pattern that matches the file also matches one of a name that the hook takes.
     incidental: dict[Path, bool] = {}
     names = {*setup.agent.release.prompt_files, *setup.agent.release.memory_files}
@@ -51,23 +51,23 @@ def examine_extra_files(visit: Visit, setup: Setup) -> Checking[ExtraFiles]:
     if finder.gave_up or len(patterns) > _MOST_PATTERNS:
         yield Skip(f"some files of the {_HOOK} hook", "its patterns are too many, too long or too wide")
     for path, is_incidental in incidental.items():
-        if path.parent != visit.agent.workspace or path.name not in names:
-            yield from _sort_file(visit, setup, path, names, is_incidental, extra)
+        if path.parent != ctx.agent.workspace or path.name not in names:
+            yield from _sort_file(ctx, setup, path, names, is_incidental, extra)
     return extra
 
 
 def _sort_file(
-    visit: Visit, setup: Setup, path: Path, names: set[str], is_incidental: bool, extra: ExtraFiles
+    ctx: CheckContext, setup: Setup, path: Path, names: set[str], is_incidental: bool, extra: ExtraFiles
 ) -> Iterator[Problem]:
     """Put one file among those that are added or passed over."""
-    place, workspace = visit.locate(path), visit.agent.workspace
+    place, workspace = ctx.locate(path), ctx.agent.workspace
     if not place.entry.is_file or place.entry.target is None:
         return
     note = None
-    is_inside = is_within(visit.disk.real(path.parent), visit.disk.real(workspace))
+    is_inside = is_within(ctx.disk.real(path.parent), ctx.disk.real(workspace))
     if is_inside and path.suffix == ".md":
-        owner = visit.owner if host_follows(visit, setup.agent.release, place.entry) else None
-        note = read_note(visit.disk, place.entry, workspace, owner)
+        owner = ctx.owner if host_follows(ctx, setup.agent.release, place.entry) else None
+        note = read_note(ctx.disk, place.entry, workspace, owner)
     reason: Obstacle = "wrong place"
     code = IGNORED
     if not is_inside:

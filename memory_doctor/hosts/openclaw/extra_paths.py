@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from memory_doctor.checks.content import SCAN_LIMIT, check_reach
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.steps import Checking, Outcome, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Outcome, Unread
+from memory_doctor.files.globs import LONGEST_GLOB, glob_matches
+from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.globs import LONGEST_GLOB, glob_matches
-from memory_doctor.scan.notes import Note, NoteTree, read_note, walk_notes
-from memory_doctor.scan.places import Place
+from memory_doctor.notes.tree import Note, NoteTree, read_note, walk_notes
 
 T = TypeVar("T")
 _MOST_PATHS = 100
@@ -35,9 +35,9 @@ def first_paths(setup: Setup, configured: Iterable[T]) -> Checking[list[T]]:
     return first[:_MOST_PATHS]
 
 
-def notes_at(visit: Visit, place: Place, pattern: str | None) -> Checking[list[Note]]:
+def notes_at(ctx: CheckContext, place: Place, pattern: str | None) -> Checking[list[Note]]:
     """Read the notes in a configured file or folder. A link is not followed, by the host or here."""
-    workspace = visit.agent.workspace
+    workspace = ctx.agent.workspace
     if place.entry.is_link:
         return []
     if pattern and len(pattern) > LONGEST_GLOB:
@@ -45,18 +45,18 @@ def notes_at(visit: Visit, place: Place, pattern: str | None) -> Checking[list[N
         yield Problem(SCAN_LIMIT.advising("Shorten the pattern."), message, place.path, key="pattern")
         return []
     if place.denial:
-        yield from _unread(visit, [str(place.path)])
+        yield from _unread(ctx, [str(place.path)])
         return []
-    tree = walk_notes(visit.disk, place.path, workspace) if place.entry.is_directory else NoteTree()
+    tree = walk_notes(ctx.disk, place.path, workspace) if place.entry.is_directory else NoteTree()
     yield from check_reach(tree)
-    yield from _unread(visit, tree.unread_folders)
+    yield from _unread(ctx, tree.unread_folders)
     start = len(str(place.path).rstrip("/")) + 1
     notes = [
         note
         for note in tree.notes
         if note.name.endswith(".md") and (pattern is None or glob_matches(pattern, note.path[start:]))
     ]
-    if place.path.suffix == ".md" and (single := read_note(visit.disk, place.entry, workspace)):
+    if place.path.suffix == ".md" and (single := read_note(ctx.disk, place.entry, workspace)):
         notes.append(single)
     return notes
 
@@ -75,6 +75,6 @@ def without_repeats(reading: Checking[T]) -> Checking[T]:
             yield outcome
 
 
-def _unread(visit: Visit, paths: list[str]) -> Iterator[Unread]:
+def _unread(ctx: CheckContext, paths: list[str]) -> Iterator[Unread]:
     """Record the paths that lie in the agent's own folders. The others get no content checks anyway."""
-    return (Unread(path) for path in paths if visit.namer.may_name(path))
+    return (Unread(path) for path in paths if ctx.namer.may_name(path))

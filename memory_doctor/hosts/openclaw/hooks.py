@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw.config import dict_of
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.documents import dig
 
 
 def hook_entry(setup: Setup, name: str) -> Any:

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import suppress
 from typing import NamedTuple
 
-from memory_doctor.scan.sqlite import check_pages, column_names, table_names
+from memory_doctor.files.sqlite import check_pages, column_names, table_names
 
 # The tables of files, chunks and metadata, in each layout.
 _LAYOUTS = (("memory_index_sources", "memory_index_chunks", "memory_index_meta"), ("files", "chunks", "meta"))

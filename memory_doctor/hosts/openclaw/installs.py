@@ -6,8 +6,8 @@ from pathlib import Path
 
 from memory_doctor.core.memory import ROOT_NAMES
 from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product
-from memory_doctor.scan.disk import Disk
 
 _WORKSPACE_SIGNS = frozenset({"SOUL.md", "IDENTITY.md", "HEARTBEAT.md", "BOOTSTRAP.md"})
 _BESIDE_AGENTS_FILE = ROOT_NAMES | {"USER.md", "TOOLS.md"}

@@ -6,17 +6,17 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
+from memory_doctor.checks.config import PLUGIN_UNAVAILABLE
 from memory_doctor.checks.load import DISABLED
-from memory_doctor.checks.plugins import PLUGIN_UNAVAILABLE
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown_setting
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.hosts.openclaw.withheld import injects_nothing
-from memory_doctor.scan.documents import dig
 from memory_doctor.terms import Fields
 
 SLOT_EMPTY = declare(
@@ -32,7 +32,7 @@ _OTHER_WRITING_TOOLS = {"edit", "apply_patch", "exec", "bash", "group:runtime"}
 _PROFILES_WITHOUT_WRITE = ("minimal", "messaging")
 
 
-def examine_plugin(visit: Visit, setup: Setup) -> Checking[Fields]:
+def examine_plugin(ctx: CheckContext, setup: Setup) -> Checking[Fields]:
     plugins = dict_of(setup.config.get("plugins"))
     slot = text_of(dig(plugins, "slots", "memory")) or BUNDLED
     shown = shown_setting(as_written(slot) or "")
@@ -40,7 +40,7 @@ def examine_plugin(visit: Visit, setup: Setup) -> Checking[Fields]:
     if slot.lower() == "none":
         reason = "the memory slot is none"
         yield Problem(SLOT_EMPTY, "No plugin holds the memory slot.", setup.install.config)
-    elif reason := _refusal(plugins, slot, setup) or _absence(visit, setup, plugins, slot):
+    elif reason := _refusal(plugins, slot, setup) or _absence(ctx, setup, plugins, slot):
         message = f"The memory plugin {shown} cannot run: {reason}."
         yield Problem(PLUGIN_UNAVAILABLE, message, setup.install.config, subject=shown)
     return {"configured_slot": shown, "enabled": reason is None, "reason": reason}
@@ -97,7 +97,7 @@ def _refusal(plugins: dict[str, Any], slot: str, setup: Setup) -> str | None:
     return "its entry is disabled" if dig(plugins, "entries", slot, "enabled") is False else None
 
 
-def _absence(visit: Visit, setup: Setup, plugins: dict[str, Any], slot: str) -> str | None:
+def _absence(ctx: CheckContext, setup: Setup, plugins: dict[str, Any], slot: str) -> str | None:
     """Why the plugin is not installed. It may be bundled with the host, so only a broken install counts."""
     if slot == BUNDLED or "/" in slot:
         return None
@@ -106,7 +106,7 @@ def _absence(visit: Visit, setup: Setup, plugins: dict[str, Any], slot: str) -> 
     loaded = map(expand, filter(None, map(text_of, list_of(dig(plugins, "load", "paths")))))
     recorded = [expand(installed)] if installed else []
     recorded += [path for path in loaded if path.name == slot]
-    entries = [visit.disk.look(path) for path in (*recorded, setup.install.state / "extensions" / slot)]
+    entries = [ctx.disk.look(path) for path in (*recorded, setup.install.state / "extensions" / slot)]
     if any(entry.target for entry in entries):
         return None
     if any(entry.is_link for entry in entries):

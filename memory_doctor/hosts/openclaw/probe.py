@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Probe
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.facts import Probe
-from memory_doctor.examine.steps import Checking, Skipped
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking, Skipped
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw.backend_codes import SEMANTIC_UNAVAILABLE
 from memory_doctor.hosts.openclaw.config import VARIABLE, FromEnvironment, dict_of, text_of
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.documents import dig
 
 _WORD = "ping"
 _SECONDS = 10.0
@@ -54,18 +54,18 @@ _recent_lock = threading.Lock()
 _recent: dict[str, tuple[float, _Probe, str | None]] = {}
 
 
-def examine_provider(visit: Visit, setup: Setup, index_provider: str | None) -> Checking[Probe]:
+def examine_provider(ctx: CheckContext, setup: Setup, index_provider: str | None) -> Checking[Probe]:
     """Probe the provider that the config names, or else the one that built the index."""
-    if not visit.options.probe:
+    if not ctx.options.probe:
         raise Skipped("not asked for; --probe does")
-    visit.disk.consulted_elsewhere()
-    error = _at_most_once_a_minute(visit.agent.key, _prepare(visit, setup, index_provider))
+    ctx.disk.mark_uncacheable()
+    error = _at_most_once_a_minute(ctx.agent.key, _prepare(ctx, setup, index_provider))
     if error:
         yield Problem(SEMANTIC_UNAVAILABLE, f"The embedding provider failed: {error}.")
     return Probe(checked=True, ok=error is None, error=error)
 
 
-def _prepare(visit: Visit, setup: Setup, index_provider: str | None) -> _Probe:
+def _prepare(ctx: CheckContext, setup: Setup, index_provider: str | None) -> _Probe:
     provider = setup.provider or index_provider or "openai"
     declared = dict_of(setup.config.get("models", "providers", provider))
     api = str(declared.get("api", "")).partition("-")[0]
@@ -79,7 +79,7 @@ def _prepare(visit: Visit, setup: Setup, index_provider: str | None) -> _Probe:
     model = text_of(setup.search.get("model")) or vendor.model
     if not url or not model or VARIABLE.search(url) or not _origin(url):
         raise Skipped("the config names no usable address and model")
-    trusted = _origin(url) in map(_origin, filter(None, (vendor.url, *visit.options.probe_origins)))
+    trusted = _origin(url) in map(_origin, filter(None, (vendor.url, *ctx.options.probe_origins)))
     headers = _headers(setup, vendor, declared | remote, trusted)
     if not trusted and (_would_leak(url) or isinstance(model, FromEnvironment)):
         raise Skipped("the request would carry the doctor's environment to an origin not in `probe_origins`")

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from memory_doctor.checks import workspace as checks
+from memory_doctor.checks.layouts import Layout, MemoryFile, check_lowercase, read_memory_file
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
-from memory_doctor.examine.layouts import Layout, MemoryFile, check_lowercase, read_memory_file
-from memory_doctor.examine.steps import Blocked, Checking, NoScaffolding, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Blocked, Checking, NoScaffolding, Unread
 from memory_doctor.hosts.openclaw.attempt import attempt
 from memory_doctor.hosts.openclaw.bootstrap import budget_of, host_follows, measure_prompt
 from memory_doctor.hosts.openclaw.extra_files import ExtraFiles, examine_extra_files
@@ -20,7 +20,7 @@ from memory_doctor.hosts.openclaw.roster import ClawAgent
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.hosts.openclaw.strays import examine_strays
 from memory_doctor.hosts.openclaw.withheld import injects_nothing, withheld_files
-from memory_doctor.scan.notes import Note
+from memory_doctor.notes.tree import Note
 
 _ONBOARDING = "The host would take this as proof that onboarding is over, and it is not."
 
@@ -41,48 +41,50 @@ class Prompt:
         return [file.note for file in self.files if file.note]
 
 
-def examine_prompt(visit: Visit, agent: ClawAgent, setup: Setup | None, layout: Layout) -> Checking[Prompt]:
+def examine_prompt(
+    ctx: CheckContext, agent: ClawAgent, setup: Setup | None, layout: Layout
+) -> Checking[Prompt]:
     release = agent.release
-    named = {name: _read_prompt_file(visit, release, name) for name in release.prompt_files}
+    named = {name: _read_prompt_file(ctx, release, name) for name in release.prompt_files}
     if release.guards_onboarding and _is_onboarding(named, layout.memory):
         yield from (NoScaffolding(_ONBOARDING, root.path) for root in (layout.upper.place, layout.folder))
-    files = [*named.values(), *(yield from _loaded_memory_files(visit, agent, layout))]
-    extra = (yield from examine_extra_files(visit, setup)) if setup else ExtraFiles([], [])
+    files = [*named.values(), *(yield from _loaded_memory_files(ctx, agent, layout))]
+    extra = (yield from examine_extra_files(ctx, setup)) if setup else ExtraFiles([], [])
     files += extra.added
-    withheld = _withheld(visit, release, setup, files)
+    withheld = _withheld(ctx, release, setup, files)
     wanted = [file for file in files if file.place.entry.path not in withheld]
-    loads = yield from attempt(visit, "load", _measure(visit, agent, setup, wanted))
+    loads = yield from attempt(ctx, "load", _measure(ctx, agent, setup, wanted))
     prompt = Prompt(files, loads or (), withheld)
     reported = {source.path for source in extra.passed_over}
-    strays = yield from examine_strays(visit, release, setup, prompt.notes, reported)
+    strays = yield from examine_strays(ctx, release, setup, prompt.notes, reported)
     return replace(prompt, strays=[*strays, *extra.passed_over])
 
 
-def _read_prompt_file(visit: Visit, release: Release, name: str) -> MemoryFile:
+def _read_prompt_file(ctx: CheckContext, release: Release, name: str) -> MemoryFile:
     """Read a prompt file. On a disk that ignores case, the host also finds it as soul.md, say."""
-    workspace = visit.agent.workspace
-    names = visit.disk.names_or_none(workspace)
+    workspace = ctx.agent.workspace
+    names = ctx.disk.names_or_none(workspace)
     is_exact = name in names or (name == "USER.md" and release.user_file_is_optional)
-    if not is_exact and visit.disk.look(workspace / name).exists:
+    if not is_exact and ctx.disk.look(workspace / name).exists:
         name = next((other for other in names if other.lower() == name.lower()), name)
-    return read_memory_file(visit, name, partial(host_follows, visit, release))
+    return read_memory_file(ctx, name, partial(host_follows, ctx, release))
 
 
 def _withheld(
-    visit: Visit, release: Release, setup: Setup | None, files: list[MemoryFile]
+    ctx: CheckContext, release: Release, setup: Setup | None, files: list[MemoryFile]
 ) -> dict[Path, str]:
     if setup and injects_nothing(setup):
         return {file.place.entry.path: "contextInjection is `never`" for file in files}
-    return {visit.agent.workspace / name: why for name, why in withheld_files(visit, release, setup).items()}
+    return {ctx.agent.workspace / name: why for name, why in withheld_files(ctx, release, setup).items()}
 
 
 def _measure(
-    visit: Visit, agent: ClawAgent, setup: Setup | None, files: list[MemoryFile]
+    ctx: CheckContext, agent: ClawAgent, setup: Setup | None, files: list[MemoryFile]
 ) -> Checking[list[Load]]:
     if agent.install and setup is None:
         raise Blocked("the config, which holds the limits, cannot be used")
     yield from (Unread(file.note.path) for file in files if file.note and not file.note.facts)
-    return measure_prompt(visit, budget_of(agent.release, setup), files)
+    return measure_prompt(ctx, budget_of(agent.release, setup), files)
 
 
 def _is_onboarding(files: dict[str, MemoryFile], memory: Memory) -> bool:
@@ -90,16 +92,16 @@ def _is_onboarding(files: dict[str, MemoryFile], memory: Memory) -> bool:
     return waiting or not files["AGENTS.md"].place.entry.exists
 
 
-def _loaded_memory_files(visit: Visit, agent: ClawAgent, layout: Layout) -> Checking[list[MemoryFile]]:
+def _loaded_memory_files(ctx: CheckContext, agent: ClawAgent, layout: Layout) -> Checking[list[MemoryFile]]:
     """Which of MEMORY.md and memory.md this release puts in the prompt."""
     upper, lower, rule = layout.upper, layout.lower, agent.release.lowercase_memory
     if rule != "ignored" and upper.place.entry.is_missing and lower.place.entry.is_missing:
         message = "There is neither a MEMORY.md nor a memory.md."
         yield Problem(checks.LOWERCASE_MEMORY_FILE_MISSING, message, lower.place.path)
     if rule == "loaded":
-        same = visit.disk.real(lower.place.path) == visit.disk.real(upper.place.path)
+        same = ctx.disk.real(lower.place.path) == ctx.disk.real(upper.place.path)
         return [upper] if same else [upper, lower]
     if rule == "fallback" and upper.place.entry.is_missing:
         return [lower]
-    yield from check_lowercase(visit, upper, lower, layout.memory)
+    yield from check_lowercase(ctx, upper, lower, layout.memory)
     return [upper]

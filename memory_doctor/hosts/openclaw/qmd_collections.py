@@ -7,17 +7,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Creation, Problem
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.fence import is_within
+from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.extra_paths import configured_extra_paths, first_paths, notes_at
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.notes import Note
-from memory_doctor.scan.places import Place
+from memory_doctor.notes.tree import Note
 
 _ALL_NOTES = "**/*.md"
 _PASSED_OVER = re.compile(r"(?:^|/)(?:\.|(?:node_modules|vendor|dist|build)/)")
@@ -42,7 +42,7 @@ def qmd_home(setup: Setup) -> Path:
 
 
 def default_collections(
-    visit: Visit, setup: Setup, settings: dict[str, Any], memory: Memory
+    ctx: CheckContext, setup: Setup, settings: dict[str, Any], memory: Memory
 ) -> Iterator[Collection]:
     if settings.get("includeDefaultMemory") is False:
         return
@@ -50,12 +50,14 @@ def default_collections(
     notes = [note for note in memory.tree.notes if _is_indexed(note, note.name)]
     for base, name in zip(("memory-root", "memory-alt"), setup.agent.release.indexed_roots, strict=False):
         own = {note.name: note for note in notes if note.name == name}
-        yield Collection(f"{base}-{host_id}", visit.locate(workspace), name, own, True)
+        yield Collection(f"{base}-{host_id}", ctx.locate(workspace), name, own, True)
     daily = {note.name.removeprefix("memory/"): note for note in notes if "/" in note.name}
-    yield Collection(f"memory-dir-{host_id}", visit.locate(workspace / "memory"), _ALL_NOTES, daily, True)
+    yield Collection(f"memory-dir-{host_id}", ctx.locate(workspace / "memory"), _ALL_NOTES, daily, True)
 
 
-def custom_collections(visit: Visit, setup: Setup, settings: dict[str, Any]) -> Checking[list[Collection]]:
+def custom_collections(
+    ctx: CheckContext, setup: Setup, settings: dict[str, Any]
+) -> Checking[list[Collection]]:
     """Read the collections that the config adds, and check their paths."""
     entries = [entry for entry in map(dict_of, list_of(settings.get("paths"))) if text_of(entry.get("path"))]
     own = ((setup.path(e["path"]), text_of(e.get("pattern")), text_of(e.get("name"))) for e in entries)
@@ -64,7 +66,7 @@ def custom_collections(visit: Visit, setup: Setup, settings: dict[str, Any]) -> 
     collections = []
     for number, (path, pattern, given) in enumerate(wanted, start=1):
         name = as_written(given) or f"custom-{number}-{setup.agent.host_id}"
-        place = visit.locate(path)
+        place = ctx.locate(path)
         yield from codes.QMD_COLLECTION.check(place, name)
         if place.entry.is_missing:
             creations = (
@@ -75,7 +77,7 @@ def custom_collections(visit: Visit, setup: Setup, settings: dict[str, Any]) -> 
             message = "A QMD collection's path does not exist."
             yield Problem(codes.QMD_COLLECTION_MISSING, message, path, subject=name, creations=creations)
         root = path.parent if place.entry.is_file else path
-        read = yield from notes_at(visit, place, pattern or _ALL_NOTES)
+        read = yield from notes_at(ctx, place, pattern or _ALL_NOTES)
         found = {str(Path(note.path).relative_to(root)): note for note in read}
         notes = {relative: note for relative, note in found.items() if _is_indexed(note, relative)}
         collections.append(Collection(name, place, as_written(pattern) or _ALL_NOTES, notes, False))

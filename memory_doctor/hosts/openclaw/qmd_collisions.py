@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from memory_doctor.hosts.openclaw.qmd_collections import Collection
-from memory_doctor.scan.notes import Note
+from memory_doctor.notes.tree import Note
 
 
 def displaced_notes(collection: Collection, documents: dict[str, str]) -> Iterator[tuple[Note, Note]]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.config import text_of
 from memory_doctor.hosts.openclaw.coverage import GRACE_SECONDS, Drift, is_gone, label_of
@@ -14,63 +15,62 @@ from memory_doctor.hosts.openclaw.qmd_collections import Collection
 from memory_doctor.hosts.openclaw.qmd_collisions import displaced_notes
 from memory_doctor.hosts.openclaw.qmd_file import QmdIndex
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.documents import dig
 
 
 def measure_drift(
-    visit: Visit, setup: Setup, collections: list[Collection], index: QmdIndex, own_config: Any
+    ctx: CheckContext, setup: Setup, collections: list[Collection], index: QmdIndex, own_config: Any
 ) -> Checking[Drift]:
     """Compare each collection. One that QMD has rooted elsewhere is reported instead."""
     drift = Drift()
     for collection in collections:
-        if root := _foreign_root(visit, collection, index, own_config):
+        if root := _foreign_root(ctx, collection, index, own_config):
             message = "This default collection is rooted outside the current workspace."
             yield Problem(codes.QMD_COLLECTION_ELSEWHERE, message, root, subject=collection.name)
         else:
-            documents = _documents_of(visit, setup, collection, index)
-            yield from _check_names(visit, collection, documents, drift)
-            _compare(visit, collection, documents, drift)
+            documents = _documents_of(ctx, setup, collection, index)
+            yield from _check_names(ctx, collection, documents, drift)
+            _compare(ctx, collection, documents, drift)
     return drift
 
 
 def _check_names(
-    visit: Visit, collection: Collection, documents: dict[str, str], drift: Drift
+    ctx: CheckContext, collection: Collection, documents: dict[str, str], drift: Drift
 ) -> Iterator[Problem]:
     """Report the notes that another's name keeps out of the index, and add them to `drift`."""
     for note, holder in displaced_notes(collection, documents):
-        if note.path not in drift.displaced and visit.clock.has_passed(
+        if note.path not in drift.displaced and ctx.clock.has_passed(
             note.stat.mtime_ns / 1e9 + GRACE_SECONDS
         ):
             drift.displaced.add(note.path)
-            other = label_of(visit, holder.path)
+            other = label_of(ctx, holder.path)
             message = f"This note's name collides with {other}, so QMD holds only one of them."
             yield Problem(codes.QMD_NAME_COLLISION, message, note.path)
 
 
-def _foreign_root(visit: Visit, collection: Collection, index: QmdIndex, own_config: Any) -> str | None:
+def _foreign_root(ctx: CheckContext, collection: Collection, index: QmdIndex, own_config: Any) -> str | None:
     """The folder in which QMD has rooted a default collection, if it is not the one that it should be."""
     roots = (
         index.roots.get(collection.name),
         text_of(dig(own_config, "collections", collection.name, "path")),
     )
     for root in filter(None, roots) if collection.is_default else ():
-        if visit.disk.real(root) != visit.disk.real(collection.root):
+        if ctx.disk.real(root) != ctx.disk.real(collection.root):
             return root
     return None
 
 
-def _documents_of(visit: Visit, setup: Setup, collection: Collection, index: QmdIndex) -> dict[str, str]:
+def _documents_of(ctx: CheckContext, setup: Setup, collection: Collection, index: QmdIndex) -> dict[str, str]:
     """The collection's documents in the index. Only some releases add the agent's id to its name."""
-    suffix, real_root = f"-{setup.agent.host_id}", visit.disk.real(collection.root)
+    suffix, real_root = f"-{setup.agent.host_id}", ctx.disk.real(collection.root)
     spelled = re.sub(r"[^a-z0-9-]+", "-", collection.name.lower()).strip("-")
     names = [collection.name, spelled + suffix, spelled.removesuffix(suffix)]
     if not collection.is_default:
         others = {name: root for name, root in index.roots.items() if not name.startswith("memory-")}
-        names += [name for name, root in others.items() if visit.disk.real(root) == real_root]
+        names += [name for name, root in others.items() if ctx.disk.real(root) == real_root]
     return next((index.documents[name] for name in names if name in index.documents), {})
 
 
-def _compare(visit: Visit, collection: Collection, documents: dict[str, str], drift: Drift) -> None:
+def _compare(ctx: CheckContext, collection: Collection, documents: dict[str, str], drift: Drift) -> None:
     """Add one collection's differences to `drift`.
 
     QMD before 2.6.3 stored paths as lower-case slugs, so a hash counts under any path.
@@ -85,13 +85,13 @@ def _compare(visit: Visit, collection: Collection, documents: dict[str, str], dr
         if documents[name] == digest if name in documents else digest in hashes:
             drift.current.append(note.path)
         else:
-            drift.add_note(visit, note, known=name in documents or _slug(name) in unmatched_slugs)
+            drift.add_note(ctx, note, known=name in documents or _slug(name) in unmatched_slugs)
     if unmatched:
         slugs = set(map(_slug, collection.notes))
         present = {note.facts.text_sha256 for note in collection.notes.values() if note.facts}
         for path, digest in unmatched.items():
-            if digest not in present and _slug(path) not in slugs and is_gone(visit, collection.root / path):
-                drift.add_deleted(visit, collection.root / path)
+            if digest not in present and _slug(path) not in slugs and is_gone(ctx, collection.root / path):
+                drift.add_deleted(ctx, collection.root / path)
 
 
 def _slug(path: str) -> str:

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from memory_doctor.scan.sqlite import check_pages, column_names, table_names
+from memory_doctor.files.sqlite import check_pages, column_names, table_names
 
 
 class QmdIndex(NamedTuple):

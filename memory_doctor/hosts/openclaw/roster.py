@@ -9,12 +9,12 @@ from typing import Any
 
 from memory_doctor.core.agent import Agent
 from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.openclaw import releases
 from memory_doctor.hosts.openclaw.config import BadConfig, Config, dict_of, list_of, read_config, text_of
 from memory_doctor.hosts.openclaw.detection import detect_release
 from memory_doctor.hosts.openclaw.installs import Install, find_installs, install_at
 from memory_doctor.hosts.openclaw.releases import Product, Release
-from memory_doctor.scan.disk import Disk
 
 MAIN = "main"
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from memory_doctor.checks.layouts import Layout
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Probe
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle
-from memory_doctor.examine.facts import Probe
-from memory_doctor.examine.layouts import Layout
-from memory_doctor.examine.steps import Steps
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Steps
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.builtin import examine_builtin
 from memory_doctor.hosts.openclaw.indexes import Search
@@ -16,7 +16,7 @@ from memory_doctor.hosts.openclaw.plugins import BUNDLED
 from memory_doctor.hosts.openclaw.probe import examine_provider
 from memory_doctor.hosts.openclaw.qmd import examine_qmd
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.notes import Note
+from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Fields
 
 
@@ -28,7 +28,7 @@ class _Idle(NamedTuple):
 
 
 def examine_search(
-    visit: Visit,
+    ctx: CheckContext,
     steps: Steps,
     setup: Setup,
     layout: Layout,
@@ -49,13 +49,13 @@ def examine_search(
         steps.skip("embedding probe", idle.reason)
         return replace(search, obstacle=idle.obstacle), Probe()
     if uses_qmd:
-        search = steps.run("index", examine_qmd, visit, setup, layout, search) or search
+        search = steps.run("index", examine_qmd, ctx, setup, layout, search) or search
     else:
-        search = steps.run("index", examine_builtin, visit, setup, layout, prompt_notes, search) or search
+        search = steps.run("index", examine_builtin, ctx, setup, layout, prompt_notes, search) or search
     if uses_qmd or setup.provider == "none":
         steps.skip("embedding probe", "no provider is in use")
         return search, Probe()
-    embedding = steps.run("embedding probe", examine_provider, visit, setup, search.backend.get("provider"))
+    embedding = steps.run("embedding probe", examine_provider, ctx, setup, search.backend.get("provider"))
     return search, embedding or Probe()
 
 

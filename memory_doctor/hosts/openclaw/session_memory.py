@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from memory_doctor.checks.layouts import Layout
 from memory_doctor.checks.paths import PathRule
 from memory_doctor.checks.workspace import empty_memory_folder
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.layouts import Layout
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.disk import Disk
-from memory_doctor.scan.notes import Note, note_text
+from memory_doctor.notes.tree import Note, note_text
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted
 
@@ -57,7 +57,7 @@ _HEADER_LINE = re.compile(
 )
 
 
-def examine_session_memory(visit: Visit, setup: Setup, layout: Layout) -> Checking[Fields]:
+def examine_session_memory(ctx: CheckContext, setup: Setup, layout: Layout) -> Checking[Fields]:
     enabled = hook_runs(setup, _HOOK)
     named = [
         (match, note) for note in layout.memory.tree.notes if (match := _SESSION_NOTE.fullmatch(note.name))
@@ -82,7 +82,7 @@ def examine_session_memory(visit: Visit, setup: Setup, layout: Layout) -> Checki
     if enabled and layout.folder.entry.is_missing:
         message = "The folder for session notes does not exist."
         yield Problem(FOLDER_MISSING, message, folder, creations=(empty_memory_folder(folder),))
-    yield from _check_recent(visit, [note for _, note in named if note.facts][-_MOST_READ:])
+    yield from _check_recent(ctx, [note for _, note in named if note.facts][-_MOST_READ:])
     return section
 
 
@@ -100,15 +100,15 @@ def _suffix_groups(matches: Iterable[re.Match[str]]) -> Iterator[Fields]:
             }
 
 
-def _check_recent(visit: Visit, notes: list[Note]) -> Iterator[Problem]:
+def _check_recent(ctx: CheckContext, notes: list[Note]) -> Iterator[Problem]:
     states = (
-        visit.disk.derive((_is_header_only, n.path), [n.path], partial(_is_header_only, visit.disk, n))
+        ctx.disk.derive((_is_header_only, n.path), [n.path], partial(_is_header_only, ctx.disk, n))
         for n in notes
     )
     recent = [state for state in states if state is not None][-_RECENT:]
     if sum(recent) >= _FEWEST_EMPTY and 2 * sum(recent) > len(recent):
         message = f"{sum(recent)} of the last {len(recent)} session notes are a header and nothing else."
-        yield Problem(EMPTY_NOTES, message, visit.agent.workspace / "memory")
+        yield Problem(EMPTY_NOTES, message, ctx.agent.workspace / "memory")
 
 
 def _is_header_only(disk: Disk, note: Note) -> bool | None:

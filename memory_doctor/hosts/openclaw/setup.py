@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from memory_doctor.environment import Environment
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw.config import Config, dict_of, merged, text_of
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.roster import ClawAgent, entries_of
-from memory_doctor.scan.documents import dig
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from typing import Any
 
 from memory_doctor.checks.load import DISABLED
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.visit import Visit
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw.config import dict_of, list_of
 from memory_doctor.hosts.openclaw.roster import agents_of
 from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.hosts.openclaw.withheld import injects_nothing
-from memory_doctor.scan.documents import dig
-from memory_doctor.scan.templates import holds_only_templates
+from memory_doctor.notes.templates import holds_only_templates
 from memory_doctor.text import printable, sampled
 
 SHARED_SANDBOX = declare(
@@ -37,19 +37,19 @@ IN_GROUPS = declare(
 _GROUP_LISTS = ("groups", "guilds", "channels", "teams", "rooms", "groupAllowFrom")
 
 
-def check_sandbox(visit: Visit, setup: Setup, memory: Memory) -> Iterator[Problem]:
+def check_sandbox(ctx: CheckContext, setup: Setup, memory: Memory) -> Iterator[Problem]:
     sandbox = setup.over_defaults("sandbox")
     if sandbox.get("workspaceAccess") != "rw":
         if sandbox.get("mode") == "all" and memory.has_notes:
             message = "The sandbox's workspaceAccess is not `rw`, so the agent's saves miss the workspace."
             yield Problem(DISABLED.as_info(), message, setup.install.config, key="sandbox")
     elif _is_shared(sandbox):
-        own = visit.disk.real(setup.agent.workspace)
+        own = ctx.disk.real(setup.agent.workspace)
         others = [
             other.host_id
-            for other in agents_of(setup.install, visit.environment, visit.disk)
+            for other in agents_of(setup.install, ctx.environment, ctx.disk)
             if other.host_id != setup.agent.host_id
-            and visit.disk.real(other.workspace) != own
+            and ctx.disk.real(other.workspace) != own
             and _is_shared(replace(setup, agent=other).over_defaults("sandbox"))
         ]
         if others:
@@ -62,7 +62,7 @@ def _is_shared(sandbox: dict[str, Any]) -> bool:
     return sandbox.get("mode") in ("all", "non-main") and scope == "shared"
 
 
-def check_groups(visit: Visit, setup: Setup, memory: Memory) -> Iterator[Problem]:
+def check_groups(ctx: CheckContext, setup: Setup, memory: Memory) -> Iterator[Problem]:
     if setup.agent.release.keeps_memory_from_groups or injects_nothing(setup) or memory.index is None:
         return
     channels = [
@@ -70,7 +70,7 @@ def check_groups(visit: Visit, setup: Setup, memory: Memory) -> Iterator[Problem
         for name, channel in dict_of(setup.config.get("channels")).items()
         if name != "defaults" and _answers_on(setup, name) and _joins_groups(dict_of(channel))
     ]
-    if channels and not holds_only_templates(visit.disk, [memory.index]):
+    if channels and not holds_only_templates(ctx.disk, [memory.index]):
         message = f"MEMORY.md is loaded in group chats too, which are on for {sampled(channels)}."
         yield Problem(IN_GROUPS, message, memory.index.path)
 

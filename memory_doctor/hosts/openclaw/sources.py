@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from memory_doctor.checks.layouts import Layout
 from memory_doctor.core.source import Obstacle, Source
-from memory_doctor.examine.layouts import Layout
 from memory_doctor.hosts.openclaw.indexes import Search
 from memory_doctor.hosts.openclaw.prompt import Prompt
 from memory_doctor.hosts.openclaw.releases import Release
-from memory_doctor.scan.notes import Note
+from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Role
 
 _SHOWN_ORDER = ("agents", "soul", "identity", "user", "tools", "bootstrap", "memory", "heartbeat")

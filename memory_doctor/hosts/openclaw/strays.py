@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory_doctor.checks.content import CONFLICT_COPY
+from memory_doctor.checks.layouts import files_beside, read_memory_file
+from memory_doctor.checks.leftovers import is_held_by
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.code import Code
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
-from memory_doctor.examine.layouts import files_beside, read_memory_file
-from memory_doctor.examine.leftovers import is_held_by
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.fence import is_within
 from memory_doctor.hosts.openclaw.config import text_of
 from memory_doctor.hosts.openclaw.detection import is_plainly_current
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.fence import is_within
-from memory_doctor.scan.notes import Note, note_text, read_note
-from memory_doctor.scan.templates import holds_only_templates
+from memory_doctor.notes.templates import holds_only_templates
+from memory_doctor.notes.tree import Note, note_text, read_note
 
 _RETIRED = {
     "TOOLS.md": "Move its text into AGENTS.md, as `openclaw doctor --fix` does.",
@@ -43,24 +43,24 @@ _Stray = tuple[Source, Code | None]
 
 
 def examine_strays(
-    visit: Visit, release: Release, setup: Setup | None, loaded: list[Note], reported: set[str]
+    ctx: CheckContext, release: Release, setup: Setup | None, loaded: list[Note], reported: set[str]
 ) -> Checking[list[Source]]:
     """Report each stray that says something which none of the `loaded` files does.
 
     Returns them all, other than those at a path that is already `reported`.
     """
-    strays = [*_in_the_workspace(visit, release, setup), *(_in_other_folders(visit, setup) if setup else ())]
+    strays = [*_in_the_workspace(ctx, release, setup), *(_in_other_folders(ctx, setup) if setup else ())]
     paths = reported | {note.path for note in loaded}
     sources = {}
     for source, code in strays:
         if source.path in paths or source.path in sources:
             continue
         sources[source.path] = source
-        if code and (source.note is None or _says_something_new(visit, source.note, loaded)):
+        if code and (source.note is None or _says_something_new(ctx, source.note, loaded)):
             message = f"{Path(source.path).name} never reaches the prompt: {source.detail}."
             proper = (_SUCCESSORS | _misspellings(release)).get(Path(source.path).name.lower())
             is_movable = source.note and code.severity != "info"
-            meant = visit.agent.workspace / proper if proper and is_movable else None
+            meant = ctx.agent.workspace / proper if proper and is_movable else None
             yield Problem(code, message, source.path, meant=meant)
     return list(sources.values())
 
@@ -69,11 +69,11 @@ def _stray(path: Path | str, note: Note | None, detail: str, code: Code | None =
     return Source(str(path), "instructions", "never", "wrong place", note, detail=detail), code
 
 
-def _in_the_workspace(visit: Visit, release: Release, setup: Setup | None) -> Iterator[_Stray]:
+def _in_the_workspace(ctx: CheckContext, release: Release, setup: Setup | None) -> Iterator[_Stray]:
     intended = _misspellings(release)
-    for name in sorted(visit.disk.names_or_none(visit.agent.workspace) - {"memory.md", *intended.values()}):
+    for name in sorted(ctx.disk.names_or_none(ctx.agent.workspace) - {"memory.md", *intended.values()}):
         proper = intended.get(name.lower())
-        if (proper or name in _RETIRED) and (note := read_memory_file(visit, name).note):
+        if (proper or name in _RETIRED) and (note := read_memory_file(ctx, name).note):
             if proper:
                 code = IGNORED.advising(f"Rename it to {proper}, or move its text into that file.")
                 yield _stray(note.path, note, f"the host loads only the exact name {proper}", code)
@@ -82,7 +82,7 @@ def _in_the_workspace(visit: Visit, release: Release, setup: Setup | None) -> It
                 is_certain = setup and is_plainly_current(setup.config)
                 code = (IGNORED if is_certain else IGNORED.as_info()).advising(_RETIRED[name])
                 yield _stray(note.path, note, "OpenClaw stopped loading this file in 2026.8.1", code)
-    for note in files_beside(visit, CONFLICT_COPY.search):
+    for note in files_beside(ctx, CONFLICT_COPY.search):
         yield _stray(note.path, note, "it is a copy that a sync conflict left")
 
 
@@ -93,18 +93,18 @@ def _misspellings(release: Release) -> dict[str, str]:
     return intended | {"agent.md": "AGENTS.md", "soul.txt": "SOUL.md"}
 
 
-def _in_other_folders(visit: Visit, setup: Setup) -> Iterator[_Stray]:
-    workspace = visit.agent.workspace
+def _in_other_folders(ctx: CheckContext, setup: Setup) -> Iterator[_Stray]:
+    workspace = ctx.agent.workspace
     for folder, where, names in _other_folders(setup):
-        if visit.disk.real(folder) == visit.disk.real(workspace):
+        if ctx.disk.real(folder) == ctx.disk.real(workspace):
             continue
-        for name in sorted(visit.disk.names_or_none(folder) & names):
-            entry = visit.disk.look(folder / name)
-            if entry.is_link or not (entry.is_file and entry.target and visit.disk.may_read(entry.path)):
+        for name in sorted(ctx.disk.names_or_none(folder) & names):
+            entry = ctx.disk.look(folder / name)
+            if entry.is_link or not (entry.is_file and entry.target and ctx.disk.may_read(entry.path)):
                 continue
             # The config can name any folder, so only a file in the host's own is opened.
-            is_own = is_within(visit.disk.real(entry.path), visit.disk.real(setup.install.state))
-            note = read_note(visit.disk, entry, workspace) if is_own else None
+            is_own = is_within(ctx.disk.real(entry.path), ctx.disk.real(setup.install.state))
+            note = read_note(ctx.disk, entry, workspace) if is_own else None
             code = IGNORED.advising(f"Move its text into the {name} of the agent's workspace.")
             detail = f"it lies in {where}, and the host loads only from the workspace"
             yield _stray(entry.path, note, detail, code if entry.target.size else None)
@@ -123,10 +123,10 @@ def _other_folders(setup: Setup) -> Iterator[tuple[Path, str, set[str]]]:
         yield setup.install.state, "the host's state folder", names - {"AGENTS.md"}
 
 
-def _says_something_new(visit: Visit, note: Note, loaded: list[Note]) -> bool:
+def _says_something_new(ctx: CheckContext, note: Note, loaded: list[Note]) -> bool:
     if note.facts is None:
         return note.is_filled
-    if is_held_by(visit.disk, note, loaded) or holds_only_templates(visit.disk, [note]):
+    if is_held_by(ctx.disk, note, loaded) or holds_only_templates(ctx.disk, [note]):
         return False
-    text = "".join(note_text(visit.disk, note).removeprefix("\ufeff").split())
+    text = "".join(note_text(ctx.disk, note).removeprefix("\ufeff").split())
     return hashlib.sha256(text.encode()).hexdigest()[:16] not in _STOCK_TOOLS_FILES

@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory_doctor.checks.own_plugin import PLUGIN, judge_plugin
-from memory_doctor.checks.watch import Watch, broken
+from memory_doctor.checks.watch import PLUGIN, Watch, broken, judge_plugin
 from memory_doctor.commands import Command
-from memory_doctor.examine.steps import Checking
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw.config import Config, list_of
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.documents import dig
 
 ENTRY = f"plugins.entries.{PLUGIN}"
 
@@ -59,15 +58,15 @@ def _grant(install: Install, name: str) -> Obstacle:
     return Obstacle(f"it has not been granted {name}", f"Approve the plugin with `{command}`.")
 
 
-def check_watch(visit: Visit, setup: Setup) -> Checking[bool]:
-    return (yield from _watch(visit, setup.install, setup.config).report())
+def check_watch(ctx: CheckContext, setup: Setup) -> Checking[bool]:
+    return (yield from _watch(ctx, setup.install, setup.config).report())
 
 
-def _watch(visit: Visit, install: Install, config: Config) -> Watch:
+def _watch(ctx: CheckContext, install: Install, config: Config) -> Watch:
     folder, enabled = plugin_folder(install), dig(entry_in(config), "enabled")
-    if not enabled and not visit.disk.look(folder).exists:
+    if not enabled and not ctx.disk.look(folder).exists:
         return Watch()
-    watch = judge_plugin(visit.disk, folder, "openclaw.plugin.json", "package.json", "index.js")
+    watch = judge_plugin(ctx.disk, folder, "openclaw.plugin.json", "package.json", "index.js")
     obstacles = [*policy_obstacles(config), *missing_grants(install, config)]
     if watch.problem:
         return watch

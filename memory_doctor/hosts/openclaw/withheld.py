@@ -4,11 +4,11 @@ import re
 import sqlite3
 from contextlib import suppress
 
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
+from memory_doctor.files.sqlite import DatabaseUnreadable, column_names, read_database
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.hosts.openclaw.setup import Setup
-from memory_doctor.scan.documents import Malformed, dig, parse_json, read_document
-from memory_doctor.scan.sqlite import DatabaseUnreadable, column_names, read_database
 
 _STATE_FILES = ("openclaw-workspace-state.json", ".openclaw/workspace-state.json")
 _NO_TIME = re.compile(r"\s*0+\s*(?:ms|[smhd])?\s*")
@@ -19,30 +19,30 @@ def injects_nothing(setup: Setup) -> bool:
     return bool((setup.entry.get("contextInjection") or shared) == "never")
 
 
-def withheld_files(visit: Visit, release: Release, setup: Setup | None) -> dict[str, str]:
+def withheld_files(ctx: CheckContext, release: Release, setup: Setup | None) -> dict[str, str]:
     """The names of the workspace's files that are left out, each with the reason."""
     withheld = {}
-    if release.withholds_idle_files and _is_set_up(visit, setup):
+    if release.withholds_idle_files and _is_set_up(ctx, setup):
         withheld["BOOTSTRAP.md"] = "set-up is complete, and the host loads this file only until then"
     if release.withholds_idle_files and setup and setup.agent.is_default and _is_heartbeat_off(setup):
         withheld["HEARTBEAT.md"] = "the heartbeat, or its section of the prompt, is turned off"
     return withheld
 
 
-def _is_set_up(visit: Visit, setup: Setup | None) -> bool:
+def _is_set_up(ctx: CheckContext, setup: Setup | None) -> bool:
     """Whether the host has recorded that set-up is complete, or will conclude so on its next run."""
-    names = visit.disk.names_or_none(visit.agent.workspace)
+    names = ctx.disk.names_or_none(ctx.agent.workspace)
     concludes = not (setup and setup.config.get("agents", "defaults", "skipBootstrap") is True)
     if concludes and ("BOOTSTRAP.md" not in names or names & {"MEMORY.md", "memory"}):
         return True
     for name in _STATE_FILES:
         with suppress(OSError, Malformed):
-            state = read_document(visit.disk, visit.agent.workspace / name, parse_json)
+            state = read_document(ctx.disk, ctx.agent.workspace / name, parse_json)
             return bool(dig(state, "setupCompletedAt") or dig(state, "onboardingCompletedAt"))
     if setup:
         with suppress(DatabaseUnreadable):
             database = setup.install.state / "state" / "openclaw.sqlite"
-            return visit.disk.real(visit.agent.workspace) in read_database(visit.disk, database, _completed)
+            return ctx.disk.real(ctx.agent.workspace) in read_database(ctx.disk, database, _completed)
     return False
 
 

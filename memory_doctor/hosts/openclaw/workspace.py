@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.config import VARIABLE_UNSET
+from memory_doctor.checks.layouts import Layout, enter_workspace, examine_layout, layout_notes
+from memory_doctor.checks.stranded import examine_former_homes
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.examine.layouts import Layout, enter_workspace, examine_layout, layout_notes
-from memory_doctor.examine.steps import Blocked, Checking, NoScaffolding
-from memory_doctor.examine.stranded import examine_former_homes
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.steps import Blocked, Checking, NoScaffolding
 from memory_doctor.hosts.openclaw.bootstrap import host_follows
 from memory_doctor.hosts.openclaw.builtin_database import index_held_notes
 from memory_doctor.hosts.openclaw.config import VARIABLE
@@ -26,35 +26,35 @@ class Workspace(NamedTuple):
     is_new: bool = False
 
 
-def examine_workspace(visit: Visit, agent: ClawAgent, setup: Setup | None) -> Checking[Workspace]:
-    place = yield from enter_workspace(visit)
+def examine_workspace(ctx: CheckContext, agent: ClawAgent, setup: Setup | None) -> Checking[Workspace]:
+    place = yield from enter_workspace(ctx)
     layout, is_new = None, False
     if place.is_readable_directory:
-        layout = yield from examine_layout(visit, partial(host_follows, visit, agent.release))
-        if agent.install is None and _is_memory_alone(visit):
-            layout = replace(layout, memory=replace(layout.memory, surroundings_known=False))
+        layout = yield from examine_layout(ctx, partial(host_follows, ctx, agent.release))
+        if agent.install is None and _is_memory_alone(ctx):
+            layout = replace(layout, memory=replace(layout.memory, link_bases_known=False))
     elif place.entry.is_missing:
-        is_new = yield from _explain_absence(visit, agent, setup)
+        is_new = yield from _explain_absence(ctx, agent, setup)
     if agent.install and setup is None:
         yield NoScaffolding("The config cannot be used, so this may not be the agent's workspace.")
-    if layout and not layout.memory.has_notes and _once_held_notes(visit, setup):
+    if layout and not layout.memory.has_notes and _once_held_notes(ctx, setup):
         yield NoScaffolding(checks.ONCE_HELD_NOTES)
     if setup and (layout or (place.entry.is_missing and not VARIABLE.search(str(agent.workspace)))):
         notes = layout.memory.tree.notes if layout else []
-        yield from examine_former_homes(visit, notes, partial(layout_notes, visit.disk))
+        yield from examine_former_homes(ctx, notes, partial(layout_notes, ctx.disk))
     return Workspace(layout, is_new)
 
 
-def _is_memory_alone(visit: Visit) -> bool:
+def _is_memory_alone(ctx: CheckContext) -> bool:
     """Whether this is a copy of just the notes, which lacks the files that their links point to."""
-    return "AGENTS.md" not in visit.disk.names_or_none(visit.agent.workspace)
+    return "AGENTS.md" not in ctx.disk.names_or_none(ctx.agent.workspace)
 
 
-def _explain_absence(visit: Visit, agent: ClawAgent, setup: Setup | None) -> Checking[bool]:
+def _explain_absence(ctx: CheckContext, agent: ClawAgent, setup: Setup | None) -> Checking[bool]:
     """Report why the workspace is missing. Returns whether the agent has merely never run."""
     if agent.install and setup is None:
         raise Blocked("the config, which says where the workspace is, cannot be used")
-    held_notes = _once_held_notes(visit, setup)
+    held_notes = _once_held_notes(ctx, setup)
     if agent.install and (variable := VARIABLE.search(str(agent.workspace))):
         message = f"The workspace's path needs the variable {variable[2]}, which the doctor does not have."
         yield Problem(VARIABLE_UNSET, message, agent.install.config)
@@ -66,8 +66,8 @@ def _explain_absence(visit: Visit, agent: ClawAgent, setup: Setup | None) -> Che
     return True
 
 
-def _once_held_notes(visit: Visit, setup: Setup | None) -> bool:
+def _once_held_notes(ctx: CheckContext, setup: Setup | None) -> bool:
     """Whether a snapshot or one of the host's indexes has recorded any note."""
-    if visit.once_held_notes or setup is None:
-        return visit.once_held_notes
-    return index_held_notes(visit, setup) or qmd_held_notes(visit, setup)
+    if ctx.once_held_notes or setup is None:
+        return ctx.once_held_notes
+    return index_held_notes(ctx, setup) or qmd_held_notes(ctx, setup)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import Host, examine_of
 from memory_doctor.environment import Environment
-from memory_doctor.examine.host import Host, examine_of
-from memory_doctor.scan.disk import Disk
+from memory_doctor.files.disk import Disk
 
 KIND = "tyran"
 _FOLDER = ".tyran"

@@ -5,57 +5,57 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Checking, Unread
 from memory_doctor.errors import errno_name
-from memory_doctor.examine.steps import Checking, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.files.parsers import Malformed, read_document
 from memory_doctor.hosts.tyran import schemas
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.knowledge import check_knowledge
 from memory_doctor.hosts.tyran.plain_yaml import parse_plain_yaml
 from memory_doctor.hosts.tyran.policy import check_policy
-from memory_doctor.scan.documents import Malformed, read_document
 
 M = TypeVar("M", bound=BaseModel)
 
 
-def examine_config(visit: Visit) -> Checking[None]:
-    path = visit.agent.workspace / "config.yaml"
-    if visit.disk.look(path).is_missing:
+def examine_config(ctx: CheckContext) -> Checking[None]:
+    path = ctx.agent.workspace / "config.yaml"
+    if ctx.disk.look(path).is_missing:
         yield problem("config-missing", path)
-    elif config := (yield from _read(visit, "config", path, schemas.Config)):
+    elif config := (yield from _read(ctx, "config", path, schemas.Config)):
         if relaxed := list(config.boundaries.relaxed()):
             yield problem("boundaries-relaxed", path, f"These boundaries are relaxed: {', '.join(relaxed)}.")
         if "boundaries" not in config.model_fields_set:
             yield problem("boundaries-absent", path)
 
 
-def examine_policies(visit: Visit) -> Checking[None]:
-    folder = visit.agent.workspace / "policies"
-    paths = yield from _yaml_files(visit, folder)
+def examine_policies(ctx: CheckContext) -> Checking[None]:
+    folder = ctx.agent.workspace / "policies"
+    paths = yield from _yaml_files(ctx, folder)
     if paths == []:
         yield problem("policy-missing", folder)
     for path in paths or ():
-        if policy := (yield from _read(visit, "policy", path, schemas.Policy)):
+        if policy := (yield from _read(ctx, "policy", path, schemas.Policy)):
             yield from check_policy(path, policy)
 
 
-def examine_knowledge(visit: Visit) -> Checking[int]:
+def examine_knowledge(ctx: CheckContext) -> Checking[int]:
     """Check each knowledge file and the store as a whole. Returns the number of entries."""
-    folder = visit.agent.workspace / "knowledge"
-    paths = yield from _yaml_files(visit, folder)
+    folder = ctx.agent.workspace / "knowledge"
+    paths = yield from _yaml_files(ctx, folder)
     files = {}
     for path in paths or ():
-        if knowledge := (yield from _read(visit, "knowledge", path, schemas.Knowledge, bears_on=(folder,))):
+        if knowledge := (yield from _read(ctx, "knowledge", path, schemas.Knowledge, bears_on=(folder,))):
             files[path] = knowledge
     yield from check_knowledge(folder, files)
     return sum(len(knowledge.entries) for knowledge in files.values())
 
 
-def _yaml_files(visit: Visit, folder: Path) -> Checking[list[Path] | None]:
+def _yaml_files(ctx: CheckContext, folder: Path) -> Checking[list[Path] | None]:
     """List a folder's YAML files. One that cannot be listed is reported, and gives None."""
-    entry, name = visit.disk.look(folder), folder.name
+    entry, name = ctx.disk.look(folder), folder.name
     try:
-        names = sorted(visit.disk.names(folder)) if not entry.is_missing else []
+        names = sorted(ctx.disk.names(folder)) if not entry.is_missing else []
     except OSError as error:
         fault = "not-a-directory" if entry.target and not entry.is_directory else "unreadable"
         yield problem(f"{name}-{fault}", folder, f"{name} cannot be listed ({errno_name(error)}).")
@@ -65,11 +65,11 @@ def _yaml_files(visit: Visit, folder: Path) -> Checking[list[Path] | None]:
 
 
 def _read(
-    visit: Visit, kind: str, path: Path, model: type[M], bears_on: tuple[Path, ...] = ()
+    ctx: CheckContext, kind: str, path: Path, model: type[M], bears_on: tuple[Path, ...] = ()
 ) -> Checking[M | None]:
     """Read a file into its model. One that cannot be read or does not fit is reported, and gives None."""
     try:
-        return model.model_validate(read_document(visit.disk, path, parse_plain_yaml))
+        return model.model_validate(read_document(ctx.disk, path, parse_plain_yaml))
     except IsADirectoryError:
         yield problem(f"{kind}-invalid", path, f"{path.name} is a directory.")
     except OSError as error:

@@ -9,9 +9,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from memory_doctor.examine.steps import Deferred, Skipped
-from memory_doctor.examine.visit import Visit
-from memory_doctor.scan.fence import is_within
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Deferred, Skipped
+from memory_doctor.files.fence import is_within
 
 _SECONDS = 10
 _GUARDS = (
@@ -34,11 +34,11 @@ _VARIABLES = {
 class Git:
     """Git, for one repository. Where git cannot be asked, the step ends and its findings stay open."""
 
-    def __init__(self, visit: Visit, repository: Path) -> None:
-        if not visit.options.run_git:
+    def __init__(self, ctx: CheckContext, repository: Path) -> None:
+        if not ctx.options.run_git:
             raise Deferred("git is run from the command line and by the timer, never for a request")
-        visit.disk.consulted_elsewhere()
-        variables, real = visit.environment.variables, visit.disk.real(repository)
+        ctx.disk.mark_uncacheable()
+        variables, real = ctx.environment.variables, ctx.disk.real(repository)
         folders = variables.get("PATH", os.defpath).split(os.pathsep)
         own = os.pathsep.join(
             f for f in folders if os.path.isabs(f) and not is_within(os.path.realpath(f), real)
@@ -51,7 +51,7 @@ class Git:
         self._variables |= _VARIABLES | {"PATH": own}
         if self.try_to_ask("rev-parse", "--is-inside-work-tree") != "true\n":
             # Git also refuses a work tree that is there, such as another user's.
-            is_there = any(visit.disk.look(each / ".git").exists for each in Path(real, ".git").parents)
+            is_there = any(ctx.disk.look(each / ".git").exists for each in Path(real, ".git").parents)
             raise (Deferred if is_there else Skipped)("it is not in a work tree that git will answer for")
 
     def ask(self, *words: str) -> list[str]:

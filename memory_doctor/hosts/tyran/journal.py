@@ -12,9 +12,9 @@ from typing import Any, BinaryIO, NamedTuple
 from pydantic_core import from_json
 
 from memory_doctor import limits
+from memory_doctor.core.clock import epoch_of
+from memory_doctor.files.parsers import Malformed, parse_json
 from memory_doctor.hosts.tyran import events
-from memory_doctor.scan.clock import epoch_of
-from memory_doctor.scan.documents import Malformed, parse_json
 
 MOST_FAULTS_PER_CODE = 1000
 _MOST_TRACKED = 1000

@@ -8,7 +8,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.events import key_meant
 from memory_doctor.hosts.tyran.journal import MOST_FAULTS_PER_CODE, Journal, Mark
-from memory_doctor.scan.secrets import mask_secrets
+from memory_doctor.secrets.detect import mask_secrets
 from memory_doctor.text import counted, iso_time
 
 # Whether the clock in use has reached this moment.

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from memory_doctor import limits
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Outcome, Unread
 from memory_doctor.errors import errno_name
-from memory_doctor.examine.steps import Outcome, Unread
-from memory_doctor.examine.visit import Visit
 from memory_doctor.hosts.tyran.codes import problem
 
 MISTAKES_FILE = "MISTAKES.md"
@@ -19,12 +19,12 @@ _CODE_FENCE = re.compile(r"[ \t]{0,3}(```|~~~)")
 _RULES_MARKER = re.compile(r"[ \t]*<!--[ \t]*tyran:rules[ \t]+(start|end)[ \t]*-->[ \t]*")
 
 
-def examine_mistakes(visit: Visit, repository: Path) -> Iterator[Outcome]:
+def examine_mistakes(ctx: CheckContext, repository: Path) -> Iterator[Outcome]:
     path, rules = repository / MISTAKES_FILE, repository / "CLAUDE.md"
-    if visit.disk.look(path).is_missing:
+    if ctx.disk.look(path).is_missing:
         return
     try:
-        entries = list(_entries(_lines_of(visit, path)))
+        entries = list(_entries(_lines_of(ctx, path)))
     except OSError as error:
         yield problem("mistakes-unreadable", path, f"{MISTAKES_FILE} cannot be read ({errno_name(error)}).")
         yield Unread(path, bears_on=(rules,))
@@ -37,13 +37,13 @@ def examine_mistakes(visit: Visit, repository: Path) -> Iterator[Outcome]:
         if len(lines) >= _REPEATS_FOR_A_RULE:
             detail = f"This mistake has {len(lines):,} open entries."
             yield problem("mistakes-repeat-unpromoted", path, detail, lines[0], key=signature)
-    if any(status == "law" for _, _, status in entries) and not _has_fence(visit, rules):
+    if any(status == "law" for _, _, status in entries) and not _has_fence(ctx, rules):
         yield problem("claude-md-fence-missing", rules)
 
 
-def _lines_of(visit: Visit, path: Path) -> Iterator[tuple[int, str]]:
+def _lines_of(ctx: CheckContext, path: Path) -> Iterator[tuple[int, str]]:
     """The numbered lines of a file, less those in code fences."""
-    text = visit.disk.read(path, limit=limits.NOTE_BYTES, follow=True).decode("utf-8-sig", errors="replace")
+    text = ctx.disk.read(path, limit=limits.NOTE_BYTES, follow=True).decode("utf-8-sig", errors="replace")
     opened = None
     for number, line in enumerate(text.split("\n"), start=1):
         if fence := _CODE_FENCE.match(line):
@@ -64,8 +64,8 @@ def _entries(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str | None
             yield number, trailer[1], status[1] if status else None
 
 
-def _has_fence(visit: Visit, path: Path) -> bool:
+def _has_fence(ctx: CheckContext, path: Path) -> bool:
     with suppress(OSError):
-        markers = (_RULES_MARKER.fullmatch(line) for _, line in _lines_of(visit, path))
+        markers = (_RULES_MARKER.fullmatch(line) for _, line in _lines_of(ctx, path))
         return [marker[1] for marker in markers if marker] == ["start", "end"]
     return False

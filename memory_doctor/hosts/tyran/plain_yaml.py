@@ -7,7 +7,7 @@ accepts plain values with a colon in them.
 import re
 from typing import Any, NamedTuple
 
-from memory_doctor.scan.documents import Malformed, check_size
+from memory_doctor.files.parsers import Malformed, check_size
 
 _QUOTED = r"'(?:[^']|'')*+'|\"[^\"]*+\""
 _BEFORE_COMMENT = re.compile(r"(?:'[^']*+'?|\"[^\"]*+\"?|(?<=\S)#|[^'\"#]++)*+")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from memory_doctor.examine.steps import Checking, Outcome, Unread
-from memory_doctor.examine.visit import Visit
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.steps import Checking, Outcome, Unread
 from memory_doctor.hosts.tyran.codes import problem
 from memory_doctor.hosts.tyran.git import Git
 from memory_doctor.hosts.tyran.mistakes import MISTAKES_FILE
@@ -17,13 +17,13 @@ _LEASE_FILE = re.compile(r"/(?:state|initiatives)/[^/]+/locks/")
 _SHA1_DIGITS = 40
 
 
-def examine_tracking(visit: Visit, repository: Path, initiatives: list[Path]) -> Iterator[Outcome]:
-    git, folder = Git(visit, repository), visit.agent.workspace
+def examine_tracking(ctx: CheckContext, repository: Path, initiatives: list[Path]) -> Iterator[Outcome]:
+    git, folder = Git(ctx, repository), ctx.agent.workspace
     staged = _objects(git.ask("ls-files", "-z", "--stage", "--", folder.name), column=1)
     if not staged:
         yield problem("tyran-dir-untracked", folder)
     elif initiatives:
-        yield from _check_initiatives(visit, git, staged, initiatives)
+        yield from _check_initiatives(ctx, git, staged, initiatives)
     if leases := [name for name in staged if _LEASE_FILE.search(name)]:
         yield problem("lease-file-tracked", folder, f"Git tracks {counted(len(leases), 'lease file')}.")
     worktrees = (
@@ -35,7 +35,7 @@ def examine_tracking(visit: Visit, repository: Path, initiatives: list[Path]) ->
             "worktree-accumulating", repository, f"There are {worktrees} worktrees beside the main checkout."
         )
     # Deleting the file is how a repository opts out, so one that git has seen is not missed.
-    is_absent = visit.disk.look(repository / MISTAKES_FILE).is_missing
+    is_absent = ctx.disk.look(repository / MISTAKES_FILE).is_missing
     if is_absent and not git.try_to_ask("rev-list", "--max-count=1", "HEAD", "--", MISTAKES_FILE):
         yield problem("mistakes-file-missing", repository / MISTAKES_FILE)
 
@@ -46,9 +46,9 @@ def _objects(rows: list[str], column: int) -> dict[str, str]:
 
 
 def _check_initiatives(
-    visit: Visit, git: Git, staged: dict[str, str], initiatives: list[Path]
+    ctx: CheckContext, git: Git, staged: dict[str, str], initiatives: list[Path]
 ) -> Checking[None]:
-    folder = visit.agent.workspace
+    folder = ctx.agent.workspace
     others = ("ls-files", "-z", "--others", "--exclude-standard")
     untracked, ignored = git.ask(*others, "--", folder.name), git.ask(*others, "--ignored", "--", folder.name)
     tree = git.try_to_ask("ls-tree", "-r", "-z", "HEAD", "--", folder.name) or ""  # no commit yet, perhaps
@@ -62,22 +62,22 @@ def _check_initiatives(
         elif (
             own != last
             or any(name.startswith(prefix) for name in untracked)
-            or (yield from _differs_on_disk(visit, initiative, own))
+            or (yield from _differs_on_disk(ctx, initiative, own))
         ):
             yield problem("initiative-uncommitted", initiative)
 
 
-def _differs_on_disk(visit: Visit, initiative: Path, staged: dict[str, str]) -> Checking[bool]:
+def _differs_on_disk(ctx: CheckContext, initiative: Path, staged: dict[str, str]) -> Checking[bool]:
     """Whether any file differs from its staged copy.
 
     The files are hashed here, since git would put them through the repository's filters.
     """
     for name, object_id in staged.items():
-        entry = visit.disk.look(visit.agent.workspace.parent / name)
+        entry = ctx.disk.look(ctx.agent.workspace.parent / name)
         header = b"blob %d\0" % (entry.target.size if entry.target else 0)
         digest = hashlib.new("sha1" if len(object_id) == _SHA1_DIGITS else "sha256", header)
         try:
-            with visit.disk.open(entry.path) as stream:
+            with ctx.disk.open(entry.path) as stream:
                 while chunk := stream.read(1 << 20):
                     digest.update(chunk)
         except OSError:

@@ -1,0 +1,124 @@
+"""`prompt`: what each agent loads, and what it does not."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gateway.cli.meters import measure, short_path
+from gateway.cli.output import say, say_json, styled
+from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.sources import Local, source_of
+from memory_doctor.errors import InvalidInput
+from memory_doctor.models.prompt import Prompt, PromptSource
+from memory_doctor.text import counted
+
+commands = group()
+
+_MOST_ALIKE = 5
+_MARKS = {"loaded": ("✓", "green"), "cut": ("✂", "red"), "on_demand": ("·", "cyan"), "never": ("✗", "yellow")}
+_ROUTES = {
+    "listed": "through the index",
+    "indexed": "through search",
+    "path rule": "when a matching file is opened",
+    "in the folder": "by opening it",
+}
+
+
+@command(commands, "context", REMOTE_FLAGS)
+def context(
+    scope: Scope,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A project. By default the working directory.")
+    ] = None,
+    text: Annotated[bool, typer.Option("--text", help="Print the loaded text, credentials masked.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="List every note.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what each agent loads, in order, and what it does not and why. Changes nothing."""
+    if text and scope.url:
+        raise InvalidInput("--text works on this machine only: a gateway sends no memory text.")
+    scope = replace(scope, path=[*(scope.path or ()), folder]) if folder else scope.here()
+    with source_of(scope) as source:
+        if isinstance(source, Local):
+            prompts = source.prompts(scope.agent, with_text=text)
+        else:
+            prompts = [Prompt.of(report.inventory) for report in source.reports(scope.agent)]
+    if as_json:
+        say_json({"agents": [each.to_json() for each in prompts]})
+        return
+    blocks = ["\n".join(_agent_lines(each, verbose=verbose)) for each in _worth_showing(prompts)]
+    say("\n\n".join(blocks) or "No agent was found.")
+
+
+def _worth_showing(prompts: Sequence[Prompt]) -> Sequence[Prompt]:
+    """Leave out an agent with nothing of its own to show, as the user's is when a project borrows it all."""
+    borrowed = {(each.kind, s.path) for each in prompts for s in each.sources if s.borrowed}
+
+    def adds_something(agent: Prompt) -> bool:
+        is_bare_project = agent.kind == "folder" and all(s.role != "note" for s in agent.sources)
+        return not is_bare_project and any(
+            s.borrowed or (agent.kind, s.path) not in borrowed for s in agent.sources
+        )
+
+    return list(filter(adds_something, prompts)) or prompts[:1]
+
+
+def _agent_lines(agent: Prompt, *, verbose: bool) -> Iterator[str]:
+    yield f"{styled(agent.name, bold=True)}  {styled(agent.kind, dim=True)}"
+    if not agent.sources:
+        yield "  No file feeds this agent."
+    groups = {
+        "In the prompt, in this order": [each for each in agent.sources if each.fate in ("loaded", "cut")],
+        "Not at the start, but within reach": [each for each in agent.sources if each.fate == "on_demand"],
+        "Out of reach": [each for each in agent.sources if each.fate == "never"],
+    }
+    rows = {title: list(_rows(agent, sources, verbose=verbose)) for title, sources in groups.items()}
+    width = max((len(name) for each in rows.values() for _, name, _ in each), default=0)
+    for title, group_rows in rows.items():
+        yield from [f"  {styled(title, dim=True)}"] if group_rows else []
+        for source, name, remark in group_rows:
+            yield f"    {styled(*_MARKS[source.fate])} {name:{min(width, 60)}}  {remark}".rstrip()
+    for source in agent.sources:
+        if source.text is not None:
+            yield from ("", styled(f"── {_name(agent, source)} ──", bold=True), source.text)
+
+
+def _rows(
+    agent: Prompt, sources: list[PromptSource], *, verbose: bool
+) -> Iterator[tuple[PromptSource, str, str]]:
+    """A row per source, except that many notes of one fate share a row."""
+    yield from ((each, _name(agent, each), _remark(each)) for each in sources if each.role != "note")
+    notes = sorted((each for each in sources if each.role == "note"), key=_why)
+    for why, found in groupby(notes, key=_why):
+        alike = list(found)
+        if verbose or len(alike) <= _MOST_ALIKE:
+            yield from ((each, _name(agent, each), _remark(each)) for each in alike)
+        else:
+            size = sum(each.size or 0 for each in alike)
+            yield alike[0], counted(len(alike), "note"), f"{size:,} bytes  {styled(why, dim=True)}"
+
+
+def _name(agent: Prompt, source: PromptSource) -> str:
+    """The path as seen from here. Memory kept elsewhere goes by its folder's name, not by a long key."""
+    near = short_path(source.path, os.getcwd())
+    if near.startswith(("/", "~")) and source.path.startswith(f"{agent.workspace}/"):
+        return "…/" + os.path.relpath(source.path, os.path.dirname(agent.workspace))
+    return near
+
+
+def _remark(source: PromptSource) -> str:
+    size = measure(source) if source.size is not None else ""
+    return "  ".join(filter(None, [size, _why(source) and styled(_why(source), dim=True)]))
+
+
+def _why(source: PromptSource) -> str:
+    if source.fate == "on_demand":
+        return source.detail or _ROUTES.get(source.reason or "", "")
+    if source.reason == "blocked" and source.detail:
+        return source.detail  # the size beside it already says "blocked"
+    return ": ".join(filter(None, [source.reason, source.detail]))

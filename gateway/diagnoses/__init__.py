@@ -1,0 +1,1 @@
+"""Shares and caches diagnoses, and gives each its agent's baseline."""

@@ -1,0 +1,122 @@
+"""Plans cures and writes them. It lies outside `Service`, and only the command line calls it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from gateway import repairs
+from gateway.editing import ended_losses
+from gateway.editing.own_edits import Recording, Transition, recorded
+from gateway.editing.secrets import erase_cured_secrets
+from gateway.installation import Installation
+from memory_doctor import Agent, Diagnosis, DoctorError
+from memory_doctor.cures.context import Choices
+from memory_doctor.cures.plan import Plan, Planned, merged, sha256_of
+from memory_doctor.cures.planner import plan_cures
+from memory_doctor.errors import RepairDenied
+from memory_doctor.proposals.repairs import digest
+from repair_executor import Actor, RepairRequest, RollbackResult
+from repair_executor.edit_records import read_edit
+from repair_executor.editing import edit, recovery
+from repair_executor.records import Records
+
+
+@dataclass
+class Outcome:
+    """What became of one agent's cures. Empty folders are created by a repair, with an id of its own."""
+
+    agent: Agent
+    cures: Sequence[Planned]
+    edit_id: str | None = None
+    repair_id: str | None = None
+    failure: str | None = None
+    notes: Sequence[str] = ()
+    recording: Recording = field(default_factory=Recording)
+
+    def id_of(self, planned: Planned) -> str | None:
+        """The execution that applied this cure, if one did."""
+        if planned not in self.cures:
+            return None
+        return self.edit_id if planned.cure.changes else self.repair_id
+
+
+def plan_all(diagnoses: Iterable[Diagnosis], choices: Choices, named: Collection[str] = ()) -> list[Plan]:
+    """Plan each agent's cures. A file that several agents share is changed for the first of them only."""
+    plans: list[Plan] = []
+    for diagnosis in diagnoses:
+        plans.append(plan_cures(diagnosis, choices, named=named, claimed=claims_of(plans)))
+    return plans
+
+
+def claims_of(plans: Iterable[Plan]) -> dict[str, str]:
+    """By real path, the name of the agent whose plan changes that file."""
+    return {
+        plan.diagnosis.disk.real(path): plan.diagnosis.agent.name
+        for plan in plans
+        for each in plan.cures
+        for path in each.paths
+    }
+
+
+def fingerprint_of(plans: Iterable[Plan]) -> str:
+    cures = [(plan.diagnosis.agent.key, each.fingerprint) for plan in plans for each in plan.cures]
+    return digest(cures)[:16]
+
+
+def apply(installation: Installation, agent: Agent, cures: Sequence[Planned], action: str = "fix") -> Outcome:
+    """Write these cures as one execution. A failure is returned, so that other agents can go on."""
+    outcome = Outcome(agent, cures)
+    try:
+        _create_folders(installation, outcome)
+        _edit_files(installation, outcome, action)
+        for cure in (each.cure for each in cures if each.cure.erases_secrets):
+            erase_cured_secrets(installation, agent, cure)
+    except (DoctorError, OSError) as error:
+        outcome.failure = str(error)
+    return outcome
+
+
+def rollback(installation: Installation, execution_id: str) -> RollbackResult:
+    """Undo a repair or an edit. What that takes away is no new loss, but one that the edit ended returns."""
+    records = Records(installation.state_dir, execution_id)
+    undo = partial(recovery.rollback, installation.state_dir, execution_id, Actor.local())
+    record = read_edit(records)
+    if record is None or record.state == "undone":
+        return undo()
+    transitions = [
+        Transition(each.target, each.after.sha256, each.before.sha256) for each in record.replacements
+    ]
+    transitions += [Transition(step.target, step.sha256, None) for step in records.steps() if step.sha256]
+    with recorded(installation, None, transitions):
+        result = undo()
+        if result.status == "completed":
+            ended_losses.carry_again(installation, execution_id)
+        return result
+
+
+def recover(installation: Installation) -> None:
+    """Settle interrupted edits and repairs, so that cures are planned on files that stay as they are."""
+    recovery.recover(installation.state_dir)
+
+
+def _create_folders(installation: Installation, outcome: Outcome) -> None:
+    if ids := tuple(dict.fromkeys(folder.id for each in outcome.cures for folder in each.folders)):
+        result = repairs.repair(installation, outcome.agent, RepairRequest(ids), Actor.local(), run_git=True)
+        if result.status != "success":
+            raise RepairDenied(" ".join(result.reasons))
+        outcome.repair_id = result.execution_id
+
+
+def _edit_files(installation: Installation, outcome: Outcome, action: str) -> None:
+    changes = merged(change for each in outcome.cures for change in each.cure.changes)
+    if not changes:
+        return
+    transitions = [Transition(str(c.path), sha256_of(c.before), sha256_of(c.after)) for c in changes]
+    with recorded(installation, outcome.agent, transitions) as outcome.recording:
+        losses = ended_losses.carried(installation, outcome.agent.key)
+        # The executor compares each file with the bytes that were shown, under its locks.
+        result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
+        if result:
+            outcome.edit_id, outcome.notes = result.execution_id, result.notes
+    if outcome.edit_id:
+        ended_losses.remember(installation, outcome.agent.key, outcome.edit_id, losses)

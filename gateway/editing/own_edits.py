@@ -1,0 +1,104 @@
+"""Takes snapshots around the doctor's own edits, so that they become versions and never count as a loss."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gateway.history import missing_agents
+from gateway.history.snapshots import take_snapshot
+from gateway.installation import Installation
+from gateway.store import erasure, own_edits, snapshots
+from memory_doctor import Agent, DoctorError
+from repair_executor import durable
+
+
+class Transition(NamedTuple):
+    """A file's hash before and after an edit. None stands for no file."""
+
+    path: str
+    before: str | None
+    after: str | None
+
+
+@dataclass
+class Recording:
+    """What the user should be told of the snapshots."""
+
+    first_copies_in: str | None = None
+    failures: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def recorded(
+    installation: Installation, agent: Agent | None, transitions: Sequence[Transition]
+) -> Iterator[Recording]:
+    """Take a snapshot before and after the block, of the agent and of all others that keep these files.
+
+    The changes are announced first, so they are no loss even if the process is killed before the second
+    snapshot. Earlier losses are carried as ever. A snapshot that fails does not stop the edit.
+    """
+    recording, keys, agents = Recording(), set[str](), {}
+    with _noting_failure(recording):
+        keys = _keys_of_keepers(installation, transitions)
+        agents = {each.key: each for each in installation.every_agent() if each.key in keys}
+    agents |= {agent.key: agent} if agent else {}
+    # A folder that was only ever given by path cannot be examined now. Its next snapshot finds the notice.
+    for key in sorted({*keys, *agents}):
+        with _noting_failure(recording):
+            if key in agents:
+                _snapshot(installation, agents[key], recording)
+            _announce(installation, key, transitions)
+    try:
+        yield recording
+    finally:
+        for key, each in agents.items():
+            with _noting_failure(recording):
+                _snapshot(installation, _found_again(installation, each), recording)
+                _announce(installation, key, ())
+
+
+def _keys_of_keepers(installation: Installation, transitions: Sequence[Transition]) -> set[str]:
+    if not installation.database.exists:
+        return set()
+    paths = {spelling for each in transitions for spelling in (each.path, os.path.realpath(each.path))}
+    with installation.database.reading() as connection:
+        return {file.agent_key for file in erasure.files_at(connection, paths)} - {""}
+
+
+def _snapshot(installation: Installation, agent: Agent, recording: Recording) -> None:
+    snapshot = take_snapshot(installation, agent, run_git=False)[1]
+    recording.first_copies_in = recording.first_copies_in or snapshot.first_copies_in
+
+
+def _announce(installation: Installation, key: str, transitions: Sequence[Transition]) -> None:
+    """Leave notice of these changes for the agent's diagnoses, or with none take the notice away."""
+    path = own_edits.path_of(installation.state_dir, key)
+    with installation.database.writing() as connection:
+        known = snapshots.identity_of(connection, key)
+        if known and transitions:
+            folders = {known.workspace, known.spelt_workspace or known.workspace}
+            edits = (
+                (os.path.relpath(file, at), old, new) for file, old, new in transitions for at in folders
+            )
+            durable.write_file(path, own_edits.encode(edits))
+        else:
+            durable.remove_file(path)
+        snapshots.revise(connection, key)
+
+
+def _found_again(installation: Installation, agent: Agent) -> Agent:
+    """The agent as it is now, since an edit can bring back one that had gone."""
+    if agent.gone and not installation.is_gone(agent.key):
+        missing_agents.record_restored(installation, agent)
+    return next((each for each in installation.nameable() if each.key == agent.key), agent)
+
+
+@contextmanager
+def _noting_failure(recording: Recording) -> Iterator[None]:
+    try:
+        yield
+    except DoctorError as error:
+        if (failure := f"No snapshot was taken: {error}") not in recording.failures:
+            recording.failures.append(failure)

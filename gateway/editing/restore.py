@@ -1,0 +1,90 @@
+"""Plans how files are put back exactly as they were. `editing` writes the plan, as it does a cure."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gateway.history import states
+from gateway.history.files import path_of
+from gateway.installation import Installation
+from gateway.models.changes import Files, Point, Recorded
+from gateway.models.when import local_time
+from memory_doctor.changes.gone import UNMOUNTED
+from memory_doctor.changes.lines import utf8_of
+from memory_doctor.core.redaction import shown
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, FileChange, NoCure
+from memory_doctor.cures.plan import Plan, Planned, Refusal, sha256_of
+from memory_doctor.cures.preconditions import require_writable
+from memory_doctor.errors import Denied, NotFound
+from memory_doctor.secrets.detect import Certainty, find_credentials, identity
+
+# Stands where a cure has the code of its finding.
+CODE = "restore"
+
+
+def plan_restore(installation: Installation, choices: Sequence[Files], point: Point) -> Plan:
+    """Plan one change for each file that differs from what it was at this point. No file is removed.
+
+    A file that cannot be put back is an error if it was asked for by name, and otherwise a refusal.
+    """
+    with installation.database.reading() as connection:
+        files, state = states.state_at(connection, choices, point)
+    ctx = CureContext(installation.diagnose(files.agent))
+    cures, refusals = [], []
+    for _, version in sorted(state.items()):
+        try:
+            if (version.sha256 or files.name) and (cure := _restoration(installation, ctx, version)):
+                cures.append(Planned(CODE, (), cure))
+        except (NoCure, NotFound) as fault:
+            if files.name is None:
+                refusals.append(Refusal(CODE, (), str(fault)))
+            elif isinstance(fault, NoCure):
+                raise Denied(shown(str(fault)), reason="not_restorable") from None
+            else:
+                raise
+    return Plan(ctx.diagnosis, tuple(cures), tuple(refusals))
+
+
+def _restoration(installation: Installation, ctx: CureContext, version: Recorded) -> Cure | None:
+    """The change that gives a file this version's bytes, unless it has them."""
+    path = Path(path_of(ctx.diagnosis.agent, version.name))
+    source = ctx.source(path)
+    facts = source.note.facts if source and source.note else None
+    if facts and facts.sha256 == version.sha256:
+        return None
+    before = ctx.read(path) if ctx.exists(path) else None
+    if before is not None and sha256_of(before) == version.sha256:
+        return None
+    change = FileChange(path, before, states.kept_text(installation, version))
+    if before is None:
+        _check_its_home_is_there(ctx, path)
+    require_writable(ctx, [change])
+    description = (
+        f"Put {version.label} back as it was in version {version.version}, of {local_time(version.at)}."
+    )
+    return Cure("review", description, (change,), _warning(change))
+
+
+def _check_its_home_is_there(ctx: CureContext, path: Path) -> None:
+    agent = ctx.diagnosis.agent
+    if any(repair.blocked == UNMOUNTED for repair in ctx.diagnosis.repairs.values()):
+        raise NoCure(UNMOUNTED)
+    in_project = (
+        agent.project and path.is_relative_to(agent.project) and not path.is_relative_to(agent.workspace)
+    )
+    if agent.project and in_project and not ctx.exists(agent.project):
+        raise NoCure(f"{ctx.name(path)} lay in a project that has gone. Create the project's folder first.")
+
+
+def _warning(change: FileChange) -> str:
+    if _secrets_in(change.after) <= _secrets_in(change.before or b""):
+        return ""
+    return (
+        "Warning: this brings back a key that the file no longer holds. To leave it out, first run "
+        "`memory-doctor forget PATH --keys --yes`."
+    )
+
+
+def _secrets_in(data: bytes) -> set[str]:
+    text = utf8_of(data)
+    return {identity(text, each) for each in find_credentials(text) if each.certainty == Certainty.CERTAIN}

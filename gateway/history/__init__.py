@@ -1,0 +1,1 @@
+"""Takes snapshots, and lists, compares, prunes and forgets the versions that they record."""

@@ -1,0 +1,125 @@
+"""Copies the files whose newest version has no copy yet, and records why any could not be copied."""
+
+import errno
+import hashlib
+import math
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from gateway.installation import Installation
+from gateway.store import snapshots, versions
+from gateway.store.copies import Copies, needed_bytes, register, total_bytes
+from gateway.store.secrets import secret_identities
+from memory_doctor import Agent, Diagnosis
+from memory_doctor.changes.findings import LIES_OUTSIDE, TOO_LARGE
+from memory_doctor.errors import StateError, errno_name
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import is_within
+from memory_doctor.notes.tree import Note, note_bytes
+from repair_executor import durable
+
+MEGABYTE = 1024 * 1024
+_NO_ROOM = "`copy_max_megabytes` leaves no room"
+_DISK_FULL = "the state folder's disk is full"
+# Copies leave this much of the disk free, or a quarter of a tiny one, so that the store can still be written.
+_RESERVED_BYTES = 16 * MEGABYTE
+_BLOCK_BYTES = 4096
+
+
+class Copying(NamedTuple):
+    copied: int
+    # Why each of the other files has no copy, by its name.
+    unprotected: Mapping[str, str]
+
+
+def keep_copies(installation: Installation, diagnosis: Diagnosis, wanted: Mapping[str, Note]) -> Copying:
+    """Copy these files. Their versions are on record already, so `forget` finds a copy even after a kill."""
+    copies, key = Copies(installation.state_dir), diagnosis.agent.key
+    notes, unprotected = _split_off_barred(diagnosis.agent, wanted)
+    room = _room(installation, sum(note.stat.size for note in notes.values())) if notes else 0
+    space = _disk_space(installation)
+    written: dict[str, tuple[int, set[str]]] = {}
+    # The smallest go first, so that one huge file cannot take the room of many.
+    for note in sorted(notes.values(), key=lambda note: note.stat.size):
+        if note.facts is None or note.facts.sha256 in written:
+            continue
+        if note.stat.size > room:
+            unprotected[note.name] = _NO_ROOM
+        elif note.stat.size > space:
+            unprotected[note.name] = _DISK_FULL
+        elif (data := bytes_as_diagnosed(diagnosis, note)) is not None:
+            try:
+                copies.write(note.facts.sha256, data)
+            except StateError as error:
+                unprotected[note.name] = _cause(error)
+            else:
+                room, space = room - len(data), space - len(data) - _BLOCK_BYTES
+                has_secrets = note.facts.flaws and note.facts.flaws.secrets
+                written[note.facts.sha256] = len(data), secret_identities(data) if has_secrets else set()
+    copies.flush(written)
+    with installation.database.writing() as connection:
+        for sha256, (size, secrets) in written.items():
+            register(connection, sha256, size, secrets)
+        if written or unprotected != versions.unprotected(connection, key):
+            versions.mark_unprotected(connection, key, unprotected)
+            snapshots.revise(connection, key)
+    return Copying(len(written), unprotected)
+
+
+def target_nearby(agent: Agent, path: str) -> str | None:
+    """Return the Markdown file that a path leads to, if that lies in the same folder of the agent's.
+
+    Whoever can plant a link must not get another file's text copied, shown or restored in its place.
+    """
+    real = os.path.realpath(path)
+    root = max((str(root) for root in agent.roots if is_within(path, root)), key=len, default=None)
+    return real if root and real.endswith(".md") and is_within(real, os.path.realpath(root)) else None
+
+
+def _split_off_barred(agent: Agent, wanted: Mapping[str, Note]) -> tuple[dict[str, Note], dict[str, str]]:
+    """Return the files that may be copied, with their links resolved, and why each of the others may not."""
+    notes, barred = {}, {}
+    for name, note in wanted.items():
+        if note.errno == errno.EFBIG:
+            barred[name] = TOO_LARGE
+        elif not note.linked:
+            notes[name] = note
+        elif target := target_nearby(agent, note.path):
+            notes[name] = note._replace(path=target, linked=False)
+        else:
+            barred[name] = LIES_OUTSIDE
+    return notes, barred
+
+
+def bytes_as_diagnosed(diagnosis: Diagnosis, note: Note) -> bytes | None:
+    """Read the file. If it has changed since the diagnosis, return None: the next snapshot takes it."""
+    with suppress(OSError):
+        data = note_bytes(Disk(diagnosis.fence), note)
+        if note.facts and hashlib.sha256(data).hexdigest() == note.facts.sha256:
+            return data
+    return None
+
+
+def _room(installation: Installation, wanted: int) -> int:
+    """How many bytes may be added. Copies that pruning can take count as room, but finding them is slow."""
+    cap = installation.settings.monitor.copy_max_megabytes * MEGABYTE
+    with installation.database.reading() as connection:
+        free = cap - total_bytes(connection)
+        return free if wanted <= free else cap - needed_bytes(connection)
+
+
+def _disk_space(installation: Installation) -> float:
+    """How many bytes the disk can spare. Some network file systems report no size at all."""
+    with durable.state_errors(installation.state_dir, "measure"):
+        disk = shutil.disk_usage(installation.state_dir)
+    return disk.free - min(_RESERVED_BYTES, disk.total // 4) if disk.total else math.inf
+
+
+def _cause(error: StateError) -> str:
+    cause = error.__cause__
+    if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+        return _DISK_FULL
+    return f"its copy cannot be written ({errno_name(cause) if isinstance(cause, OSError) else error.reason})"

@@ -1,0 +1,99 @@
+"""The whole check: finds the agents, takes their snapshots, diagnoses, and notes what that rested on."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from gateway.hook import cache, files, questions, timestamps
+from gateway.hook.call import Answer, Call
+from gateway.service import Service
+from memory_doctor import Agent, Diagnosis, DoctorError, Environment
+from memory_doctor.files.disk import Disk, disks_made
+from memory_doctor.files.fence import is_within
+from memory_doctor.report.brief import brief_text, user_line
+
+_MOST_LINES = 10
+_PACKAGES = ("gateway", "memory_doctor", "repair_executor")
+
+
+class _Variables(dict[str, str]):
+    """Notes which variables are read. Hosts set others anew for each conversation."""
+
+    def __init__(self) -> None:
+        super().__init__(os.environ)
+        self.read = {"HOME"}
+        self.all_were_read = False
+
+    def get(self, name: str, default: Any = None) -> Any:
+        self.read.add(name)
+        return super().get(name, default)
+
+    def items(self) -> Any:
+        self.all_were_read = True
+        return super().items()
+
+
+def check(call: Call) -> tuple[Answer, cache.CacheKey | None]:
+    """Return the answer, with its grounds if the same grounds would lead to it again."""
+    began, variables = time.time(), _Variables()
+    with disks_made() as disks:
+        config = Path(call.config) if call.config else None
+        service = Service(Environment(Path.home(), variables), config=config, state=Path(call.state_dir))
+        agents = service.agents_starting_in(call.kind, Path(call.folder))
+        revisions, failure = _record(service, agents, call)
+        # A snapshot changes what there is to report, such as which files have a copy.
+        diagnoses = [service.diagnose(agent) for agent in agents]
+    answer = _answer(diagnoses, failure)
+    if failure or not all(disk.is_cacheable for disk in disks):
+        return answer, None
+    until = min([began + files.DAY_SECONDS, *(each.clock.holds_until for each in diagnoses)])
+    names = None if variables.all_were_read else frozenset(variables.read)
+    own = {key: revisions.get(key) for key in ("", *(agent.key for agent in agents))}
+    asked = [*_asked(disks, call), *_stats_of([*service.copies_consulted(), *_own_code()])]
+    return answer, cache.CacheKey(began, until, names, cache.variables_sum(names), own, asked)
+
+
+def _record(service: Service, agents: Sequence[Agent], call: Call) -> tuple[dict[str, str], str]:
+    """Write to the store. Return its summary, or why that failed: a diagnosis can do without the store."""
+    try:
+        for agent in agents:
+            service.record_turn(agent)
+        if agents and timestamps.take_daily_turn(files.shared(call, "pruned")):
+            service.prune()
+            files.remove_unused(call, time.time())
+        stamp, revisions = cache.store_stamp(call), service.revisions()
+    except DoctorError as error:
+        return {}, str(error)
+    cache.keep_store_summary(call, stamp, revisions)
+    return revisions, ""
+
+
+def _answer(diagnoses: Sequence[Diagnosis], failure: str) -> Answer:
+    text, finding_ids = brief_text(diagnoses)
+    lines = tuple(user_line(diagnoses, [each]) for each in finding_ids[:_MOST_LINES])
+    return Answer(text, lines, tuple(finding_ids), failure)
+
+
+def _asked(disks: Sequence[Disk], call: Call) -> Iterator[tuple[str, str, object]]:
+    """Each question once. One that got two answers is given twice, so that it can never hold."""
+    first: dict[tuple[str, str], object] = {}
+    for disk in disks:
+        for kind, path, answer in disk.answers():
+            is_new = (kind, path) not in first
+            differs = not is_new and first[kind, path] != answer
+            first.setdefault((kind, path), answer)
+            if (is_new or differs) and (path == call.config or not is_within(path, call.state_dir)):
+                yield kind, path, questions.comparable(answer)
+
+
+def _own_code() -> list[str]:
+    """The files of the code that has run, since an upgrade may keep the version's number."""
+    modules = (module for name, module in sys.modules.items() if name.partition(".")[0] in _PACKAGES)
+    return [module.__file__ for module in modules if module.__file__]
+
+
+def _stats_of(paths: Sequence[str]) -> Iterator[tuple[str, str, object]]:
+    return (("stat", path, questions.ask("stat", path)) for path in paths)

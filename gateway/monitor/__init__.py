@@ -1,1 +1,0 @@
-"""Keeps watch while the gateway runs: the timer, the webhook, and the readings for /metrics."""

@@ -1,1 +1,0 @@
-"""Live checks: the operator's own commands, which judge the running system. No request ever starts one."""

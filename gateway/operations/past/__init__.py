@@ -1,1 +1,0 @@
-"""Reads the recorded versions, for `log`, `diff` and `show`. Nothing here writes."""

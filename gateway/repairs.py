@@ -1,0 +1,81 @@
+"""The two writes that the network may ask for: repairs, with the snapshot kept in step, and the wiki."""
+
+from contextlib import suppress
+from functools import partial
+
+from gateway.audit import actor_or_caller
+from gateway.history import missing_agents
+from gateway.history.snapshots import take_snapshot
+from gateway.installation import Installation
+from memory_doctor import Agent, Diagnosis, DoctorError
+from repair_executor.audit.records import Actor
+from repair_executor.creating import recovery
+from repair_executor.creating.execution import execute, execute_all
+from repair_executor.results import ExecutionResult, RepairRequest, RollbackResult
+from repair_executor.wiki import WikiStatus, rebuild_wiki, wiki_status
+
+
+def repair(
+    installation: Installation, agent: Agent, request: RepairRequest, actor: Actor | None, *, run_git: bool
+) -> ExecutionResult:
+    diagnose = partial(_diagnose, installation, agent, run_git=run_git)
+    result = execute(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
+    _record_restored_notes(installation, agent, result, run_git=run_git)
+    return result
+
+
+def repair_all(
+    installation: Installation,
+    agent: Agent,
+    request: RepairRequest | None,
+    actor: Actor | None,
+    *,
+    run_git: bool,
+) -> ExecutionResult | None:
+    diagnose = partial(_diagnose, installation, agent, run_git=run_git)
+    request = request or RepairRequest(())
+    result = execute_all(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
+    if result:
+        _record_restored_notes(installation, agent, result, run_git=run_git)
+    return result
+
+
+def rollback(installation: Installation, execution_id: str, actor: Actor | None) -> RollbackResult:
+    return recovery.rollback(installation.state_dir, execution_id, actor_or_caller(actor))
+
+
+def recover(installation: Installation) -> list[str]:
+    return recovery.recover(installation.state_dir)
+
+
+def _diagnose(installation: Installation, agent: Agent, *, run_git: bool) -> Diagnosis:
+    return installation.diagnose(_as_found_now(installation, agent), run_git=run_git)
+
+
+def _as_found_now(installation: Installation, agent: Agent) -> Agent:
+    """Find a gone agent again once it is restored. Its stand-in would report nothing at all."""
+    agents = installation.agents() if agent.gone else []
+    return next((each for each in agents if each.key == agent.key), agent)
+
+
+def _record_restored_notes(
+    installation: Installation, agent: Agent, result: ExecutionResult, *, run_git: bool
+) -> None:
+    """Take a snapshot, so that a restored note which is then rewritten does not count as still lost."""
+    if result.status != "success":
+        return
+    with suppress(DoctorError):
+        if agent.gone:
+            missing_agents.record_restored(installation, agent)
+            agent = _as_found_now(installation, agent)
+        if not agent.gone and installation.carries_losses(agent):
+            take_snapshot(installation, agent, run_git=run_git)
+
+
+def status_of_wiki(installation: Installation, agent: Agent) -> WikiStatus:
+    return wiki_status(installation.diagnose(agent), installation.state_dir)
+
+
+def build_wiki(installation: Installation, agent: Agent, actor: Actor | None) -> WikiStatus:
+    diagnose = partial(installation.diagnose, agent)
+    return rebuild_wiki(agent, diagnose, installation.state_dir, actor_or_caller(actor))

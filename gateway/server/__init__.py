@@ -1,0 +1,1 @@
+"""The network side: HTTP, JSON-RPC, tokens, the timer, the webhook and the dashboard."""

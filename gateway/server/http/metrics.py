@@ -1,0 +1,147 @@
+"""`/metrics`. Label values come from the method table and from discovery, never from a caller."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from prometheus_client import Counter, Histogram, Metric, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+from gateway.models.live import LiveStatus
+from gateway.server.readings import Reading
+from gateway.server.rpc.context import RequestContext
+from gateway.server.timer import Monitor
+from memory_doctor.errors import StateError
+
+_PREFIX = "memory_doctor_"
+_LATENCY_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)
+# Prometheus gives up on a scrape after ten seconds, and a locked store is when it is most needed.
+_STORE_SECONDS = 0.5
+
+Sample = tuple[tuple[str, ...], float]
+
+
+@dataclass
+class _Scrape:
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
+class Metrics:
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self._live: LiveStatus | None = None
+        self._process = ProcessCollector(registry=None)
+        self._requests = Counter(f"{_PREFIX}requests", "RPC calls.", ["method", "outcome"], registry=None)
+        self._latency = Histogram(
+            f"{_PREFIX}request_seconds", "RPC latency.", ["method"], registry=None, buckets=_LATENCY_BUCKETS
+        )
+        self._children: dict[tuple[str, str], tuple[Counter, Histogram]] = {}
+
+    def observe(self, method: str, outcome: str, seconds: float) -> None:
+        children = self._children.get((method, outcome))
+        if children is None:
+            children = self._requests.labels(method, outcome), self._latency.labels(method)
+            self._children[method, outcome] = children
+        children[0].inc()
+        children[1].observe(seconds)
+
+    async def scrape(self, ctx: RequestContext) -> bytes:
+        """Render the metrics. An agent-limited token gets its agents' series, and none about the machine."""
+        readings = await self._readings(ctx)
+        return await ctx.caller.read(lambda: self._render(ctx, readings))
+
+    def _render(self, ctx: RequestContext, readings: dict[str, Reading]) -> bytes:
+        families = [*_agent_families(readings), _repairs(ctx, readings)]
+        if ctx.principal.agents is None:
+            families += [*self._machine_families(ctx), *self._process.collect()]
+            families += [*self._requests.collect(), *self._latency.collect()]
+        return generate_latest(_Scrape(families))
+
+    async def _readings(self, ctx: RequestContext) -> dict[str, Reading]:
+        if self._monitor.interval:  # the timer drops the agents that it no longer finds
+            kept, allowed = dict(self._monitor.readings), ctx.principal.agents
+            return {name: kept[name] for name in sorted(kept) if allowed is None or name in allowed}
+        fresh = {}
+        for agent in await ctx.caller.read(ctx.agents):
+            read = partial(Reading.of, await ctx.diagnose(agent), time.time())
+            fresh[agent.id] = await ctx.caller.read(read)
+        return fresh
+
+    def _machine_families(self, ctx: RequestContext) -> Iterator[Metric]:
+        monitor = self._monitor
+        yield _gauge(
+            "pass_interval_seconds", "The timer's interval; 0 when off.", [], [((), monitor.interval)]
+        )
+        ages = [((), time.time() - monitor.last_pass)] if monitor.last_pass else []
+        yield _gauge("last_pass_age_seconds", "Since the last pass that could record.", [], ages)
+        unrecorded = [((), len(monitor.outage.agent_ids))]
+        yield _gauge("unrecorded_agents", "Agents whose latest pass could not record.", [], unrecorded)
+        waiting = [((), monitor.webhook.backlog.count(_STORE_SECONDS))] if monitor.webhook else []
+        yield _gauge("webhook_undelivered", "Messages that the receiver has yet to accept.", [], waiting)
+        with suppress(StateError):  # the last results stand, or a failing check's alert would end
+            self._live = ctx.service.live_status(seconds=_STORE_SECONDS)
+        if status := self._live:
+            checks = [((check.id,), float(check.ok)) for check in status.checks]
+            yield _gauge("live_check_ok", "1 if the live check passed.", ["check"], checks)
+            standing = sum(not finding.dismissed for finding in status.findings)
+            yield _gauge("live_findings", "Regressions and faults of the feature map.", [], [((), standing)])
+
+
+def _gauge(name: str, about: str, labels: list[str], samples: Iterable[Sample]) -> Metric:
+    family = GaugeMetricFamily(_PREFIX + name, about, labels=labels)
+    for values, value in samples:
+        family.add_metric(values, value)
+    return family
+
+
+def _agent_families(readings: dict[str, Reading]) -> Iterator[Metric]:
+    each = readings.items()
+    findings = (
+        ((agent, r.kind, severity), count)
+        for agent, r in each
+        for severity, count in (
+            ("error", r.summary.errors),
+            ("warn", r.summary.warnings),
+            ("info", r.summary.info),
+        )
+    )
+    yield _gauge("findings", "Findings that are not dismissed.", ["agent", "kind", "severity"], findings)
+    headroom = (((agent, file), share) for agent, r in each for file, share in r.headroom.items())
+    yield _gauge(
+        "load_headroom_ratio", "The free share of a prompt file's limit.", ["agent", "file"], headroom
+    )
+    coverage = (
+        ((agent,), r.coverage.current / r.coverage.notes)
+        for agent, r in each
+        if r.coverage and r.coverage.notes
+    )
+    yield _gauge(
+        "index_coverage_ratio", "The share of notes that are current in the index.", ["agent"], coverage
+    )
+    yield _gauge(
+        "notes", "Notes that are not empty.", ["agent"], (((a,), r.notes.count) for a, r in each if r.notes)
+    )
+    yield _gauge(
+        "note_bytes", "The size of all notes.", ["agent"], (((a,), r.notes.bytes) for a, r in each if r.notes)
+    )
+    ages = (((agent,), time.time() - r.at) for agent, r in each)
+    yield _gauge("diagnosis_age_seconds", "Since these figures were taken.", ["agent"], ages)
+
+
+def _repairs(ctx: RequestContext, readings: dict[str, Reading]) -> Metric:
+    family = CounterMetricFamily(
+        f"{_PREFIX}repairs", "Repairs over RPC, by outcome.", labels=["agent", "outcome"]
+    )
+    counts = {
+        (agent, outcome): 0 for agent in readings for outcome in ("success", "failure", "partial-write")
+    }
+    allowed = ctx.principal.agents
+    for (agent, outcome), count in (counts | dict(ctx.shared.repairs)).items():
+        if allowed is None or agent in allowed:
+            family.add_metric([agent, outcome], count)
+    return family

@@ -1,0 +1,117 @@
+"""Builds the answer of `doctor.memory.overview` from what is already known. It waits for no scan."""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gateway.models.history import Pass
+from gateway.models.overview import AgentOverview, LiveOutcome, Overview, TrendPoint
+from gateway.server.rpc.board import Board
+from gateway.server.rpc.lookout import Lookout
+from gateway.server.rpc.rescans import Rescans
+from gateway.service import Service
+from memory_doctor import Agent, DoctorError, Finding
+from memory_doctor.models.inventory import NoteTotals
+from memory_doctor.models.validation import Summary
+from memory_doctor.text import iso_time
+
+_TREND_POINTS = 12
+_TREND_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class _Past:
+    """What the store says of an agent's passes. `read_at` is on the monotonic clock."""
+
+    last: Pass | None
+    trend: list[TrendPoint]
+    read_at: float
+
+
+class Overviews:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._board = Board()
+        self._rescans = Rescans(service.start_diagnosis, Lookout(self._board.diagnosis_of))
+        self._pasts: dict[str, _Past] = {}
+        service.scans.observers.append(self._board.record)
+
+    def of(self, agents: Sequence[Agent], command_prefix: str, *, with_live: bool) -> Overview:
+        self._rescans.follow(agents)
+        stored: dict[str, str] = {}
+        live = None
+        with suppress(DoctorError):  # a store that cannot be read is among each agent's findings
+            self._read_pasts(agents)
+            stored = self._service.revisions()
+        with suppress(DoctorError):
+            live = self._live() if with_live else None
+        rows = [self._row(agent, stored.get(agent.key, "")) for agent in agents]
+        return Overview(
+            agents=rows,
+            pending=sum(row.summary is None for row in rows),
+            live=live,
+            at=iso_time(time.time()),
+            command_prefix=command_prefix,
+        )
+
+    def _read_pasts(self, agents: Sequence[Agent]) -> None:
+        now = time.monotonic()
+        due = [a for a in agents if not (p := self._pasts.get(a.key)) or now - p.read_at > _TREND_SECONDS]
+        for key, passes in self._service.recent_passes(due, _TREND_POINTS).items():
+            trend = [TrendPoint(at=each.at, summary=each.summary) for each in reversed(passes)]
+            self._pasts[key] = _Past(next(iter(passes), None), trend, now)
+
+    def _live(self) -> LiveOutcome | None:
+        """The outcome of the last run. An entry of the feature map that cannot be run counts as failed."""
+        status = self._service.live_status()
+        if not status.configured or (status.ok and not status.checks):
+            return None
+        passed = sum(check.ok for check in status.checks)
+        failed = max(len(status.checks) - passed, 0 if status.ok else len(status.findings))
+        return LiveOutcome(failed=failed, total=passed + failed)
+
+    def _row(self, agent: Agent, stored_revision: str) -> AgentOverview:
+        figures, past = self._board.of(agent), self._pasts.get(agent.key)
+        known: dict[str, object] = {}
+        if figures:
+            recorded = self._recorded(agent, figures.left_out)
+            has_timer = bool(self._service.settings.monitor.interval_seconds and past and past.last)
+            state = f"{figures.digest} {stored_revision} {recorded} {has_timer}"
+            known = {
+                "summary": _counting(figures.summary, recorded),
+                "recorded_findings": recorded or None,
+                "partly_checked": bool(figures.left_out and not has_timer) or None,
+                "notes": figures.notes,
+                "watched": figures.watched,
+                "checked_at": iso_time(figures.checked_at),
+                "revision": hashlib.sha256(state.encode()).hexdigest()[:16],
+            }
+        elif past and (last := past.last):
+            notes = None if last.notes is None else NoteTotals(count=last.notes, bytes=last.bytes or 0)
+            known = {"summary": last.summary, "notes": notes, "checked_at": last.at}
+        row = AgentOverview(
+            agent_id=agent.id,
+            name=agent.name or agent.id,
+            kind=agent.kind,
+            gone=agent.gone or None,
+            trend=past.trend if past and past.trend else None,
+        )
+        return row.model_copy(update=known)
+
+    def _recorded(self, agent: Agent, steps: frozenset[str]) -> list[Finding]:
+        with suppress(DoctorError):
+            return self._service.findings_on_record(agent, steps) if steps else []
+        return []
+
+
+def _counting(summary: Summary, findings: Sequence[Finding]) -> Summary:
+    """Add the findings that are not dismissed to a summary."""
+    more = Counter(finding.severity for finding in findings if not finding.dismissed)
+    return Summary(
+        errors=summary.errors + more["error"],
+        warnings=summary.warnings + more["warn"],
+        info=summary.info + more["info"],
+    )

@@ -1,0 +1,1 @@
+"""What a change to an agent's files has removed, and the findings about that."""

@@ -1,0 +1,131 @@
+"""An agent's files as they are now, beside what the last snapshot recorded of them."""
+
+import errno
+import os
+import struct
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from memory_doctor import limits
+from memory_doctor.changes.lines import keys_of
+from memory_doctor.changes.sketch import line_hashes
+from memory_doctor.core.baseline import Baseline, FileVersion, path_named
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Facts
+from memory_doctor.core.source import Source
+from memory_doctor.files.fence import is_within
+from memory_doctor.notes.tree import Note, note_bytes
+
+LineKeys = Callable[[bytes], Iterable[bytes]]
+
+
+def sample_key(line_hash: int) -> bytes:
+    return struct.pack(">I", line_hash)
+
+
+def sample_keys(data: bytes) -> Iterable[bytes]:
+    """The keys by which a text's lines compare with the samples of a sketch."""
+    return map(sample_key, line_hashes(data))
+
+
+class CurrentFiles:
+    """The sources by the names that snapshots give them. Those that the host regenerates are left out."""
+
+    def __init__(self, ctx: CheckContext, facts: Facts, baseline: Baseline) -> None:
+        self._ctx, self._facts, self._baseline = ctx, facts, baseline
+        self._texts: dict[str, bytes] = {}
+        notes = facts.memory.tree.notes if facts.memory else []
+        self.files = {note.name: note for note in notes}
+        paths = {note.path for note in notes}
+        others = [each for each in facts.sources if each.path not in paths and not each.regenerated]
+        self.files |= {each.note.name: each.note for each in others if each.note and not each.borrowed}
+        self._borrowed = [each.note for each in others if each.note and each.borrowed]
+        self.hashes = {note.facts.sha256 for note in self.files.values() if note.facts}
+
+    def path(self, name: str) -> str:
+        return str(path_named(self._ctx.agent.workspace, name))
+
+    def source(self, name: str) -> Source | None:
+        return self._sources.get(self.files[name].path) if name in self.files else None
+
+    def text(self, name: str) -> bytes:
+        """The file's bytes. A file that has gone has none."""
+        if name in self.files and name not in self._texts:
+            self._texts[name] = note_bytes(self._ctx.disk, self.files[name])
+        return self._texts.get(name, b"")
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The files whose content the last snapshot saw under no name."""
+        new = self.hashes - {note.sha256 for note in self._baseline.notes.values()}
+        names = [name for name, note in self.files.items() if note.facts and note.facts.sha256 in new]
+        return [name for name in names if self._can_read(name)]
+
+    def is_unread(self, version: FileVersion) -> bool:
+        """Whether a fault hides this file."""
+        if version.name in self.files:
+            return not self._can_read(version.name)
+        path, memory = self.path(version.name), self._facts.memory
+        if memory and any(is_within(path, folder) for folder in memory.tree.unread_folders):
+            return True
+        entry = self._ctx.disk.look(path)
+        if entry.is_file and (version.role == "instructions" or not version.is_in_workspace):
+            return False
+        leads_nowhere = entry.is_link and entry.errno == errno.ENOENT
+        return not (entry.is_missing or entry.is_directory or leads_nowhere)
+
+    def is_out_of_view(self, version: FileVersion) -> bool:
+        """Whether the file is no source this time, though nothing shows that it was deleted.
+
+        It may lie on the disk still, or its whole folder may be away, as on a disk that is not mounted.
+        """
+        if version.name in self.files:
+            return False
+        path, disk, memory = self.path(version.name), self._ctx.disk, self._facts.memory
+        if disk.look(path).is_file:
+            return True
+        if not version.is_in_workspace:
+            roots = [root for root in self._ctx.agent.roots if is_within(path, str(root))]
+            return not disk.look(Path(roots[-1] if roots else os.path.dirname(path))).is_directory
+        if memory and memory.is_complete:
+            return False
+        return version.role != "instructions" or not disk.names_or_none(self._ctx.agent.workspace)
+
+    def holding(self, wanted: set[bytes], keys: LineKeys = keys_of) -> set[bytes]:
+        """Those of the wanted keys that a line of any source has. This can read every file."""
+        disk, cache_key = self._ctx.disk, (CurrentFiles, keys)
+        kept = disk.recall(cache_key)
+        known: dict[str, set[bytes]] = dict(kept[1]) if kept and kept[0] == wanted else {}
+        found: set[bytes] = set()
+        for note in (*self.files.values(), *self._borrowed):
+            if len(found) == len(wanted):
+                break
+            if note.facts:
+                with suppress(OSError):
+                    if note.facts.sha256 not in known:
+                        known[note.facts.sha256] = wanted.intersection(keys(self._read_again(note)))
+                    found |= known[note.facts.sha256]
+        disk.keep(cache_key, (wanted, known))
+        return found
+
+    def _read_again(self, note: Note) -> bytes:
+        """Read a file that has passed the fence already, without resolving each one's path once more."""
+        if note.linked:
+            return note_bytes(self._ctx.disk, note)
+        folder, _, name = note.path.rpartition("/")
+        return self._ctx.disk.read_listed(f"{self._ctx.disk.real(folder)}/{name}", limits.NOTE_BYTES)
+
+    def _can_read(self, name: str) -> bool:
+        if self.files[name].facts is None:
+            return False
+        try:
+            self.text(name)
+        except OSError:
+            return False
+        return True
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return {source.path: source for source in self._facts.sources}

@@ -1,0 +1,130 @@
+"""An agent whose whole workspace is missing or emptied, and how the last snapshot puts that back."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from memory_doctor.changes.compare import require_store
+from memory_doctor.changes.findings import LOSS_SECONDS
+from memory_doctor.checks.workspace import WORKSPACE_MISSING
+from memory_doctor.core.agent import GoneAgent
+from memory_doctor.core.baseline import Baseline, FileVersion, path_named
+from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
+from memory_doctor.core.facts import Facts
+from memory_doctor.core.problem import Creation, Problem
+from memory_doctor.core.steps import Outcome, Skip, Steps
+from memory_doctor.text import counted
+
+AGENT_MISSING = declare(
+    "history.agent_missing",
+    "warn",
+    "An agent whose notes a snapshot recorded is no longer found, and its folder is missing or emptied. "
+    "After 30 days this becomes info, and the notes can still be restored.",
+    "If the folder is on a disk that is not mounted, mount it: restoring would put the notes on the disk "
+    "underneath. Otherwise restore them with `memory-doctor fix ID`. If the agent was meant to go, accept "
+    "that with `memory-doctor finding verdict ID dismissed`.",
+    curable=lambda problem: any(not creation.blocked for creation in problem.creations),
+)
+
+MOUNT_FIRST = "If it is on a disk that is not mounted, mount that instead of restoring."
+UNMOUNTED = (
+    "The workspace was on a disk that is not mounted now. Mount it, or if it has gone for good, create the "
+    "workspace's folder yourself and preview again."
+)
+
+
+def agent_missing(
+    workspace: Path, files: int, restorable: int, creations: tuple[Creation, ...], *, is_settled: bool
+) -> Problem:
+    """Report an agent that has gone. `is_settled` says that this is old news, or was accepted."""
+    message = (
+        f"This agent has gone, with {counted(files, 'file')}, of which {restorable:,} can be restored. "
+        f"Its folder is missing or emptied. {MOUNT_FIRST}"
+    )
+    code = AGENT_MISSING.as_info() if is_settled else AGENT_MISSING
+    return Problem(code, message, workspace, creations=creations)
+
+
+def examine_gone(ctx: CheckContext, agent: GoneAgent) -> Facts:
+    """Stand in for the host of an agent that has gone."""
+    steps = Steps(ctx.disk)
+    steps.run("presence", _check_gone, ctx, agent)
+    return Facts(steps.done())
+
+
+def with_restoration(ctx: CheckContext, facts: Facts) -> Facts:
+    """Let the finding about a missing workspace offer its kept notes, in place of a blank workspace."""
+    baseline = ctx.options.baseline
+    if baseline is None or not ctx.disk.look(ctx.agent.workspace).is_missing:
+        return facts
+
+    def restoring(outcome: Outcome) -> Outcome:
+        if not isinstance(outcome, Problem) or outcome.code.name != WORKSPACE_MISSING.name:
+            return outcome
+        creations = _restoration(ctx, baseline, _lost_files(ctx, baseline))
+        message = f"{outcome.message} {MOUNT_FIRST}"
+        return replace(outcome, message=message, creations=creations) if creations else outcome
+
+    steps = (replace(step, outcomes=tuple(map(restoring, step.outcomes))) for step in facts.steps)
+    return replace(facts, steps=tuple(steps))
+
+
+def _check_gone(ctx: CheckContext, agent: GoneAgent) -> Iterator[Outcome]:
+    baseline = ctx.options.baseline or Baseline({})
+    yield from require_store(baseline)
+    lost = _lost_files(ctx, baseline)
+    if not any(note.is_in_workspace for note in lost):
+        return
+    creations = _restoration(ctx, baseline, lost)
+    is_old = baseline.gone_since is not None and ctx.clock.has_passed(baseline.gone_since + LOSS_SECONDS)
+    restorable = sum(each.content is not None for each in creations)
+    yield agent_missing(
+        agent.workspace, len(lost), restorable, creations, is_settled=is_old or agent.accepted
+    )
+    # What was found while the agent was there has not been cured by its going.
+    yield Skip("history", "the agent has gone", blocked=True)
+
+
+def _lost_files(ctx: CheckContext, baseline: Baseline) -> list[FileVersion]:
+    """The recorded files that are neither in their place nor with another agent."""
+    return [
+        note
+        for note in baseline.files()
+        if _is_own(ctx, note) and ctx.disk.look(_path_of(ctx, note)).is_missing and not baseline.moved(note)
+    ]
+
+
+def _is_own(ctx: CheckContext, note: FileVersion) -> bool:
+    """Whether a file lay in the workspace or the host's folder. A deleted project is not brought back."""
+    folder = ctx.agent.state_folder
+    return note.is_in_workspace or (folder is not None and _path_of(ctx, note).is_relative_to(folder))
+
+
+def _path_of(ctx: CheckContext, note: FileVersion) -> Path:
+    return path_named(ctx.agent.workspace, note.name)
+
+
+def _restoration(ctx: CheckContext, baseline: Baseline, files: list[FileVersion]) -> tuple[Creation, ...]:
+    """A creation for each file that has a copy. The folders that they lack are proposed with them."""
+    workspace, creations = ctx.agent.workspace, []
+    is_away = ctx.disk.look(workspace).is_missing and _is_unmounted(ctx, baseline.mount)
+    for note in files:
+        target, copy, which = _path_of(ctx, note), baseline.copy(note.sha256), "the kept copy"
+        if copy is None and (older := baseline.older_copy(note)):
+            copy, which = baseline.copy(older.sha256), f"version {older.version}, the newest that has a copy"
+        if copy:
+            own = workspace if note.is_in_workspace else ctx.agent.state_folder or workspace
+            area = next(each for each in (own, *own.parents) if not ctx.disk.look(each).is_missing)
+            description = f"Create {target.name} again from {which}."
+            blocked = UNMOUNTED if is_away else None
+            creations.append(Creation(target, description, copy, area, blocked=blocked))
+    return tuple(creations)
+
+
+def _is_unmounted(ctx: CheckContext, mount: str | None) -> bool:
+    if mount is None:
+        return False
+    point, above = ctx.disk.look(mount).target, ctx.disk.look(os.path.dirname(mount)).target
+    return point is None or above is None or point.device == above.device

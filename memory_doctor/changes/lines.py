@@ -1,0 +1,83 @@
+"""The lines of a text as losses count them, and the keys by which a line is known wherever it stands."""
+
+import string
+from typing import NamedTuple
+
+from memory_doctor.markdown.parse import Lines, body_of
+from memory_doctor.notes.facts import readable_text
+from memory_doctor.patterns import lazy_pattern
+from memory_doctor.secrets.detect import Certainty, find_credentials
+
+_LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
+_LAYOUT = (string.punctuation + " \t\r\v\f").encode()
+# The number of a list item, or its checkbox.
+_ITEM_MARK = lazy_pattern(rb"\n[ \t>*+-]*+(?:\d{1,3}[.)] +(?:\[[xX]\])?|\[[xX]\])")
+_HEADING = lazy_pattern(rb" {0,3}#{1,6}[ \t]")
+_FENCE = lazy_pattern(rb"\s*(?:```|~~~)[\w+-]*\s*\Z")
+_WORD_CHARACTER = lazy_pattern(r"[^\W_]")
+
+
+class Line(NamedTuple):
+    """One line. `number` counts from 1 at each line feed, and `size` is in bytes of UTF-8."""
+
+    number: int
+    size: int
+    # The line without its case, spacing, punctuation and list marks.
+    key: bytes
+    text: str = ""
+
+
+def utf8_of(data: bytes) -> bytes:
+    """The text in UTF-8, without a BOM."""
+    if data.isascii() and 0 not in data:
+        return data
+    return readable_text(data).removeprefix("\ufeff").encode()
+
+
+def keys_of(data: bytes) -> list[bytes]:
+    """The key of every line, in order. It is quick enough to ask of every note."""
+    return _unmarked(utf8_of(data)).translate(_LOWER_CASE, _LAYOUT).split(b"\n")
+
+
+def all_lines(data: bytes) -> list[Line]:
+    """Every line that has a letter or a digit."""
+    clean = utf8_of(data)
+    rows = zip(clean.split(b"\n"), keys_of(clean), _unmarked(clean).decode().split("\n"), strict=True)
+    return [
+        Line(number, len(raw.rstrip()) + 1, key, text)
+        for number, (raw, key, text) in enumerate(rows, 1)
+        if _WORD_CHARACTER.search(text)
+    ]
+
+
+def losable_lines(data: bytes) -> list[Line]:
+    """The lines whose going would be a loss, each where it first stands.
+
+    A line that holds a credential is never among them. Frontmatter, headings and code fences, which tidying
+    often drops, are among them only in a text that has nothing else.
+    """
+    clean = utf8_of(data)
+    secret, raw = credential_lines(clean), clean.split(b"\n")
+    header = clean.count(b"\n", 0, len(clean) - len(body_of(clean)))
+    lines = all_lines(clean)
+    body = [line for line in lines if line.number > header and not _is_structure(raw[line.number - 1])]
+    first: dict[bytes, Line] = {}
+    for line in body or lines:
+        if line.number not in secret:
+            first.setdefault(line.key, line)
+    return list(first.values())
+
+
+def credential_lines(clean: bytes) -> set[int]:
+    """The numbers of the lines of UTF-8 text that hold a credential, or part of one."""
+    lines = Lines(clean)
+    found = (each for each in find_credentials(clean) if each.certainty > Certainty.POSSIBLE)
+    return {number for each in found for number in range(lines.at(each.start), lines.at(each.end - 1) + 1)}
+
+
+def _is_structure(line: bytes) -> bool:
+    return bool(_HEADING.match(line) or _FENCE.match(line))
+
+
+def _unmarked(clean: bytes) -> bytes:
+    return _ITEM_MARK.sub(b"\n", b"\n" + clean)[1:]

@@ -1,0 +1,82 @@
+"""What a check is given: the agent, the caller's options, and the means to look."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.baseline import Baseline
+from memory_doctor.core.clock import Clock
+from memory_doctor.core.redaction import PathNamer
+from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.entry import Entry
+from memory_doctor.files.places import Place, shuts_out
+
+
+@dataclass(frozen=True)
+class Options:
+    # The moment to judge ages by; the real clock when left out.
+    now: datetime | None = None
+    # Codes to leave out, and ids of findings to mark and stop counting.
+    ignore: frozenset[str] = frozenset()
+    dismissed: frozenset[str] = frozenset()
+    # Call the embedding provider. Keys from the environment go only to the vendor or these origins.
+    probe: bool = False
+    probe_origins: tuple[str, ...] = ()
+    # Whether git may be run. Never on behalf of a remote request.
+    run_git: bool = False
+    # With no `now`, judge ages by the real clock, and not by the last event that the host recorded.
+    wall_clock: bool = False
+    # How long work that a host has left open may stay so before it is reported.
+    stale_hours: float = 4.0
+    # The state at the last snapshot, for loss detection.
+    baseline: Baseline | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class CheckContext:
+    """The agent, and the means to look at it. Nothing that is found is put here."""
+
+    agent: Agent
+    environment: Environment
+    options: Options
+    disk: Disk
+    clock: Clock
+
+    @cached_property
+    def namer(self) -> PathNamer:
+        roots = self.agent.roots
+        return PathNamer([*roots, *map(self.disk.real, roots)])
+
+    @cached_property
+    def owner(self) -> int | None:
+        """The user that the agent runs as: the workspace's owner, unless root made it in a user's folder."""
+        folders = [self.agent.workspace, self.agent.state_folder]
+        owners = [found.uid for folder in folders if folder and (found := self.disk.look(folder).target)]
+        return next((uid for uid in owners if uid != 0), 0) if owners else None
+
+    @property
+    def once_held_notes(self) -> bool:
+        """Whether a snapshot has recorded any note of this agent that has not moved to another.
+
+        Instructions and empty files are no notes.
+        """
+        baseline = self.options.baseline
+        if baseline is None:
+            return False
+        versions = chain(baseline.notes.values(), (loss.note for loss in baseline.losses))
+        notes = (each for each in versions if each.role != "instructions" and each.has_text)
+        return not all(map(baseline.moved, notes))
+
+    def locate(self, where: Path | Entry) -> Place:
+        """Gather what the path checks and the inventory need to know about a file or folder."""
+        entry = where if isinstance(where, Entry) else self.disk.look(where)
+        if entry.target is None:
+            denial, shut_out = (0 if entry.is_missing else entry.errno), False
+        else:
+            denial, shut_out = self.disk.denial(entry.path), shuts_out(entry.target, self.owner)
+        outside = not self.namer.may_name(entry.path)
+        return Place(entry, self.namer.name(entry.path), outside, denial, shut_out)

@@ -1,0 +1,60 @@
+"""What a cure is given: the agent, and the user's choices."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from memory_doctor import limits
+from memory_doctor.core.source import Source
+from memory_doctor.cures.cure import NoCure
+from memory_doctor.cures.document import Document
+from memory_doctor.errors import errno_name
+from memory_doctor.files.disk import Disk
+from memory_doctor.report.diagnosis import Diagnosis
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has named, because the doctor does not guess it."""
+
+    # The encoding of the files that are not UTF-8.
+    encoding: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class CureContext:
+    """An agent as it would be after the cures before this one."""
+
+    diagnosis: Diagnosis
+    choices: Choices = Choices()
+
+    @property
+    def disk(self) -> Disk:
+        """The disk with the earlier cures laid over it."""
+        return self.diagnosis.results.ctx.disk
+
+    def name(self, path: Path | str) -> str:
+        """The path as a report names it."""
+        return self.diagnosis.results.ctx.namer.name(path)
+
+    def read(self, path: Path | str) -> bytes:
+        """A file's bytes. It raises `NoCure` for a link, and for a file that cannot be read."""
+        if self.disk.look(path).is_link:
+            raise NoCure(f"{self.name(path)} is a symbolic link. Edit the file that it leads to by hand.")
+        try:
+            return self.disk.read(path, limit=limits.NOTE_BYTES)
+        except OSError as error:
+            raise NoCure(f"{self.name(path)} cannot be read ({errno_name(error)}).") from error
+
+    def document(self, path: Path | str) -> Document:
+        return Document.of(Path(path), self.read(path))
+
+    def source(self, path: Path | str) -> Source | None:
+        return self._sources.get(str(path))
+
+    def exists(self, path: Path | str) -> bool:
+        return self.disk.look(path).exists
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return {source.path: source for source in reversed(self.diagnosis.facts.sources)}

@@ -1,0 +1,96 @@
+"""Says why a change may not be written, before anything is. The executor checks again as it writes."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import FileChange, NoCure
+from memory_doctor.cures.overflow.archive import is_archive
+from memory_doctor.errors import errno_name
+from memory_doctor.files.fence import is_within
+from memory_doctor.markdown.parse import is_markdown
+
+
+def require_editable(ctx: CureContext, changes: Sequence[FileChange]) -> None:
+    """Like `require_writable`, and refuse to edit anything but Markdown, the one syntax that cures know."""
+    for change in changes:
+        if change.before is not None and not is_markdown(change.path):
+            raise NoCure(f"{ctx.name(change.path)} is not Markdown. Change it by hand.")
+    require_writable(ctx, changes)
+
+
+def require_writable(ctx: CureContext, changes: Iterable[FileChange]) -> None:
+    """Raise `NoCure` with the cause if one of these changes may not be written."""
+    for change in changes:
+        try:
+            obstacle = _not_own(ctx, change) or _unwritable(ctx, change) or _stale(ctx, change)
+        except OSError as error:
+            obstacle = f"cannot be looked up ({errno_name(error)})."
+        if obstacle:
+            raise NoCure(f"{ctx.name(change.path)} {obstacle}")
+
+
+def _not_own(ctx: CureContext, change: FileChange) -> str | None:
+    agent, disk, path = ctx.diagnosis.agent, ctx.disk, change.path
+    source = ctx.source(path)
+    if source and source.borrowed:
+        return "belongs to another agent. Run `memory-doctor fix` for that one."
+    homes = [home for home in agent.roots if is_within(path, home)]
+    if not homes and change.before is None and _was_kept(ctx, path):
+        homes = [path.parent]  # a deleted file that the agent loaded from above its project
+    if not homes or ".." in path.parts:
+        return "lies outside this agent's own folders. Change it by hand."
+    home = max(homes, key=lambda each: len(each.parts))
+    if disk.look(path).is_link:
+        return "is a symbolic link. Change the file that it leads to by hand."
+    if Path(disk.real(path)) != Path(disk.real(home), path.relative_to(home)):
+        return "lies behind a symbolic link to a folder. Change it by hand."
+    if not disk.may_read(path):
+        return "lies in a folder that is not this agent's to write."
+    is_note = path.suffix.lower() == ".md" and (
+        change.before is None or home == agent.workspace or is_archive(change.before)
+    )
+    if not (source or is_note or _was_kept(ctx, path)):
+        return "is none of this agent's memory or instruction files. Change it by hand."
+    return None
+
+
+def _was_kept(ctx: CureContext, path: Path) -> bool:
+    baseline = ctx.diagnosis.options.baseline
+    name = os.path.relpath(path, ctx.diagnosis.agent.workspace)
+    return bool(
+        baseline and (name in baseline.notes or any(loss.note.name == name for loss in baseline.losses))
+    )
+
+
+def _unwritable(ctx: CureContext, change: FileChange) -> str | None:
+    entry = ctx.disk.look(change.path)
+    folder = next(each for each in change.path.parents if os.path.lexists(each))
+    holder = ctx.disk.look(folder)
+    if entry.exists and not entry.is_file:
+        return "is not a regular file."
+    if holder.target is None or not holder.is_directory:
+        return f"cannot be created, because {ctx.name(folder)} is not a folder."
+    if entry.target and entry.target.links > 1:
+        return "has several hard links, which an edit would part. Change it by hand."
+    if os.geteuid() not in (0, (entry.target or holder.target).uid):
+        return "belongs to another user. Run `memory-doctor fix` as that user."
+    if os.statvfs(folder).f_flag & os.ST_RDONLY:
+        return "is on a read-only disk."
+    if entry.target and not entry.target.mode & 0o200:
+        return "is read-only. Make it writable with `chmod u+w`, if it may be changed."
+    if not os.access(folder, os.W_OK | os.X_OK, effective_ids=True):
+        return "is in a read-only folder. Make that writable with `chmod u+w`, if it may be changed."
+    return None
+
+
+def _stale(ctx: CureContext, change: FileChange) -> str | None:
+    if change.before is None:
+        return "already exists." if ctx.exists(change.path) else None
+    source = ctx.source(change.path)
+    facts = source.note.facts if source and source.note else None
+    if facts and facts.sha256 != hashlib.sha256(change.before).hexdigest():
+        return "changed while it was being examined. Run the command again."
+    return None

@@ -1,0 +1,1 @@
+"""Finds the agents, and tells which one a user means."""

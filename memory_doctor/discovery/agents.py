@@ -1,0 +1,207 @@
+"""Finds the agents to diagnose."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from memory_doctor.core.agent import NAMED_HOME, Agent
+from memory_doctor.core.host import Host, Start
+from memory_doctor.core.steps import cause_of
+from memory_doctor.discovery.lookup import agents_named
+from memory_doctor.discovery.neighbours import with_neighbours
+from memory_doctor.discovery.projects import cover_project
+from memory_doctor.environment import Environment
+from memory_doctor.errors import InvalidInput, errno_name
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import Fence
+from memory_doctor.hosts import HOSTS
+from memory_doctor.text import printable
+
+
+@dataclass(frozen=True)
+class Declared:
+    """An agent that the caller names. With no path, it adds a project to the discovered agent of that id."""
+
+    id: str
+    path: Path | None = None
+    kind: str | None = None
+    project: Path | None = None
+    # Whether a project's folder stands for the agents that start there, too.
+    covers_project: bool = False
+    # Where the agent's memory used to be: as the user wrote it, and as a path.
+    former: tuple[str, Path] | None = None
+
+
+@dataclass(frozen=True)
+class Undiscovered(Agent):
+    """Stands for the agents of a host whose discovery failed. Its diagnosis reports that failure."""
+
+    cause: str = ""
+
+
+def discover(environment: Environment | None = None) -> list[Agent]:
+    """Every agent of this user, from the home folder and each host's environment variables."""
+    environment = environment or Environment.current()
+    return find_agents(environment, (), discovery_disk(environment), search=True)
+
+
+def agents_at(
+    paths: Iterable[Path | str], kind: str | None = None, environment: Environment | None = None
+) -> list[Agent]:
+    """The agents in these folders. The kind is told from a folder's content unless it is given."""
+    environment = environment or Environment.current()
+    return find_agents(environment, declare_folders(paths, kind), discovery_disk(environment), search=False)
+
+
+def declare_folders(paths: Iterable[Path | str], kind: str | None) -> list[Declared]:
+    """Declare an agent per folder. Its id is the folder's name, with its parents' until it is unique."""
+    folders = list(dict.fromkeys(_existing_folder(path) for path in paths))
+    return [
+        Declared(_shortest_unique_name(folder, folders), folder, kind, covers_project=True)
+        for folder in folders
+    ]
+
+
+def discovery_fence(environment: Environment) -> Fence:
+    return Fence(sealed=map(os.path.realpath, environment.own_paths))
+
+
+def discovery_disk(environment: Environment) -> Disk:
+    return Disk(discovery_fence(environment))
+
+
+def find_agents(
+    environment: Environment, declared: Sequence[Declared], disk: Disk, *, search: bool
+) -> list[Agent]:
+    kinds = sorted(HOSTS) if search else []
+    found = [agent for kind in kinds for agent in agents_of_kind(kind, environment, disk)]
+    return joined_with_declared(found, declared, environment, disk)
+
+
+def agents_of_kind(kind: str, environment: Environment, disk: Disk) -> list[Agent]:
+    """The agents that one host finds, as yet without their surroundings."""
+    host = HOSTS[kind]
+    try:
+        return list(host.discover(environment, disk))
+    except Exception as error:
+        return [_undiscovered(host, error, environment, disk)]
+
+
+def joined_with_declared(
+    discovered: Sequence[Agent], declared: Sequence[Declared], environment: Environment, disk: Disk
+) -> list[Agent]:
+    """Add the declared agents to those that the hosts have found, and complete them all."""
+    found = list(discovered)
+    for each in declared:
+        if each.path:
+            found += disk.gist(partial(_at_path, each, each.path, environment))
+    # A declared agent comes later, and so takes the place of a discovered one of the same id.
+    agents = list({agent.id: agent for agent in found}.values())
+    agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)
+    return with_neighbours(agents, disk)
+
+
+def started_agents(
+    kind: str, folder: Path, environment: Environment, declared: Sequence[Declared]
+) -> list[Agent]:
+    """The agents that one host loads in a folder. Where the folder has nothing, that is the user's own."""
+    host, disk = host_of(kind), discovery_disk(environment)
+    agents = list(_start(host, folder, environment, disk).agents or host.everywhere(environment, disk))
+    agents += host.working_in(folder, environment, disk)
+    agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)
+    return with_neighbours(agents, disk)
+
+
+def places_searched(environment: Environment) -> list[Path]:
+    return sorted({place for host in HOSTS.values() for place in host.looks_in(environment)})
+
+
+def host_of(kind: str) -> Host:
+    if kind not in HOSTS:
+        raise InvalidInput(f"There is no kind '{printable(kind)}'. Choose from: {', '.join(sorted(HOSTS))}.")
+    return HOSTS[kind]
+
+
+def is_project(folder: Path, environment: Environment) -> bool:
+    """Whether some host would load anything for a conversation that starts in this folder."""
+    disk = discovery_disk(environment)
+    return any(_start(host, folder, environment, disk).agents for host in HOSTS.values())
+
+
+def _at_path(declared: Declared, folder: Path, environment: Environment, disk: Disk) -> list[Agent]:
+    host = host_of(declared.kind) if declared.kind else _recognise(folder, disk)
+    recognised = list(host.at_path(folder, declared.id, environment, disk))
+    hosts = [
+        each for each in HOSTS.values() if declared.covers_project and declared.kind in (None, each.kind)
+    ]
+    starts = [_start(each, folder, environment, disk) for each in sorted(hosts, key=lambda host: host.kind)]
+    return cover_project(folder, recognised, starts, disk)
+
+
+def _start(host: Host, folder: Path, environment: Environment, disk: Disk) -> Start:
+    try:
+        return host.starting_in(folder, environment, disk)
+    except Exception as error:
+        return Start([_undiscovered(host, error, environment, disk)], has_run=True)
+
+
+def _undiscovered(host: Host, error: Exception, environment: Environment, disk: Disk) -> Undiscovered:
+    disk.mark_uncacheable()
+    folder = next(iter(host.looks_in(environment)))
+    agent_id = f"{host.kind}:unknown"
+    return Undiscovered(agent_id, host.kind, folder, live=False, secondary=True, cause=cause_of(error))
+
+
+def _existing_folder(path: Path | str) -> Path:
+    given = printable(str(path))
+    try:
+        os.stat(path)
+    except FileNotFoundError:
+        raise InvalidInput(f"The path '{given}' does not exist.") from None
+    except OSError as error:
+        raise InvalidInput(f"The path '{given}' cannot be read ({errno_name(error)}).") from None
+    if not os.path.isdir(path):
+        raise InvalidInput(f"The path '{given}' is not a folder. Give the folder that holds the memory.")
+    return Path(os.path.abspath(path))
+
+
+def _shortest_unique_name(folder: Path, folders: list[Path]) -> str:
+    for length in range(1, len(folder.parts)):
+        tail = folder.parts[-length:]
+        if sum(other.parts[-length:] == tail for other in folders) == 1:
+            return "/".join(tail)
+    return str(folder)
+
+
+def _recognise(folder: Path, disk: Disk) -> Host:
+    return next(host for host in HOSTS.values() if host.recognises(folder, disk))
+
+
+def _with_projects(agents: list[Agent], declared: Sequence[Declared]) -> list[Agent]:
+    projects: dict[str, Path] = {}
+    for each in declared:
+        of_kind = [agent for agent in agents if each.kind in (None, agent.kind)]
+        extended = [agent for agent in of_kind if each.path and agent.id.startswith(f"{each.id}:")]
+        if each.project:
+            projects |= {agent.id: each.project for agent in agents_named(of_kind, each.id) or extended}
+    return [replace(agent, project=projects[agent.id]) if agent.id in projects else agent for agent in agents]
+
+
+def _with_former_homes(
+    agents: list[Agent], declared: Sequence[Declared], environment: Environment, disk: Disk
+) -> list[Agent]:
+    """Put the former home that the settings name first among an agent's own."""
+    homes: dict[str, Path] = {}
+    live = [agent for agent in agents if agent.live]
+    for each in declared:
+        if each.former:
+            for agent in agents_named(live, each.id):
+                homes[agent.id] = host_of(agent.kind).former_home(agent, *each.former, environment, disk)
+    return [
+        replace(a, former_homes=tuple(({homes[a.id]: NAMED_HOME} | dict(a.former_homes)).items()))
+        if a.id in homes
+        else a
+        for a in agents
+    ]

@@ -1,1 +1,0 @@
-"""What a host is given and what it returns, and the steps that all hosts share."""

@@ -1,0 +1,389 @@
+"""The one way that discovery and diagnosis touch the file system.
+
+A `Disk` asks each question once and remembers the answer. A later `Disk` can put the same questions
+again: if every answer is the same, whatever was concluded from them still holds.
+"""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar, cast
+
+from memory_doctor import limits
+from memory_doctor.files.entry import Entry, Stat
+from memory_doctor.files.fence import Fence
+
+T = TypeVar("T")
+AnyPath = Path | str
+Question = tuple[Callable[[str], Any], str]
+
+# A second write within one tick of the file system's clock leaves the timestamp as it was.
+_FINE_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
+_FIELDS = attrgetter(
+    "st_mode", "st_ino", "st_dev", "st_nlink", "st_uid", "st_gid", "st_size", "st_mtime_ns", "st_ctime_ns"
+)
+# A read that fails with one of these fails again for as long as the file's stat is the same.
+LASTING_ERRNOS = (errno.EFBIG, errno.EACCES)
+_collectors: list[list["Disk"]] = []
+
+
+class OffLimits(PermissionError):
+    """The file is another agent's, a transcript, or the doctor's own."""
+
+    def __init__(self) -> None:
+        super().__init__(errno.EPERM, "not this agent's to read")
+
+
+class Disk:
+    """Looks at and reads files, and remembers the answers.
+
+    Failures are `OSError`s: EFBIG past a size limit, EINVAL for anything but a regular file.
+    """
+
+    def __init__(self, fence: Fence | None = None, earlier: "Disk | None" = None) -> None:
+        self.fence = fence or Fence()
+        self._started_ns = time.time_ns()
+        self._answers: dict[Question, Any] = {}
+        self._rechecked: dict[Question, Any] = {}
+        self._derived: dict[Hashable, Any] = {}
+        self._inherited = earlier._derived if earlier else {}
+        self._cacheable = True
+        for made in _collectors:
+            made.append(self)
+
+    def look(self, path: AnyPath) -> Entry:
+        """Say what has this name. It never raises, and opens nothing."""
+        own = self._ask(_lstat, path)
+        if isinstance(own, int):
+            return Entry(Path(path), errno=own)
+        target = self._ask(_stat, path) if stat.S_ISLNK(own.mode) else own
+        if isinstance(target, int):
+            return Entry(Path(path), own, errno=target)
+        return Entry(Path(path), own, target)
+
+    def timed(self, path: AnyPath) -> Stat | None:
+        """What a name leads to, for a conclusion that rests on a folder's times. See `renew`."""
+        found = self._ask(_timed, path)
+        return None if isinstance(found, int) else found
+
+    def look_exactly(self, folder: Path, name: str) -> Entry:
+        """Like `look`, but a name in another letter case is missing, also where the disk ignores case."""
+        names = self._names_or_errno(folder)
+        if not isinstance(names, int) and name not in names:
+            return Entry(folder / name, errno=errno.ENOENT)
+        return self.look(folder / name)
+
+    def names(self, folder: AnyPath) -> frozenset[str]:
+        return _or_raise(self._names_or_errno(folder))
+
+    def names_or_none(self, folder: AnyPath) -> frozenset[str]:
+        """The names in a folder, or none if it cannot be listed."""
+        names = self._names_or_errno(folder)
+        return frozenset() if isinstance(names, int) else names
+
+    def listing(self, folder: AnyPath) -> dict[str, Stat]:
+        """Names with their own stat, links not followed. Stops one past the limit on files."""
+        return _or_raise(self._ask(_listing, folder))
+
+    def real(self, path: AnyPath) -> str:
+        return self._ask(real_path, path)
+
+    def denial(self, path: AnyPath) -> int:
+        """The errno that opening this file or folder would give, or 0."""
+        return self._ask(_denial, path)
+
+    def may_read(self, path: AnyPath) -> bool:
+        return self.fence.allows(self.real(path))
+
+    @contextmanager
+    def open(self, path: AnyPath, *, follow: bool = False) -> Iterator[BinaryIO]:
+        """A regular file, to stream."""
+        real = self._admit(path, follow)
+        try:
+            with os.fdopen(_open_regular(real), "rb") as stream:
+                yield stream
+        except OSError as error:
+            self._note_failure(error)
+            raise
+
+    def read(self, path: AnyPath, *, limit: int = limits.CONFIG_BYTES, follow: bool = False) -> bytes:
+        return self.read_listed(self._admit(path, follow), limit)
+
+    def start_of(self, path: AnyPath, size: int, *, follow: bool = False) -> bytes:
+        """The first bytes of a file, or none if it cannot be read."""
+        with suppress(OSError), self.open(path, follow=follow) as stream:
+            return stream.read(size)
+        return b""
+
+    def read_listed(self, real: str, limit: int) -> bytes:
+        """Read a file that a listing of an allowed folder has shown to be regular."""
+        try:
+            return _drain(_open_regular(real), limit)
+        except OSError as error:
+            self._note_failure(error)
+            raise
+
+    def gist(self, compute: Callable[["Disk"], T]) -> T:
+        """`compute(disk)`, marked as a result that changes less often than the files that it rests on.
+
+        A `Survey` works it out again by itself. Whatever `compute` learns through the disk that it is given
+        must therefore reach the caller only in its result.
+        """
+        return compute(self)
+
+    def derive(self, key: Hashable, sources: Sequence[AnyPath], compute: Callable[[], T]) -> T:
+        """`compute()`, or its earlier result while none of the source files has changed.
+
+        The result may depend on nothing but the key and those files.
+        """
+        stats = [self.look(source).target for source in sources]
+        kept = self.recall(key)
+        value = kept[1] if kept and kept[0] == stats else compute()
+        if all(self.has_settled(each) for each in stats if each):
+            self.keep(key, (stats, value))
+        return cast(T, value)
+
+    def reuse(self, key: Hashable, inputs: object, compute: Callable[[], T]) -> T:
+        """`compute()`, or its earlier result for equal inputs. It may depend on nothing else."""
+        kept = self.recall(key)
+        value = kept[1] if kept and kept[0] == inputs else compute()
+        self.keep(key, (inputs, value))
+        return cast(T, value)
+
+    def recall(self, key: Hashable) -> Any:
+        """What this disk or the one before it kept. The caller checks that it still holds."""
+        return self._derived.get(key) or self._inherited.get(key)
+
+    def keep(self, key: Hashable, value: object) -> None:
+        self._derived[key] = value
+
+    def inherit(self, key: Hashable, value: object) -> None:
+        """Take this as kept by a disk before this one, such as one in another process."""
+        self._inherited = {**self._inherited, key: value}
+
+    def inherited(self, key: Hashable) -> Any:
+        """What the disk before this one kept, until `finish`."""
+        return self._inherited.get(key)
+
+    def kept(self, key: Hashable) -> Any:
+        """What this disk itself has kept."""
+        return self._derived.get(key)
+
+    def has_settled(self, file: Stat) -> bool:
+        """Whether any further write would show in the file's stat. If not, nothing is reused."""
+        tick = _FINE_TICK_NS if file.ctime_ns % 10_000_000 else _COARSE_TICK_NS
+        if file.ctime_ns + tick < self._started_ns:
+            return True
+        self._cacheable = False
+        return False
+
+    def mark_uncacheable(self) -> None:
+        """Record that a conclusion rests on something that no stat shows, such as a program's answer."""
+        self._cacheable = False
+
+    @property
+    def is_cacheable(self) -> bool:
+        """Whether the same answers would lead to the same conclusions."""
+        return self._cacheable
+
+    def answers(self) -> Iterator[tuple[str, str, object]]:
+        """Each question's kind and path, with its answer, for another process to ask again."""
+        return ((_KINDS[ask], path, answer) for (ask, path), answer in self._answers.items())
+
+    def agrees_with(self, earlier: "Disk") -> bool:
+        """Ask an earlier disk's questions again, and say whether every answer is the same."""
+        if not earlier._cacheable:
+            return False
+        for question, answer in list(earlier._answers.items()):
+            ask, path = question
+            self._rechecked[question] = ask(path)
+            if self._rechecked[question] != answer:
+                return False
+        return True
+
+    def renew(self) -> set[Question]:
+        """Ask every question again, keep the new answers, and return the questions whose answer differs.
+
+        A look at a folder does not count as different for its times, size or number of links.
+        """
+        changed = set()
+        for question, before in self._answers.items():
+            ask, path = question
+            if (now := ask(path)) != before:
+                self._answers[question] = now
+                if ask not in (_lstat, _stat) or _without_folder_times(now) != _without_folder_times(before):
+                    changed.add(question)
+        return changed
+
+    def finish(self) -> None:
+        """Let go of whatever the disk before this one kept and this one had no use for."""
+        self._inherited = {}
+        self._rechecked = {}
+
+    def _share(self, other: "Disk") -> None:
+        """Begin now, with the other disk's fence, and add to its answers and results."""
+        self.fence, self._started_ns, self._cacheable = other.fence, time.time_ns(), True
+        self._answers, self._rechecked = other._answers, other._rechecked
+        self._derived, self._inherited = other._derived, other._inherited
+
+    def _is_link(self, path: str) -> bool:
+        own = self._ask(_lstat, path)
+        return not isinstance(own, int) and stat.S_ISLNK(own.mode)
+
+    def _ask(self, ask: Callable[[str], T], path: AnyPath) -> T:
+        question = (ask, os.fspath(path))
+        if question not in self._answers:
+            known = question in self._rechecked
+            self._answers[question] = self._rechecked[question] if known else ask(question[1])
+        return cast(T, self._answers[question])
+
+    def _names_or_errno(self, folder: AnyPath) -> frozenset[str] | int:
+        return self._ask(_names, folder)
+
+    def _note_failure(self, error: OSError) -> None:
+        """Have the next diagnosis try again after a fault that may pass, such as a drive that is away."""
+        if error.errno not in LASTING_ERRNOS:
+            self.mark_uncacheable()
+
+    def _admit(self, path: AnyPath, follow: bool) -> str:
+        """Return the real path of a regular file that may be read, or raise why it may not."""
+        entry = self.look(path)
+        if entry.is_link and not follow:
+            raise os_error(errno.ELOOP)
+        if entry.target is None:
+            raise os_error(entry.errno)
+        if not entry.is_file:
+            raise os_error(errno.EISDIR if entry.is_directory else errno.EINVAL)
+        if not self.may_read(path):
+            raise OffLimits
+        self.has_settled(entry.target)
+        return self.real(path)
+
+
+@contextmanager
+def disks_made() -> Iterator[list[Disk]]:
+    """Collect every `Disk` that any thread of this process makes meanwhile."""
+    made: list[Disk] = []
+    _collectors.append(made)
+    try:
+        yield made
+    finally:
+        _collectors.pop()
+
+
+def os_error(number: int) -> OSError:
+    return OSError(number, os.strerror(number))
+
+
+def _open_regular(real: str) -> int:
+    # The flags cover a name swapped for a link or a FIFO since it was looked at.
+    return os.open(real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_CLOEXEC)
+
+
+def _drain(descriptor: int, limit: int) -> bytes:
+    try:
+        opened = os.fstat(descriptor)
+        if not stat.S_ISREG(opened.st_mode):
+            raise os_error(errno.EINVAL)
+        if opened.st_size > limit:
+            raise os_error(errno.EFBIG)
+        data = os.read(descriptor, opened.st_size + 1)
+        while len(data) != opened.st_size and (more := os.read(descriptor, limit + 1 - len(data))):
+            data += more
+        if len(data) > limit:
+            raise os_error(errno.EFBIG)
+        return data
+    finally:
+        os.close(descriptor)
+
+
+def _without_folder_times(answer: Stat | int) -> Stat | int:
+    if isinstance(answer, int) or not stat.S_ISDIR(answer.mode):
+        return answer
+    return answer._replace(links=0, size=0, mtime_ns=0, ctime_ns=0)
+
+
+def _or_raise(answer: T | int) -> T:
+    if isinstance(answer, int):
+        raise os_error(answer)
+    return answer
+
+
+def _answering_errno(ask: Callable[[str], T]) -> Callable[[str], T | int]:
+    def answer(path: str) -> T | int:
+        try:
+            return ask(path)
+        except OSError as error:
+            return error.errno or errno.EIO
+        except ValueError:  # a NUL or a lone surrogate, out of some config file
+            return errno.EINVAL
+
+    return answer
+
+
+@_answering_errno
+def _lstat(path: str) -> Stat:
+    return Stat._make(_FIELDS(os.lstat(path)))
+
+
+@_answering_errno
+def _stat(path: str) -> Stat:
+    return Stat._make(_FIELDS(os.stat(path)))
+
+
+def _timed(path: str) -> Stat | int:
+    """`_stat` as a question of its own, whose answer `renew` compares with its times."""
+    return _stat(path)
+
+
+@_answering_errno
+def _names(folder: str) -> frozenset[str]:
+    return frozenset(os.listdir(folder))
+
+
+@_answering_errno
+def _listing(folder: str) -> dict[str, Stat]:
+    found: dict[str, Stat] = {}
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_CLOEXEC)
+    try:
+        with os.scandir(descriptor) as entries:
+            for entry in entries:
+                try:
+                    found[entry.name] = tuple.__new__(Stat, _FIELDS(entry.stat(follow_symlinks=False)))
+                except FileNotFoundError:
+                    continue
+                if len(found) > limits.FILES_PER_AGENT:
+                    break
+    finally:
+        os.close(descriptor)
+    return found
+
+
+@_answering_errno
+def _denial(path: str) -> int:
+    needed = os.R_OK | os.X_OK if stat.S_ISDIR(os.stat(path).st_mode) else os.R_OK
+    return 0 if os.access(path, needed, effective_ids=True) else errno.EACCES
+
+
+def real_path(path: AnyPath) -> str:
+    try:
+        return os.path.realpath(path)
+    except (OSError, ValueError):
+        return os.fspath(path)
+
+
+_KINDS: dict[Callable[[str], Any], str] = {
+    _lstat: "lstat",
+    _stat: "stat",
+    _timed: "stat",
+    _names: "names",
+    _listing: "listing",
+    _denial: "denial",
+    real_path: "real",
+}

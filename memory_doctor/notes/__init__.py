@@ -1,0 +1,1 @@
+"""Finds an agent's notes, and learns what each one holds."""

@@ -1,0 +1,19 @@
+"""Collects an agent's credentials, so that they can be masked where nothing shows what they are."""
+
+from contextlib import suppress
+
+from memory_doctor.files.disk import Disk
+from memory_doctor.notes.facts import readable_text
+from memory_doctor.notes.tree import note_bytes
+from memory_doctor.report.diagnosis import Diagnosis
+from memory_doctor.secrets.known import KnownSecrets, secrets_in
+
+
+def known_secrets(diagnosis: Diagnosis) -> KnownSecrets:
+    """Read the credentials from the files in which the diagnosis found any. It keeps only their hashes."""
+    disk, keys = Disk(diagnosis.fence), dict[bytes, str]()
+    for note in diagnosis.facts.files:
+        if note.facts and note.facts.flaws and note.facts.flaws.secrets:
+            with suppress(OSError):
+                keys |= secrets_in(readable_text(note_bytes(disk, note)).encode())
+    return keys

@@ -1,1 +1,0 @@
-"""Safe reading: paths, notes, Markdown, settings files and SQLite."""

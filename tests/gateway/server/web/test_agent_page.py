@@ -1,0 +1,208 @@
+"""An agent's page: finding things, and commands that run as they were copied."""
+
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import copied, ctx, markup
+from tests.support.claude import Claude
+from tests.support.gateway import Gateway
+from tests.support.keys import KEY
+from tests.support.openclaw import Claw
+
+FACTS = [f"- Fact {n} was agreed in the weekly review, and is still in force.\n" for n in range(20)]
+LONG_NAME = "feedback_deployment_checklist_for_production"
+LINES_AS_DRAWN = """element => {
+    const lines = {}, range = new Range();
+    for (const node of element.childNodes) {
+        for (let at = 0; at < node.length; at += 1) {
+            range.setStart(node, at);
+            range.setEnd(node, at + 1);
+            const top = Math.round(range.getBoundingClientRect().top + scrollY);
+            lines[top] = (lines[top] ?? "") + node.data[at];
+        }
+    }
+    return Object.values(lines);
+}"""
+
+
+@pytest.fixture
+def claw(home):
+    return Claw(home)
+
+
+@pytest.fixture
+def gateway(home, claw):
+    with Gateway(home) as gateway:
+        yield gateway
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def row(page, card, text):
+    return region(page, card).locator("li.entry").filter(has_text=text).first
+
+
+def paste(page, home, within, purpose):
+    result = home.shell(copied(page, within.get_by_role("button", name=f"Copy: {purpose}")))
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def refresh(page):
+    page.get_by_role("button", name="Refresh").dispatch_event("click")
+
+
+def test_findings_can_be_told_apart_filtered_and_all_reached(page, gateway, claw, home):
+    for folder in ("acme", "globex"):
+        claw.write(f"memory/clients/{folder}/notes.md", f"See [[{folder}-plan]].\n")
+    claw.write("MEMORY.md", "".join(f"[a](gone-{n:02}.md)\n" for n in range(70)))
+    claw.write("memory/key.md", KEY)
+    ctx(page, gateway, gateway.read, "main")
+    findings = region(page, "Findings")
+    rows, search = findings.locator(".finding"), page.get_by_label("Filter findings")
+    search.fill("gone-69 MEMORY.MD")
+    expect(rows).to_have_count(1)
+    search.fill("notes.md plan")
+    expect(rows).to_contain_text(["[path:acme/notes.md]", "[path:globex/notes.md]"])
+    label = "async ([all, one]) => (await import('/web/labels.js')).pathLabels(all, '/w')(one)"
+    copy = page.evaluate(label, [["/w/a/n.md", "/w/b/n.md"], "/w/a/n.md.0f.recovered"])
+    assert copy == "[path:a/n.md.0f.recovered]"
+    search.fill("")
+    for _ in range(2):
+        findings.get_by_role("button", name="Show more of content.link_dead").click()
+    expect(rows.filter(has_text="[path:MEMORY.md]")).to_have_count(70)
+    findings.get_by_label("Error").check()
+    expect(rows).to_contain_text(["content.secret"])
+    expect(rows).to_have_count(1)
+    findings.get_by_label("Warning").check()
+    expect(rows.filter(has_text="MEMORY.md")).to_have_count(70)
+
+    search.fill("MEMORY.md")
+    rows.nth(30).get_by_text("What this means").click()
+    scrolled = page.evaluate("scrollY")
+    claw.write("MEMORY.md", "".join(f"[a](gone-{n:02}.md)\n" for n in range(71)))
+    refresh(page)
+    expect(rows).to_have_count(71)
+    expect(rows.nth(30).locator("details[open] summary")).to_be_focused()
+    expect(search).to_have_value("MEMORY.md")
+    assert page.evaluate("scrollY") == scrolled > 0
+    assert str(home.path) not in markup(page) and page.errors == []
+
+    text = "After /new or /reset, see /srv/me/a.md and /b.md."
+    shown = page.evaluate("async text => (await import('/web/format.js')).withoutPaths(text)", text)
+    assert shown == "After /new or /reset, see [path:a.md] and [path:b.md]."
+
+
+def test_each_command_does_what_its_button_says(page, gateway, claw, home):
+    name = "memory/Ann's $HOME notes.md"
+    note, gone = claw.write(name, "".join(FACTS)), claw.write("memory/gone.md", "The only copy.\n" * 30)
+    home.run("snapshot")
+    claw.write(name, FACTS[0])
+    gone.unlink()
+    key = claw.write("memory/key.md", KEY)
+    home.run("snapshot")
+    ctx(page, gateway, gateway.read, "main")
+
+    change = row(page, "Changes", "Ann's")
+    expect(change).to_contain_text("−19Loss")
+    assert f"-{FACTS[5]}" in paste(page, home, change, "diff from before")
+    assert "Nothing was changed" in paste(page, home, change, "preview the restore")
+    home.shell(copied(page, change.get_by_role("button", name="restore")) + " --yes")
+    assert note.read_text() == "".join(FACTS)
+
+    paste(page, home, row(page, "Findings", "history.note_missing"), "create what is missing")
+    assert gone.exists()
+    secret = row(page, "Findings", "content.secret")
+    expect(secret.locator(".advice")).to_be_visible()
+    assert "key.md" in paste(page, home, secret, "preview the cure") and key.read_text() == KEY
+    paste(page, home, secret, "dismiss")
+    refresh(page)
+    paste(page, home, secret, "undo the dismissal")
+    assert gateway.call("validate")["summary"]["errors"] == 1
+    assert page.errors == []
+
+
+def test_the_rarer_commands_run_too(page, gateway, claw, home):
+    odd = claw.write("memory/tab\there.md", "".join(FACTS))
+    script = home.write(".claude/save.sh", "#!/bin/sh\necho saved >> MEMORY.md\n", 0o600)
+    hook = {"type": "command", "command": str(script)}
+    home.write(".claude/settings.json", {"hooks": {"PreCompact": [{"hooks": [hook]}]}})
+    home.run("snapshot")
+    odd.unlink()
+    home.run("snapshot")
+    ctx(page, gateway, gateway.read, "main")
+    assert "here.md" in paste(page, home, row(page, "Changes", "Removed"), "list the versions")
+    paste(page, home, row(page, "Findings", "history.note_missing"), "dismiss and accept the loss")
+    assert "history.note_missing" not in gateway.codes(agentId="main")
+    page.evaluate("location.hash = '#/agent/claude-code:user'")
+    paste(page, home, region(page, "Findings"), "make the script executable")
+    assert script.stat().st_mode & 0o100
+
+
+def test_an_agent_that_has_gone_leads_to_its_restoration(page, gateway, home):
+    home.write(".hermes/memories/MEMORY.md", "Works in UTC+1.")
+    home.run("snapshot")
+    shutil.rmtree(home / ".hermes")
+    home.run("snapshot")
+    ctx(page, gateway, gateway.read, "hermes:default")
+    paste(page, home, row(page, "Findings", "history.agent_missing"), "create what is missing")
+    expect(region(page, "Sources")).to_have_count(0)
+    assert (home / ".hermes/memories/MEMORY.md").read_text() == "Works in UTC+1."
+
+
+def test_sources_sessions_and_charts_on_a_phone(page, gateway, claw, home):
+    claw.configure(agents={"defaults": {"bootstrapTotalMaxChars": 100}})
+    claw.write("AGENTS.md", "".join(FACTS))
+    claw.write("memory/junk.md", "Zanzibar [[nowhere]]\n")
+    claw.write(f"memory/{LONG_NAME}.md", "[[elsewhere]]\n")
+    Claude(home).write("MEMORY.md", "".join(f"- fact {n}\n" for n in range(201)))
+    home.run("session", "start", "--agent", "main", "--access", "full", "--consent")
+    service = home.service()
+    for day in (1, 4):
+        service.record_pass(service.agent("main"), 1_790_000_000 + day * 86_400)
+    (project,) = [agent.id for agent in service.agents() if agent.id.startswith("claude-code:-")]
+    (session,) = [each for each in gateway.call("sessions.list")["items"] if each["accessLevel"] == "full"]
+    assert "Zanzibar" in str(gateway.call("report.get", sessionId=session["id"]))
+    page.set_viewport_size({"width": 320, "height": 700})
+    ctx(page, gateway, gateway.admin, "main")
+
+    sources, findings, sessions = (region(page, name) for name in ("Sources", "Findings", "Sessions"))
+    expect(sources).to_contain_text("earlier files leave no room")
+    assert sources.bounding_box()["y"] < findings.bounding_box()["y"]
+    lines = findings.locator("code", has_text=LONG_NAME).first.evaluate(LINES_AS_DRAWN)
+    assert len(lines) > 1 and all(line.endswith(("_", " ")) for line in lines[:-1])
+    findings.get_by_text("What this means").first.click()
+    assert findings.locator("details[open] p").bounding_box()["width"] > 220
+    expect(page.get_by_role("img", name="Size of the notes over 3 days")).to_be_visible()
+    sessions.get_by_text("self requested").click()
+    expect(sessions).to_contain_text("[path:junk.md]")
+    assert "Zanzibar" not in markup(page)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+    page.evaluate("id => { location.hash = `#/agent/${id}` }", project)
+    expect(sources).to_contain_text("Line 201 never reaches the prompt")
+    assert page.errors == []
+
+
+def test_the_demo_offers_no_command_of_a_real_host(page, home):
+    with Gateway(home, "--demo") as demo:
+        ctx(page, demo, re.search(r"eyJ[\w.-]+", demo.log)[0], "main")
+        buttons = row(page, "Findings", "backend.index.dirty").get_by_role("button")
+        expect(buttons).to_have_text(["Copy: dismiss"])
+        assert "Acme, decision 5" in paste(page, home, row(page, "Changes", "acme/"), "diff from before")
+
+
+def test_a_command_in_advice_addresses_this_gateway(page, claw, home):
+    claw.write("memory/key.md", KEY)
+    with Gateway(home, "--path", str(claw.workspace)) as gateway:
+        token = home.run("token", "issue", "--scope", "operator.read").stdout.strip()
+        overview = gateway.call("overview", token)
+        ctx(page, gateway, token, overview["agents"][0]["agentId"])
+        advice = row(page, "Findings", "content.secret").locator(".advice")
+        assert copied(page, advice.get_by_role("button")) == f"{overview['commandPrefix']} fix"
+        expect(advice).not_to_contain_text("memory-doctor")

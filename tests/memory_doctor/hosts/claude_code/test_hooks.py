@@ -1,0 +1,99 @@
+"""What the doctor reads out of a hook's command, beside what a real shell prints."""
+
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memory_doctor.files.disk import Disk
+from memory_doctor.hosts.claude_code.hook_shell import printed_by
+from tests.support.claude import Claude
+
+SCRIPT = """#!/usr/bin/env bash
+# Prints the notes.
+set -euo pipefail
+DIR="${CLAUDE_PROJECT_DIR:-$(pwd)}/docs"
+[ -d "$DIR" ] || exit 0
+for file in "$DIR"/*.md; do
+  if [[ -f "$file" ]]; then
+    echo "## Notes"
+    cat "$file"
+  fi
+done
+exit 0
+"""
+FOLLOWED = [
+    "cat docs/a.md docs/b.md",
+    'cat "$CLAUDE_PROJECT_DIR"/docs/*.md 2>/dev/null || true',
+    "cat ~/docs/a.md ${HOME}/docs/gone.md 2> /dev/null; cat < 'docs/b.md'",
+    "test -f docs/gone.md && cat docs/b.md || cat docs/a.md",
+    "cd docs && head -n 2 a.md && tail -1 b.md",
+    'text=$(cat "$HOME/docs/a.md"); echo "$text"',
+    "if [ ! -f docs/a.md ]; then echo none; else cat docs/a.md; fi",
+    "{ echo notes; cat docs/a.md; } 2>/dev/null",
+    "bash -c 'cat docs/a.md'",
+    "bash show.sh",
+    '"$CLAUDE_PROJECT_DIR"/show.sh',
+]
+NOT_SURE = [
+    "cat docs/a.md | head -c 1",
+    "cat docs/a.md > /dev/null",
+    "cat docs/a.md >&2",
+    "{ cat docs/a.md; } | wc -l",
+    "for f in docs/*.md; do cat $f; done > out",
+    "grep -q nothing docs/a.md && cat docs/a.md",
+    "grep -q nothing docs/a.md || exit 0; cat docs/a.md",
+    "exec >/dev/null; cat docs/a.md",
+    "show() {\ncat docs/a.md\n}",
+    "cat '$HOME/docs/a.md' # cat docs/a.md",
+    "true <<END\ncat docs/a.md\nEND",
+]
+
+
+@pytest.fixture
+def folder(home):
+    home.write("docs/a.md", "one\ntwo\nthree\n")
+    home.write("docs/b.md", "four\nfive\n")
+    home.write("show.sh", SCRIPT, mode=0o755)
+    return {"HOME": str(home.path), "CLAUDE_PROJECT_DIR": str(home.path)}
+
+
+@pytest.mark.parametrize("command", FOLLOWED)
+def test_a_plain_command_is_read_as_the_shell_runs_it(folder, command):
+    real = subprocess.run(
+        ["bash", "-c", command], cwd=folder["HOME"], env=folder, capture_output=True, text=True
+    )
+    assert printed_by(Disk(), command, folder) == real.stdout != ""
+
+
+@pytest.mark.parametrize("command", NOT_SURE)
+def test_output_that_may_not_arrive_is_not_counted(folder, command):
+    assert printed_by(Disk(), command, folder) == ""
+
+
+@pytest.mark.parametrize("script", ["./show.sh; ./show.sh", "a=x\n" + "a=$a$a\n" * 99, "( " * 5000])
+def test_a_script_without_end_is_cut_short(home, folder, script):
+    home.write("show.sh", f"#!/bin/sh\n{script}")
+    assert printed_by(Disk(), "./show.sh", folder) == ""
+
+
+WORDS = "if then elif else fi for in do done { } ( ) && || ; cat head cd [ ] bash -c $( \" ' \\ = $x * \0"
+
+
+@given(st.lists(st.sampled_from(WORDS.split())))
+def test_no_command_breaks_the_reading(words):
+    assert printed_by(Disk(), " ".join(words), {}) == ""
+
+
+def test_a_matcher_over_the_bound_is_skipped_with_the_reason(home):
+    claude = Claude(home)
+    claude.hook(event="SessionStart", matcher=r"()\1{999999999}x")
+    assert "too much time or memory" in str(claude.diagnose().report().to_json())
+
+
+def test_the_installed_release_is_told_by_the_native_link(home):
+    claude = Claude(home)
+    (home.mkdir(".local/bin") / "claude").symlink_to(home.write(".local/share/claude/versions/2.2.7"))
+    release = claude.diagnose().inventory.host_release
+    assert (release.modelled, release.found) == ("2.1.358", "2.2.7")
