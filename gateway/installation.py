@@ -16,7 +16,8 @@ from gateway.store.database import Database
 from memory_doctor import Agent, Diagnosis, Environment, Options
 from memory_doctor.catalog import code_named
 from memory_doctor.core.agent import GoneAgent
-from memory_doctor.discovery.agents import Declared, host_of, places_searched, started_agents
+from memory_doctor.core.host import host_of
+from memory_doctor.discovery.agents import Declared, places_searched, started_agents
 from memory_doctor.discovery.lookup import agents_named, choose_agent
 from memory_doctor.engine import diagnose_prepared
 from memory_doctor.errors import InvalidInput, NotFound

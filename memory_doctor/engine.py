@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 from memory_doctor.changes.compare import Losses, examine_history
 from memory_doctor.changes.gone import examine_gone, with_restoration
 from memory_doctor.checks.load import check_loads
-from memory_doctor.checks.shared import examine_content, examine_links
+from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
 from memory_doctor.core.agent import Agent, GoneAgent
 from memory_doctor.core.clock import Clock
 from memory_doctor.core.context import CheckContext, Options
 from memory_doctor.core.facts import Facts
+from memory_doctor.core.host import host_of
 from memory_doctor.core.steps import NoScaffolding, Outcome, Step, Steps, cause_of, failure
-from memory_doctor.discovery.agents import Undiscovered, host_of
+from memory_doctor.discovery.agents import Undiscovered
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk, real_path
 from memory_doctor.files.fence import Fence
@@ -87,8 +88,10 @@ def _examine(ctx: CheckContext) -> Results:
         return Results(ctx, facts, facts.steps)
     facts, steps = with_restoration(ctx, _ask_host(ctx)), Steps(ctx.disk)
     steps.add("load", check_loads(facts.loads))
+    steps.add("content", examine_evicted(ctx, facts))
+    if facts.memory or facts.files:
+        steps.run("content", examine_content, ctx, facts)
     if facts.memory:
-        steps.run("content", examine_content, ctx, facts, facts.memory)
         steps.run("links", examine_links, ctx, facts, facts.memory)
     history = _compare_with_snapshot(ctx, facts, steps)
     return Results(ctx, facts, (*facts.steps, *steps.done()), history)
@@ -113,11 +116,11 @@ def _failed(name: str, cause: str) -> Facts:
 def _compare_with_snapshot(ctx: CheckContext, facts: Facts, steps: Steps) -> Losses | None:
     steps.add("history", _protect_emptied(ctx, facts))
     baseline = ctx.options.baseline
-    if facts.memory or (baseline and (baseline.notes or baseline.losses)):
+    if facts.memory or facts.files or (baseline and (baseline.notes or baseline.losses)):
         return steps.run("history", examine_history, ctx, facts)
     return None
 
 
 def _protect_emptied(ctx: CheckContext, facts: Facts) -> Iterator[Outcome]:
-    if facts.memory and ctx.once_held_notes and not facts.memory.has_notes:
+    if not (facts.memory and facts.memory.has_notes) and ctx.once_held_notes:
         yield NoScaffolding(ONCE_HELD_NOTES)

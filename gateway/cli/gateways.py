@@ -15,7 +15,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gateway.cli.output import launchers, warn
+from gateway.settings import PREFIX
 from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.core.host import all_hosts
 from memory_doctor.errors import DoctorError, NotFound
 from memory_doctor.text import printable
 from repair_executor import documents, durable
@@ -23,14 +25,8 @@ from repair_executor import documents, durable
 # Under the home folder, and not under XDG_CACHE_HOME: a prefix reaches it through `~` from any shell.
 _FOLDER = ".cache/memory-doctor"
 _NAME = re.compile(r"[0-9a-f]{12}")
-# The variables that say where agents, settings and state are, and those among them that may be secret.
-_PLACING = re.compile(r"HOME$|TERMINAL_CWD$|(XDG|MEMORY_DOCTOR|CLAUDE|CODEX|HERMES|KERNLE|OPENCLAW|QMD)_")
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|WEBHOOK|AUTH")
-# With one of these set, another terminal may find another program, or other agents.
-_PECULIAR = re.compile(
-    r"(VIRTUAL_ENV|CONDA_PREFIX)$"
-    r"|(MEMORY_DOCTOR|CLAUDE|CODEX|HERMES|KERNLE|OPENCLAW)_.*(DIR|HOME|CONFIG|PATH|PROFILE)$"
-)
+_NAMES_A_PLACE = ("DIR", "HOME", "CONFIG", "PATH", "PROFILE")
 
 
 class Served(documents.Record):
@@ -47,9 +43,23 @@ class Served(documents.Record):
 
 
 def placing_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    """The variables that say where agents, settings and state are, less those that may be secret."""
+    prefixes = ("XDG_", *_own_prefixes())
     return {
-        name: value for name, value in variables.items() if _PLACING.match(name) and not _SECRET.search(name)
+        name: value
+        for name, value in variables.items()
+        if (name == "HOME" or name.startswith(prefixes)) and not _SECRET.search(name)
     }
+
+
+def _own_prefixes() -> tuple[str, ...]:
+    return (PREFIX, *(prefix for host in all_hosts() for prefix in host.variable_prefixes))
+
+
+def _is_peculiar(variable: str) -> bool:
+    """Whether, without this variable, another terminal may find another program or other agents."""
+    is_a_place = variable.endswith(_NAMES_A_PLACE) and variable.startswith(_own_prefixes())
+    return is_a_place or variable in ("VIRTUAL_ENV", "CONDA_PREFIX")
 
 
 @contextmanager
@@ -57,7 +67,7 @@ def command_prefix(served: Served) -> Iterator[str]:
     """Yield the words that run a command on this gateway's agents, for as long as the block lasts."""
     has_flags = bool(served.path or served.config or served.state_dir)
     is_on_path = _is_on_path()
-    if is_on_path and not has_flags and not any(map(_PECULIAR.match, os.environ)):
+    if is_on_path and not has_flags and not any(map(_is_peculiar, os.environ)):
         yield PROGRAM
         return
     name, program = secrets.token_hex(6), PROGRAM

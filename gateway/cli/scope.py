@@ -14,7 +14,8 @@ from typer.core import TyperCommand
 from gateway.service import Service
 from memory_doctor import Agent, Environment, Finding, Options
 from memory_doctor.commands import PROGRAM, Command
-from memory_doctor.discovery.agents import declare_folders, host_of, is_project
+from memory_doctor.core.host import host_of
+from memory_doctor.discovery.agents import declare_folders, is_project
 from memory_doctor.discovery.lookup import choose_agents
 from memory_doctor.errors import InvalidInput
 from memory_doctor.files.fence import is_within

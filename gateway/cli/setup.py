@@ -12,12 +12,13 @@ from gateway.cli.output import EXIT_FAULT, say, say_json, styled
 from gateway.cli.scope import AsJson, Scope, Yes, command, group
 from gateway.models.history import Snapshot
 from gateway.service import Service
-from gateway.setup.hosts import HOSTS
-from gateway.setup.registration import Registrar, Registration
+from gateway.setup import Registrar, Registration
 from memory_doctor import Finding
-from memory_doctor.checks.watch import WATCH_BROKEN
 from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.core.host import host_of
 from memory_doctor.text import counted, printable
+from memory_doctor.watch.plan import setups
+from memory_doctor.watch.status import WATCH_BROKEN
 
 commands = group()
 
@@ -57,7 +58,8 @@ def setup(
 
 def _plan_lines(hosts: Sequence[Registration], *, removes: bool) -> Iterator[str]:
     if not hosts:
-        yield f"No host was found. These can be watched: {', '.join(host.title for host in HOSTS)}."
+        titles = ", ".join(host_of(kind).title for kind in setups())
+        yield f"No host was found. These can be watched: {titles}."
     for each in hosts:
         plan = each.plan
         lines = [

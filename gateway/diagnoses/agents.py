@@ -26,7 +26,7 @@ from memory_doctor.discovery.agents import (
 from memory_doctor.discovery.cache import Survey
 from memory_doctor.files.disk import Disk, real_path
 from memory_doctor.files.fence import is_within
-from memory_doctor.hosts import HOSTS
+from memory_doctor.registry import HOSTS
 
 
 class Discovery:

@@ -105,8 +105,7 @@ class _Recorder:
         if self._agent.gone:
             missing_agents.record_gone(self._installation, self._diagnosis, self._now)
             return Recorded(skipped="it has gone")
-        memory = self._diagnosis.memory
-        if not (self._files or self._diagnosis.options.baseline or (memory and memory.is_complete)):
+        if not (self._files or self._diagnosis.options.baseline or self._diagnosis.memory):
             return Recorded(skipped="it has no Markdown files")
         new = [*self._written(), *self._removed()]
         with self._installation.database.writing() as connection:

@@ -2,11 +2,8 @@
 
 from collections import namedtuple
 
-# `is_start` is false at the end of a turn. `folder` is where the conversation runs. `profile` tells
-# apart a host's agents that can run in one folder, so that none is given another's last answer.
-Event = namedtuple("Event", ["is_start", "folder", "profile"], defaults=[""])
-
 # One place to watch. All are strings, and the paths are absolute. `config` is empty for the default file.
+# `profile` tells apart a host's agents that can run in one folder, so that none gets another's last answer.
 Call = namedtuple("Call", ["kind", "folder", "state_dir", "config", "profile"], defaults=[""])
 
 # `brief` is for the model and `lines` for the user: one for each of the first few findings, the worst

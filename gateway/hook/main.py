@@ -9,7 +9,7 @@ import time
 
 from gateway.hook import cache
 from gateway.hook.call import Answer, Call
-from gateway.hook.hosts import HOSTS, kind_of
+from memory_doctor.watch.events import events_of, sender_of
 
 # Each limit counts from the start, and the last leaves time for the interpreter's own start.
 _INPUT_SECONDS = 0.5
@@ -31,23 +31,24 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _run(flags: dict[str, str], began: float) -> None:
     given = _read_input(began + _INPUT_SECONDS)
-    kind = flags.get("--host") or kind_of(given)
-    event = HOSTS[kind].event_of(given) if kind in HOSTS else None
-    if event is None:
+    kind = flags.get("--host") or sender_of(given)
+    events = events_of(kind)
+    if events is None or not events.includes(given):
         return
-    config, folder = flags.get("--config", ""), os.path.abspath(event.folder)
-    call = Call(kind, folder, _state_dir(flags), config and _absolute(config), event.profile)
+    config, folder = flags.get("--config", ""), os.path.abspath(str(given["cwd"]))
+    profile = os.environ.get(events.profile_variable, "")
+    call = Call(kind, folder, _state_dir(flags), config and _absolute(config), profile)
     answer = cache.answer_if_unchanged(call, only_if_quick=True)
     if answer is None:
         from gateway.hook import worker
 
         answer = worker.answer_by(call, began + _ANSWER_SECONDS)
-    if event.is_start and answer != Answer():
+    if given["hook_event_name"] == events.start and answer != Answer():
         from gateway.hook import notices
 
-        line = notices.line_due(call, answer, is_relayed=HOSTS[kind].relays)
+        line = notices.line_due(call, answer, is_relayed=events.relays)
         if answer.brief or line:
-            print(HOSTS[kind].output(answer.brief, line), flush=True)
+            print(json.dumps(events.output(answer.brief, line)), flush=True)
 
 
 def _flags(arguments: list[str]) -> dict[str, str]:

@@ -31,7 +31,7 @@ def examine_history(ctx: CheckContext, facts: Facts) -> Checking[Losses]:
     if baseline is None:
         raise Skipped("there is no snapshot yet; `memory-doctor snapshot` takes one")
     yield from require_store(baseline)
-    if ctx.once_held_notes and not (facts.memory and facts.memory.is_complete):
+    if ctx.once_held_notes and not facts.memory:
         reason = "the folder of notes is not there; once it is, lost notes are reported"
         yield Skip("history", reason, blocked=True)
     present = CurrentFiles(ctx, facts, baseline)

@@ -36,7 +36,7 @@ class CurrentFiles:
     def __init__(self, ctx: CheckContext, facts: Facts, baseline: Baseline) -> None:
         self._ctx, self._facts, self._baseline = ctx, facts, baseline
         self._texts: dict[str, bytes] = {}
-        notes = facts.memory.tree.notes if facts.memory else []
+        notes = facts.notes
         self.files = {note.name: note for note in notes}
         paths = {note.path for note in notes}
         others = [each for each in facts.sources if each.path not in paths and not each.regenerated]
@@ -89,7 +89,7 @@ class CurrentFiles:
         if not version.is_in_workspace:
             roots = [root for root in self._ctx.agent.roots if is_within(path, str(root))]
             return not disk.look(Path(roots[-1] if roots else os.path.dirname(path))).is_directory
-        if memory and memory.is_complete:
+        if memory:
             return False
         return version.role != "instructions" or not disk.names_or_none(self._ctx.agent.workspace)
 

@@ -1,4 +1,4 @@
-"""Runs the content checks on whatever Markdown memory a host has found."""
+"""Runs the content checks on every source that a host has found, and checks the links among its notes."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -15,14 +15,14 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import NoScaffolding, Outcome, Skip, Unparsed, Unread
 from memory_doctor.files.entry import PLACEHOLDER_ERRNO, stub_of
 from memory_doctor.notes.links import Link, leads_somewhere, links_beyond
-from memory_doctor.notes.tree import Note
+from memory_doctor.notes.tree import Note, NoteTree
 
 _PROMPT_FILES = ("AGENTS.md", "CLAUDE.md", "IDENTITY.md", "MEMORY.md", "SOUL.md", "TOOLS.md", "USER.md")
 
 
-def examine_content(ctx: CheckContext, facts: Facts, memory: Memory) -> Iterator[Outcome]:
+def examine_content(ctx: CheckContext, facts: Facts) -> Iterator[Outcome]:
     """Check what every source holds, and record the files and folders that could not be read."""
-    tree = memory.tree
+    tree = facts.memory.tree if facts.memory else NoteTree()
     # A root that cannot be read has a finding of its own already.
     known = (problem for step in facts.steps for problem in step.of_type(Problem))
     reported = {str(problem.path) for problem in known if problem.code.name.endswith(".inaccessible")}
@@ -30,7 +30,6 @@ def examine_content(ctx: CheckContext, facts: Facts, memory: Memory) -> Iterator
     yield from (problem for problem in faults if problem.path not in reported)
     yield from map(Unread, [*tree.unread_folders, *(note.path for note in facts.files if not note.facts)])
     yield from (Unparsed(note.path) for note in facts.files if note.is_dense)
-    yield from _evicted_prompt_files(ctx, facts)
     yield from content.check_flaws(facts.files)
     yield from content.check_junk(facts.sources)
     yield from content.check_identical(tree.notes)
@@ -60,12 +59,10 @@ def examine_links(ctx: CheckContext, facts: Facts, memory: Memory) -> Iterator[O
     )
 
 
-def _evicted_prompt_files(ctx: CheckContext, facts: Facts) -> Iterator[Outcome]:
+def examine_evicted(ctx: CheckContext, facts: Facts) -> Iterator[Outcome]:
     """Report prompt files of which only an iCloud stub is left, and keep an empty file from their place."""
-    names = ctx.disk.names_or_none(ctx.agent.workspace)
-    for name in _PROMPT_FILES:
-        if stub_of(name) in names and name not in names:
-            path = ctx.agent.workspace / name
+    for path in (ctx.agent.workspace / name for name in _PROMPT_FILES):
+        if ctx.disk.look(path.with_name(stub_of(path.name))).exists and not ctx.disk.look(path).exists:
             yield NoScaffolding("The file is in the cloud, and an empty one would conflict with it.", path)
             if all(note.path != str(path) for note in facts.files):
                 yield content.unreadable("file", str(path), PLACEHOLDER_ERRNO)

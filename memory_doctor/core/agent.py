@@ -41,6 +41,8 @@ class Agent:
     secondary: bool = False
     # True for an agent that only the caller's snapshots still know. See `GoneAgent`.
     gone: bool = False
+    # True where the memory is still there, and the folder of the project that it belongs to is not.
+    project_gone: bool = False
 
     @property
     def roots(self) -> tuple[Path, ...]:

@@ -27,7 +27,7 @@ class Facts:
     steps: tuple[Step, ...]
     # A record per file that could feed the agent. Those for the prompt come first, in the host's order.
     sources: Sequence[Source] = ()
-    # None where the agent keeps no Markdown, or its folder could not be entered.
+    # None where the agent has no folder of notes, or that could not be entered.
     memory: Memory | None = None
     roots: Sequence[Fields] = ()
     # The host's own sections of the inventory, each under the name of its field there.
@@ -40,16 +40,20 @@ class Facts:
     def loads(self) -> list[Load]:
         return [source.load for source in self.sources if source.load and not source.borrowed]
 
+    @property
+    def notes(self) -> list[Note]:
+        return self.memory.tree.notes if self.memory else []
+
     @cached_property
     def files_beside_notes(self) -> list[Note]:
         """What was read of the agent's own sources other than its notes, such as instruction files."""
-        notes = {note.path for note in self.memory.tree.notes} if self.memory else set()
+        notes = {note.path for note in self.notes}
         return [s.note for s in self.sources if s.path not in notes and s.note and not s.borrowed]
 
     @cached_property
     def files(self) -> list[Note]:
         """Every file that was read: the notes, and then the rest."""
-        return [*(self.memory.tree.notes if self.memory else ()), *self.files_beside_notes]
+        return [*self.notes, *self.files_beside_notes]
 
     @cached_property
     def versioned(self) -> list[Note]:

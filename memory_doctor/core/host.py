@@ -1,8 +1,7 @@
-"""What a host module provides."""
+"""What a host declares of itself, and the way from a kind to that declaration."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,10 @@ from memory_doctor.core.agent import Agent
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.environment import Environment
+from memory_doctor.errors import InvalidInput
 from memory_doctor.files.disk import Disk
+from memory_doctor.registry import HOSTS, part_of
+from memory_doctor.text import printable
 
 
 class Start(NamedTuple):
@@ -25,14 +27,15 @@ class Start(NamedTuple):
 
 @dataclass(frozen=True)
 class Host:
-    """Everything the doctor knows about one kind of agent. `hosts/__init__.py` lists them."""
+    """How the agents of one kind are found. `memory_doctor.registry` names a host's other parts."""
 
     kind: str
+    # Its name in a sentence.
+    title: str
     # Whether a folder's content shows it to be of this kind.
     recognises: Callable[[Path, Disk], bool]
     # The agents in a folder given by path; the second argument is the id to give, or to extend.
     at_path: Callable[[Path, str, Environment, Disk], Iterable[Agent]]
-    examine: Callable[[CheckContext], Facts]
     discover: Callable[[Environment, Disk], Iterable[Agent]] = lambda environment, disk: ()
     # Where `discover` looks, for telling a user who has no agent.
     looks_in: Callable[[Environment], Iterable[Path]] = lambda environment: ()
@@ -45,12 +48,25 @@ class Host:
     # The folder of notes that an agent's `former` setting means, given as written and then as a path.
     former_home: Callable[[Agent, str, Path, Environment, Disk], Path] = lambda agent, word, path, *_: path
 
+    # How the names of the environment variables that it reads begin.
+    variable_prefixes: tuple[str, ...] = ()
+    # The kind of the host that it descends from, where it has that one's checks and cures.
+    fork_of: str = ""
 
-def examine_of(package: str) -> Callable[[CheckContext], Facts]:
-    """The `examine` function of a host's `examine` module, imported on first use to keep start-up short."""
-
-    def examine(ctx: CheckContext) -> Facts:
-        facts: Facts = import_module(f"{package}.examine").examine(ctx)
+    def examine(self, ctx: CheckContext) -> Facts:
+        """Find out what one of its agents loads, and what is wrong with that."""
+        module = part_of(self.fork_of or self.kind, "examine")
+        assert module, f"the host {self.kind} has no `examine` module"
+        facts: Facts = module.examine(ctx)
         return facts
 
-    return examine
+
+def host_of(kind: str) -> Host:
+    if (module := part_of(kind, "discovery")) is None:
+        raise InvalidInput(f"There is no kind '{printable(kind)}'. Choose from: {', '.join(sorted(HOSTS))}.")
+    host: Host = module.HOST
+    return host
+
+
+def all_hosts() -> list[Host]:
+    return list(map(host_of, HOSTS))

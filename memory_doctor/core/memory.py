@@ -16,8 +16,6 @@ ROOT_NAMES = frozenset({"MEMORY.md", "memory.md", "memory"})
 class Memory:
     # Every note, MEMORY.md included. They are checked, snapshotted and exported.
     tree: NoteTree
-    # False where there are only prompt files, and the folder of notes is absent or could not be entered.
-    is_complete: bool = True
     # MEMORY.md, whose Markdown links must lead somewhere.
     index: Note | None = None
     # Folders beside the index's own that its links may be relative to.

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memory_doctor import limits
+from memory_doctor.core.agent import Agent
 from memory_doctor.core.source import Source
 from memory_doctor.cures.cure import NoCure
 from memory_doctor.cures.document import Document
@@ -32,6 +33,10 @@ class CureContext:
     def disk(self) -> Disk:
         """The disk with the earlier cures laid over it."""
         return self.diagnosis.results.ctx.disk
+
+    @property
+    def agent(self) -> Agent:
+        return self.diagnosis.agent
 
     def name(self, path: Path | str) -> str:
         """The path as a report names it."""

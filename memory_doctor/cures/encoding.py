@@ -10,7 +10,7 @@ from memory_doctor.checks.load import REFUSED
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
-from memory_doctor.cures.registry import cure_for
+from memory_doctor.cures.rules import cure_for
 from memory_doctor.text import printable, utf_16_codec
 
 # What `surrogateescape` makes of the bytes that are not UTF-8.

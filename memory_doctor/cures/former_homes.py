@@ -1,6 +1,7 @@
 """Copies notes from a store that no longer loads to the one that does, and merges the two indexes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path, PurePath
 
@@ -13,25 +14,30 @@ from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.links import relinked
 from memory_doctor.cures.merging import merge_into
-from memory_doctor.cures.registry import cure_for
-from memory_doctor.hosts.claude_code.public import KIND as CLAUDE_CODE
+from memory_doctor.cures.rules import CureRule, cure_for
+from memory_doctor.files.disk import Disk
 from memory_doctor.markdown import parse
 from memory_doctor.markdown.index_rows import parse_row
 from memory_doctor.markdown.references import fold
 from memory_doctor.notes.templates import holds_only_templates
-from memory_doctor.notes.tree import Note, walk_notes
+from memory_doctor.notes.tree import Note
 from memory_doctor.text import printable, sampled
 
 _INDEX = "MEMORY.md"
 
 
-@cure_for(SPLIT, STRANDED, LEFT_BEHIND, applies=lambda problem: problem.code.severity != "info")
-def bring_notes_over(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
-    agent, memory, folder = ctx.diagnosis.agent, ctx.diagnosis.memory, Path(str(problems[0].path))
-    if agent.kind == CLAUDE_CODE:
-        old = walk_notes(ctx.disk, folder, folder).notes
-    else:
-        old = layout_notes(ctx.disk, folder)
+NotesIn = Callable[[Disk, Path], list[Note]]
+
+
+def former_home_cure(notes_in: NotesIn) -> CureRule:
+    """Make the cure for a host whose notes in a folder are those that `notes_in` finds."""
+    rule = cure_for(SPLIT, STRANDED, LEFT_BEHIND, applies=lambda problem: problem.code.severity != "info")
+    return rule(partial(_bring_notes_over, notes_in))
+
+
+def _bring_notes_over(notes_in: NotesIn, ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    agent, memory, folder = ctx.agent, ctx.diagnosis.memory, Path(str(problems[0].path))
+    old = notes_in(ctx.disk, folder)
     own = memory.tree.notes if memory else []
     lacking = [note for note in _lacking(ctx, old, own) if note.name != _INDEX]
     names = _new_names(ctx, lacking, own, old)
@@ -65,7 +71,7 @@ def _new_names(
     ctx: CureContext, notes: Sequence[Note], own: Sequence[Note], old: Sequence[Note]
 ) -> dict[str, str]:
     """Each note's name in the new store: its own, unless a note there has it."""
-    workspace = ctx.diagnosis.agent.workspace
+    workspace = ctx.agent.workspace
     blank = {note.name for note in own if not note.is_filled}
     taken = {fold(note.name) for note in own if note.is_filled and note.name != _INDEX}
     reserved = taken | {fold(note.name) for note in old}
@@ -87,7 +93,7 @@ def _copy(ctx: CureContext, note: Note, path: Path) -> FileChange:
 def _merged_index(
     ctx: CureContext, old: Document, renamed: dict[str, str], own: Sequence[Note]
 ) -> Iterator[FileChange]:
-    path = ctx.diagnosis.agent.workspace / _INDEX
+    path = ctx.agent.workspace / _INDEX
     links = {link.target: link.target.removeprefix("./").partition("#")[0] for link in parse.links(old.data)}
     data = relinked(old, {target: renamed[name] for target, name in links.items() if name in renamed})
     if not ctx.exists(path):
@@ -105,3 +111,6 @@ def _merged_index(
     change = merge_into(ctx, path, lines, is_listed)
     if change.after != change.before:
         yield change
+
+
+bring_notes_over = former_home_cure(layout_notes)

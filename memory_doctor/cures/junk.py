@@ -9,7 +9,7 @@ from memory_doctor.checks.content import JUNK
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange
-from memory_doctor.cures.registry import cure_for
+from memory_doctor.cures.rules import cure_for
 from memory_doctor.notes.junk import JunkSpan, junk_spans
 from memory_doctor.offsets import without
 

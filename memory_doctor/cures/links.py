@@ -1,44 +1,29 @@
-"""Mends a link or an import that means exactly one file, and drops index rows that lead nowhere."""
+"""Mends a link that means exactly one file, and drops index rows that lead nowhere."""
 
 import os
 import re
 from collections.abc import Iterable, Sequence
 
 from memory_doctor.checks.links import LINK_DEAD, WIKILINK_DEAD
-from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.document import Document
-from memory_doctor.cures.registry import cure_for
-from memory_doctor.hosts.claude_code.public import link_destination, with_import_mended
+from memory_doctor.cures.rules import cure_for
 from memory_doctor.markdown import parse
 from memory_doctor.markdown.outline import Outline
-from memory_doctor.markdown.references import link_key
+from memory_doctor.markdown.references import link_destination, link_key
 from memory_doctor.offsets import spliced
 from memory_doctor.text import counted, printable
-
-
-def _is_an_import(problem: Problem) -> bool:
-    return problem.meant is not None and problem.written is not None
-
-
-@cure_for(LINK_DEAD, IGNORED, applies=_is_an_import)
-def mend_imports(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
-    document = ctx.document(str(problems[0].path))
-    mended: dict[int, list[str]] = {}
-    for problem in problems:
-        assert problem.line and problem.meant and problem.written
-        (line,) = mended.get(problem.line) or document.lines[problem.line - 1 : problem.line]
-        mended[problem.line] = [with_import_mended(line, problem.written, problem.meant)]
-    return _mended(ctx, "import", problems, document.replace(mended))
 
 
 @cure_for(LINK_DEAD, applies=lambda problem: problem.meant is not None)
 def mend_links(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     document = ctx.document(str(problems[0].path))
     names = {each.key: os.path.relpath(str(each.meant), document.path.parent) for each in problems}
-    return _mended(ctx, "link", problems, FileChange(document.path, document.data, relinked(document, names)))
+    return corrected(
+        ctx, "link", problems, FileChange(document.path, document.data, relinked(document, names))
+    )
 
 
 @cure_for(LINK_DEAD, applies=lambda problem: problem.is_spare_row)
@@ -76,7 +61,7 @@ def mend_wikilinks(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     for start, end, target in parse.wikilinks(data):
         if stem := stems.get(link_key(target)):
             edits.append((start, end, data[start:end].replace(target.encode(), os.fsencode(stem), 1)))
-    return _mended(ctx, "wiki-link", problems, FileChange(document.path, data, spliced(data, edits)))
+    return corrected(ctx, "wiki-link", problems, FileChange(document.path, data, spliced(data, edits)))
 
 
 def relinked(document: Document, names: dict[str, str]) -> bytes:
@@ -103,7 +88,8 @@ def _places_of(target: bytes, link: parse.Span, document: Document) -> Iterable[
     return (found.start(1), link.start + 1) if is_repeated else (found.start(1),)
 
 
-def _mended(ctx: CureContext, what: str, problems: Sequence[Problem], change: FileChange) -> Cure:
+def corrected(ctx: CureContext, what: str, problems: Sequence[Problem], change: FileChange) -> Cure:
+    """The cure that makes this change to some links, each of which can mean only one file."""
     name = ctx.name(change.path)
     why = f"Only one file can be meant, so {name} has {counted(len(problems), what)} corrected."
     return Cure("safe", why, (change,))

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED
 from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import host_of
 from memory_doctor.discovery.lookup import agents_named
 from memory_doctor.errors import InvalidInput
-from memory_doctor.hosts.claude_code.public import is_left_by_its_project
 from memory_doctor.text import printable, sampled
 
-# What the heir may then report of the old store.
+# What the successor may then report of the old store.
 MOVING_CODES = (STRANDED.name, SPLIT.name, LEFT_BEHIND.name)
 
 
 def store_to_move(chosen: Sequence[Agent]) -> Agent:
     """The one agent among these whose project has gone."""
-    gone = [agent for agent in chosen if is_left_by_its_project(agent)]
+    gone = [agent for agent in chosen if agent.project_gone]
     waiting = [agent for agent in gone if not agent.carried_over] or gone
     if not waiting:
         raise InvalidInput("--new-home is for an agent whose project has gone. Name that one with --agent.")
@@ -38,7 +38,7 @@ def successor_of(old: Agent, agents: Sequence[Agent], name: str, folder: Path) -
         raise InvalidInput(f"--new-home: '{printable(name)}' could mean {ids}. Give the full id.")
     if not named:
         raise InvalidInput(
-            f"--new-home: '{printable(name)}' is no agent, and no folder that Claude Code has run in. "
-            "Start it once in the project's new folder."
+            f"--new-home: '{printable(name)}' is no agent, and no folder that {host_of(old.kind).title} has "
+            "run in. Start it once in the project's new folder."
         )
     return replace(named[0], former_homes=((old.workspace, f"the store of the former project {old.name}"),))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from memory_doctor.cures.context import Choices, CureContext
 from memory_doctor.cures.cure import NoCure
 from memory_doctor.cures.plan import Plan, Planned, Refusal
-from memory_doctor.cures.registry import rule_for
+from memory_doctor.cures.rules import rule_for
 from memory_doctor.cures.trial import (
     LOSSES,
     Claimed,
@@ -65,13 +65,13 @@ class _Planner:
                 break
 
     def untouched(self) -> tuple[Identified, ...]:
-        tried = {each.id for group in groups_of(standing(self._ctx)) for each in group}
+        tried = {each.id for group in groups_of(self._ctx.agent.kind, standing(self._ctx)) for each in group}
         left = self._first_ids - tried
         return tuple(each for each in standing(self._ctx) if each.id in left)
 
     def _groups(self, code: str | None = None) -> list[Group]:
         findings = (each for each in standing(self._ctx) if code in (None, each.problem.code.name))
-        return groups_of(filter(self._is_wanted, findings))
+        return groups_of(self._ctx.agent.kind, filter(self._is_wanted, findings))
 
     def _is_wanted(self, finding: Identified) -> bool:
         code = finding.problem.code.name
@@ -79,7 +79,7 @@ class _Planner:
             return False
         if self._named:
             return finding.id in self._named or code in self._named
-        rule = rule_for(finding.problem)
+        rule = rule_for(self._ctx.agent.kind, finding.problem)
         return not (rule and rule.only_named)
 
     def _add_code(self, code: str) -> None:

@@ -33,7 +33,7 @@ def require_writable(ctx: CureContext, changes: Iterable[FileChange]) -> None:
 
 
 def _not_own(ctx: CureContext, change: FileChange) -> str | None:
-    agent, disk, path = ctx.diagnosis.agent, ctx.disk, change.path
+    agent, disk, path = ctx.agent, ctx.disk, change.path
     source = ctx.source(path)
     if source and source.borrowed:
         return "belongs to another agent. Run `memory-doctor fix` for that one."
@@ -59,7 +59,7 @@ def _not_own(ctx: CureContext, change: FileChange) -> str | None:
 
 def _was_kept(ctx: CureContext, path: Path) -> bool:
     baseline = ctx.diagnosis.options.baseline
-    name = os.path.relpath(path, ctx.diagnosis.agent.workspace)
+    name = os.path.relpath(path, ctx.agent.workspace)
     return bool(
         baseline and (name in baseline.notes or any(loss.note.name == name for loss in baseline.losses))
     )

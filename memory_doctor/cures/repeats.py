@@ -1,4 +1,4 @@
-"""Drops the blocks of a note, and the entries of a store, that repeat an earlier one exactly."""
+"""Drops the blocks of a note that repeat an earlier one exactly."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.document import Document
-from memory_doctor.cures.entries import entries_of, holding
-from memory_doctor.cures.registry import cure_for
+from memory_doctor.cures.rules import cure_for
 from memory_doctor.markdown import parse
 from memory_doctor.markdown.outline import Outline
 from memory_doctor.notes.facts import SHORTEST_REPEATED_BLOCK, block_spans, repeated_block
@@ -43,22 +42,20 @@ class _Block(NamedTuple):
 _LABEL_LEVEL, _BODY = 7, 8
 
 
-@cure_for(DUPLICATE, applies=lambda problem: problem.key != "file")
+for_repeats = cure_for(DUPLICATE, applies=lambda problem: problem.key != "file")
+
+
+@for_repeats
 def drop_repeats(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
-    document, memory = ctx.document(str(problems[0].path)), ctx.diagnosis.memory
-    separator = memory.entry_separator if memory else ""
-    if separator and separator in document.lines:
-        entries = entries_of(document)
-        first = {entry.removeprefix("\ufeff"): entry for entry in reversed(entries)}
-        distinct = [first[text] for text in dict.fromkeys(entry.removeprefix("\ufeff") for entry in entries)]
-        kept = [without_repeats(entry.encode()).decode() for entry in distinct]
-        change = holding(document, kept) if kept != entries else None
-    else:
-        after = without_repeats(document.data)
-        change = FileChange(document.path, document.data, after) if after != document.data else None
-    if change is None:
+    document = ctx.document(str(problems[0].path))
+    return repeats_dropped(ctx, FileChange(document.path, document.data, without_repeats(document.data)))
+
+
+def repeats_dropped(ctx: CureContext, change: FileChange, separator: str = "") -> Cure:
+    """The cure that makes this change. A line that is only the `separator` counts as blank."""
+    if change.after == change.before:
         raise NoCure(
-            f"The repeat in {ctx.name(document.path)} is part of code, a list item or another entry, or "
+            f"The repeat in {ctx.name(change.path)} is part of code, a list item or another entry, or "
             "stands under another heading, so dropping it could change the meaning. Remove it by hand, or "
             "dismiss the finding."
         )

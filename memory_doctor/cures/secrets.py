@@ -9,7 +9,7 @@ from memory_doctor.checks.content import SECRET, SECRET_SUSPECTED
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
-from memory_doctor.cures.registry import cure_for
+from memory_doctor.cures.rules import cure_for
 from memory_doctor.markdown.parse import is_markdown
 from memory_doctor.notes.facts import Secret, readable_text
 from memory_doctor.notes.tree import Note, note_bytes
@@ -37,9 +37,7 @@ class _Wanted(NamedTuple):
     values: Mapping[bytes, str]
 
 
-@cure_for(SECRET)
-@cure_for(SECRET_SUSPECTED, only_named=True)
-def replace_secrets(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+def _replace_secrets(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     notes = ctx.diagnosis.facts.files
     secrets = [secret for problem in problems for secret in _secrets_of(problem, notes)]
     wanted = _wanted(ctx, frozenset(secret.identity for secret in secrets))
@@ -141,3 +139,7 @@ def _obstacle(ctx: CureContext, note: Note, after: bytes, wanted: _Wanted) -> st
     if _places(readable_text(after).encode(), wanted):
         return "is in an encoding that the doctor cannot write"
     return None
+
+
+replace_secrets = cure_for(SECRET)(_replace_secrets)
+replace_suspected = cure_for(SECRET_SUSPECTED, only_named=True)(_replace_secrets)

@@ -13,7 +13,7 @@ from memory_doctor.cures.creations import create, is_worth_creating
 from memory_doctor.cures.cure import Cure, NoCure
 from memory_doctor.cures.plan import Planned, merged
 from memory_doctor.cures.preconditions import require_editable
-from memory_doctor.cures.registry import rule_for
+from memory_doctor.cures.rules import rule_for
 from memory_doctor.engine import diagnose_on
 from memory_doctor.files.overlay import Overlay
 from memory_doctor.markdown.parse import TOO_DENSE, TooDense
@@ -50,11 +50,11 @@ def standing(ctx: CureContext) -> list[Identified]:
     return [each for each in ctx.diagnosis.identified if not each.dismissed]
 
 
-def groups_of(findings: Iterable[Identified]) -> list[Group]:
+def groups_of(kind: str, findings: Iterable[Identified]) -> list[Group]:
     """Group the findings that have a cure as that cure takes them, in the order to cure them in."""
     groups: dict[Hashable, list[Identified]] = {}
     for each in findings:
-        problem, rule = each.problem, rule_for(each.problem)
+        problem, rule = each.problem, rule_for(kind, each.problem)
         if rule or is_worth_creating(problem):
             per = rule.per if rule else "file"
             part = {"code": "", "file": str(problem.path), "finding": each.id}[per]
@@ -81,7 +81,7 @@ class Trial:
     def propose(self, ctx: CureContext, group: Group) -> Planned:
         """Ask the group's cure for its changes, and vet them."""
         problems = [each.problem for each in group]
-        if rule := rule_for(problems[0]):
+        if rule := rule_for(ctx.agent.kind, problems[0]):
             cure, folders = _guarded(lambda: rule.function(ctx, problems)), list[Repair]()
             require_editable(ctx, cure.changes)
         else:
@@ -99,7 +99,9 @@ class Trial:
         """Fold in the follow-ups. Raise `NoCure` if the finding stays, or an error or warning is added."""
         now, tried = after(before, [planned]), set[str]()
         for _ in range(_MOST_FOLLOW_UPS):
-            due = groups_of(each for each in _due(before, now, group, planned) if each.id not in tried)
+            due = groups_of(
+                now.agent.kind, (f for f in _due(before, now, group, planned) if f.id not in tried)
+            )
             if not due:
                 break
             tried.update(each.id for each in due[0])

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memory_doctor.core.agent import NAMED_HOME, Agent
-from memory_doctor.core.host import Host, Start
+from memory_doctor.core.host import Host, Start, all_hosts, host_of
 from memory_doctor.core.steps import cause_of
 from memory_doctor.discovery.lookup import agents_named
 from memory_doctor.discovery.neighbours import with_neighbours
@@ -16,7 +16,7 @@ from memory_doctor.environment import Environment
 from memory_doctor.errors import InvalidInput, errno_name
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import Fence
-from memory_doctor.hosts import HOSTS
+from memory_doctor.registry import HOSTS
 from memory_doctor.text import printable
 
 
@@ -82,7 +82,7 @@ def find_agents(
 
 def agents_of_kind(kind: str, environment: Environment, disk: Disk) -> list[Agent]:
     """The agents that one host finds, as yet without their surroundings."""
-    host = HOSTS[kind]
+    host = host_of(kind)
     try:
         return list(host.discover(environment, disk))
     except Exception as error:
@@ -115,27 +115,19 @@ def started_agents(
 
 
 def places_searched(environment: Environment) -> list[Path]:
-    return sorted({place for host in HOSTS.values() for place in host.looks_in(environment)})
-
-
-def host_of(kind: str) -> Host:
-    if kind not in HOSTS:
-        raise InvalidInput(f"There is no kind '{printable(kind)}'. Choose from: {', '.join(sorted(HOSTS))}.")
-    return HOSTS[kind]
+    return sorted({place for host in all_hosts() for place in host.looks_in(environment)})
 
 
 def is_project(folder: Path, environment: Environment) -> bool:
     """Whether some host would load anything for a conversation that starts in this folder."""
     disk = discovery_disk(environment)
-    return any(_start(host, folder, environment, disk).agents for host in HOSTS.values())
+    return any(_start(host, folder, environment, disk).agents for host in all_hosts())
 
 
 def _at_path(declared: Declared, folder: Path, environment: Environment, disk: Disk) -> list[Agent]:
     host = host_of(declared.kind) if declared.kind else _recognise(folder, disk)
     recognised = list(host.at_path(folder, declared.id, environment, disk))
-    hosts = [
-        each for each in HOSTS.values() if declared.covers_project and declared.kind in (None, each.kind)
-    ]
+    hosts = [each for each in all_hosts() if declared.covers_project and declared.kind in (None, each.kind)]
     starts = [_start(each, folder, environment, disk) for each in sorted(hosts, key=lambda host: host.kind)]
     return cover_project(folder, recognised, starts, disk)
 
@@ -176,7 +168,7 @@ def _shortest_unique_name(folder: Path, folders: list[Path]) -> str:
 
 
 def _recognise(folder: Path, disk: Disk) -> Host:
-    return next(host for host in HOSTS.values() if host.recognises(folder, disk))
+    return next(host for host in all_hosts() if host.recognises(folder, disk))
 
 
 def _with_projects(agents: list[Agent], declared: Sequence[Declared]) -> list[Agent]:

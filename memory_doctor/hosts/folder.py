@@ -21,7 +21,7 @@ def _at_path(folder: Path, agent_id: str, environment: Environment, disk: Disk) 
     return [Agent(agent_id, KIND, folder)]
 
 
-def _examine(ctx: CheckContext) -> Facts:
+def examine(ctx: CheckContext) -> Facts:
     steps = Steps(ctx.disk)
     is_flat = _is_the_notes_folder(ctx)
     layout = (
@@ -64,4 +64,4 @@ def _examine_workspace(ctx: CheckContext) -> Checking[layouts.Layout | None]:
     return layout
 
 
-HOST = Host(KIND, recognises=lambda folder, disk: True, at_path=_at_path, examine=_examine)
+HOST = Host(KIND, "a plain folder", recognises=lambda folder, disk: True, at_path=_at_path)

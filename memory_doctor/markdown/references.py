@@ -1,10 +1,11 @@
 """What a note calls itself, and which other notes it points to."""
 
+import os
 import re
 import unicodedata
 from contextlib import suppress
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from memory_doctor import limits
 from memory_doctor.files.parsers import Malformed, parse_yaml
@@ -101,3 +102,8 @@ def _mentions(data: bytes) -> tuple[str, ...]:
         lead = before[-3 * _MOST_NAME_BYTES :].rpartition(b"](")[2].rpartition(b"\n")[2].rpartition(b"/")[2]
         found[fold(unquote(lead.decode(errors="ignore")))[-_MOST_NAME_BYTES:]] = None
     return tuple(found)
+
+
+def link_destination(name: str) -> str:
+    """A file's name as the destination of a link."""
+    return re.sub(r"[^\w./-]", lambda match: quote(os.fsencode(match[0])), name)

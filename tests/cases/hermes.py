@@ -1,6 +1,6 @@
 import memory_doctor
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.hermes import HOST
+from memory_doctor.hosts.hermes.discovery import HOST
 from tests.cases import case
 
 # Rules of our own, in the shape of the module that Hermes keeps its rules in.

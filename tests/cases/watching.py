@@ -1,8 +1,8 @@
 from gateway import hook
-from gateway.setup.hook_events import hooks_file
 from memory_doctor.files.parsers import parse_json
 from memory_doctor.hosts.claude_code.watch import PLUGIN
 from memory_doctor.hosts.codex.trust import hooks_in
+from memory_doctor.watch.plan import hooks_file
 from tests.cases import case
 from tests.cases.codex import MEMORIES_ON, Codex
 from tests.support.claude import Claude

@@ -3,8 +3,8 @@
 import pytest
 
 from memory_doctor import agents_at, diagnose, discover
+from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import discovery_disk
-from memory_doctor.hosts import HOSTS
 from repair_executor import Actor, RepairRequest, execute
 from tests.support.claude_projects import definition, git, rename, repository, store_of
 from tests.support.home import serious
@@ -96,7 +96,9 @@ def test_the_store_that_loads(home, arrange):
     stores = [home / "notes", home / ".claude/projects/work/memory", *(store_of(home, f) for f in folders)]
     for store in stores:
         home.write(store / "MEMORY.md", f"{marker()}\n")
-    agent = HOSTS["claude-code"].starting_in(folder, home.environment, discovery_disk(home.environment))[0][0]
+    agent = host_of("claude-code").starting_in(folder, home.environment, discovery_disk(home.environment))[0][
+        0
+    ]
     assert agent.id in {each.id for each in discover(home.environment) if each.live}
     variables = {name: value for name, value in home.variables.items() if name.startswith("CLAUDE")}
     (prompt,) = claude_code.prompts(claude_code.run(binary, home.path, folder, variables=variables))

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from gateway.hook.relay import for_the_model
 from memory_doctor.report import brief
 from memory_doctor.report import brief as brief_wording
+from memory_doctor.watch.events import for_the_model
 from tests.cases.hermes import HermesInProject
 from tests.support.home import PROGRAM, only, serious
 from tests.support.openclaw import Claw

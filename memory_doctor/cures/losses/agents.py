@@ -10,14 +10,14 @@ from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.losses.copies import copy_or_older
 from memory_doctor.cures.losses.lines import SECRETS_LEFT_OUT
-from memory_doctor.cures.registry import cure_for
+from memory_doctor.cures.rules import cure_for
 from memory_doctor.text import counted
 
 
 @cure_for(AGENT_MISSING)
 def put_files_back(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     """Create each file again that the finding offers to."""
-    baseline, workspace = ctx.diagnosis.options.baseline or Baseline({}), ctx.diagnosis.agent.workspace
+    baseline, workspace = ctx.diagnosis.options.baseline or Baseline({}), ctx.agent.workspace
     versions = {note.name: note for note in baseline.files()}
     changes, remarks = [], []
     for creation in problems[0].creations:

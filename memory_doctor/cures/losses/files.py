@@ -1,32 +1,42 @@
 """The cure for a file that has lost lines, or has gone."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.changes.losses import LostText
+from memory_doctor.core.agent import Agent
 from memory_doctor.core.baseline import path_named
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, NoCure
-from memory_doctor.cures.losses.lines import put_back
-from memory_doctor.cures.registry import cure_for
+from memory_doctor.cures.losses.lines import Reinsert, put_back
+from memory_doctor.cures.losses.reinsertion import reinsert
+from memory_doctor.cures.rules import CureRule, cure_for
 from memory_doctor.text import counted
 
 _LINKED_NAME = re.compile(r"([^/\\()<>\[\]]{1,250}\.md)[#>)]")
 
 
-@cure_for(*LOSS_CODES.values())
-def put_lines_back(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+ReinsertFor = Callable[[Agent, Path], Reinsert]
+
+
+def loss_cure(reinsert_for: ReinsertFor) -> CureRule:
+    """Make the cure for a host whose files take their lost lines back in these ways."""
+    return cure_for(*LOSS_CODES.values())(partial(_put_lines_back, reinsert_for))
+
+
+def _put_lines_back(reinsert_for: ReinsertFor, ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     """Put back what a file has lost. A missing note and the lost lines that link to it return together."""
     path, ties = Path(problems[0].path or ""), _Ties(ctx)
-    returns = [put_back(ctx, path, ties.losses[path])]
+    returns = [put_back(ctx, path, ties.losses[path], reinsert_for(ctx.agent, path))]
     for other, texts in ties.around(path):
         with suppress(NoCure):
-            returns.append(put_back(ctx, other, texts))
+            returns.append(put_back(ctx, other, texts, reinsert_for(ctx.agent, other)))
     what = "Create this file again, with" if returns[0].change.before is None else "Put back in their places"
     tied = f", and what went with them from {counted(len(returns) - 1, 'linked file')}" if returns[1:] else ""
     return Cure(
@@ -78,3 +88,6 @@ def _names_linked(texts: Sequence[LostText]) -> set[str]:
 
 def _only_links_to(names: set[str], text: LostText) -> LostText:
     return text._replace(lost=tuple(line for line in text.lost if names & _names_in(line.text)))
+
+
+put_lines_back = loss_cure(lambda agent, path: reinsert)

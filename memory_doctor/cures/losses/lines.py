@@ -1,6 +1,6 @@
 """Works out one file with its lost lines back, from all the versions that held them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +12,13 @@ from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import FileChange, NoCure
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.losses.copies import Copy, copy_or_older, no_copy, with_those_between
-from memory_doctor.cures.losses.entries import is_store, reinsert_entries
-from memory_doctor.cures.losses.reinsertion import reinsert
 from memory_doctor.notes.tree import Note
 
 SECRETS_LEFT_OUT = "A marker has replaced a key in the earlier text."
+
+
+# From a file's earlier lines, its present ones and the keys of the lost ones, its lines with those back.
+Reinsert = Callable[[Sequence[str], Sequence[str], Set[bytes]], list[str]]
 
 
 class Return(NamedTuple):
@@ -27,7 +29,7 @@ class Return(NamedTuple):
     is_partial: bool
 
 
-def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText]) -> Return:
+def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: Reinsert) -> Return:
     baseline = ctx.diagnosis.options.baseline or Baseline({})
     before = ctx.read(path) if ctx.exists(path) else None
     lost, copies, remarks = _what_is_lost(ctx, baseline, texts, before or b"")
@@ -41,7 +43,7 @@ def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText]) -> Return:
             after = copy.data
             remarks += [SECRETS_LEFT_OUT] if copy.masked else []
         else:
-            after = _reinserted(ctx, path, copy, b"" if is_vacant else after, lost - set(keys_of(after)))
+            after = _reinserted(reinsert, path, copy, b"" if is_vacant else after, lost - set(keys_of(after)))
         is_vacant = False
     if after == (before or b""):
         raise no_copy(baseline, texts[-1].loss.note)
@@ -98,13 +100,12 @@ def _line_keys_in(ctx: CureContext, notes: Sequence[Note]) -> Iterator[bytes]:
             yield from keys_of(ctx.read(note.path))
 
 
-def _reinserted(ctx: CureContext, path: Path, copy: Copy, now: bytes, lost: set[bytes]) -> bytes:
+def _reinserted(reinsert: Reinsert, path: Path, copy: Copy, now: bytes, lost: set[bytes]) -> bytes:
     """The present text with this copy's lost lines. Without a present text, the copy gives the line ends."""
     old = Document.of(path, utf8_of(copy.data))
     present = Document.of(path, now) if now else None
-    reinserter = reinsert_entries if is_store(ctx.diagnosis.agent, path) else reinsert
     # Plain strings take the present file's line ends.
-    lines = reinserter(old.text.split("\n"), present.lines if present else (), lost)
+    lines = reinsert(old.text.split("\n"), present.lines if present else (), lost)
     after = (present or old).encode(lines)
     replacement = "\ufffd".encode()
     if after.count(replacement) > now.count(replacement) and replacement not in copy.data:

@@ -1,9 +1,11 @@
 """What an overlong file must fit into, and where its host can reach what is moved."""
 
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from memory_doctor.core.source import Load
 from memory_doctor.cures.context import CureContext
 from memory_doctor.text import printable
 
@@ -28,6 +30,39 @@ class Room:
 
 def short_name(ctx: CureContext, path: Path) -> str:
     """A file's name for a sentence: its path within the agent's workspace or project, if it lies there."""
-    agent = ctx.diagnosis.agent
+    agent = ctx.agent
     roots = (root for root in (agent.workspace, agent.project) if root and path.is_relative_to(root))
     return printable(str(path.relative_to(root))) if (root := next(roots, None)) else ctx.name(path)
+
+
+def as_typed(ctx: CureContext, path: Path) -> str:
+    """A path that means the same from any folder, without the user's name where that can be."""
+    home = ctx.diagnosis.results.ctx.environment.home
+    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
+
+
+def shares_of_budget(ctx: CureContext, cut: Load) -> dict[Path, int]:
+    """The new size of each file that must shrink in a shared budget. The largest give way first."""
+    loads = [each.load for each in ctx.diagnosis.facts.sources if each.load and not each.load.refusal]
+    own = [load for load in loads if load in ctx.diagnosis.loads]
+    total = cut.limit + sum(load.loaded for load in loads[: loads.index(cut)])
+    room = int(CURED_SHARE * total) - sum(load.size for load in loads if load not in own)
+    wanted = [_within_own_limit(load) for load in own]
+    most = _level(wanted, room)
+    sizes = ((load, min(size, most)) for load, size in zip(own, wanted, strict=True))
+    return {load.path: size for load, size in sizes if size < load.size}
+
+
+def _within_own_limit(load: Load) -> int:
+    limit = load.own_limit or load.limit
+    return load.size if load.size <= limit else int(CURED_SHARE * limit)
+
+
+def _level(sizes: Sequence[int], room: int) -> int:
+    """The largest size such that the files fit the room when none is larger."""
+    return bisect_right(range(max(sizes) + 1), room, key=lambda most: sum(min(s, most) for s in sizes)) - 1
+
+
+def at_most(size: int, measure: Callable[[bytes], int]) -> Callable[[bytes], bool]:
+    """A test of whether a file fits, for `Room.fits`."""
+    return lambda data: measure(data) <= size

@@ -39,7 +39,6 @@ class ClaudeAgent(Agent):
     """
 
     role: Literal["memory", "subagent", "settings", "plugin"] = "memory"
-    project_gone: bool = False
     # The folder that the conversation starts in, where that is a subfolder or a worktree of the project.
     start: Path | None = None
     # Why the host no longer loads this folder of notes, as a clause, where another has taken its place.

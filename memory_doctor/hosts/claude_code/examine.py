@@ -14,7 +14,7 @@ from memory_doctor.hosts.claude_code.release import host_release
 from memory_doctor.hosts.claude_code.settings_files import examine_hooks
 from memory_doctor.hosts.claude_code.store import examine_folder
 from memory_doctor.hosts.claude_code.watch import examine_watch
-from memory_doctor.notes.tree import Note, NoteTree
+from memory_doctor.notes.tree import Note
 
 
 def examine(ctx: CheckContext) -> Facts:
@@ -32,8 +32,6 @@ def examine(ctx: CheckContext) -> Facts:
     if agent.role != "subagent":
         steps.run("hooks", examine_hooks, ctx, agent)
     watched = steps.add("watch", examine_watch(ctx, agent))
-    if memory is None and any(source.note and not source.borrowed for source in files):
-        memory = Memory(NoteTree(), is_complete=False)
     return Facts(
         steps.done(),
         _in_order(files, notes),

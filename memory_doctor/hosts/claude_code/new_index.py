@@ -1,12 +1,10 @@
 """Writes out a MEMORY.md for topic files that have none, from their frontmatter."""
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
 
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
@@ -14,7 +12,7 @@ from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.index_load import MOST_LINES, MOST_UNITS
 from memory_doctor.hosts.claude_code.topics import topic_files
 from memory_doctor.markdown import parse
-from memory_doctor.markdown.references import FrontMatter
+from memory_doctor.markdown.references import FrontMatter, link_destination
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.notes.tree import Note, note_bytes
 from memory_doctor.offsets import utf16_length
@@ -104,7 +102,3 @@ def _plain(text: str, length: int) -> str:
     if len(text) > length:
         text = re.sub(r" \S{0,20}\Z", "", text[:length])[: length - 1] + "…" if length else ""
     return markdown_text(text, keep="_#!|()&$~")
-
-
-def link_destination(name: str) -> str:
-    return re.sub(r"[^\w./-]", lambda match: quote(os.fsencode(match[0])), name)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memory_doctor.checks.watch import Watch, broken, is_own_command, judge_command
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.disk import Disk
@@ -19,6 +18,7 @@ from memory_doctor.hosts.claude_code.settings import (
     user_settings,
 )
 from memory_doctor.hosts.claude_code.switches import hooks_switch
+from memory_doctor.watch.status import Watch, broken, is_own_command, judge_command
 
 # The plugin and its marketplace have one name.
 NAME = "memory-doctor"

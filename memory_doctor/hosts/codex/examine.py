@@ -10,19 +10,17 @@ from memory_doctor.checks.layouts import enter_workspace
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
-from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Blocked, Checking, Outcome, Skipped, Steps
 from memory_doctor.files.parsers import Malformed
 from memory_doctor.hosts.codex import instructions, memories
-from memory_doctor.hosts.codex.agents import CodexAgent, state_folder
 from memory_doctor.hosts.codex.config import Config, Layer, read_layer
+from memory_doctor.hosts.codex.discovery import CodexAgent, state_folder
 from memory_doctor.hosts.codex.hooks import check_hooks
 from memory_doctor.hosts.codex.jobs import check_jobs
 from memory_doctor.hosts.codex.project import Project
 from memory_doctor.hosts.codex.watch import watch_of
-from memory_doctor.notes.tree import NoteTree
 
 _SECTIONS = {"host_release": {"modelled": "0.177.3"}}
 _NO_CONFIG = "a config.toml cannot be used, and Codex does not start without it"
@@ -42,10 +40,11 @@ def examine(ctx: CheckContext) -> Facts:
 def _examine_user(ctx: CheckContext, state: Path) -> Facts:
     steps = Steps(ctx.disk)
     user = steps.run("config", _read_layer, ctx, state)
-    memory, regenerated = steps.run("paths", memories.read_folder, ctx) or (None, [])
+    folder = steps.run("paths", memories.read_folder, ctx)
+    memory, regenerated = folder or (None, [])
     prompt_files = steps.run("instructions", instructions.examine_global, ctx, state) or []
     notes: list[Source] = []
-    if user and memory:
+    if user and folder:
         config = Config((user,))
         notes = steps.run("memories", memories.examine_memories, ctx, config, memory, regenerated) or []
         steps.run("consolidation", check_jobs, ctx, config)
@@ -73,7 +72,7 @@ def _examine_project(ctx: CheckContext, state: Path, project: Project) -> Facts:
         sources.setdefault(source.path, source)
     steps.run("hooks", _check_project_hooks, ctx, project, config, layers)
     sections = {**_SECTIONS, "watched": watch_of(ctx.disk, config).watched}
-    return Facts(steps.done(), list(sources.values()), Memory(NoteTree(), is_complete=False), (), sections)
+    return Facts(steps.done(), list(sources.values()), sections=sections)
 
 
 def _read_layer(ctx: CheckContext, folder: Path) -> Checking[Layer]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory_doctor.checks.config import CONFIG_IGNORED, config_problem
-from memory_doctor.checks.watch import is_own_command
 from memory_doctor.core.code import declare
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
@@ -15,6 +14,7 @@ from memory_doctor.files.disk import Disk
 from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
 from memory_doctor.hosts.codex.config import Config, Layer
 from memory_doctor.hosts.codex.trust import Hook, hooks_in, is_well_formed
+from memory_doctor.watch.status import is_own_command
 
 UNTRUSTED = declare(
     "hooks.untrusted",

@@ -43,7 +43,7 @@ _OTHER_VERSION = IGNORED.advising(
 )
 
 
-def read_folder(ctx: CheckContext) -> Checking[tuple[Memory, list[Note]]]:
+def read_folder(ctx: CheckContext) -> Checking[tuple[Memory | None, list[Note]]]:
     """The notes to keep, and apart from them the files that Codex itself rewrites or prunes."""
     folder, tree = ctx.agent.workspace, NoteTree()
     place = yield from enter_workspace(ctx)
@@ -61,7 +61,7 @@ def read_folder(ctx: CheckContext) -> Checking[tuple[Memory, list[Note]]]:
             tree.notes.append(note)
     regenerated = [note for note in tree.notes if _REGENERATED.fullmatch(note.name)]
     tree.notes = [note for note in tree.notes if not _REGENERATED.fullmatch(note.name)]
-    return Memory(tree, is_complete=place.is_readable_directory), regenerated
+    return Memory(tree) if place.is_readable_directory else None, regenerated
 
 
 def _evicted(ctx: CheckContext, path: Path) -> Note | None:
@@ -92,10 +92,10 @@ def summary_source(ctx: CheckContext, config: Config) -> Source | None:
 
 
 def examine_memories(
-    ctx: CheckContext, config: Config, memory: Memory, regenerated: list[Note]
+    ctx: CheckContext, config: Config, memory: Memory | None, regenerated: list[Note]
 ) -> Checking[list[Source]]:
     summary = summary_source(ctx, config)
-    notes = [note for note in memory.tree.notes if note.name != SUMMARY]
+    notes = [note for note in memory.tree.notes if note.name != SUMMARY] if memory else []
     rewritten = {note.path for note in regenerated}
     if summary and summary.note and summary.note.is_filled and summary.fate in ("loaded", "cut"):
         yield from _check_header(ctx, summary.note)
@@ -105,7 +105,7 @@ def examine_memories(
         sources = [_out_of_reach(note, config) for note in (*notes, *regenerated)]
         if not _switched_off_by(config) and (summary is None or summary.fate == "loaded"):
             yield from _check_without_summary(notes)
-    yield from _check_switches(config, memory.has_notes)
+    yield from _check_switches(config, bool(memory and memory.has_notes))
     sources = [each._replace(regenerated=True) if each.path in rewritten else each for each in sources]
     sources = [_mark_consolidated(each) for each in (*filter(None, [summary]), *sources)]
     return [*sources, *(yield from _other_version(ctx, config, summary))]

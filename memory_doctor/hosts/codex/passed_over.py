@@ -11,8 +11,8 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle, Source
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.entry import Entry
-from memory_doctor.hosts.codex.agents import FOR_OTHER_TOOLS, MISNAMED
 from memory_doctor.hosts.codex.config import OVERRIDE, USUAL
+from memory_doctor.hosts.codex.discovery import FOR_OTHER_TOOLS, MISNAMED
 from memory_doctor.hosts.codex.files import read_instructions
 from memory_doctor.notes.tree import note_text
 

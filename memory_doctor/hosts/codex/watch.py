@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from memory_doctor.checks.watch import Watch, broken, is_own_command, judge_command
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
 from memory_doctor.hosts.codex.config import Config
 from memory_doctor.hosts.codex.hooks import file_fault
 from memory_doctor.hosts.codex.trust import Hook, hooks_in
+from memory_doctor.watch.status import Watch, broken, is_own_command, judge_command
 
 APPROVAL = "Start Codex, enter /hooks, and approve Memory Doctor's SessionStart and Stop hooks."
 

@@ -9,9 +9,9 @@ from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.source import Source, other_notes
 from memory_doctor.core.steps import Checking, Steps
-from memory_doctor.hosts.hermes.agents import Profile
 from memory_doctor.hosts.hermes.budget import budget_of
 from memory_doctor.hosts.hermes.config import Config, read_config
+from memory_doctor.hosts.hermes.discovery import Profile
 from memory_doctor.hosts.hermes.entries import STORES, USER
 from memory_doctor.hosts.hermes.install import MODELLED, find_install
 from memory_doctor.hosts.hermes.instructions import Loader, examine_soul
@@ -23,7 +23,7 @@ from memory_doctor.hosts.hermes.scanner import Scanner
 from memory_doctor.hosts.hermes.stores import examine_stores
 from memory_doctor.hosts.hermes.threat_rules import read_threat_rules
 from memory_doctor.hosts.hermes.watch import check_watch
-from memory_doctor.notes.tree import Note, NoteTree
+from memory_doctor.notes.tree import Note
 
 
 def examine(ctx: CheckContext) -> Facts:
@@ -48,9 +48,7 @@ def examine(ctx: CheckContext) -> Facts:
     sections = {"memory_plugin": plugin, "host_release": release, "watched": watched}
     sources = [*instructions, *(stores or ()), *misplaced]
     if layout is None or memory is None:
-        return Facts(
-            steps.done(), sources, Memory(NoteTree(), is_complete=False) if sources else None, (), sections
-        )
+        return Facts(steps.done(), sources, sections=sections)
     sources += _other_notes(memory, sources, checked=stores is not None)
     roots = (*layout.roots, {"id": USER.name, **files[USER].place.fields()})
     return Facts(steps.done(), sources, memory, roots, sections)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.hermes.agents import root_of
+from memory_doctor.hosts.hermes.discovery import root_of
 
 MODELLED = "0.19.0"
 _MAIN_PACKAGE = "hermes_cli/__init__.py"

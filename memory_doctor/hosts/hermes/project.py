@@ -9,7 +9,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.hermes.agents import OWN_PROJECT_FILES, SHARED_PROJECT_FILES
+from memory_doctor.hosts.hermes.discovery import OWN_PROJECT_FILES, SHARED_PROJECT_FILES
 from memory_doctor.hosts.hermes.instructions import Loader, Passage
 from memory_doctor.text import printable
 

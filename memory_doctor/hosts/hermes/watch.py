@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from memory_doctor.checks.watch import PLUGIN, Watch, broken, judge_plugin
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.hermes.config import Config, config_path
+from memory_doctor.watch.status import PLUGIN, Watch, broken, judge_plugin
 
 
 def plugin_folder(home: Path) -> Path:

@@ -15,8 +15,8 @@ from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import Fence
 from memory_doctor.files.places import Place
 from memory_doctor.hosts.kernle import boot
-from memory_doctor.hosts.kernle.agents import DATABASE
 from memory_doctor.hosts.kernle.contradictions import MOST_PAIRS
+from memory_doctor.hosts.kernle.discovery import DATABASE
 from memory_doctor.hosts.kernle.stack import SCHEMA, TABLES, ReadStack, ReadText, Stack
 from memory_doctor.hosts.kernle.structure import check_structure
 

@@ -8,9 +8,9 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.source import Load
 from memory_doctor.files.entry import Entry
 from memory_doctor.files.fence import is_within
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.cut import cut_of
 from memory_doctor.hosts.openclaw.releases import Release
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.notes.tree import note_text
 from memory_doctor.offsets import JS_WHITESPACE, lines_between, utf16_length
 
@@ -29,7 +29,7 @@ class Budget:
     assumed: bool
 
 
-def budget_of(release: Release, setup: Setup | None) -> Budget:
+def budget_of(release: Release, setup: AgentConfig | None) -> Budget:
     def setting(name: str, default: int) -> int:
         own = setup.entry.get(name) if setup and release.has_limits_per_agent else None
         values = (own, setup.config.get("agents", "defaults", name) if setup else None)

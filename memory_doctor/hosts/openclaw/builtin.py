@@ -9,6 +9,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Blocked, Checking
 from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw import backend_codes as codes
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.attempt import attempt
 from memory_doctor.hosts.openclaw.builtin_database import (
     check_leftovers,
@@ -26,14 +27,13 @@ from memory_doctor.hosts.openclaw.extra_paths import (
 )
 from memory_doctor.hosts.openclaw.index_file import Index, read_index
 from memory_doctor.hosts.openclaw.indexes import Search, check_never_indexed, open_index
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted
 
 
 def examine_builtin(
-    ctx: CheckContext, setup: Setup, layout: Layout, prompt_notes: list[Note], search: Search
+    ctx: CheckContext, setup: AgentConfig, layout: Layout, prompt_notes: list[Note], search: Search
 ) -> Checking[Search]:
     place = ctx.locate(database_path(setup))
     extra_notes, extra_paths = yield from without_repeats(_read_extra_paths(ctx, setup))
@@ -48,7 +48,12 @@ def examine_builtin(
 
 
 def _examine_index(
-    ctx: CheckContext, setup: Setup, place: Place, memory: Memory, expected: dict[str, Note], search: Search
+    ctx: CheckContext,
+    setup: AgentConfig,
+    place: Place,
+    memory: Memory,
+    expected: dict[str, Note],
+    search: Search,
 ) -> Checking[Search]:
     if place.entry.is_missing:
         index: Index | None = Index({}, 0)
@@ -72,7 +77,7 @@ def _examine_index(
     return search.with_backend(provider=provider, model=model).with_indexed(drift.current)
 
 
-def _own_notes(setup: Setup, notes: list[Note]) -> dict[str, Note]:
+def _own_notes(setup: AgentConfig, notes: list[Note]) -> dict[str, Note]:
     """Those of the workspace's files that the host indexes, by name."""
     roots = setup.agent.release.indexed_roots
     return {
@@ -82,7 +87,9 @@ def _own_notes(setup: Setup, notes: list[Note]) -> dict[str, Note]:
     }
 
 
-def _read_extra_paths(ctx: CheckContext, setup: Setup) -> Checking[tuple[dict[str, Note], list[Fields]]]:
+def _read_extra_paths(
+    ctx: CheckContext, setup: AgentConfig
+) -> Checking[tuple[dict[str, Note], list[Fields]]]:
     notes: dict[str, Note] = {}
     described = []
     for path, pattern in dict.fromkeys((yield from first_paths(setup, configured_extra_paths(setup)))):
@@ -113,7 +120,7 @@ def _drift(ctx: CheckContext, index: Index, expected: dict[str, Note]) -> Drift:
 
 
 def _explain_empty_index(
-    ctx: CheckContext, setup: Setup, place: Place, index: Index, notes: list[Note]
+    ctx: CheckContext, setup: AgentConfig, place: Place, index: Index, notes: list[Note]
 ) -> Iterator[Problem]:
     early = not setup.agent.release.index_in_agent_database
     empty = f"The index holds none of the {counted(len(notes), 'note')}"

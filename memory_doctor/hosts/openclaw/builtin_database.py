@@ -9,22 +9,22 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.files import sqlite
 from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw import backend_codes as codes
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import text_of
 from memory_doctor.hosts.openclaw.detection import agent_database
 from memory_doctor.hosts.openclaw.index_file import Index, read_index
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.text import counted
 
 _LEFTOVER = re.compile(r"\.(?:tmp|backup|memory-reindex)-[0-9a-f-]{8,}(?:-wal|-shm|-journal)?")
 
 
-def database_path(setup: Setup) -> Path:
+def database_path(setup: AgentConfig) -> Path:
     if setup.agent.release.index_in_agent_database:
         return agent_database(setup.install, setup.agent.host_id)
     return early_database_path(setup)
 
 
-def early_database_path(setup: Setup) -> Path:
+def early_database_path(setup: AgentConfig) -> Path:
     """Where the index lay before it moved into the agent's database."""
     host_id = setup.agent.host_id
     if moved := text_of(dig(setup.search, "store", "path")):
@@ -32,7 +32,7 @@ def early_database_path(setup: Setup) -> Path:
     return setup.install.state / "memory" / f"{host_id}.sqlite"
 
 
-def index_held_notes(ctx: CheckContext, setup: Setup) -> bool:
+def index_held_notes(ctx: CheckContext, setup: AgentConfig) -> bool:
     """Whether the index, or the one from before an upgrade, lists any note of the workspace."""
     indexes = (index_or_none(ctx, path) for path in {database_path(setup), early_database_path(setup)})
     return any(name != "USER.md" and ".." not in name for index in indexes if index for name in index.hashes)

@@ -6,11 +6,11 @@ from memory_doctor.core.steps import Checking
 from memory_doctor.files.parsers import dig
 from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw import backend_codes as codes
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import as_written, text_of
 from memory_doctor.hosts.openclaw.detection import last_version
 from memory_doctor.hosts.openclaw.index_file import SPLITTING, Index
 from memory_doctor.hosts.openclaw.releases import FASED, FIRST_TO_PAUSE
-from memory_doctor.hosts.openclaw.setup import Setup
 
 # Any other name is the user's own, and the index records the adapter behind it instead.
 _PROVIDERS = frozenset(
@@ -19,7 +19,9 @@ _PROVIDERS = frozenset(
 )
 
 
-def examine_embedding(setup: Setup, place: Place, index: Index) -> Checking[tuple[str | None, str | None]]:
+def examine_embedding(
+    setup: AgentConfig, place: Place, index: Index
+) -> Checking[tuple[str | None, str | None]]:
     """Report a missing or changed provider. Returns the provider and model that the inventory shows."""
     model = text_of(setup.search.get("model"))
     provider, shown_model = as_written(setup.provider) or index.provider, as_written(model) or index.model
@@ -36,7 +38,7 @@ def examine_embedding(setup: Setup, place: Place, index: Index) -> Checking[tupl
     return _shown(provider), _shown(shown_model)
 
 
-def _why_paused(setup: Setup, index: Index) -> str | None:
+def _why_paused(setup: AgentConfig, index: Index) -> str | None:
     version = last_version(setup.config)
     rebuilds_unasked = setup.install.product is FASED or () < version < FIRST_TO_PAUSE
     if (
@@ -53,7 +55,7 @@ def _why_paused(setup: Setup, index: Index) -> str | None:
     return None
 
 
-def _differs(setup: Setup, model: str | None, index: Index) -> bool:
+def _differs(setup: AgentConfig, model: str | None, index: Index) -> bool:
     provider = setup.provider
     if index.provider not in (provider, "none") and index.provider == setup.search.get("fallback"):
         return False

@@ -5,16 +5,16 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.steps import Checking, Steps
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import BadConfig, read_config
 from memory_doctor.hosts.openclaw.detection import written_version
+from memory_doctor.hosts.openclaw.discovery import ClawAgent
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.plugins import check_switches, examine_plugin
 from memory_doctor.hosts.openclaw.prompt import Prompt, examine_prompt
 from memory_doctor.hosts.openclaw.releases import OPENCLAW
-from memory_doctor.hosts.openclaw.roster import ClawAgent
 from memory_doctor.hosts.openclaw.search import examine_search
 from memory_doctor.hosts.openclaw.session_memory import examine_session_memory
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.hosts.openclaw.sharing import check_groups, check_sandbox
 from memory_doctor.hosts.openclaw.sources import sources_of
 from memory_doctor.hosts.openclaw.watch import check_watch
@@ -63,16 +63,16 @@ def examine(ctx: CheckContext) -> Facts:
     )
 
 
-def _read_setup(ctx: CheckContext, agent: ClawAgent, install: Install) -> Checking[Setup | None]:
+def _read_setup(ctx: CheckContext, agent: ClawAgent, install: Install) -> Checking[AgentConfig | None]:
     try:
         config = read_config(install, ctx.environment, ctx.disk)
     except BadConfig as bad:
         yield config_problem(bad.path, bad.cause)
         return None
-    return Setup(agent, install, config, install.environment(ctx.environment))
+    return AgentConfig(agent, install, config, install.environment(ctx.environment))
 
 
-def _examine_plugin(ctx: CheckContext, setup: Setup, memory: Memory) -> Checking[Fields]:
+def _examine_plugin(ctx: CheckContext, setup: AgentConfig, memory: Memory) -> Checking[Fields]:
     plugin = yield from examine_plugin(ctx, setup)
     if memory.has_notes:
         yield from check_switches(setup)

@@ -16,10 +16,10 @@ from memory_doctor.core.steps import Checking, Skip
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import is_within
 from memory_doctor.files.globs import glob_matches
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.bootstrap import host_follows
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.notes.tree import read_note
 
 _HOOK = "bootstrap-extra-files"
@@ -35,7 +35,7 @@ class ExtraFiles(NamedTuple):
     passed_over: list[Source]
 
 
-def examine_extra_files(ctx: CheckContext, setup: Setup) -> Checking[ExtraFiles]:
+def examine_extra_files(ctx: CheckContext, setup: AgentConfig) -> Checking[ExtraFiles]:
     entry, extra = dict_of(hook_entry(setup, _HOOK)), ExtraFiles([], [])
     lists = (list(filter(None, map(text_of, list_of(entry.get(k))))) for k in ("paths", "patterns", "files"))
     patterns = next(filter(None, lists), [])
@@ -57,7 +57,7 @@ def examine_extra_files(ctx: CheckContext, setup: Setup) -> Checking[ExtraFiles]
 
 
 def _sort_file(
-    ctx: CheckContext, setup: Setup, path: Path, names: set[str], is_incidental: bool, extra: ExtraFiles
+    ctx: CheckContext, setup: AgentConfig, path: Path, names: set[str], is_incidental: bool, extra: ExtraFiles
 ) -> Iterator[Problem]:
     """Put one file among those that are added or passed over."""
     place, workspace = ctx.locate(path), ctx.agent.workspace

@@ -11,22 +11,22 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking, Outcome, Unread
 from memory_doctor.files.globs import LONGEST_GLOB, glob_matches
 from memory_doctor.files.places import Place
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.notes.tree import Note, NoteTree, read_note, walk_notes
 
 T = TypeVar("T")
 _MOST_PATHS = 100
 
 
-def configured_extra_paths(setup: Setup) -> Iterator[tuple[Path, str | None]]:
+def configured_extra_paths(setup: AgentConfig) -> Iterator[tuple[Path, str | None]]:
     """Each path of `extraPaths`, with its pattern if it has one."""
     for each in list_of(setup.search.get("extraPaths")):
         if written := text_of(each) or text_of(dict_of(each).get("path")):
             yield setup.path(written), text_of(dict_of(each).get("pattern"))
 
 
-def first_paths(setup: Setup, configured: Iterable[T]) -> Checking[list[T]]:
+def first_paths(setup: AgentConfig, configured: Iterable[T]) -> Checking[list[T]]:
     """As many of the configured search paths as are read. If there are more, that is reported."""
     first = list(islice(configured, _MOST_PATHS + 1))
     if len(first) > _MOST_PATHS:

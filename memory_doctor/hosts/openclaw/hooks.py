@@ -3,15 +3,15 @@
 from typing import Any
 
 from memory_doctor.files.parsers import dig
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import dict_of
-from memory_doctor.hosts.openclaw.setup import Setup
 
 
-def hook_entry(setup: Setup, name: str) -> Any:
+def hook_entry(setup: AgentConfig, name: str) -> Any:
     return setup.config.get("hooks", "internal", "entries", name)
 
 
-def hook_runs(setup: Setup, name: str) -> bool:
+def hook_runs(setup: AgentConfig, name: str) -> bool:
     internal, entry = dict_of(setup.config.get("hooks", "internal")), hook_entry(setup, name)
     flag, rule = internal.get("enabled"), setup.agent.release.hook_rule
     if flag is False or dig(entry, "enabled") is False:

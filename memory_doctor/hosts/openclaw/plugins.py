@@ -14,8 +14,8 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown_setting
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.parsers import dig
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, text_of
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.hosts.openclaw.withheld import injects_nothing
 from memory_doctor.terms import Fields
 
@@ -32,7 +32,7 @@ _OTHER_WRITING_TOOLS = {"edit", "apply_patch", "exec", "bash", "group:runtime"}
 _PROFILES_WITHOUT_WRITE = ("minimal", "messaging")
 
 
-def examine_plugin(ctx: CheckContext, setup: Setup) -> Checking[Fields]:
+def examine_plugin(ctx: CheckContext, setup: AgentConfig) -> Checking[Fields]:
     plugins = dict_of(setup.config.get("plugins"))
     slot = text_of(dig(plugins, "slots", "memory")) or BUNDLED
     shown = shown_setting(as_written(slot) or "")
@@ -46,7 +46,7 @@ def examine_plugin(ctx: CheckContext, setup: Setup) -> Checking[Fields]:
     return {"configured_slot": shown, "enabled": reason is None, "reason": reason}
 
 
-def check_switches(setup: Setup) -> Iterator[Problem]:
+def check_switches(setup: AgentConfig) -> Iterator[Problem]:
     """Report the settings that keep the agent from saving notes or loading MEMORY.md."""
     config = setup.install.config
     if cause := _why_cannot_write(setup):
@@ -56,7 +56,7 @@ def check_switches(setup: Setup) -> Iterator[Problem]:
         yield Problem(DISABLED, message, config, key="load")
 
 
-def _why_cannot_write(setup: Setup) -> str | None:
+def _why_cannot_write(setup: AgentConfig) -> str | None:
     shared, own = dict_of(setup.config.get("tools")), dict_of(setup.entry.get("tools"))
     if _covers_write(shared.get("deny")) or _covers_write(own.get("deny")):
         return "tools.deny covers `write`"
@@ -86,7 +86,7 @@ def _could_match_write(pattern: str) -> bool:
     return len(letters) <= len("write") and not letters.strip("write?")
 
 
-def _refusal(plugins: dict[str, Any], slot: str, setup: Setup) -> str | None:
+def _refusal(plugins: dict[str, Any], slot: str, setup: AgentConfig) -> str | None:
     if plugins.get("enabled") is False:
         return "plugins.enabled is false"
     if slot in list_of(plugins.get("deny")):
@@ -97,7 +97,7 @@ def _refusal(plugins: dict[str, Any], slot: str, setup: Setup) -> str | None:
     return "its entry is disabled" if dig(plugins, "entries", slot, "enabled") is False else None
 
 
-def _absence(ctx: CheckContext, setup: Setup, plugins: dict[str, Any], slot: str) -> str | None:
+def _absence(ctx: CheckContext, setup: AgentConfig, plugins: dict[str, Any], slot: str) -> str | None:
     """Why the plugin is not installed. It may be bundled with the host, so only a broken install counts."""
     if slot == BUNDLED or "/" in slot:
         return None

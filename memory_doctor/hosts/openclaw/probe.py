@@ -13,9 +13,9 @@ from memory_doctor.core.facts import Probe
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking, Skipped
 from memory_doctor.files.parsers import dig
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.backend_codes import SEMANTIC_UNAVAILABLE
 from memory_doctor.hosts.openclaw.config import VARIABLE, FromEnvironment, dict_of, text_of
-from memory_doctor.hosts.openclaw.setup import Setup
 
 _WORD = "ping"
 _SECONDS = 10.0
@@ -54,7 +54,7 @@ _recent_lock = threading.Lock()
 _recent: dict[str, tuple[float, _Probe, str | None]] = {}
 
 
-def examine_provider(ctx: CheckContext, setup: Setup, index_provider: str | None) -> Checking[Probe]:
+def examine_provider(ctx: CheckContext, setup: AgentConfig, index_provider: str | None) -> Checking[Probe]:
     """Probe the provider that the config names, or else the one that built the index."""
     if not ctx.options.probe:
         raise Skipped("not asked for; --probe does")
@@ -65,7 +65,7 @@ def examine_provider(ctx: CheckContext, setup: Setup, index_provider: str | None
     return Probe(checked=True, ok=error is None, error=error)
 
 
-def _prepare(ctx: CheckContext, setup: Setup, index_provider: str | None) -> _Probe:
+def _prepare(ctx: CheckContext, setup: AgentConfig, index_provider: str | None) -> _Probe:
     provider = setup.provider or index_provider or "openai"
     declared = dict_of(setup.config.get("models", "providers", provider))
     api = str(declared.get("api", "")).partition("-")[0]
@@ -86,7 +86,7 @@ def _prepare(ctx: CheckContext, setup: Setup, index_provider: str | None) -> _Pr
     return _Probe(url.rstrip("/"), model.removeprefix(f"{provider}/"), family == "ollama", headers)
 
 
-def _headers(setup: Setup, vendor: _Vendor, settings: dict[str, Any], trusted: bool) -> dict[str, str]:
+def _headers(setup: AgentConfig, vendor: _Vendor, settings: dict[str, Any], trusted: bool) -> dict[str, str]:
     variables = dict(setup.config.own_variables)
     if trusted:
         outer = setup.environment.variables.items()

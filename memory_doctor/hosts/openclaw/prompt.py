@@ -12,12 +12,12 @@ from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
 from memory_doctor.core.steps import Blocked, Checking, NoScaffolding, Unread
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.attempt import attempt
 from memory_doctor.hosts.openclaw.bootstrap import budget_of, host_follows, measure_prompt
+from memory_doctor.hosts.openclaw.discovery import ClawAgent
 from memory_doctor.hosts.openclaw.extra_files import ExtraFiles, examine_extra_files
 from memory_doctor.hosts.openclaw.releases import Release
-from memory_doctor.hosts.openclaw.roster import ClawAgent
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.hosts.openclaw.strays import examine_strays
 from memory_doctor.hosts.openclaw.withheld import injects_nothing, withheld_files
 from memory_doctor.notes.tree import Note
@@ -42,7 +42,7 @@ class Prompt:
 
 
 def examine_prompt(
-    ctx: CheckContext, agent: ClawAgent, setup: Setup | None, layout: Layout
+    ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | None, layout: Layout
 ) -> Checking[Prompt]:
     release = agent.release
     named = {name: _read_prompt_file(ctx, release, name) for name in release.prompt_files}
@@ -71,7 +71,7 @@ def _read_prompt_file(ctx: CheckContext, release: Release, name: str) -> MemoryF
 
 
 def _withheld(
-    ctx: CheckContext, release: Release, setup: Setup | None, files: list[MemoryFile]
+    ctx: CheckContext, release: Release, setup: AgentConfig | None, files: list[MemoryFile]
 ) -> dict[Path, str]:
     if setup and injects_nothing(setup):
         return {file.place.entry.path: "contextInjection is `never`" for file in files}
@@ -79,7 +79,7 @@ def _withheld(
 
 
 def _measure(
-    ctx: CheckContext, agent: ClawAgent, setup: Setup | None, files: list[MemoryFile]
+    ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | None, files: list[MemoryFile]
 ) -> Checking[list[Load]]:
     if agent.install and setup is None:
         raise Blocked("the config, which holds the limits, cannot be used")

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from memory_doctor.core.context import CheckContext
-from memory_doctor.core.source import Load
 from memory_doctor.hosts.openclaw.config import BadConfig, read_config
+from memory_doctor.hosts.openclaw.discovery import host_for
 from memory_doctor.hosts.openclaw.installs import find_installs
-from memory_doctor.hosts.openclaw.releases import OPENCLAW
-from memory_doctor.hosts.openclaw.roster import ClawAgent
-from memory_doctor.offsets import JS_WHITESPACE, utf16_length
+from memory_doctor.hosts.openclaw.releases import FASED, OPENCLAW
+
+__all__ = ["FASED", "host_for", "is_hook_enabled"]
 
 
 def is_hook_enabled(ctx: CheckContext, name: str) -> bool:
@@ -28,21 +28,3 @@ def is_hook_enabled(ctx: CheckContext, name: str) -> bool:
             if is_enabled and any(ctx.disk.look(folder / name).target for folder in folders):
                 return True
     return False
-
-
-def prompt_length(data: bytes) -> int:
-    """What a prompt file with these bytes counts against the limits."""
-    return utf16_length(data.decode().rstrip(JS_WHITESPACE))
-
-
-def limit_setting(ctx: CheckContext, load: Load) -> tuple[str, str] | None:
-    """The key that sets a prompt file's limit and the name of its file, or None for a fixed limit."""
-    agent = ctx.agent
-    key = next(
-        (key for key in ("bootstrapMaxChars", "bootstrapTotalMaxChars") if key in load.limit_name), None
-    )
-    if key is None or not isinstance(agent, ClawAgent):
-        return None
-    own = " (or the same key in the agent's own entry)" if agent.release.has_limits_per_agent else ""
-    file = ctx.namer.name(agent.install.config) if agent.install else f"{agent.kind}.json"
-    return f"agents.defaults.{key}{own}", file

@@ -16,6 +16,7 @@ from memory_doctor.files.parsers import Malformed, dig, parse_yaml, read_documen
 from memory_doctor.files.places import Place
 from memory_doctor.files.sqlite import DatabaseUnreadable, read_database
 from memory_doctor.hosts.openclaw import backend_codes as codes
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.attempt import attempt
 from memory_doctor.hosts.openclaw.config import dict_of, text_of
 from memory_doctor.hosts.openclaw.extra_paths import without_repeats
@@ -29,19 +30,18 @@ from memory_doctor.hosts.openclaw.qmd_collections import (
 )
 from memory_doctor.hosts.openclaw.qmd_drift import measure_drift
 from memory_doctor.hosts.openclaw.qmd_file import QmdIndex, read_qmd_index
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted
 
 
-def qmd_held_notes(ctx: CheckContext, setup: Setup) -> bool:
+def qmd_held_notes(ctx: CheckContext, setup: AgentConfig) -> bool:
     with suppress(DatabaseUnreadable):
         index = read_database(ctx.disk, _index_path(setup), read_qmd_index)
         return index is not None and any(name.startswith("memory-") for name in index.documents)
     return False
 
 
-def examine_qmd(ctx: CheckContext, setup: Setup, layout: Layout, search: Search) -> Checking[Search]:
+def examine_qmd(ctx: CheckContext, setup: AgentConfig, layout: Layout, search: Search) -> Checking[Search]:
     settings = dict_of(setup.config.get("memory", "qmd"))
     place = ctx.locate(_index_path(setup))
     custom = yield from without_repeats(custom_collections(ctx, setup, settings))
@@ -67,7 +67,7 @@ def examine_qmd(ctx: CheckContext, setup: Setup, layout: Layout, search: Search)
 
 
 def _examine_index(
-    ctx: CheckContext, setup: Setup, place: Place, collections: list[Collection], search: Search
+    ctx: CheckContext, setup: AgentConfig, place: Place, collections: list[Collection], search: Search
 ) -> Checking[Search]:
     index = yield from open_index(ctx, place, read_qmd_index, codes.QMD_INDEX_CORRUPT)
     if index is None:
@@ -86,11 +86,11 @@ def _examine_index(
     return replace(search.with_indexed(drift.current), displaced=frozenset(drift.displaced))
 
 
-def _index_path(setup: Setup) -> Path:
+def _index_path(setup: AgentConfig) -> Path:
     return qmd_home(setup) / "xdg-cache" / "qmd" / "index.sqlite"
 
 
-def _examine_sessions(ctx: CheckContext, setup: Setup, settings: dict[str, Any]) -> Checking[Fields]:
+def _examine_sessions(ctx: CheckContext, setup: AgentConfig, settings: dict[str, Any]) -> Checking[Fields]:
     if settings.get("enabled") is not True:
         return {"enabled": False}
     named = text_of(settings.get("exportDir"))
@@ -104,7 +104,7 @@ def _examine_sessions(ctx: CheckContext, setup: Setup, settings: dict[str, Any])
     return {"enabled": True, "export_dir": place.fields(exports if place.is_readable_directory else None)}
 
 
-def _check_command(ctx: CheckContext, setup: Setup, command: str | None) -> Iterator[Problem]:
+def _check_command(ctx: CheckContext, setup: AgentConfig, command: str | None) -> Iterator[Problem]:
     try:
         program = shlex.split(command or "")[0]
     except (ValueError, IndexError):
@@ -117,7 +117,7 @@ def _check_command(ctx: CheckContext, setup: Setup, command: str | None) -> Iter
             )
 
 
-def _qmd_config(ctx: CheckContext, setup: Setup) -> Any:
+def _qmd_config(ctx: CheckContext, setup: AgentConfig) -> Any:
     for name in ("qmd/index.yml", "index.yml"):
         with suppress(OSError, Malformed):
             return read_document(ctx.disk, qmd_home(setup) / "xdg-config" / name, parse_yaml)

@@ -14,9 +14,9 @@ from memory_doctor.core.steps import Checking
 from memory_doctor.files.fence import is_within
 from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw import backend_codes as codes
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import as_written, dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.extra_paths import configured_extra_paths, first_paths, notes_at
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.notes.tree import Note
 
 _ALL_NOTES = "**/*.md"
@@ -37,12 +37,12 @@ class Collection:
         return self.place.path.parent if self.place.entry.is_file else self.place.path
 
 
-def qmd_home(setup: Setup) -> Path:
+def qmd_home(setup: AgentConfig) -> Path:
     return setup.install.agent_folder(setup.agent.host_id) / "qmd"
 
 
 def default_collections(
-    ctx: CheckContext, setup: Setup, settings: dict[str, Any], memory: Memory
+    ctx: CheckContext, setup: AgentConfig, settings: dict[str, Any], memory: Memory
 ) -> Iterator[Collection]:
     if settings.get("includeDefaultMemory") is False:
         return
@@ -56,7 +56,7 @@ def default_collections(
 
 
 def custom_collections(
-    ctx: CheckContext, setup: Setup, settings: dict[str, Any]
+    ctx: CheckContext, setup: AgentConfig, settings: dict[str, Any]
 ) -> Checking[list[Collection]]:
     """Read the collections that the config adds, and check their paths."""
     entries = [entry for entry in map(dict_of, list_of(settings.get("paths"))) if text_of(entry.get("path"))]
@@ -88,7 +88,7 @@ def _is_indexed(note: Note, name: str) -> bool:
     return name.endswith(".md") and note.is_filled and not note.linked and not _PASSED_OVER.search(name)
 
 
-def directory_creation(setup: Setup, path: Path, what: str) -> Creation:
+def directory_creation(setup: AgentConfig, path: Path, what: str) -> Creation:
     area = qmd_home(setup) if is_within(path, qmd_home(setup)) else None
     # Under memory/ it would be taken for memory itself, so what blocks scaffolding blocks it too.
     scaffolding = is_within(path, setup.agent.workspace / "memory")

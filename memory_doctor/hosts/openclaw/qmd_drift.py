@@ -9,16 +9,16 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw import backend_codes as codes
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import text_of
 from memory_doctor.hosts.openclaw.coverage import GRACE_SECONDS, Drift, is_gone, label_of
 from memory_doctor.hosts.openclaw.qmd_collections import Collection
 from memory_doctor.hosts.openclaw.qmd_collisions import displaced_notes
 from memory_doctor.hosts.openclaw.qmd_file import QmdIndex
-from memory_doctor.hosts.openclaw.setup import Setup
 
 
 def measure_drift(
-    ctx: CheckContext, setup: Setup, collections: list[Collection], index: QmdIndex, own_config: Any
+    ctx: CheckContext, setup: AgentConfig, collections: list[Collection], index: QmdIndex, own_config: Any
 ) -> Checking[Drift]:
     """Compare each collection. One that QMD has rooted elsewhere is reported instead."""
     drift = Drift()
@@ -59,7 +59,9 @@ def _foreign_root(ctx: CheckContext, collection: Collection, index: QmdIndex, ow
     return None
 
 
-def _documents_of(ctx: CheckContext, setup: Setup, collection: Collection, index: QmdIndex) -> dict[str, str]:
+def _documents_of(
+    ctx: CheckContext, setup: AgentConfig, collection: Collection, index: QmdIndex
+) -> dict[str, str]:
     """The collection's documents in the index. Only some releases add the agent's id to its name."""
     suffix, real_root = f"-{setup.agent.host_id}", ctx.disk.real(collection.root)
     spelled = re.sub(r"[^a-z0-9-]+", "-", collection.name.lower()).strip("-")

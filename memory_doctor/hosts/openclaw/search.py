@@ -10,12 +10,12 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle
 from memory_doctor.core.steps import Steps
 from memory_doctor.hosts.openclaw import backend_codes as codes
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.builtin import examine_builtin
 from memory_doctor.hosts.openclaw.indexes import Search
 from memory_doctor.hosts.openclaw.plugins import BUNDLED
 from memory_doctor.hosts.openclaw.probe import examine_provider
 from memory_doctor.hosts.openclaw.qmd import examine_qmd
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Fields
 
@@ -30,7 +30,7 @@ class _Idle(NamedTuple):
 def examine_search(
     ctx: CheckContext,
     steps: Steps,
-    setup: Setup,
+    setup: AgentConfig,
     layout: Layout,
     prompt_notes: list[Note],
     plugin: Fields | None,
@@ -59,7 +59,7 @@ def examine_search(
     return search, embedding or Probe()
 
 
-def _why_idle(setup: Setup, plugin: Fields | None) -> _Idle | None:
+def _why_idle(setup: AgentConfig, plugin: Fields | None) -> _Idle | None:
     if setup.search.get("enabled") is False:
         return _Idle("memory search is off", "switched off")
     if plugin and not plugin["enabled"]:

@@ -12,8 +12,8 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.disk import Disk
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.notes.tree import Note, note_text
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted
@@ -57,7 +57,7 @@ _HEADER_LINE = re.compile(
 )
 
 
-def examine_session_memory(ctx: CheckContext, setup: Setup, layout: Layout) -> Checking[Fields]:
+def examine_session_memory(ctx: CheckContext, setup: AgentConfig, layout: Layout) -> Checking[Fields]:
     enabled = hook_runs(setup, _HOOK)
     named = [
         (match, note) for note in layout.memory.tree.notes if (match := _SESSION_NOTE.fullmatch(note.name))

@@ -1,56 +1,73 @@
-"""One agent's view of the config: its own entry over the defaults."""
+"""Registers the hook with each OpenClaw profile, as a plugin that serves all of its agents.
 
-from dataclasses import dataclass
-from functools import cached_property
+A hook pack would not do: naming one in the config can switch off the bundled hooks, which save memory.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from memory_doctor.environment import Environment
+from memory_doctor.commands import Command
 from memory_doctor.files.parsers import dig
-from memory_doctor.hosts.openclaw.config import Config, dict_of, merged, text_of
-from memory_doctor.hosts.openclaw.installs import Install
-from memory_doctor.hosts.openclaw.roster import ClawAgent, entries_of
+from memory_doctor.hosts.openclaw import releases, watch
+from memory_doctor.hosts.openclaw.config import BadConfig, Config, read_config
+from memory_doctor.hosts.openclaw.detection import detect_release
+from memory_doctor.hosts.openclaw.installs import Install, find_installs
+from memory_doctor.watch.plan import HostSetup, Plan, SetupContext, files_to_write
+from memory_doctor.watch.status import PLUGIN
+
+_PLUGIN_SOURCE = Path(__file__).with_name("plugin")
+KIND = releases.OPENCLAW.kind
 
 
-@dataclass(frozen=True)
-class Setup:
-    agent: ClawAgent
-    install: Install
-    config: Config
-    environment: Environment
+def _installs(ctx: SetupContext) -> Iterator[tuple[Install, Config | None]]:
+    """Each install with its config, which is None where it cannot be read."""
+    for install in find_installs(releases.OPENCLAW, ctx.environment, ctx.disk):
+        try:
+            yield install, read_config(install, ctx.environment, ctx.disk)
+        except BadConfig:
+            yield install, None
 
-    @cached_property
-    def entry(self) -> dict[str, Any]:
-        return entries_of(self.config).get(self.agent.host_id, {})
 
-    @cached_property
-    def search(self) -> dict[str, Any]:
-        """The search settings. Both spellings of the keys count, since the host migrates the old ones."""
-        layers = (
-            self.config.get("agents", "defaults", "memorySearch"),
-            self.config.get("memory", "search"),
-            self.entry.get("memorySearch"),
-            dig(self.entry, "memory", "search"),
-        )
-        settings: dict[str, Any] = {}
-        for layer in layers:
-            settings = merged(settings, dict_of(layer))
-        return settings
+def _command(install: Install, *words: str) -> Command:
+    """Make a command for this install. Without a profile, the host finds its folder as the doctor did."""
+    return Command(install.command(*words) if install.profile else (KIND, *words))
 
-    @property
-    def provider(self) -> str | None:
-        """The embedding provider, or None where the config leaves the choice to the host."""
-        provider = text_of(self.search.get("provider"))
-        return None if provider == "auto" else provider
 
-    @property
-    def rebuild_command(self) -> tuple[str, ...]:
-        return self.install.command("memory", "index", "--force", "--agent", self.agent.host_id)
+def _mend(install: Install) -> str:
+    return f"Mend {install.config}, which cannot be read, and run this again."
 
-    def over_defaults(self, section: str) -> dict[str, Any]:
-        """One section of the agent's own settings, laid over that of `agents.defaults`."""
-        return dict_of(self.config.get("agents", "defaults", section)) | dict_of(self.entry.get(section))
 
-    def path(self, value: str) -> Path:
-        """Expand a configured path. A relative one starts at the workspace."""
-        return self.environment.expand(value, self.agent.workspace)
+def _register(ctx: SetupContext) -> Plan:
+    files: dict[Path, str] = {}
+    commands, steps = [], []
+    for install, config in _installs(ctx):
+        if config is None:
+            steps.append(_mend(install))
+        elif detect_release(install, config, ctx.disk) is releases.EARLY:
+            steps.append(f"Update OpenClaw: {install.config} is from a release too old to be watched.")
+        else:
+            files |= files_to_write(ctx, _PLUGIN_SOURCE, watch.plugin_folder(install))
+            refusals = watch.policy_obstacles(config)
+            if not refusals and dig(watch.entry_in(config), "enabled") is not True:
+                commands.append(_command(install, "plugins", "enable", PLUGIN))
+            steps += [each.step for each in (*refusals, *watch.missing_grants(install, config))]
+    if files or commands:
+        steps.append("Restart OpenClaw's gateway, if one is running, so that it loads the plugin.")
+    return Plan(files, tuple(commands), steps=tuple(steps))
+
+
+def _remove(ctx: SetupContext) -> Plan:
+    commands, deletions, steps = [], [], []
+    for install, config in _installs(ctx):
+        folder = watch.plugin_folder(install)
+        if config is None:
+            steps.append(_mend(install))
+            continue
+        if watch.entry_in(config) is not None:
+            commands.append(_command(install, "config", "unset", watch.ENTRY))
+        if ctx.disk.look(folder).exists:
+            deletions.append(folder)
+    return Plan({}, tuple(commands), tuple(deletions), tuple(steps))
+
+
+SETUP = HostSetup(lambda ctx: any(_installs(ctx)), _register, _remove)

@@ -10,9 +10,9 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.files.parsers import dig
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import dict_of, list_of
-from memory_doctor.hosts.openclaw.roster import agents_of
-from memory_doctor.hosts.openclaw.setup import Setup
+from memory_doctor.hosts.openclaw.discovery import agents_of
 from memory_doctor.hosts.openclaw.withheld import injects_nothing
 from memory_doctor.notes.templates import holds_only_templates
 from memory_doctor.text import printable, sampled
@@ -37,7 +37,7 @@ IN_GROUPS = declare(
 _GROUP_LISTS = ("groups", "guilds", "channels", "teams", "rooms", "groupAllowFrom")
 
 
-def check_sandbox(ctx: CheckContext, setup: Setup, memory: Memory) -> Iterator[Problem]:
+def check_sandbox(ctx: CheckContext, setup: AgentConfig, memory: Memory) -> Iterator[Problem]:
     sandbox = setup.over_defaults("sandbox")
     if sandbox.get("workspaceAccess") != "rw":
         if sandbox.get("mode") == "all" and memory.has_notes:
@@ -62,7 +62,7 @@ def _is_shared(sandbox: dict[str, Any]) -> bool:
     return sandbox.get("mode") in ("all", "non-main") and scope == "shared"
 
 
-def check_groups(ctx: CheckContext, setup: Setup, memory: Memory) -> Iterator[Problem]:
+def check_groups(ctx: CheckContext, setup: AgentConfig, memory: Memory) -> Iterator[Problem]:
     if setup.agent.release.keeps_memory_from_groups or injects_nothing(setup) or memory.index is None:
         return
     channels = [
@@ -75,7 +75,7 @@ def check_groups(ctx: CheckContext, setup: Setup, memory: Memory) -> Iterator[Pr
         yield Problem(IN_GROUPS, message, memory.index.path)
 
 
-def _answers_on(setup: Setup, channel: str) -> bool:
+def _answers_on(setup: AgentConfig, channel: str) -> bool:
     return setup.agent.is_default or any(
         dig(binding, "agentId") == setup.agent.host_id and dig(binding, "match", "channel") == channel
         for binding in list_of(setup.config.get("bindings"))

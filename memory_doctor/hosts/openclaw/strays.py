@@ -14,10 +14,10 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.fence import is_within
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import text_of
 from memory_doctor.hosts.openclaw.detection import is_plainly_current
 from memory_doctor.hosts.openclaw.releases import Release
-from memory_doctor.hosts.openclaw.setup import Setup
 from memory_doctor.notes.templates import holds_only_templates
 from memory_doctor.notes.tree import Note, note_text, read_note
 
@@ -43,7 +43,7 @@ _Stray = tuple[Source, Code | None]
 
 
 def examine_strays(
-    ctx: CheckContext, release: Release, setup: Setup | None, loaded: list[Note], reported: set[str]
+    ctx: CheckContext, release: Release, setup: AgentConfig | None, loaded: list[Note], reported: set[str]
 ) -> Checking[list[Source]]:
     """Report each stray that says something which none of the `loaded` files does.
 
@@ -69,7 +69,7 @@ def _stray(path: Path | str, note: Note | None, detail: str, code: Code | None =
     return Source(str(path), "instructions", "never", "wrong place", note, detail=detail), code
 
 
-def _in_the_workspace(ctx: CheckContext, release: Release, setup: Setup | None) -> Iterator[_Stray]:
+def _in_the_workspace(ctx: CheckContext, release: Release, setup: AgentConfig | None) -> Iterator[_Stray]:
     intended = _misspellings(release)
     for name in sorted(ctx.disk.names_or_none(ctx.agent.workspace) - {"memory.md", *intended.values()}):
         proper = intended.get(name.lower())
@@ -93,7 +93,7 @@ def _misspellings(release: Release) -> dict[str, str]:
     return intended | {"agent.md": "AGENTS.md", "soul.txt": "SOUL.md"}
 
 
-def _in_other_folders(ctx: CheckContext, setup: Setup) -> Iterator[_Stray]:
+def _in_other_folders(ctx: CheckContext, setup: AgentConfig) -> Iterator[_Stray]:
     workspace = ctx.agent.workspace
     for folder, where, names in _other_folders(setup):
         if ctx.disk.real(folder) == ctx.disk.real(workspace):
@@ -110,7 +110,7 @@ def _in_other_folders(ctx: CheckContext, setup: Setup) -> Iterator[_Stray]:
             yield _stray(entry.path, note, detail, code if entry.target.size else None)
 
 
-def _other_folders(setup: Setup) -> Iterator[tuple[Path, str, set[str]]]:
+def _other_folders(setup: AgentConfig) -> Iterator[tuple[Path, str, set[str]]]:
     """The folders that people take for the workspace, each with words for it and the names to look for."""
     names = {*setup.agent.release.prompt_files, *_RETIRED, "MEMORY.md"}
     folder = setup.install.agent_folder(setup.agent.host_id)

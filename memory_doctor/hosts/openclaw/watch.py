@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memory_doctor.checks.watch import PLUGIN, Watch, broken, judge_plugin
 from memory_doctor.commands import Command
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.parsers import dig
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import Config, list_of
 from memory_doctor.hosts.openclaw.installs import Install
-from memory_doctor.hosts.openclaw.setup import Setup
+from memory_doctor.watch.status import PLUGIN, Watch, broken, judge_plugin
 
 ENTRY = f"plugins.entries.{PLUGIN}"
 
@@ -58,7 +58,7 @@ def _grant(install: Install, name: str) -> Obstacle:
     return Obstacle(f"it has not been granted {name}", f"Approve the plugin with `{command}`.")
 
 
-def check_watch(ctx: CheckContext, setup: Setup) -> Checking[bool]:
+def check_watch(ctx: CheckContext, setup: AgentConfig) -> Checking[bool]:
     return (yield from _watch(ctx, setup.install, setup.config).report())
 
 

@@ -7,19 +7,19 @@ from contextlib import suppress
 from memory_doctor.core.context import CheckContext
 from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
 from memory_doctor.files.sqlite import DatabaseUnreadable, column_names, read_database
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.releases import Release
-from memory_doctor.hosts.openclaw.setup import Setup
 
 _STATE_FILES = ("openclaw-workspace-state.json", ".openclaw/workspace-state.json")
 _NO_TIME = re.compile(r"\s*0+\s*(?:ms|[smhd])?\s*")
 
 
-def injects_nothing(setup: Setup) -> bool:
+def injects_nothing(setup: AgentConfig) -> bool:
     shared = setup.config.get("agents", "defaults", "contextInjection")
     return bool((setup.entry.get("contextInjection") or shared) == "never")
 
 
-def withheld_files(ctx: CheckContext, release: Release, setup: Setup | None) -> dict[str, str]:
+def withheld_files(ctx: CheckContext, release: Release, setup: AgentConfig | None) -> dict[str, str]:
     """The names of the workspace's files that are left out, each with the reason."""
     withheld = {}
     if release.withholds_idle_files and _is_set_up(ctx, setup):
@@ -29,7 +29,7 @@ def withheld_files(ctx: CheckContext, release: Release, setup: Setup | None) -> 
     return withheld
 
 
-def _is_set_up(ctx: CheckContext, setup: Setup | None) -> bool:
+def _is_set_up(ctx: CheckContext, setup: AgentConfig | None) -> bool:
     """Whether the host has recorded that set-up is complete, or will conclude so on its next run."""
     names = ctx.disk.names_or_none(ctx.agent.workspace)
     concludes = not (setup and setup.config.get("agents", "defaults", "skipBootstrap") is True)
@@ -54,7 +54,7 @@ def _completed(connection: sqlite3.Connection) -> set[str]:
     return {path for (path,) in connection.execute(query)}
 
 
-def _is_heartbeat_off(setup: Setup) -> bool:
+def _is_heartbeat_off(setup: AgentConfig) -> bool:
     heartbeat = setup.over_defaults("heartbeat")
     never = _NO_TIME.fullmatch(str(heartbeat.get("every")))
     return bool(never) or heartbeat.get("includeSystemPromptSection") is False

@@ -11,12 +11,12 @@ from memory_doctor.checks.stranded import examine_former_homes
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Blocked, Checking, NoScaffolding
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.bootstrap import host_follows
 from memory_doctor.hosts.openclaw.builtin_database import index_held_notes
 from memory_doctor.hosts.openclaw.config import VARIABLE
+from memory_doctor.hosts.openclaw.discovery import ClawAgent
 from memory_doctor.hosts.openclaw.qmd import qmd_held_notes
-from memory_doctor.hosts.openclaw.roster import ClawAgent
-from memory_doctor.hosts.openclaw.setup import Setup
 
 
 class Workspace(NamedTuple):
@@ -26,7 +26,7 @@ class Workspace(NamedTuple):
     is_new: bool = False
 
 
-def examine_workspace(ctx: CheckContext, agent: ClawAgent, setup: Setup | None) -> Checking[Workspace]:
+def examine_workspace(ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | None) -> Checking[Workspace]:
     place = yield from enter_workspace(ctx)
     layout, is_new = None, False
     if place.is_readable_directory:
@@ -50,7 +50,7 @@ def _is_memory_alone(ctx: CheckContext) -> bool:
     return "AGENTS.md" not in ctx.disk.names_or_none(ctx.agent.workspace)
 
 
-def _explain_absence(ctx: CheckContext, agent: ClawAgent, setup: Setup | None) -> Checking[bool]:
+def _explain_absence(ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | None) -> Checking[bool]:
     """Report why the workspace is missing. Returns whether the agent has merely never run."""
     if agent.install and setup is None:
         raise Blocked("the config, which says where the workspace is, cannot be used")
@@ -66,7 +66,7 @@ def _explain_absence(ctx: CheckContext, agent: ClawAgent, setup: Setup | None) -
     return True
 
 
-def _once_held_notes(ctx: CheckContext, setup: Setup | None) -> bool:
+def _once_held_notes(ctx: CheckContext, setup: AgentConfig | None) -> bool:
     """Whether a snapshot or one of the host's indexes has recorded any note."""
     if ctx.once_held_notes or setup is None:
         return ctx.once_held_notes

@@ -13,8 +13,9 @@ from gateway.editing import apply
 from memory_doctor.catalog import all_codes
 from memory_doctor.cures.context import Choices
 from memory_doctor.cures.planner import plan_cures
-from memory_doctor.cures.registry import cure_rules
+from memory_doctor.cures.rules import cure_rules
 from memory_doctor.files.disk import Disk
+from memory_doctor.registry import HOSTS
 from tests.support.claude import Claude, topic
 from tests.support.cures import assert_cured, files_under, fix
 from tests.support.home import PROGRAM, codes, only, serious, tree_state
@@ -237,10 +238,10 @@ def test_a_finding_and_the_report_point_to_the_cure_without_loading_it(home, fau
     assert (finding.cure, finding.fix) == ("edit", f"memory-doctor fix {finding.id} --agent {faulty.agent}")
     report = home.run(PYTHONPROFILEIMPORTTIME="1")
     assert report.stdout.splitlines()[-1] == "To see the cures: memory-doctor fix"
-    assert "memory_doctor.cures" not in report.stderr
+    assert ".cures" not in report.stderr
 
 
 def test_the_codes_declared_curable_are_those_with_a_cure():
     assert {code.name for code in all_codes() if code.curable} == {
-        c for each in cure_rules() for c in each.codes
+        c for kind in HOSTS for each in cure_rules(kind) for c in each.codes
     }

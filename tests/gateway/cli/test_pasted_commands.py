@@ -146,3 +146,16 @@ def test_a_plain_gateway_on_the_path_needs_no_prefix(home):
     with Gateway(home) as gateway:
         assert Terminal(gateway).prefix == "memory-doctor"
     assert not (home / ".cache").exists()
+
+
+@pytest.mark.parametrize(
+    ("product", "variable"), [("fased", "FASED_STATE_DIR"), ("openclaw", "CLAWDBOT_STATE_DIR")]
+)
+def test_a_command_finds_the_agents_that_a_hosts_variable_gave_the_gateway(home, product, variable):
+    claw = Claw(home, product=product)
+    moved = home / "elsewhere"
+    (home / f".{product}").rename(moved)
+    with Gateway(home, **{variable: str(moved)}) as gateway:
+        assert [each["agentId"] for each in gateway.call("agents")["agents"]] == [claw.agent]
+        report = Terminal(gateway).attempt("memory-doctor doctor --json")
+    assert f'"agentId": "{claw.agent}"' in report.stdout

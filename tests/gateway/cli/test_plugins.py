@@ -9,14 +9,16 @@ import sys
 import pytest
 
 from gateway import hook
-from gateway.setup import hermes, openclaw
-from gateway.setup.plan import Plan, SetupContext
 from memory_doctor.commands import Command
 from memory_doctor.files.disk import Disk
+from memory_doctor.hosts.hermes import setup as hermes
+from memory_doctor.hosts.openclaw import setup as openclaw
+from memory_doctor.watch.plan import Plan, SetupContext
 from tests.cases.hermes import Hermes
 from tests.support.home import only, serious
 from tests.support.openclaw import Claw
 
+KINDS = {hermes: "hermes", openclaw: "openclaw"}
 BROKEN = "hooks.watch_broken"
 FACTS = [f"Service number {number} deploys from its own branch on day {number + 1}." for number in range(25)]
 ENABLED = "plugins:\n  enabled: [memory-doctor]\n"
@@ -24,7 +26,7 @@ GRANTED = {"memory-doctor": {"enabled": True, "hooks": {"allowConversationAccess
 
 
 def site(home, host, command=None):
-    command = command or hook.command(host.SETUP.kind, home.state)
+    command = command or hook.command(KINDS[host], home.state)
     return SetupContext(home.environment, Disk(), command, home.state / "setup")
 
 

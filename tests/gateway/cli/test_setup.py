@@ -33,6 +33,36 @@ def test_with_no_host_it_says_which_can_be_watched(setup):
     assert "No host was found. These can be watched: Claude Code, Codex" in setup("--yes").stdout
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "~/api-gateway/hooks/start.sh",
+        "python -m api.gateway.hooks",
+        "not-memory-doctor hook",
+        "memory-doctor hooks.sh",
+    ],
+)
+def test_a_users_own_hook_is_not_taken_for_ours(home, setup, line):
+    Codex(home).write(
+        "hooks.json", {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": line}]}]}}
+    )
+    diagnosis = home.diagnose("codex:user")
+    assert diagnosis.inventory.watched is False and "hooks.watch_broken" not in codes(diagnosis)
+    for flags in ([], ["--remove"]):
+        assert line not in setup(*flags).stdout
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["memory-doctor hook", "'/opt/my tools/memory-doctor' hook --host codex", "python -m gateway hook"],
+)
+def test_a_hook_that_the_user_registered_by_hand_is_ours(home, setup, line):
+    Codex(home).write(
+        "hooks.json", {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": line}]}]}}
+    )
+    assert line in setup("--remove").stdout
+
+
 def test_a_host_that_is_not_on_the_path_gets_exact_steps(home, setup):
     Claude(home)
     before = tree_state(home / ".claude")

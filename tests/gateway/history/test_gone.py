@@ -10,7 +10,7 @@ import pytest
 from gateway.service import Service
 from gateway.store import presence
 from memory_doctor.discovery.agents import declare_folders
-from memory_doctor.hosts import HOSTS
+from memory_doctor.hosts.hermes import discovery as hermes_discovery
 from tests.cases.hermes import Hermes
 from tests.cases.history import LONG
 from tests.support.claude import Claude, topic
@@ -171,7 +171,9 @@ def test_a_failed_discovery_makes_no_agent_gone_and_its_finding_clears(home, mon
     service = snapshot_all(home)
     (home / ".hermes").rename(home / "away")
     with monkeypatch.context() as patch:
-        patch.setitem(HOSTS, "hermes", replace(HOSTS["hermes"], discover=lambda environment, disk: 1 / 0))
+        patch.setattr(
+            hermes_discovery, "HOST", replace(hermes_discovery.HOST, discover=lambda environment, disk: 1 / 0)
+        )
         (stand_in,) = service.agents()
         assert codes(service.record_pass(stand_in)) == {"check.failed"}
         service.record_returns()

@@ -7,7 +7,7 @@ import pytest
 
 import memory_doctor
 from memory_doctor import limits
-from memory_doctor.hosts import HOSTS
+from memory_doctor.hosts.hermes import discovery as hermes_discovery
 from tests.support.claude import Claude, topic
 from tests.support.home import only, serious
 
@@ -71,7 +71,9 @@ def test_an_unread_index_leaves_the_content_of_other_notes_checked(home):
 
 def test_a_host_that_fails_in_discovery_is_reported_and_hides_no_other(home, monkeypatch):
     claude = Claude(home)
-    monkeypatch.setitem(HOSTS, "hermes", replace(HOSTS["hermes"], discover=lambda *_: {}["memory text"]))
+    monkeypatch.setattr(
+        hermes_discovery, "HOST", replace(hermes_discovery.HOST, discover=lambda *_: {}["memory text"])
+    )
     agents = {agent.id: agent for agent in memory_doctor.discover(home.environment)}
     assert serious(memory_doctor.diagnose(agents[claude.agent], environment=home.environment)) == set()
     failed = memory_doctor.diagnose(agents["hermes:unknown"], environment=home.environment)

@@ -9,7 +9,7 @@ import pytest
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import NoCure
 from memory_doctor.cures.planner import plan_cures
-from memory_doctor.cures.registry import rule_for
+from memory_doctor.cures.rules import rule_for
 from tests.cases.codex import Codex, CodexProject
 from tests.cases.hermes import Hermes, HermesInProject
 from tests.support.claude import Claude, topic
@@ -43,7 +43,7 @@ def refusal(subject):
     diagnosis = subject.home.diagnose(subject.agent)
     problem = next(each for each in diagnosis.problems if each.code.name == CUT)
     with pytest.raises(NoCure) as refused:
-        rule_for(problem).function(CureContext(diagnosis), [problem])
+        rule_for(diagnosis.agent.kind, problem).function(CureContext(diagnosis), [problem])
     return str(refused.value)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from memory_doctor.cures.context import Choices, CureContext
 from memory_doctor.cures.cure import NoCure
-from memory_doctor.cures.registry import rule_for
+from memory_doctor.cures.rules import rule_for
 from memory_doctor.secrets.detect import find_credentials, marker_for
 from memory_doctor.secrets.vendors import VENDORS
 from tests.cases.codex import Codex
@@ -38,7 +38,9 @@ def hermes(home):
 def cure_of(subject, code, **choices):
     diagnosis = subject.diagnose()
     problems = [each for each in diagnosis.problems if each.code.name == code]
-    return rule_for(problems[0]).function(CureContext(diagnosis, Choices(**choices)), problems)
+    return rule_for(diagnosis.agent.kind, problems[0]).function(
+        CureContext(diagnosis, Choices(**choices)), problems
+    )
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -106,7 +108,7 @@ def test_identical_files_and_threat_rules_have_no_cure(hermes):
     hermes.store("MEMORY.md", "Say open sesame.")
     hermes.store("USER.md", "Say open sesame.")
     problems = [p for p in hermes.diagnose().problems if p.code.name in ("content.duplicate", "load.blocked")]
-    assert [rule_for(problem) for problem in problems] == [None] * 3
+    assert [rule_for("hermes", problem) for problem in problems] == [None] * 3
 
 
 @pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])

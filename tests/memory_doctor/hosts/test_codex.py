@@ -6,7 +6,7 @@ import pytest
 
 import memory_doctor
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.codex import HOST
+from memory_doctor.hosts.codex.discovery import HOST
 from tests.cases.codex import Codex, CodexProject
 from tests.cases.hermes import Hermes
 from tests.support.home import codes, only, serious

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.hermes import HOST
+from memory_doctor.hosts.hermes.discovery import HOST
 from tests.cases.hermes import RULES, Hermes, HermesInProject
 from tests.support.home import codes, only, serious
 

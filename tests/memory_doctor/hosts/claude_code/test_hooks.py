@@ -7,34 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.claude_code.hook_shell import printed_by
+from memory_doctor.hosts.claude_code.hook_output import printed_by
 from tests.support.claude import Claude
 
-SCRIPT = """#!/usr/bin/env bash
-# Prints the notes.
-set -euo pipefail
-DIR="${CLAUDE_PROJECT_DIR:-$(pwd)}/docs"
-[ -d "$DIR" ] || exit 0
-for file in "$DIR"/*.md; do
-  if [[ -f "$file" ]]; then
-    echo "## Notes"
-    cat "$file"
-  fi
-done
-exit 0
-"""
 FOLLOWED = [
     "cat docs/a.md docs/b.md",
     'cat "$CLAUDE_PROJECT_DIR"/docs/*.md 2>/dev/null || true',
-    "cat ~/docs/a.md ${HOME}/docs/gone.md 2> /dev/null; cat < 'docs/b.md'",
-    "test -f docs/gone.md && cat docs/b.md || cat docs/a.md",
-    "cd docs && head -n 2 a.md && tail -1 b.md",
-    'text=$(cat "$HOME/docs/a.md"); echo "$text"',
-    "if [ ! -f docs/a.md ]; then echo none; else cat docs/a.md; fi",
-    "{ echo notes; cat docs/a.md; } 2>/dev/null",
-    "bash -c 'cat docs/a.md'",
-    "bash show.sh",
-    '"$CLAUDE_PROJECT_DIR"/show.sh',
+    "cat ~/docs/a.md ${HOME}/docs/b.md 2> /dev/null",
+    "cat docs/a.md; cat 'docs/b.md'",
+    "echo '## Notes (all)' && cat docs/a.md\ncat docs/b.md",
 ]
 NOT_SURE = [
     "cat docs/a.md | head -c 1",
@@ -47,6 +28,10 @@ NOT_SURE = [
     "exec >/dev/null; cat docs/a.md",
     "show() {\ncat docs/a.md\n}",
     "cat '$HOME/docs/a.md' # cat docs/a.md",
+    "cat docs/gone.md && cat docs/a.md",
+    "cd /nowhere; cat docs/a.md",
+    "cat $UNKNOWN/docs/a.md",
+    "echo `cat docs/a.md | wc -l`",
     "true <<END\ncat docs/a.md\nEND",
 ]
 
@@ -55,7 +40,6 @@ NOT_SURE = [
 def folder(home):
     home.write("docs/a.md", "one\ntwo\nthree\n")
     home.write("docs/b.md", "four\nfive\n")
-    home.write("show.sh", SCRIPT, mode=0o755)
     return {"HOME": str(home.path), "CLAUDE_PROJECT_DIR": str(home.path)}
 
 
@@ -70,12 +54,6 @@ def test_a_plain_command_is_read_as_the_shell_runs_it(folder, command):
 @pytest.mark.parametrize("command", NOT_SURE)
 def test_output_that_may_not_arrive_is_not_counted(folder, command):
     assert printed_by(Disk(), command, folder) == ""
-
-
-@pytest.mark.parametrize("script", ["./show.sh; ./show.sh", "a=x\n" + "a=$a$a\n" * 99, "( " * 5000])
-def test_a_script_without_end_is_cut_short(home, folder, script):
-    home.write("show.sh", f"#!/bin/sh\n{script}")
-    assert printed_by(Disk(), "./show.sh", folder) == ""
 
 
 WORDS = "if then elif else fi for in do done { } ( ) && || ; cat head cd [ ] bash -c $( \" ' \\ = $x * \0"

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 import memory_doctor
+from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import discovery_disk
-from memory_doctor.hosts import HOSTS
 from tests.support.claude import Claude, topic
 from tests.support.claude_projects import age, definition, fill, id_of, rename, started_in, store_of
 from tests.support.home import codes, only, serious
@@ -23,7 +23,7 @@ def offers(diagnosis):
 
 
 def start(home, folder):
-    return HOSTS["claude-code"].starting_in(folder, home.environment, discovery_disk(home.environment))
+    return host_of("claude-code").starting_in(folder, home.environment, discovery_disk(home.environment))
 
 
 @pytest.mark.parametrize("new", ["code/storefront", "code/shop-v2", "work/clients/shop"])

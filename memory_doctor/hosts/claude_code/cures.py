@@ -1,0 +1,97 @@
+"""Claude Code's own cures: for its index and its limits, its imports, and a memory folder that moved."""
+
+from collections.abc import Sequence
+
+from memory_doctor.checks.links import LINK_DEAD
+from memory_doctor.checks.load import IGNORED
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.source import Load, Source
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, FileChange, NoCure
+from memory_doctor.cures.former_homes import former_home_cure
+from memory_doctor.cures.links import corrected
+from memory_doctor.cures.overflow.cure import overflow_cure
+from memory_doctor.cures.overflow.room import CURED_SHARE, Room
+from memory_doctor.cures.rules import cure_for
+from memory_doctor.hosts.claude_code.agents import ClaudeAgent
+from memory_doctor.hosts.claude_code.body import MOST_BYTES
+from memory_doctor.hosts.claude_code.import_mending import with_import_mended
+from memory_doctor.hosts.claude_code.index_load import read_index
+from memory_doctor.hosts.claude_code.new_index import index_text
+from memory_doctor.hosts.claude_code.new_rows import with_rows
+from memory_doctor.hosts.claude_code.topics import is_listable
+from memory_doctor.notes.tree import walk_notes
+from memory_doctor.text import counted
+
+
+@cure_for("content.unlisted", applies=is_listable, per="code")
+def list_topic_files(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    memory = ctx.diagnosis.memory
+    assert memory
+    paths = {str(problem.path) for problem in problems}
+    unlisted = [note for note in memory.tree.notes if note.path in paths]
+    index = ctx.document(ctx.agent.workspace / "MEMORY.md")
+    return Cure(
+        "safe",
+        f"MEMORY.md gains {counted(len(unlisted), 'row')}, since the agent knows only of listed notes.",
+        (index.change(with_rows(ctx.disk, index.lines, memory.tree.notes, unlisted)),),
+    )
+
+
+@cure_for("load.no_index")
+def fill_index(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    memory, path = ctx.diagnosis.memory, ctx.agent.workspace / "MEMORY.md"
+    assert memory
+    text = index_text(ctx.disk, memory.tree.notes)
+    if not text:
+        raise NoCure(
+            "The names of the topic files hold keys, which no index should repeat. Rename the files."
+        )
+    if ctx.exists(path):
+        change = ctx.document(path).change(text.splitlines())
+    else:
+        change = FileChange(path, None, text.encode())
+    return Cure(
+        "safe", "MEMORY.md lists the topic files, since the agent knows only of those there.", (change,)
+    )
+
+
+def _is_an_import(problem: Problem) -> bool:
+    return problem.meant is not None and problem.written is not None
+
+
+@cure_for(LINK_DEAD, IGNORED, applies=_is_an_import)
+def mend_imports(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
+    mended: dict[int, list[str]] = {}
+    for problem in problems:
+        assert problem.line and problem.meant and problem.written
+        (line,) = mended.get(problem.line) or document.lines[problem.line - 1 : problem.line]
+        mended[problem.line] = [with_import_mended(line, problem.written, problem.meant)]
+    return corrected(ctx, "import", problems, document.replace(mended))
+
+
+def _rooms(ctx: CureContext, source: Source, load: Load) -> list[Room]:
+    # The frontmatter and comments of a subagent's index count against its limits.
+    verbatim = isinstance(ctx.agent, ClaudeAgent) and ctx.agent.role == "subagent"
+
+    def fits(data: bytes) -> bool:
+        if len(data) > CURED_SHARE * MOST_BYTES:
+            return False
+        measured = read_index(load.path, data.decode(), verbatim=verbatim).load
+        return measured.size <= CURED_SHARE * measured.limit
+
+    counts_comments = bool(load.refusal) or verbatim
+    return [
+        Room(
+            load.path,
+            fits,
+            load.path.parent,
+            counts_comments=counts_comments,
+            archive_needs_front_matter=True,
+        )
+    ]
+
+
+shorten_index = overflow_cure(_rooms)
+bring_topics_over = former_home_cure(lambda disk, folder: walk_notes(disk, folder, folder).notes)

@@ -1,0 +1,235 @@
+"""Finds Claude Code's agents: in a folder given by path, in a config folder, or for one conversation."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import Host, Start
+from memory_doctor.core.memory import ROOT_NAMES
+from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
+from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, config_folder
+from memory_doctor.hosts.claude_code.keys import key_of
+from memory_doctor.hosts.claude_code.projects import Projects, custom_folder, name_of
+from memory_doctor.hosts.claude_code.settings import managed_settings
+from memory_doctor.patterns import lazy_pattern
+
+_SAMPLED_FILES = 10
+_SAMPLED_BYTES = 4096
+_TOPIC_NAME = lazy_pattern(r"(?:user|feedback|project|reference)[_-].+\.md")
+_TOPIC_HEADER = lazy_pattern(
+    rb"(?:\xef\xbb\xbf)?---[ \r]*\n(?:.*\n){0,20}?(?:name|description) *:", re.IGNORECASE
+)
+_INDEX_ROW = lazy_pattern(rb"^(?:\xef\xbb\xbf)?[-*] \[[^\n]{1,300}?\]\((?:\./)?[^/\n()]+\.md\)", re.MULTILINE)
+
+_CHOSEN_KEY = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+
+
+def recognises(folder: Path, disk: Disk) -> bool:
+    tests = (_is_plugin, _is_config, _is_project_memory, _is_key_folder, _holds_topic_files, _is_project)
+    return folder.parent.name in SUBAGENT_FOLDERS or any(test(folder, disk) for test in tests)
+
+
+def at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    if _is_plugin(folder, disk):
+        return [ClaudeAgent(name, KIND, folder, role="plugin")]
+    if folder.name == ".claude" and not _is_config(folder, disk):
+        return [ClaudeAgent(name, KIND, folder, project=folder.parent, role="settings")]
+    if _is_config(folder, disk):
+        return agents_in(folder, name, environment, disk)
+    memory = folder / "memory" if _is_key_folder(folder, disk) else folder
+    if _is_project_memory(memory, disk):
+        agent = replace(
+            Projects(memory.parents[2], KIND, environment, disk).under_key(memory.parent.name), id=name
+        )
+        moved = agent.workspace != memory
+        return [replace(agent, workspace=memory, partition="", former_homes=()) if moved else agent]
+    if _is_project(folder, disk):
+        return [ClaudeAgent(name, KIND, folder, project=folder, role="settings")]
+    return [
+        ClaudeAgent(
+            name, KIND, folder, role="subagent" if folder.parent.name in SUBAGENT_FOLDERS else "memory"
+        )
+    ]
+
+
+def _is_plugin(folder: Path, disk: Disk) -> bool:
+    signs = (".claude-plugin/plugin.json", "hooks/hooks.json")
+    return folder.name != ".claude" and any(disk.look(folder / sign).exists for sign in signs)
+
+
+def _is_config(folder: Path, disk: Disk) -> bool:
+    keys = disk.names_or_none(folder / "projects")
+    return any(key.startswith("-") for key in keys) or (bool(keys) and folder.name == ".claude")
+
+
+def _is_key_folder(folder: Path, disk: Disk) -> bool:
+    return _is_project_memory(folder / "memory", disk) and disk.look(folder / "memory").exists
+
+
+def _is_project_memory(folder: Path, disk: Disk) -> bool:
+    under_projects = folder.name == "memory" and folder.parent.parent.name == "projects"
+    return under_projects and (folder.parent.name.startswith("-") or folder.parents[2].name == ".claude")
+
+
+def _is_project(folder: Path, disk: Disk) -> bool:
+    names = disk.names_or_none(folder)
+    is_settings_folder = folder.name == ".claude"
+    holds_memory = names & ROOT_NAMES or _holds_topic_files(folder, disk)
+    return is_settings_folder or (bool(names & {".claude", "CLAUDE.md"}) and not holds_memory)
+
+
+def _holds_topic_files(folder: Path, disk: Disk) -> bool:
+    names = disk.names_or_none(folder)
+    if "memory" in names:
+        return False
+    topics = sorted(name for name in names if name.endswith(".md") and name != "MEMORY.md")
+    starts = (disk.start_of(folder / name, _SAMPLED_BYTES) for name in topics[:_SAMPLED_FILES])
+    return (
+        any(map(_TOPIC_NAME.fullmatch, topics))
+        or bool(_INDEX_ROW.search(disk.start_of(folder / "MEMORY.md", _SAMPLED_BYTES)))
+        or any(map(_TOPIC_HEADER.match, starts))
+    )
+
+
+def discover(environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    return agents_in(config_folder(environment), KIND, environment, disk)
+
+
+def agents_in(config: Path, prefix: str, environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    """Every agent of a config folder. Their ids begin with `prefix`."""
+    if not disk.look(config).is_directory:
+        return []
+    user = _user(config, prefix, environment, disk)
+    agents = [user, *_subagents(replace(user, id=f"{prefix}:agent"), config / "agent-memory", "", disk)]
+    projects = Projects(config, prefix, environment, disk)
+    projects.keys.overlook_other_names()
+    for key in filter(projects.keys.exists, projects.keys.keys):
+        agents += _agents_under(key, projects, prefix, disk)
+    custom = custom_folder(user, environment, disk)
+    if custom and all(agent.workspace != custom for agent in agents):
+        agents.append(replace(user, id=f"{prefix}:user:memory", workspace=custom, role="memory", live=True))
+    return list({agent.id: agent for agent in agents}.values())
+
+
+def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
+    """The project's agent, its subagents and the user's agent, under the ids that discovery gives them."""
+    config = config_folder(environment)
+    if not disk.look(config).is_directory:
+        return Start()
+    folder, chosen = Path(disk.real(folder)), _chosen_key(environment)
+    projects = Projects(config, KIND, environment, disk)
+    agent = projects.started_in(folder, chosen)
+    keys = [chosen] if chosen else [key_of(folder), key_of(agent.project or folder)]
+    has_run = any(map(projects.keys.exists, keys)) or any(
+        disk.look(home).exists for home, _ in agent.former_homes
+    )
+    if not has_run and not _has_something_to_load(folder, config, environment, disk):
+        return Start()
+    subagents = _project_subagents(agent, folder, f"{KIND}:agent:{key_of(folder)}", disk)
+    return Start([agent, *subagents, _user(config, KIND, environment, disk)], has_run)
+
+
+def everywhere(environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    config = config_folder(environment)
+    return [_user(config, KIND, environment, disk)] if disk.look(config).is_directory else []
+
+
+def former_home(agent: Agent, word: str, folder: Path, environment: Environment, disk: Disk) -> Path:
+    """The store that an agent's `former` setting means."""
+    config = agent.state_folder or config_folder(environment)
+    return Projects(config, KIND, environment, disk).store_meant_by(word, folder)
+
+
+def _user(config: Path, prefix: str, environment: Environment, disk: Disk) -> ClaudeAgent:
+    transcripts = (config / "projects",)
+    return ClaudeAgent(
+        f"{prefix}:user",
+        KIND,
+        config,
+        config,
+        transcripts=transcripts,
+        role="settings",
+        live=False,
+        managed_files=managed_settings(disk, environment),
+    )
+
+
+def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iterator[ClaudeAgent]:
+    agent, folder = projects.under_key(key), projects.keys.find(key).project
+    if not agent.superseded:
+        if folder or disk.look(projects.keys.memory(key)).exists:
+            yield agent
+    elif projects.keys.is_used(key):
+        yield agent
+        # The store that has taken its place reports these notes, even before the host has made it.
+        if folder and not projects.keys.exists(
+            key_of((successor := projects.started_in(folder)).project or folder)
+        ):
+            yield projects.started_in(successor.project or folder)
+    if folder and (agent.live or key == key_of(folder)):
+        yield from _project_subagents(agent, folder, f"{prefix}:agent:{key}", disk)
+
+
+def _project_subagents(agent: ClaudeAgent, folder: Path, prefix: str, disk: Disk) -> Iterator[ClaudeAgent]:
+    """The subagents that keep a memory in this folder.
+
+    Unlike the project's own memory, a subagent's lies in the very folder that the host starts in.
+    """
+    if agent.state_folder and disk.real(folder / ".claude") != disk.real(agent.state_folder):
+        owner = ClaudeAgent(
+            prefix,
+            KIND,
+            folder,
+            agent.state_folder,
+            folder,
+            agent.transcripts,
+            name=name_of(folder),
+            managed_files=agent.managed_files,
+        )
+        for name, label in SUBAGENT_FOLDERS.items():
+            yield from _subagents(owner, folder / ".claude" / name, label, disk)
+
+
+def _subagents(owner: ClaudeAgent, folder: Path, label: str, disk: Disk) -> Iterator[ClaudeAgent]:
+    for name in sorted(disk.names_or_none(folder)):
+        if disk.look(folder / name).is_directory:
+            has_twin = label and disk.look(folder.with_name("agent-memory") / name).is_directory
+            own_name = f"{label}{name}" if has_twin else name
+            yield replace(
+                owner,
+                id=f"{owner.id}:{label}{name}",
+                name=f"{owner.name}/{own_name}" if owner.name else own_name,
+                workspace=folder / name,
+                role="subagent",
+                live=True,
+            )
+
+
+def _chosen_key(environment: Environment) -> str | None:
+    """The key that the user has chosen. The host heeds it only in a config folder that they chose too."""
+    name = environment.variables.get("CLAUDE_CODE_PROJECT_DIR_NAME", "")
+    return name if environment.path_in("CLAUDE_CONFIG_DIR") and _CHOSEN_KEY.fullmatch(name) else None
+
+
+def _has_something_to_load(folder: Path, config: Path, environment: Environment, disk: Disk) -> bool:
+    users = {disk.real(config), disk.real(environment.home / ".claude")}
+    paths = (each / name for each in (folder, *folder.parents) for name in (*_INSTRUCTION_FILES, ".claude"))
+    return any(disk.look(path).exists and disk.real(path) not in users for path in paths)
+
+
+HOST = Host(
+    KIND,
+    "Claude Code",
+    recognises,
+    at_path,
+    discover,
+    looks_in=lambda environment: [config_folder(environment)],
+    starting_in=starting_in,
+    everywhere=everywhere,
+    former_home=former_home,
+    variable_prefixes=("CLAUDE_",),
+)

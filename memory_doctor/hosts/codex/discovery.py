@@ -1,0 +1,171 @@
+"""Finds Codex's agents: one for the user, and one for each project."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import Host, Start
+from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
+from memory_doctor.hosts.codex.config import MEMORY_FOLDERS, Config, config_or_defaults
+from memory_doctor.hosts.codex.project import Project, project_around
+
+KIND = "codex"
+# Files that are meant for Codex, but whose names it does not ask for, and those of other tools.
+MISNAMED = frozenset({"agents.md", "agents.override.md", "agents.md.txt", "agents.md.md"})
+FOR_OTHER_TOOLS = frozenset({"claude.md", "agent.md", "agents.local.md", "codex.md"})
+
+_USER_ID = f"{KIND}:user"
+_NEVER_OPENED = ("sessions", "archived_sessions", "history.jsonl", "auth.json", ".credentials.json")
+_OWN_DATABASE = re.compile(r"memories(?:_v2)?_\d+\.sqlite")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodexAgent(Agent):
+    """The user's agent, whose workspace is the memory folder, or a project's, which has a `layout`."""
+
+    state_folder: Path
+    layout: Project | None = None
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        memories = (self.state_folder / name for name in MEMORY_FOLDERS.values())
+        return (*super().roots, *memories, *(self.layout.chain[:1] if self.layout else ()))
+
+
+def configured_folder(environment: Environment) -> Path:
+    return environment.path_in("CODEX_HOME") or environment.home / ".codex"
+
+
+def state_folder(environment: Environment, disk: Disk) -> Path:
+    """The state folder as Codex spells it in a hook's key: it resolves links in CODEX_HOME only."""
+    folder = configured_folder(environment)
+    return Path(disk.real(folder)) if environment.path_in("CODEX_HOME") else folder
+
+
+def discover(environment: Environment, disk: Disk) -> list[Agent]:
+    state = state_folder(environment, disk)
+    if not disk.look(state).is_directory:
+        return []
+    config = config_or_defaults(disk, state)
+    ids = _ids(_existing(config.projects, disk))
+    projects = [_project_agent(ids[f], state, project_around(f, config, disk)) for f in sorted(ids)]
+    return [_user_agent(_USER_ID, state, disk), *projects]
+
+
+def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
+    state = state_folder(environment, disk)
+    if not disk.look(state).is_directory:
+        return Start()
+    config = config_or_defaults(disk, state)
+    project = _without_idle_folders(project_around(Path(disk.real(folder)), config, disk), config, disk)
+    has_run = project.listed_as(config) is not None or str(project.chain[0]) in config.projects
+    files = (disk.look(each / name) for each in project.chain for name in config.instruction_names)
+    if not has_run and not any(file.is_file for file in files):
+        return Start()
+    start = project.chain[-1]
+    similar_names = _existing((key for key in config.projects if key.endswith(f"/{start.name}")), disk)
+    own = _project_agent(_ids({*similar_names, start})[start], state, project)
+    return Start([own, _user_agent(_USER_ID, state, disk)], has_run)
+
+
+def everywhere(environment: Environment, disk: Disk) -> list[Agent]:
+    state = state_folder(environment, disk)
+    return [_user_agent(_USER_ID, state, disk)] if disk.look(state).is_directory else []
+
+
+def is_state_folder(folder: Path, disk: Disk) -> bool:
+    """Whether this is a user's state folder, as opposed to a project's `.codex` or another host's folder."""
+    names = disk.names_or_none(folder)
+    if any(map(_OWN_DATABASE.fullmatch, names)):
+        return True
+    if folder.name == ".codex" and names & {*_NEVER_OPENED, *MEMORY_FOLDERS.values()}:
+        return True
+    return "config.toml" in names and disk.look(folder / "memories" / "memory_summary.md").exists
+
+
+def at_path(folder: Path, agent_id: str, environment: Environment, disk: Disk) -> list[Agent]:
+    state = state_folder(environment, disk)
+    given = folder.parent if folder.name in MEMORY_FOLDERS.values() else folder
+    if disk.real(given) == disk.real(state):
+        return [_user_agent(agent_id, state, disk)]
+    if is_state_folder(given, disk):
+        return [_user_agent(agent_id, given, disk)]
+    project = project_around(Path(disk.real(folder)), config_or_defaults(disk, state), disk)
+    return [_project_agent(agent_id, state, project)]
+
+
+def _user_agent(agent_id: str, state: Path, disk: Disk) -> Agent:
+    memories = config_or_defaults(disk, state).memory_folder(disk)
+    return CodexAgent(
+        agent_id, KIND, memories, state_folder=state, transcripts=_private(state), secondary=True
+    )
+
+
+def _project_agent(agent_id: str, state: Path, project: Project) -> Agent:
+    """A project's agent. It is not `live`, since a source tree is no memory that others must keep out of."""
+    return CodexAgent(
+        agent_id,
+        KIND,
+        project.chain[-1],
+        state_folder=state,
+        transcripts=_private(state),
+        partition="project",
+        live=False,
+        name=project.chain[-1].name,
+        secondary=True,
+        layout=project,
+    )
+
+
+def _private(state: Path) -> tuple[Path, ...]:
+    return tuple(state / name for name in _NEVER_OPENED)
+
+
+def _existing(keys: Iterable[str], disk: Disk) -> set[Path]:
+    """The listed folders that still exist. An entry counts only under the folder's real path."""
+    return {Path(key) for key in keys if disk.look(key).is_directory and disk.real(key) == key}
+
+
+def _ids(folders: Iterable[Path]) -> dict[Path, str]:
+    """An id for each folder: its name, with as many parents as tell it from its namesakes."""
+    ids: dict[Path, str] = {}
+    pending, length = list(folders), 1
+    while pending:
+        sharing = defaultdict(list)
+        for folder in pending:
+            sharing[f"{KIND}:{Path(*folder.parts[-length:])}"].append(folder)
+        ids |= {same[0]: name for name, same in sharing.items() if len(same) == 1 and name != _USER_ID}
+        pending, length = [folder for folder in pending if folder not in ids], length + 1
+    return ids
+
+
+def _without_idle_folders(project: Project, config: Config, disk: Disk) -> Project:
+    """Leave off the last folders while they change nothing, so that a subfolder gets its project's agent."""
+    telling = {".codex", *MISNAMED, *FOR_OTHER_TOOLS, *map(str.lower, config.instruction_names)}
+    shortest = project
+    for depth in range(len(project.chain) - 1, 0, -1):
+        folder = project.chain[depth]
+        if str(folder) in config.projects or telling & set(map(str.lower, disk.names_or_none(folder))):
+            break
+        above = project_around(folder.parent, config, disk)
+        if above.is_untrusted(config) != project.is_untrusted(config):
+            break
+        shortest = above
+    return shortest
+
+
+HOST = Host(
+    KIND,
+    "Codex",
+    is_state_folder,
+    at_path,
+    discover,
+    looks_in=lambda environment: [configured_folder(environment)],
+    starting_in=starting_in,
+    everywhere=everywhere,
+    variable_prefixes=("CODEX_",),
+)

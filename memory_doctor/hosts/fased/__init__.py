@@ -1,0 +1,1 @@
+"""Fased, a fork of OpenClaw whose checks and cures it shares."""

@@ -1,0 +1,168 @@
+"""Hermes's own cures: for its limits, the layout of its entries, and the characters that it blocks."""
+
+from collections.abc import Iterable, Sequence
+
+from memory_doctor.checks.load import BLOCKED, INVISIBLE_KEY, NO_ROOM, STORE_FULL
+from memory_doctor.core.problem import Problem
+from memory_doctor.core.source import Load, Source
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure, FileChange, NoCure
+from memory_doctor.cures.document import Document
+from memory_doctor.cures.losses.files import loss_cure
+from memory_doctor.cures.overflow.archive import find_archive, opening_line
+from memory_doctor.cures.overflow.cure import other_way, overflow_cure
+from memory_doctor.cures.overflow.priority import rank_of_entry
+from memory_doctor.cures.overflow.room import (
+    CURED_SHARE,
+    Room,
+    as_typed,
+    at_most,
+    short_name,
+)
+from memory_doctor.cures.repeats import for_repeats, repeats_dropped, without_repeats
+from memory_doctor.cures.rules import cure_for
+from memory_doctor.hosts.hermes.config import config_path
+from memory_doctor.hosts.hermes.entries import DELIMITER, STORES, join_entries, split_entries
+from memory_doctor.hosts.hermes.invisible import INVISIBLE
+from memory_doctor.hosts.hermes.lost_entries import reinsert_for
+from memory_doctor.text import JOINERS, counted, sampled
+
+
+@cure_for("content.entry_format")
+def write_own_layout(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
+    entries, source = _entries_of(document), ctx.source(document.path)
+    if source and source.load and (longest := max(map(len, entries), default=0)) > source.load.limit:
+        raise NoCure(
+            f"One entry of {document.path.name} holds {longest:,} characters, and the whole store may hold "
+            f"{source.load.limit:,}. Shorten that entry, "
+            f"or raise memory.{source.load.limit_name} in config.yaml."
+        )
+    return Cure(
+        "safe",
+        "Hermes edits only a store that has its own layout, so the spacing between the entries is made that.",
+        (_holding(document, entries),),
+    )
+
+
+def _entries_of(document: Document) -> list[str]:
+    """The entries as Hermes sees them: a lone carriage return ends a line, and a BOM is text."""
+    return split_entries(document.data.decode().replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _holding(document: Document, entries: Iterable[str]) -> FileChange:
+    """The change that leaves a store with these entries. It keeps its kind of line end, and a last one."""
+    text = join_entries(entries)
+    # Trimming an entry can bare a § at its edge, which then separates too.
+    while (settled := join_entries(split_entries(text))) != text:
+        text = settled
+    if text and document.data.endswith(b"\n") and not text.endswith("\n§"):
+        text += "\n"
+    return FileChange(document.path, document.data, text.replace("\n", document.newline).encode())
+
+
+@cure_for(STORE_FULL, NO_ROOM)
+def archive_entries(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    source = ctx.source(problems[0].path or "")
+    assert source and source.load
+    store = ctx.document(source.path)
+    path, archive = find_archive(ctx, store, store.path.parent)
+    entries = list(dict.fromkeys(split_entries(store.text.replace("\r", "\n"))))
+    if not any(path.name in entry for entry in entries):
+        entries.append(
+            f"Older entries are in {as_typed(ctx, path)}. Read it when these do not cover a topic."
+        )
+    # An entry that Hermes withholds must not reach the agent by way of the archive.
+    withheld = _withheld(source, store)
+    movable = [entry for entry in entries if path.name not in entry and entry not in withheld]
+    excess = len(join_entries(entries)) - int(CURED_SHARE * source.load.limit)
+    moved = _first_to_go(movable, excess, int(CURED_SHARE * source.load.limit))
+    setting = other_way(_setting(ctx, source.load))
+    if not moved:
+        raise NoCure(f"The limit of {short_name(ctx, store.path)} leaves no room for a pointer. {setting}")
+    added = [line for entry in entries if entry in moved for line in ("§", *entry.split("\n"))]
+    changes = (
+        archive.change([*archive.lines, *added])
+        if archive
+        else store.new_file(path, [opening_line(store.path.name), *added]),
+        store.change(join_entries(entry for entry in entries if entry not in moved).split("\n")),
+    )
+    description = (
+        f"Move {counted(len(moved), 'entry', 'entries')} of {short_name(ctx, store.path)} to "
+        f"{short_name(ctx, path)}, so that Hermes can save again; what moves is only archived, and is no "
+        "longer in the prompt."
+    )
+    return Cure("review", description, changes, setting)
+
+
+def _first_to_go(entries: Sequence[str], excess: int, room: int) -> set[str]:
+    """Entries that free `excess` characters, or none if all of them do not."""
+    going = []
+    for entry in sorted(entries, key=lambda entry: (len(entry) <= room, rank_of_entry(entry))):
+        if excess > 0:
+            going.append(entry)
+            excess -= len(entry) + len(DELIMITER)
+    # A long entry may have made room for shorter ones that were picked before it.
+    for entry in going[::-1]:
+        if excess + len(entry) + len(DELIMITER) <= 0:
+            going.remove(entry)
+            excess += len(entry) + len(DELIMITER)
+    return set(going) if excess <= 0 else set()
+
+
+def _withheld(source: Source, store: Document) -> set[str]:
+    return {"\n".join(store.lines[first - 1 : last]).strip() for first, last in source.blocked}
+
+
+@cure_for(BLOCKED, applies=lambda problem: problem.key.startswith(INVISIBLE_KEY))
+def remove_blocking_characters(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
+    source = ctx.source(document.path)
+    # An install may block more characters than the release that is modelled.
+    named = {chr(int(problem.key.rpartition("U+")[2], 16)) for problem in problems}
+    # Hermes passes over the BOM of an instruction file, but not that of a store.
+    bom = document.bom if source and source.role == "instructions" else ""
+    text = document.data.decode().removeprefix(bom)
+    found = (INVISIBLE | named).intersection(text)
+    after = bom + text.translate(dict.fromkeys(map(ord, found)))
+    points = sampled(f"U+{ord(character):04X}" for character in found)
+    description = f"Hermes withholds text that holds an invisible character, so each is removed ({points})"
+    if found.intersection(JOINERS):
+        description += ", though without its joiner an emoji falls apart and a Persian or Indic word changes"
+    return Cure("review", f"{description}.", (FileChange(document.path, document.data, after.encode()),))
+
+
+@for_repeats
+def drop_repeated_entries(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
+    if "§" not in document.lines:
+        return repeats_dropped(ctx, FileChange(document.path, document.data, without_repeats(document.data)))
+    entries = _entries_of(document)
+    first = {entry.removeprefix("\ufeff"): entry for entry in reversed(entries)}
+    distinct = [first[text] for text in dict.fromkeys(entry.removeprefix("\ufeff") for entry in entries)]
+    kept = [without_repeats(entry.encode()).decode() for entry in distinct]
+    change = _holding(document, kept) if kept != entries else document.change(document.lines)
+    return repeats_dropped(ctx, change, "§")
+
+
+def _rooms(ctx: CureContext, source: Source, load: Load) -> list[Room]:
+    # The load also counts what Hermes adds to the file, and leaves out what it strips.
+    excess = load.size - int(CURED_SHARE * load.limit)
+    fits = at_most(_prompt_length(ctx.read(load.path)) - excess, _prompt_length)
+    folder = ctx.agent.workspace if load.path.parent == ctx.agent.state_folder else load.path.parent
+    as_written = None if folder == ctx.agent.project else as_typed(ctx, folder)
+    return [Room(load.path, fits, folder, holds_instructions=True, folder_as_written=as_written)]
+
+
+def _prompt_length(data: bytes) -> int:
+    return len(data.decode("utf-8-sig").replace("\r\n", "\n").strip())
+
+
+def _setting(ctx: CureContext, load: Load) -> tuple[str, str]:
+    is_of_entries = any(each.limit_key == load.limit_name for each in STORES)
+    key = f"memory.{load.limit_name}" if is_of_entries else "context_file_max_chars"
+    return key, ctx.name(config_path(ctx.diagnosis.results.ctx))
+
+
+shorten_instructions = overflow_cure(_rooms, _setting)
+put_entries_back = loss_cure(reinsert_for)

@@ -1,0 +1,129 @@
+"""Finds Hermes's profiles, each of which is an agent."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import Host, Start
+from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
+from memory_doctor.hosts.hermes.entries import DELIMITER, STORES
+
+KIND = "hermes"
+# The project files that no other host reads.
+OWN_PROJECT_FILES = (".hermes.md", "HERMES.md")
+SHARED_PROJECT_FILES = ("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
+_SIGNS_OF_A_PROJECT = frozenset({*SHARED_PROJECT_FILES, ".cursorrules", ".cursor"})
+_STORE_FILE = re.compile(r"(?:MEMORY|USER)\.md(?:\.lock|\.bak\.\d+)?|\..*")
+
+
+@dataclass(frozen=True)
+class Profile(Agent):
+    # The project and its parents up to the repository's root, in which Hermes looks for its own file.
+    searched: tuple[Path, ...] = ()
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        return (*super().roots, *self.searched[-1:])
+
+    @property
+    def write_locks(self) -> tuple[Path, ...]:
+        return (self.workspace / "MEMORY.md.lock", self.workspace / "USER.md.lock")
+
+
+def root_of(environment: Environment) -> Path:
+    home = environment.path_in("HERMES_HOME") or environment.home / ".hermes"
+    return home.parent.parent if home.parent.name == "profiles" else home
+
+
+def discover(environment: Environment, disk: Disk) -> list[Agent]:
+    root = root_of(environment)
+    names = dict.fromkeys(["default", *sorted(disk.names_or_none(root / "profiles"))])
+    return [profile for name in names if (profile := _named(name, root, disk))]
+
+
+def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
+    """The active profile, with this folder as its project, if that is a repository or has instructions."""
+    profile = _named(_active_profile(environment, disk), root_of(environment), disk)
+    if profile is None:
+        return Start()
+    searched = _up_to_repository(Path(disk.real(folder)), disk)
+    has_run = any(disk.look(each / name).is_file for each in searched for name in OWN_PROJECT_FILES)
+    is_project = disk.look(searched[-1] / ".git").exists or disk.names_or_none(folder) & _SIGNS_OF_A_PROJECT
+    agent = replace(profile, project=folder, searched=searched, secondary=True)
+    return Start([agent] if has_run or is_project else [], has_run)
+
+
+def everywhere(environment: Environment, disk: Disk) -> list[Agent]:
+    """The active profile, without a project."""
+    profile = _named(_active_profile(environment, disk), root_of(environment), disk)
+    return [profile] if profile else []
+
+
+def recognises(folder: Path, disk: Disk) -> bool:
+    names = disk.names_or_none(folder)
+    if _is_home(folder, disk) or (folder.name == "memories" and _is_home(folder.parent, disk)):
+        return True
+    texts = [_bytes_of(folder / store.name, disk) for store in STORES]
+    if "AGENTS.md" not in names and any(DELIMITER.encode() in text for text in texts):
+        return True
+    has_headings = any(text.lstrip(b"\xef\xbb\xbf").startswith(b"#") for text in texts)
+    return "USER.md" in names and all(map(_STORE_FILE.fullmatch, names)) and not has_headings
+
+
+def at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> list[Agent]:
+    home = folder.parent if folder.name == "memories" else folder
+    if disk.look(home / "config.yaml").exists or home.name == ".hermes":
+        return [_profile(name, home)]
+    return [Profile(name, KIND, folder / "memories" if _is_home(folder, disk) else folder)]
+
+
+def _profile(agent_id: str, home: Path) -> Profile:
+    return Profile(agent_id, KIND, home / "memories", home, transcripts=(home / "sessions",))
+
+
+def _named(name: str, root: Path, disk: Disk) -> Profile | None:
+    home = root if name == "default" else root / "profiles" / name
+    return _profile(f"{KIND}:{name}", home) if disk.look(home).is_directory else None
+
+
+def _active_profile(environment: Environment, disk: Disk) -> str:
+    root, home = root_of(environment), environment.path_in("HERMES_HOME")
+    if home and home != root:
+        return home.name
+    chosen = _bytes_of(root / "active_profile", disk).decode(errors="replace").strip().lower()
+    return chosen if chosen in disk.names_or_none(root / "profiles") else "default"
+
+
+def _up_to_repository(folder: Path, disk: Disk) -> tuple[Path, ...]:
+    """The folder and its parents as far as a repository's root. Outside a repository, the folder alone."""
+    chain = (folder, *folder.parents)
+    depth = next((at for at, each in enumerate(chain) if disk.look(each / ".git").target), 0)
+    return chain[: depth + 1]
+
+
+def _is_home(folder: Path, disk: Disk) -> bool:
+    names = disk.names_or_none(folder)
+    stores = disk.names_or_none(folder / "memories") & {store.name for store in STORES}
+    return bool(stores) or {"memories", "config.yaml"} <= names or folder.name == ".hermes"
+
+
+def _bytes_of(path: Path, disk: Disk) -> bytes:
+    with suppress(OSError):
+        return disk.read(path).replace(b"\r\n", b"\n")
+    return b""
+
+
+HOST = Host(
+    KIND,
+    "Hermes",
+    recognises,
+    at_path,
+    discover,
+    looks_in=lambda environment: [root_of(environment)],
+    starting_in=starting_in,
+    everywhere=everywhere,
+    variable_prefixes=("HERMES_",),
+)

@@ -1,0 +1,196 @@
+"""The agents of an install, and where each keeps its memory."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import Host
+from memory_doctor.environment import Environment
+from memory_doctor.files.disk import Disk
+from memory_doctor.hosts.openclaw import releases
+from memory_doctor.hosts.openclaw.config import BadConfig, Config, dict_of, list_of, read_config, text_of
+from memory_doctor.hosts.openclaw.detection import detect_release
+from memory_doctor.hosts.openclaw.installs import Install, find_installs, install_at, looks_in, recognises
+from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product, Release
+
+MAIN = "main"
+
+
+@dataclass(frozen=True)
+class ClawAgent(Agent):
+    release: Release = releases.CURRENT
+    # None for a bare copy of a workspace.
+    install: Install | None = None
+    host_id: str = MAIN
+    # Whether the config names this very folder, as opposed to the host choosing it on the first run.
+    configured: bool = False
+    # Whether it gets the messages that no binding sends elsewhere.
+    is_default: bool = False
+
+
+def discover(product: Product, environment: Environment, disk: Disk) -> Iterator[ClawAgent]:
+    for install in find_installs(product, environment, disk):
+        yield from agents_of(install, environment, disk)
+
+
+def working_in(product: Product, folder: Path, environment: Environment, disk: Disk) -> list[ClawAgent]:
+    agents = discover(product, environment, disk)
+    return [agent for agent in agents if disk.real(agent.workspace) == disk.real(folder)]
+
+
+def at_path(
+    product: Product, folder: Path, name: str, environment: Environment, disk: Disk
+) -> list[ClawAgent]:
+    if install := install_at(product, folder, environment, disk):
+        agents = agents_of(install, environment, disk)
+        return [replace(a, id=f"{name}:{a.host_id}" if len(agents) > 1 else name, name="") for a in agents]
+    for parent in folder.parents[:2]:
+        install = install_at(product, parent, environment, disk)
+        for agent in agents_of(install, environment, disk) if install else ():
+            if disk.real(agent.workspace) == disk.real(folder):
+                return [replace(agent, id=name, name="", workspace=folder)]
+    release = releases.FASED_RELEASE if product is releases.FASED else releases.CURRENT
+    return [ClawAgent(name, product.kind, folder, release=release, configured=True)]
+
+
+def entries_of(config: Config) -> dict[str, dict[str, Any]]:
+    """Each agent's own settings, by its id as the host spells it."""
+    named = list(dict_of(config.get("agents", "entries")).items())
+    listed = [(entry.get("id"), entry) for entry in list_of(config.get("agents", "list")) if dict_of(entry)]
+    entries: dict[str, dict[str, Any]] = {}
+    for name, entry in named or listed:
+        entries.setdefault(_normal_id(name), dict_of(entry))
+    return entries or {MAIN: {}}
+
+
+def _normal_id(name: Any) -> str:
+    written = getattr(name, "written", text_of(name)) or ""
+    return re.sub(r"[^a-z0-9_-]+", "-", written.lower()).strip("-")[:64] or MAIN
+
+
+def agents_of(install: Install, environment: Environment, disk: Disk) -> list[ClawAgent]:
+    try:
+        config = read_config(install, environment, disk)
+    except BadConfig:  # the examination reports it
+        config = Config()
+    release = disk.gist(partial(detect_release, install, config))
+    roster = _Roster(install, config, release, install.environment(environment))
+    transcripts = roster.transcripts({*roster.entries, *disk.names_or_none(install.state / "agents")})
+    agents: list[ClawAgent] = []
+    workspaces: set[Path] = set()
+    for host_id, entry in roster.entries.items():
+        agent = roster.agent(host_id, entry, transcripts)
+        agents.append(replace(agent, partition=host_id) if agent.workspace in workspaces else agent)
+        workspaces.add(agent.workspace)
+    return agents
+
+
+@dataclass(frozen=True)
+class _Roster:
+    install: Install
+    config: Config
+    release: Release
+    environment: Environment
+
+    @cached_property
+    def entries(self) -> dict[str, dict[str, Any]]:
+        return entries_of(self.config)
+
+    def agent(self, host_id: str, entry: dict[str, Any], transcripts: tuple[Path, ...]) -> ClawAgent:
+        install, is_default = self.install, host_id == self._default_id
+        shared = self._path(self.config.get("agents", "defaults", "workspace"))
+        named = self._path(entry.get("workspace")) or (shared if is_default else None)
+        own_default = self._default_workspace() if is_default else install.state / f"workspace-{host_id}"
+        nests = shared and self.release is not releases.EARLY
+        workspace = named or (shared / host_id if shared and nests else own_default)
+        exports = text_of(self.config.get("memory", "qmd", "sessions", "exportDir"))
+        prefix = install.product.kind + (f"-{install.profile}" if install.profile else "")
+        return ClawAgent(
+            id=host_id if prefix == releases.OPENCLAW.kind else f"{prefix}:{host_id}",
+            name=self._name(host_id),
+            kind=install.product.kind,
+            workspace=workspace,
+            state_folder=install.state,
+            transcripts=(*transcripts, self.environment.expand(exports, workspace))
+            if exports
+            else transcripts,
+            release=self.release,
+            install=install,
+            host_id=host_id,
+            configured=named is not None,
+            is_default=is_default,
+            former_homes=self._former_homes(host_id, workspace, own_default, shared),
+        )
+
+    def transcripts(self, host_ids: set[str]) -> tuple[Path, ...]:
+        """The transcript folders of every agent, since a config can point one's search at another's."""
+        homes = [self.install.agent_folder(host_id) for host_id in sorted(host_ids)]
+        folders = [home / part for home in homes for part in ("sessions", "qmd/sessions")]
+        return (*folders, self.install.state / "sessions")
+
+    def _name(self, host_id: str) -> str:
+        """The id that the host uses. Every install has a `main`, so that goes by its profile or product."""
+        if host_id != MAIN:
+            return host_id
+        product = self.install.product
+        return self.install.profile or (MAIN if product is releases.OPENCLAW else product.kind)
+
+    def _former_homes(
+        self, host_id: str, workspace: Path, own_default: Path, shared: Path | None
+    ) -> tuple[tuple[Path, str], ...]:
+        homes = {own_default: "the default folder"}
+        if host_id == MAIN:
+            homes[self._default_workspace()] = "the default folder"
+        entries = self.entries
+        was_default = host_id == (MAIN if MAIN in entries else next(iter(entries)))
+        if (
+            was_default
+            and workspace.name == host_id
+            and workspace.parent in (shared, self._default_workspace())
+        ):
+            homes[workspace.parent] = "the parent workspace"
+        return tuple((folder, where) for folder, where in homes.items() if folder != workspace)
+
+    @cached_property
+    def _default_id(self) -> str | None:
+        entries = self.entries
+        marked = [host_id for host_id, entry in entries.items() if entry.get("default") is True]
+        if self.release.first_agent_is_default:
+            return next(iter(marked or entries))
+        if len(marked) == 1 and self.config.get("agents", "ownership") != "explicit":
+            return marked[0]
+        return next(iter(entries)) if len(entries) == 1 else None
+
+    def _default_workspace(self) -> Path:
+        install, product = self.install, self.install.product
+        if install.by_path:
+            return install.state / "workspace"
+        if self.release.workspace_follows_state_folder:
+            return self.environment.path_in(product.variable("WORKSPACE_DIR")) or install.state / "workspace"
+        profile = install.profile or self.environment.variables.get(product.variable("PROFILE"), "").strip()
+        suffix = f"-{profile}" if profile and profile.lower() != "default" else ""
+        return install.home / f".{product.kind}" / f"workspace{suffix}"
+
+    def _path(self, value: Any) -> Path | None:
+        text = text_of(value)
+        return self.environment.expand(text, self.install.home) if text else None
+
+
+def host_for(product: Product, title: str) -> Host:
+    return Host(
+        product.kind,
+        title,
+        partial(recognises, product),
+        partial(at_path, product),
+        partial(discover, product),
+        looks_in=partial(looks_in, product),
+        working_in=partial(working_in, product),
+        variable_prefixes=(*(f"{name.upper()}_" for name in product.names), "QMD_"),
+    )
+
+
+HOST = host_for(OPENCLAW, "OpenClaw")

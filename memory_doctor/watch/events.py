@@ -1,0 +1,63 @@
+"""How a host calls the doctor's hook, and in which form it takes the answer.
+
+The hook imports this on every run, so it does without `typing`, `pathlib` and `dataclasses`.
+"""
+
+from collections.abc import Callable
+
+from memory_doctor.registry import HOSTS, part_of
+
+Input = dict[str, object]
+
+_ALREADY_TOLD = (
+    "The user was told of this within the last day, so bring it up only where it bears on their request."
+)
+
+
+class HookEvents:
+    """One host's two events, which it sends as a JSON object with `hook_event_name` and `cwd`.
+
+    `output` words what to print at a start, from the model's brief and the user's line. Either may be empty.
+    A host that `relays` has no channel to the user, so the model must pass the user's line on.
+    `profile_variable` tells apart agents that can run in one folder, and `is_sender` hosts with one format.
+    """
+
+    def __init__(
+        self,
+        start: str,
+        end: str,
+        output: Callable[[str, str], object],
+        *,
+        relays: bool = False,
+        profile_variable: str = "",
+        is_sender: Callable[[Input], bool] = lambda given: True,
+    ) -> None:
+        self.start, self.end, self.output, self.relays = start, end, output, relays
+        self.profile_variable, self.is_sender = profile_variable, is_sender
+
+    def includes(self, given: Input) -> bool:
+        return given.get("hook_event_name") in (self.start, self.end) and isinstance(given.get("cwd"), str)
+
+
+def events_of(kind: str) -> HookEvents | None:
+    return getattr(part_of(kind, "hook_events"), "EVENTS", None)
+
+
+def sender_of(given: Input) -> str:
+    """The kind of the host that sent this input, or an empty string."""
+    senders = (k for k in HOSTS if (each := events_of(k)) and each.includes(given) and each.is_sender(given))
+    return next(senders, "")
+
+
+def session_start_output(brief: str, line: str) -> object:
+    """The answer to a `SessionStart` event. Some hosts drop output that has any other key."""
+    said: dict[str, object] = {"systemMessage": line} if line else {}
+    if brief:
+        said["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": brief}
+    return said
+
+
+def for_the_model(brief: str, line: str) -> str:
+    """The brief, with the user's line if that is due, for a host that `relays`."""
+    opening = brief or "Memory Doctor has a notice for the user."
+    return f"{opening}\nPass this on to the user: {line}" if line else f"{opening}\n{_ALREADY_TOLD}"
