@@ -19,7 +19,7 @@ from memory_doctor.core.agent import GoneAgent
 from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import Declared, places_searched, started_agents
 from memory_doctor.discovery.lookup import agents_named, choose_agent
-from memory_doctor.engine import diagnose_prepared
+from memory_doctor.engine import diagnose
 from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.text import printable
 
@@ -129,7 +129,7 @@ class Installation:
         baseline = baseline and self._completer.added_to(baseline, agent, previous)
         options = replace(self._options, run_git=run_git, baseline=baseline, dismissed=dismissed)
         prepare = partial(self.note_cache.load, agent.key) if self.settings.monitor.keep_copies else None
-        return diagnose_prepared(agent, options, self.environment, previous, prepare)
+        return diagnose(agent, options, self.environment, previous, prepare=prepare)
 
     def _examine_with_git(self, agent: Agent, previous: Diagnosis | None) -> Diagnosis:
         return self._examine(agent, previous, run_git=True)

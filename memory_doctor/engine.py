@@ -15,9 +15,9 @@ from memory_doctor.core.host import host_of
 from memory_doctor.core.steps import NoScaffolding, Outcome, Step, Steps, cause_of, failure
 from memory_doctor.discovery.agents import Undiscovered
 from memory_doctor.environment import Environment
-from memory_doctor.files.disk import Disk, real_path
+from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import Fence
-from memory_doctor.files.real_paths import real_paths
+from memory_doctor.files.questions import real_path
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.results import Results
 
@@ -27,19 +27,14 @@ def diagnose(
     options: Options | None = None,
     environment: Environment | None = None,
     previous: Diagnosis | None = None,
-) -> Diagnosis:
-    """Look at the disk now. With `previous`, only what has changed since is read again."""
-    return diagnose_prepared(agent, options or Options(), environment or Environment.current(), previous)
-
-
-def diagnose_prepared(
-    agent: Agent,
-    options: Options,
-    environment: Environment,
-    previous: Diagnosis | None,
+    *,
     prepare: Callable[[Disk], None] | None = None,
 ) -> Diagnosis:
-    """Like `diagnose`. Where there is no earlier diagnosis to start from, `prepare` gets the disk first."""
+    """Look at the disk now. With `previous`, only what has changed since is read again.
+
+    Where there is no earlier diagnosis to start from, `prepare` gets the disk first.
+    """
+    options, environment = options or Options(), environment or Environment.current()
     earlier = previous.results.ctx if previous and previous.agent == agent else None
     disk = Disk(fence_of(agent, environment), earlier.disk if earlier else None)
     if prepare and not earlier:
@@ -75,9 +70,12 @@ def fence_of(agent: Agent, environment: Environment) -> Fence:
     """Say which files may be read on this agent's behalf."""
     former_homes = (real_path(folder) for folder, _ in agent.former_homes)
     return Fence(
-        own=[*map(real_path, agent.roots), *(home for home in former_homes if home not in agent.neighbours)],
-        foreign=agent.neighbours,
-        transcripts=real_paths(tuple(agent.transcripts)),
+        own=[
+            *map(real_path, agent.roots),
+            *(home for home in former_homes if home not in agent.live_workspaces),
+        ],
+        foreign=agent.live_workspaces,
+        transcripts=agent.real_transcripts,
         sealed=map(real_path, environment.own_paths),
     )
 

@@ -4,7 +4,6 @@ Every failure is a `StateError`.
 """
 
 import errno
-import fcntl
 import os
 import secrets
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memory_doctor.errors import Busy, StateError, errno_name
+from memory_doctor.files import posix
 from memory_doctor.text import printable
 
 FILE_MODE = 0o600
@@ -115,20 +115,11 @@ def write_all(descriptor: int, data: bytes) -> None:
         remaining = remaining[os.write(descriptor, remaining) :]
 
 
-def flush(descriptor: int) -> None:
-    """Force a file's data to disk. On macOS `fsync` stops at the drive's cache, so this asks for more."""
-    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
-        with suppress(OSError):
-            fcntl.fcntl(descriptor, full_sync)
-            return
-    os.fsync(descriptor)
-
-
 def flush_folder(folder: Path | str, parent: int | None = None) -> None:
     """Make a folder's names durable. `parent` is the descriptor that a relative `folder` starts at."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY, dir_fd=parent)
     try:
-        flush(descriptor)
+        posix.flush(descriptor)
     except OSError as error:
         if error.errno != errno.EINVAL:  # some network file systems cannot flush a directory
             raise
@@ -144,7 +135,7 @@ def _staged(path: Path, data: bytes) -> Iterator[Path]:
         try:
             os.fchmod(descriptor, FILE_MODE)
             write_all(descriptor, data)
-            flush(descriptor)
+            posix.flush(descriptor)
             yield staged
         finally:
             os.close(descriptor)

@@ -1,23 +1,18 @@
 """Opens and names things in a host's folders by directory descriptor, so no link can redirect a write."""
 
-import ctypes
 import errno
 import os
 import secrets
 import stat
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from memory_doctor.files.disk import os_error
+from memory_doctor.files import posix
 
 _DIRECTORY = os.O_DIRECTORY | os.O_NOFOLLOW | os.O_CLOEXEC
 # An ancestor need only be searchable, not readable.
 _PASS_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | _DIRECTORY
-_LIBC = ctypes.CDLL(None, use_errno=True)
-_RENAME, _EXCLUSIVE = ("renameatx_np", 0x4) if sys.platform == "darwin" else ("renameat2", 0x1)
-_EXCHANGE = 0x2
 UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 
 
@@ -78,28 +73,16 @@ def look(name: str, parent: int) -> os.stat_result | None:
 def publish(temporary: str, name: str, parent: int) -> None:
     """Give a file or directory its name, or raise `FileExistsError`. Nothing is ever replaced."""
     try:
-        _rename_exclusively(temporary, name, parent)
+        posix.rename(temporary, name, parent, exchange=False)
     except OSError as error:
         if error.errno not in UNSUPPORTED:
             raise
         _publish_without_rename(temporary, name, parent)
 
 
-def _rename_exclusively(temporary: str, name: str, parent: int) -> None:
-    _rename(temporary, name, parent, _EXCLUSIVE)
-
-
 def exchange(one: str, other: str, parent: int) -> None:
     """Swap what two names stand for, atomically. Where that cannot be done, the errno is in `UNSUPPORTED`."""
-    _rename(one, other, parent, _EXCHANGE)
-
-
-def _rename(temporary: str, name: str, parent: int, flag: int) -> None:
-    rename = getattr(_LIBC, _RENAME, None)
-    if rename is None:
-        raise os_error(errno.ENOSYS)
-    if rename(parent, os.fsencode(temporary), parent, os.fsencode(name), flag):
-        raise os_error(ctypes.get_errno())
+    posix.rename(one, other, parent, exchange=True)
 
 
 def _publish_without_rename(temporary: str, name: str, parent: int) -> None:

@@ -27,6 +27,7 @@ from typing import Literal, NamedTuple
 
 from memory_doctor.commands import PROGRAM
 from memory_doctor.errors import InvalidInput, StateError
+from memory_doctor.files import posix
 from memory_doctor.models.base import Payload
 from memory_doctor.terms import CreateAction
 from repair_executor import documents, durable
@@ -146,7 +147,7 @@ class Records:
             descriptor = os.open(self._journal, os.O_WRONLY | os.O_APPEND)
             try:
                 durable.write_all(descriptor, line)
-                durable.flush(descriptor)
+                posix.flush(descriptor)
             finally:
                 os.close(descriptor)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.errors import Busy, StateError
+from memory_doctor.files import posix
 from memory_doctor.models.base import Payload
 from memory_doctor.wiki.site import INDEX_PAGE, Site, sources_fingerprint, wiki_sources
 from repair_executor import documents, durable
@@ -156,7 +157,7 @@ def _write_pages(build: Path, site: Site) -> int:
     # Flushed afterwards, so that the disk can take many pages at once.
     for path in paths:
         with path.open("rb") as written:
-            durable.flush(written.fileno())
+            posix.flush(written.fileno())
     for parent in {path.parent for path in paths}:
         durable.flush_folder(parent)
     return len(paths)

@@ -19,6 +19,7 @@ from gateway.settings import PREFIX
 from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.core.host import all_hosts
 from memory_doctor.errors import DoctorError, NotFound
+from memory_doctor.files import posix
 from memory_doctor.text import printable
 from repair_executor import documents, durable
 
@@ -113,7 +114,7 @@ def _records() -> Path:
 
 def _is_ours(record: Path) -> bool:
     """Whether this user wrote the record. Under `sudo -E`, root would leave the gateway unreadable files."""
-    return record.stat().st_uid == os.geteuid()
+    return record.stat().st_uid == posix.user_id()
 
 
 def _is_on_path() -> bool:

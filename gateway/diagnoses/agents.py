@@ -23,25 +23,26 @@ from memory_doctor.discovery.agents import (
     joined_with_declared,
     places_searched,
 )
-from memory_doctor.discovery.cache import Survey
-from memory_doctor.files.disk import Disk, real_path
+from memory_doctor.discovery.cache import CachedResult
+from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import is_within
+from memory_doctor.files.questions import real_path
 from memory_doctor.registry import HOSTS
 
 
 class Discovery:
     """Finds agents, and gives the same list again for as long as they are the same.
 
-    Each host has a survey of its own, so that a change in one's files costs nothing for the others.
+    Each host has a cache of its own, so that a change in one's files costs nothing for the others.
     """
 
     def __init__(self, environment: Environment, declared: Sequence[Declared], *, search: bool) -> None:
         self._environment, self._declared = environment, declared
         self._lock = threading.Lock()
         kinds = sorted(HOSTS) if search else []
-        self._hosts = [Survey(partial(agents_of_kind, kind, environment)) for kind in kinds]
+        self._hosts = [CachedResult(partial(agents_of_kind, kind, environment)) for kind in kinds]
         self._found: list[list[Agent]] = []
-        self._all = self._survey_of_all()
+        self._all = self._cache_for_all()
 
     def agents(self) -> list[Agent]:
         with self._lock:
@@ -49,12 +50,12 @@ class Discovery:
             found = [host.result(fence) for host in self._hosts]
             if found != self._found:
                 self._found = found
-                self._all = self._survey_of_all()
+                self._all = self._cache_for_all()
             return self._all.result(fence)
 
-    def _survey_of_all(self) -> Survey[list[Agent]]:
+    def _cache_for_all(self) -> CachedResult[list[Agent]]:
         discovered = [agent for agents in self._found for agent in agents]
-        return Survey(partial(joined_with_declared, discovered, self._declared, self._environment))
+        return CachedResult(partial(joined_with_declared, discovered, self._declared, self._environment))
 
 
 class MissingAgents:

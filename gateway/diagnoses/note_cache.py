@@ -18,8 +18,9 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import memory_doctor
 from memory_doctor.errors import StateError
+from memory_doctor.files import posix
 from memory_doctor.files.disk import Disk
-from memory_doctor.files.entry import Stat
+from memory_doctor.files.questions import Stat
 from memory_doctor.markdown.references import FrontMatter, References
 from memory_doctor.notes.facts import NoteFacts
 from memory_doctor.notes.tree import KnownNotes, Note, notes_known_to, tell_of_notes
@@ -35,7 +36,7 @@ _PARSERS = ("pyromark", "yaml")
 def _digest_of_rules() -> bytes:
     """Hash all that decides what is learnt from a note: our code, the parsers, Python and the user's id."""
     package = Path(memory_doctor.__file__).parent
-    digest = hashlib.sha256(f"{sys.version} {os.geteuid()}".encode())
+    digest = hashlib.sha256(f"{sys.version} {posix.user_id()}".encode())
     modules = (module for folder in _READERS for module in sorted((package / folder).glob("*.py")))
     for module in (Path(__file__), *modules):
         digest.update(module.read_bytes())

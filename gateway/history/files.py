@@ -12,8 +12,8 @@ from memory_doctor import Agent
 from memory_doctor.core.baseline import path_named
 from memory_doctor.core.redaction import shown
 from memory_doctor.errors import NotFound
-from memory_doctor.files.disk import real_path
 from memory_doctor.files.fence import is_within
+from memory_doctor.files.questions import real_path
 from memory_doctor.text import sampled
 
 _MOST_SUGGESTED = 5

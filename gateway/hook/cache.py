@@ -6,8 +6,10 @@ import sys
 import time
 from collections import namedtuple
 
-from gateway.hook import files, questions
+from gateway.hook import files
 from gateway.hook.call import Answer, Call
+from memory_doctor.files import posix
+from memory_doctor.files.questions import ask, comparable
 from memory_doctor.version import __version__
 
 # What an answer rests on:
@@ -18,12 +20,12 @@ from memory_doctor.version import __version__
 CacheKey = namedtuple("CacheKey", ["since", "until", "variables", "variables_sum", "revisions", "asked"])
 
 _SQLITE_HEADER_BYTES = 100
-# The grounds of about 5,000 notes.
+# The cache key of about 5,000 notes.
 _QUICK_BYTES = 400_000
 
 
 def keep(call: Call, answer: Answer, cache_key: CacheKey | None) -> None:
-    """Keep an answer. Without grounds it is given again only when a new one is late."""
+    """Keep an answer. Without a cache key it is given again only when a new one is late."""
     packed = marshal.dumps(tuple(cache_key)) if cache_key else b""
     files.save(files.own(call, "answer"), (_asker(call), tuple(answer), packed))
 
@@ -42,7 +44,7 @@ def answer_if_unchanged(call: Call, *, only_if_quick: bool = False) -> Answer | 
         cache_key.since <= time.time() < cache_key.until
         and cache_key.variables_sum == variables_sum(cache_key.variables)
         and _store_agrees(call, cache_key.revisions)
-        and all(questions.ask(kind, path) == before for kind, path, before in cache_key.asked)
+        and all(comparable(ask(kind, path)) == before for kind, path, before in cache_key.asked)
     )
     return answer if holds else None
 
@@ -58,7 +60,7 @@ def store_stamp(call: Call) -> object:
     path = os.path.join(call.state_dir, "history.sqlite")
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
-            return file.read(_SQLITE_HEADER_BYTES), questions.ask("stat", path)
+            return file.read(_SQLITE_HEADER_BYTES), comparable(ask("stat", path))
     except OSError as error:
         return error.errno
 
@@ -83,4 +85,4 @@ def _load(call: Call) -> tuple[Answer | None, bytes]:
 
 
 def _asker(call: Call) -> tuple[object, ...]:
-    return (*call, __version__, __file__, sys.version, os.geteuid())
+    return (*call, __version__, __file__, sys.version, posix.user_id())

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from gateway.hook import cache, files, questions, timestamps
+from gateway.hook import cache, files, timestamps
 from gateway.hook.call import Answer, Call
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis, DoctorError, Environment
 from memory_doctor.files.disk import Disk, disks_made
 from memory_doctor.files.fence import is_within
+from memory_doctor.files.questions import ask, comparable
 from memory_doctor.report.brief import brief_text, user_line
 
 _MOST_LINES = 10
@@ -37,7 +38,7 @@ class _Variables(dict[str, str]):
 
 
 def check(call: Call) -> tuple[Answer, cache.CacheKey | None]:
-    """Return the answer, with its grounds if the same grounds would lead to it again."""
+    """Return the answer, with its cache key if the same inputs would lead to it again."""
     began, variables = time.time(), _Variables()
     with disks_made() as disks:
         config = Path(call.config) if call.config else None
@@ -86,7 +87,7 @@ def _asked(disks: Sequence[Disk], call: Call) -> Iterator[tuple[str, str, object
             differs = not is_new and first[kind, path] != answer
             first.setdefault((kind, path), answer)
             if (is_new or differs) and (path == call.config or not is_within(path, call.state_dir)):
-                yield kind, path, questions.comparable(answer)
+                yield kind, path, comparable(answer)
 
 
 def _own_code() -> list[str]:
@@ -96,4 +97,4 @@ def _own_code() -> list[str]:
 
 
 def _stats_of(paths: Sequence[str]) -> Iterator[tuple[str, str, object]]:
-    return (("stat", path, questions.ask("stat", path)) for path in paths)
+    return (("stat", path, comparable(ask("stat", path))) for path in paths)

@@ -1,11 +1,10 @@
 """Decides whether the user is due a line: at once for a new finding, and otherwise at most daily."""
 
-import fcntl
-import os
 import time
 
 from gateway.hook import files, timestamps
 from gateway.hook.call import Answer, Call
+from memory_doctor.files import posix
 
 _LOCK_TRIES = 20
 
@@ -44,14 +43,11 @@ def _take_lock(call: Call) -> None:
 
     After a short wait it goes on without the lock, since a line too many is better than a held-up host.
     """
-    for _ in range(_LOCK_TRIES):
-        try:
-            descriptor = files.open_private(files.shared(call, "told.lock"))
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
+    try:
+        descriptor = files.open_private(files.shared(call, "told.lock"))
+        for _ in range(_LOCK_TRIES):
+            if posix.try_lock(descriptor):
+                return
             time.sleep(0.01)
-            continue
-        except OSError:
-            pass
+    except OSError:
         return

@@ -4,6 +4,7 @@ import os
 import time
 
 from gateway.hook import files
+from memory_doctor.files import posix
 
 
 def is_recent(moment: float) -> bool:
@@ -45,5 +46,5 @@ def take_daily_turn(path: str) -> bool:
 
 def _places(path: str) -> tuple[str, str]:
     """The path, and its stand-in for when the state folder cannot be written at all."""
-    name = f"memory-doctor-{os.getuid()}-{files.checksum(path):08x}"
+    name = f"memory-doctor-{posix.user_id()}-{files.checksum(path):08x}"
     return path, os.path.join(os.environ.get("TMPDIR") or "/tmp", name)

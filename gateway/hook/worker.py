@@ -1,16 +1,15 @@
 """Runs the check in a process of its own, which finishes in the background if the host cannot wait."""
 
-import fcntl
 import gc
 import marshal
 import os
 import select
-import signal
 import time
 
 from gateway.hook import cache, files, timestamps
 from gateway.hook.call import Answer, Call
 from memory_doctor.errors import DoctorError, errno_name
+from memory_doctor.files import posix
 
 _LIFE_SECONDS = 900
 _QUEUE_SECONDS = 300
@@ -31,11 +30,12 @@ def answer_by(call: Call, deadline: float) -> Answer:
 
 def _from_child(call: Call, deadline: float) -> Answer | None:
     reader, writer = os.pipe()
-    child = os.fork()
+    # Detached, so that the host neither waits for the check nor ends it.
+    child = posix.fork_detached(_LIFE_SECONDS)
     if child == 0:
         try:
             os.close(reader)
-            _detach()
+            gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
             with open(writer, "wb", closefd=False) as pipe:
                 pipe.write(marshal.dumps(tuple(_work(call))))
         finally:
@@ -48,17 +48,6 @@ def _from_child(call: Call, deadline: float) -> Answer | None:
             return Answer(*marshal.loads(data)) if data else _failed(call, "Its check was killed.")
         data += more
     return None
-
-
-def _detach() -> None:
-    """Leave the host's process group and pipes, so that the host neither waits for this nor ends it."""
-    os.setsid()
-    nothing = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nothing, descriptor)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(_LIFE_SECONDS)
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
 
 
 def _work(call: Call) -> Answer:
@@ -106,10 +95,7 @@ def _wait_for_turn(call: Call) -> None:
         return  # the snapshot will say what is wrong with the state folder
     give_up = time.monotonic() + _QUEUE_SECONDS
     while time.monotonic() < give_up:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.02)
-        else:
+        if posix.try_lock(descriptor):
             return
+        time.sleep(0.02)
     raise DoctorError(f"An earlier check was still running after {_QUEUE_SECONDS} seconds.")

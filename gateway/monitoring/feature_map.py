@@ -14,6 +14,7 @@ from memory_doctor.checks import live as codes
 from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.core.code import Code
 from memory_doctor.errors import errno_name
+from memory_doctor.files import posix
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import is_within
 from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_json, read_document
@@ -78,7 +79,7 @@ def _refusal(disk: Disk, path: Path, agents: Sequence[Agent]) -> str | None:
             return f"lies in the workspace of {agent.id}, where that agent can write"
     for place in (real, *folders):
         found = disk.look(place).target
-        if found and found.uid not in (0, os.geteuid()):
+        if found and found.uid not in (0, posix.user_id()):
             return "or its folder belongs to another user"
         if found and found.mode & 0o022 and not (stat.S_ISDIR(found.mode) and found.mode & stat.S_ISVTX):
             return "or its folder is writable by others (mend that with chmod go-w)"

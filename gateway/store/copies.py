@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from memory_doctor.files import posix
 from repair_executor import durable
 
 # From this many new copies on, flushing their file system once is cheaper than flushing each.
@@ -49,7 +50,7 @@ class Copies:
     def flush(self, hashes: Collection[str]) -> None:
         """Force these copies to disk."""
         with durable.state_errors(self.folder):
-            if len(hashes) >= _MANY_COPIES and _flush_file_system(self.folder):
+            if len(hashes) >= _MANY_COPIES and posix.flush_file_system(self.folder):
                 return
             for sha256 in hashes:
                 with (self.folder / sha256).open("rb") as file:
@@ -122,15 +123,3 @@ def needed_bytes(connection: sqlite3.Connection) -> int:
                WHERE superseded_at IS NULL OR seq IN (SELECT seq FROM losses WHERE reported))"""
         ).fetchone()[0]
     )
-
-
-def _flush_file_system(folder: Path) -> bool:
-    """Flush all of the file system that holds this folder. Returns False where that cannot be done."""
-    import ctypes
-
-    syncfs = getattr(ctypes.CDLL(None), "syncfs", None)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        return syncfs is not None and syncfs(descriptor) == 0
-    finally:
-        os.close(descriptor)

@@ -17,6 +17,7 @@ from gateway.store.copies import Copies
 from gateway.store.snapshots import Identity
 from gateway.store.versions import CarriedLoss, Version
 from memory_doctor.errors import StateError
+from memory_doctor.files import posix
 from repair_executor import durable
 
 _FORMAT = 1
@@ -89,7 +90,7 @@ class Manifests:
         line, path = _line(connection, key, after), self._path(key)
         with durable.state_errors(path), path.open("ab", buffering=0) as file:
             durable.write_all(file.fileno(), line)
-            durable.flush(file.fileno())
+            posix.flush(file.fileno())
         connection.execute("UPDATE agents SET manifest_size = ? WHERE agent_key = ?", (size + len(line), key))
 
     def rewrite(self, connection: sqlite3.Connection, key: str) -> None:

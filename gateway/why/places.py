@@ -17,7 +17,8 @@ from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.changes.lines import keys_of
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.source import Lines, Source
-from memory_doctor.files.disk import Disk, OffLimits, real_path
+from memory_doctor.files.disk import Disk, OffLimits
+from memory_doctor.files.questions import real_path
 from memory_doctor.notes.tree import Note, note_bytes, walk_notes
 from memory_doctor.search.fates import Verdict, curable_finding, finding_to_cure, verdict_on
 

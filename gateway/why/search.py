@@ -14,7 +14,7 @@ from gateway.why.places import KeptVersion, LiveFile, Place
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.core.redaction import shown
 from memory_doctor.core.source import Lines
-from memory_doctor.files.disk import real_path
+from memory_doctor.files.questions import real_path
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.report.known_secrets import known_secrets
 from memory_doctor.search.fates import LineFate, Verdict

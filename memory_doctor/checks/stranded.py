@@ -68,7 +68,7 @@ def _unowned_homes(ctx: CheckContext) -> Iterator[tuple[Path, str]]:
         real = ctx.disk.real(folder)
         if (
             real != agent.real_workspace
-            and real not in agent.neighbours
+            and real not in agent.live_workspaces
             and ctx.disk.look(folder).kind == "directory"
         ):
             yield folder, where

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections.abc import Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,10 +29,11 @@ class Agent:
     partition: str = ""
     # False when the agent has no memory to call its own, or will never run again: others may read there.
     live: bool = True
-    # Filled in by discovery: the real workspace, and those of the other live agents.
+    # Filled in by discovery: the real workspace, those of all live agents, and everyone's real transcripts.
     real_workspace: str = ""
-    neighbours: Set[str] = field(default=frozenset(), repr=False)
-    # Also from discovery: whether this store is out of use, and a live agent has taken over its notes.
+    live_workspaces: frozenset[str] = field(default=frozenset(), repr=False)
+    real_transcripts: frozenset[str] = field(default=frozenset(), repr=False)
+    # Also from discovery: whether this memory is out of use, and a live agent has taken over its notes.
     carried_over: bool = False
     # What people call it, such as its project's folder. Discovery puts the id here if the host gives none.
     name: str = ""

@@ -141,6 +141,12 @@ class Steps:
         self._records.append(Step(printable(name), tuple(outcomes), listed))
         return result
 
+    @overload
+    def add(self, name: str, outcomes: Checking[T]) -> T | None: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def add(self, name: str, outcomes: Iterable[Outcome]) -> None: ...
+
     def add(self, name: str, outcomes: Iterable[Outcome]) -> object:
         """Record what was found between the steps. A generator's result or failure is as in `run`."""
         return self._record(name, lambda: outcomes, listed=False)

@@ -9,6 +9,7 @@ from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import FileChange, NoCure
 from memory_doctor.cures.overflow.archive import is_archive
 from memory_doctor.errors import errno_name
+from memory_doctor.files import posix
 from memory_doctor.files.fence import is_within
 from memory_doctor.markdown.parse import is_markdown
 
@@ -75,7 +76,7 @@ def _unwritable(ctx: CureContext, change: FileChange) -> str | None:
         return f"cannot be created, because {ctx.name(folder)} is not a folder."
     if entry.target and entry.target.links > 1:
         return "has several hard links, which an edit would part. Change it by hand."
-    if os.geteuid() not in (0, (entry.target or holder.target).uid):
+    if not posix.acts_for((entry.target or holder.target).uid):
         return "belongs to another user. Run `memory-doctor fix` as that user."
     if os.statvfs(folder).f_flag & os.ST_RDONLY:
         return "is on a read-only disk."

@@ -96,7 +96,7 @@ def joined_with_declared(
     found = list(discovered)
     for each in declared:
         if each.path:
-            found += disk.gist(partial(_at_path, each, each.path, environment))
+            found += disk.separately(partial(_at_path, each, each.path, environment))
     # A declared agent comes later, and so takes the place of a discovered one of the same id.
     agents = list({agent.id: agent for agent in found}.values())
     agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)

@@ -1,6 +1,6 @@
 """Keeps a result that rests on many files, and works out again only the parts whose files have changed.
 
-The parts are those that the computation marks with `Disk.gist`. A part that comes out as before leaves
+The parts are those that the computation marks with `Disk.separately`. A part that comes out as before leaves
 the rest standing, so a new transcript costs one look at its own project.
 """
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 _FAILED = object()
 
 
-class Survey(Generic[T]):
+class CachedResult(Generic[T]):
     """The result of `compute` for the files as they are now. It is not for several threads at once.
 
     `compute` must take a folder's times from `Disk.timed`, because those that `look` gives are not watched.
@@ -23,7 +23,7 @@ class Survey(Generic[T]):
 
     def __init__(self, compute: Callable[[Disk], T]) -> None:
         self._compute = compute
-        self._last: tuple[Disk, _Part, T] | None = None
+        self._last: tuple[Disk, _Whole, T] | None = None
 
     def result(self, fence: Fence) -> T:
         """Return the result. While it stays equal, it is the same object."""
@@ -31,34 +31,28 @@ class Survey(Generic[T]):
         if last and last[1].holds(last[0].renew()):
             return last[2]
         self._last = None  # its answers are renewed, so it must not outlive a failure below
-        whole = Disk(fence, last[0] if last else None)
-        top = _Part(whole, self._compute)
-        result: T = top.work_out()
-        self._last = whole, top, last[2] if last and last[2] == result else result
+        shared = Disk(fence, last[0] if last else None)
+        whole = _Whole(shared, self._compute)
+        result: T = whole.work_out()
+        self._last = shared, whole, last[2] if last and last[2] == result else result
         return self._last[2]
 
 
 class _Part(Disk):
     """A view of a disk, which notes the questions that one computation asks through it."""
 
-    def __init__(self, whole: Disk, compute: Callable[[Disk], Any]) -> None:
-        self._whole, self._compute = whole, compute
+    def __init__(self, shared: Disk, compute: Callable[[Disk], Any]) -> None:
+        self._shared, self._compute = shared, compute
         self._result: Any = _FAILED
 
     def work_out(self) -> Any:
-        self._share(self._whole)
+        self._share(self._shared)
         self._asked: set[Question] = set()
-        self._parts: list[_Part] = []
         self._result = _FAILED
         self._result = self._compute(self)
         if not self.is_cacheable:
-            self._whole.mark_uncacheable()
+            self._shared.mark_uncacheable()
         return self._result
-
-    def gist(self, compute: Callable[[Disk], T]) -> T:
-        self._parts.append(part := _Part(self._whole, compute))
-        result: T = part.work_out()
-        return result
 
     def real(self, path: AnyPath) -> str:
         """A plain path with no link on it is its own real path. Paths share the looks at their parents."""
@@ -69,12 +63,7 @@ class _Part(Disk):
         return text if is_plain else super().real(text)
 
     def holds(self, changed: set[Question]) -> bool:
-        """Whether the result stands. Inner parts come after the outer one, as they may use what it knows."""
-        return (
-            self.is_cacheable
-            and changed.isdisjoint(self._asked)
-            and all(part.holds(changed) or part.comes_out_the_same() for part in tuple(self._parts))
-        )
+        return self.is_cacheable and changed.isdisjoint(self._asked)
 
     def comes_out_the_same(self) -> bool:
         before = self._result
@@ -83,6 +72,24 @@ class _Part(Disk):
         except Exception:  # whatever asked for this part meets the error again, and deals with it
             return False
 
-    def _ask(self, ask: Callable[[str], T], path: AnyPath) -> T:
-        self._asked.add((ask, os.fspath(path)))
-        return super()._ask(ask, path)
+    def _ask(self, kind: str, path: AnyPath) -> Any:
+        self._asked.add((kind, os.fspath(path)))
+        return super()._ask(kind, path)
+
+
+class _Whole(_Part):
+    """The view for the whole computation, which alone has parts."""
+
+    def __init__(self, shared: Disk, compute: Callable[[Disk], Any]) -> None:
+        super().__init__(shared, compute)
+        self._parts: list[_Part] = []
+
+    def separately(self, compute: Callable[[Disk], T]) -> T:
+        self._parts.append(part := _Part(self._shared, compute))
+        result: T = part.work_out()
+        return result
+
+    def holds(self, changed: set[Question]) -> bool:
+        """Whether the result stands. The parts come last, as they may use what the whole knows."""
+        parts = (part.holds(changed) or part.comes_out_the_same() for part in tuple(self._parts))
+        return super().holds(changed) and all(parts)

@@ -4,7 +4,7 @@ What is the same for all agents is made once and shared, so the cost grows in st
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -17,9 +17,9 @@ from memory_doctor.text import printable
 
 def with_neighbours(agents: Sequence[Agent], disk: Disk) -> list[Agent]:
     reals = [disk.real(agent.workspace) for agent in agents]
-    owners = Counter(real for agent, real in zip(agents, reals, strict=True) if agent.live)
-    taken, transcripts = frozenset(owners), _with_all_transcripts(agents)
-    carried_over = disk.gist(partial(_carried_over, agents))
+    live = frozenset(real for agent, real in zip(agents, reals, strict=True) if agent.live)
+    transcripts = _with_all_transcripts(agents, disk)
+    carried_over = disk.separately(partial(_carried_over, agents))
     return [
         replace(
             agent,
@@ -27,49 +27,15 @@ def with_neighbours(agents: Sequence[Agent], disk: Disk) -> list[Agent]:
             name=shown(agent.name or agent.id),
             real_workspace=real,
             carried_over=is_carried_over,
-            neighbours=_AllBut(taken, real) if agent.live and owners[real] == 1 else taken,
-            transcripts=transcripts[id(agent.transcripts)],
+            live_workspaces=live,
+            real_transcripts=transcripts[id(agent.transcripts)],
         )
         for agent, real, is_carried_over in zip(agents, reals, carried_over, strict=True)
     ]
 
 
-class _AllBut(Set[str]):
-    """A frozenset without one of its members, which copies none of the others."""
-
-    def __init__(self, whole: frozenset[str], left_out: str) -> None:
-        self._whole, self._left_out = whole, left_out
-
-    def __getattr__(self, name: str) -> object:
-        """Offer the named methods of a frozenset too, such as `union`."""
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(frozenset(self), name)
-
-    def __contains__(self, member: object) -> bool:
-        return member != self._left_out and member in self._whole
-
-    def __iter__(self) -> Iterator[str]:
-        return (member for member in self._whole if member != self._left_out)
-
-    def __len__(self) -> int:
-        return len(self._whole) - 1
-
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, _AllBut) and other._left_out == self._left_out:
-            return self._whole is other._whole or self._whole == other._whole
-        return Set.__eq__(self, other)
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self))
-
-    @classmethod
-    def _from_iterable(cls, members: Iterable[str]) -> frozenset[str]:  # type: ignore[override]
-        return frozenset(members)
-
-
-def _with_all_transcripts(agents: Sequence[Agent]) -> dict[int, tuple[Path, ...]]:
-    """Each agent's folders of transcripts together with everyone's, by the `id` of its own tuple.
+def _with_all_transcripts(agents: Sequence[Agent], disk: Disk) -> dict[int, frozenset[str]]:
+    """Each agent's real folders of transcripts together with everyone's, by the `id` of its own tuple.
 
     A host may give all its agents one long tuple, and going by identity goes through that only once.
     """
@@ -81,14 +47,16 @@ def _with_all_transcripts(agents: Sequence[Agent]) -> dict[int, tuple[Path, ...]
         for folder in own
         if state and folder.is_relative_to(state)
     }
-    joined = cache(lambda extra: tuple(sorted(common | extra)))
+    joined = cache(lambda extra: frozenset(map(disk.real, common | extra)))
     return {id(own): joined(frozenset(own) - common) for own in distinct.values()}
 
 
 def _carried_over(agents: Sequence[Agent], disk: Disk) -> list[bool]:
-    """For each agent, whether its notes all have namesakes in its successor, or copies in a live store."""
+    """For each agent, whether its notes all have namesakes in its successor, or copies in a live one."""
     successors = {home: a.workspace for a in agents if a.live for home, _ in a.former_homes}
-    stores = cache(lambda kind: _LiveStores([a.workspace for a in agents if a.live and a.kind == kind], disk))
+    live = cache(
+        lambda kind: _LiveWorkspaces([a.workspace for a in agents if a.live and a.kind == kind], disk)
+    )
 
     def is_carried_over(old: Agent) -> bool:
         successor = successors.get(old.workspace)
@@ -97,12 +65,12 @@ def _carried_over(agents: Sequence[Agent], disk: Disk) -> list[bool]:
         names = frozenset(name for name in disk.names_or_none(old.workspace) if name.endswith(".md"))
         if successor:
             return names <= disk.names_or_none(successor)
-        return bool(names) and stores(old.kind).hold_copies(old.workspace, names)
+        return bool(names) and live(old.kind).hold_copies(old.workspace, names)
 
     return [is_carried_over(agent) for agent in agents]
 
 
-class _LiveStores:
+class _LiveWorkspaces:
     """The workspaces of one kind's live agents, indexed by the names and the sizes of their files."""
 
     def __init__(self, folders: Sequence[Path], disk: Disk) -> None:

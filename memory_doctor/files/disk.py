@@ -10,24 +10,22 @@ import stat
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
 from memory_doctor import limits
-from memory_doctor.files.entry import Entry, Stat
+from memory_doctor.files.entry import Entry
 from memory_doctor.files.fence import Fence
+from memory_doctor.files.questions import Stat, ask, comparable
 
 T = TypeVar("T")
 AnyPath = Path | str
-Question = tuple[Callable[[str], Any], str]
+# A kind of question, as `questions.ask` takes it, and a path.
+Question = tuple[str, str]
 
 # A second write within one tick of the file system's clock leaves the timestamp as it was.
 _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
-_FIELDS = attrgetter(
-    "st_mode", "st_ino", "st_dev", "st_nlink", "st_uid", "st_gid", "st_size", "st_mtime_ns", "st_ctime_ns"
-)
 # A read that fails with one of these fails again for as long as the file's stat is the same.
 LASTING_ERRNOS = (errno.EFBIG, errno.EACCES)
 _collectors: list[list["Disk"]] = []
@@ -59,17 +57,17 @@ class Disk:
 
     def look(self, path: AnyPath) -> Entry:
         """Say what has this name. It never raises, and opens nothing."""
-        own = self._ask(_lstat, path)
+        own = self._ask("lstat", path)
         if isinstance(own, int):
             return Entry(Path(path), errno=own)
-        target = self._ask(_stat, path) if stat.S_ISLNK(own.mode) else own
+        target = self._ask("stat", path) if stat.S_ISLNK(own.mode) else own
         if isinstance(target, int):
             return Entry(Path(path), own, errno=target)
         return Entry(Path(path), own, target)
 
     def timed(self, path: AnyPath) -> Stat | None:
         """What a name leads to, for a conclusion that rests on a folder's times. See `renew`."""
-        found = self._ask(_timed, path)
+        found = self._ask("timed", path)
         return None if isinstance(found, int) else found
 
     def look_exactly(self, folder: Path, name: str) -> Entry:
@@ -89,14 +87,14 @@ class Disk:
 
     def listing(self, folder: AnyPath) -> dict[str, Stat]:
         """Names with their own stat, links not followed. Stops one past the limit on files."""
-        return _or_raise(self._ask(_listing, folder))
+        return cast("dict[str, Stat]", _or_raise(self._ask("listing", folder)))
 
     def real(self, path: AnyPath) -> str:
-        return self._ask(real_path, path)
+        return cast(str, self._ask("real", path))
 
     def denial(self, path: AnyPath) -> int:
         """The errno that opening this file or folder would give, or 0."""
-        return self._ask(_denial, path)
+        return cast(int, self._ask("denial", path))
 
     def may_read(self, path: AnyPath) -> bool:
         return self.fence.allows(self.real(path))
@@ -129,11 +127,11 @@ class Disk:
             self._note_failure(error)
             raise
 
-    def gist(self, compute: Callable[["Disk"], T]) -> T:
+    def separately(self, compute: Callable[["Disk"], T]) -> T:
         """`compute(disk)`, marked as a result that changes less often than the files that it rests on.
 
-        A `Survey` works it out again by itself. Whatever `compute` learns through the disk that it is given
-        must therefore reach the caller only in its result.
+        A `CachedResult` works it out again by itself. Whatever `compute` learns through the disk that it is
+        given must therefore reach the caller only in its result.
         """
         return compute(self)
 
@@ -194,15 +192,14 @@ class Disk:
 
     def answers(self) -> Iterator[tuple[str, str, object]]:
         """Each question's kind and path, with its answer, for another process to ask again."""
-        return ((_KINDS[ask], path, answer) for (ask, path), answer in self._answers.items())
+        return ((kind, path, answer) for (kind, path), answer in self._answers.items())
 
     def agrees_with(self, earlier: "Disk") -> bool:
         """Ask an earlier disk's questions again, and say whether every answer is the same."""
         if not earlier._cacheable:
             return False
         for question, answer in list(earlier._answers.items()):
-            ask, path = question
-            self._rechecked[question] = ask(path)
+            self._rechecked[question] = ask(*question)
             if self._rechecked[question] != answer:
                 return False
         return True
@@ -214,10 +211,9 @@ class Disk:
         """
         changed = set()
         for question, before in self._answers.items():
-            ask, path = question
-            if (now := ask(path)) != before:
+            if (now := ask(*question)) != before:
                 self._answers[question] = now
-                if ask not in (_lstat, _stat) or _without_folder_times(now) != _without_folder_times(before):
+                if question[0] not in ("lstat", "stat") or comparable(now) != comparable(before):
                     changed.add(question)
         return changed
 
@@ -233,18 +229,18 @@ class Disk:
         self._derived, self._inherited = other._derived, other._inherited
 
     def _is_link(self, path: str) -> bool:
-        own = self._ask(_lstat, path)
+        own = self._ask("lstat", path)
         return not isinstance(own, int) and stat.S_ISLNK(own.mode)
 
-    def _ask(self, ask: Callable[[str], T], path: AnyPath) -> T:
-        question = (ask, os.fspath(path))
+    def _ask(self, kind: str, path: AnyPath) -> Any:
+        question = (kind, os.fspath(path))
         if question not in self._answers:
             known = question in self._rechecked
-            self._answers[question] = self._rechecked[question] if known else ask(question[1])
-        return cast(T, self._answers[question])
+            self._answers[question] = self._rechecked[question] if known else ask(*question)
+        return self._answers[question]
 
     def _names_or_errno(self, folder: AnyPath) -> frozenset[str] | int:
-        return self._ask(_names, folder)
+        return cast("frozenset[str] | int", self._ask("names", folder))
 
     def _note_failure(self, error: OSError) -> None:
         """Have the next diagnosis try again after a fault that may pass, such as a drive that is away."""
@@ -303,87 +299,7 @@ def _drain(descriptor: int, limit: int) -> bytes:
         os.close(descriptor)
 
 
-def _without_folder_times(answer: Stat | int) -> Stat | int:
-    if isinstance(answer, int) or not stat.S_ISDIR(answer.mode):
-        return answer
-    return answer._replace(links=0, size=0, mtime_ns=0, ctime_ns=0)
-
-
 def _or_raise(answer: T | int) -> T:
     if isinstance(answer, int):
         raise os_error(answer)
     return answer
-
-
-def _answering_errno(ask: Callable[[str], T]) -> Callable[[str], T | int]:
-    def answer(path: str) -> T | int:
-        try:
-            return ask(path)
-        except OSError as error:
-            return error.errno or errno.EIO
-        except ValueError:  # a NUL or a lone surrogate, out of some config file
-            return errno.EINVAL
-
-    return answer
-
-
-@_answering_errno
-def _lstat(path: str) -> Stat:
-    return Stat._make(_FIELDS(os.lstat(path)))
-
-
-@_answering_errno
-def _stat(path: str) -> Stat:
-    return Stat._make(_FIELDS(os.stat(path)))
-
-
-def _timed(path: str) -> Stat | int:
-    """`_stat` as a question of its own, whose answer `renew` compares with its times."""
-    return _stat(path)
-
-
-@_answering_errno
-def _names(folder: str) -> frozenset[str]:
-    return frozenset(os.listdir(folder))
-
-
-@_answering_errno
-def _listing(folder: str) -> dict[str, Stat]:
-    found: dict[str, Stat] = {}
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_CLOEXEC)
-    try:
-        with os.scandir(descriptor) as entries:
-            for entry in entries:
-                try:
-                    found[entry.name] = tuple.__new__(Stat, _FIELDS(entry.stat(follow_symlinks=False)))
-                except FileNotFoundError:
-                    continue
-                if len(found) > limits.FILES_PER_AGENT:
-                    break
-    finally:
-        os.close(descriptor)
-    return found
-
-
-@_answering_errno
-def _denial(path: str) -> int:
-    needed = os.R_OK | os.X_OK if stat.S_ISDIR(os.stat(path).st_mode) else os.R_OK
-    return 0 if os.access(path, needed, effective_ids=True) else errno.EACCES
-
-
-def real_path(path: AnyPath) -> str:
-    try:
-        return os.path.realpath(path)
-    except (OSError, ValueError):
-        return os.fspath(path)
-
-
-_KINDS: dict[Callable[[str], Any], str] = {
-    _lstat: "lstat",
-    _stat: "stat",
-    _timed: "stat",
-    _names: "names",
-    _listing: "listing",
-    _denial: "denial",
-    real_path: "real",
-}

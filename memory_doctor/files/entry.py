@@ -4,26 +4,12 @@ import errno
 import stat
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
+from memory_doctor.files.questions import Stat
 from memory_doctor.terms import PathKind
 
 # What macOS answers a program that may not download a placeholder's contents.
 PLACEHOLDER_ERRNO = errno.EDEADLK
-
-
-class Stat(NamedTuple):
-    """A file's status. Two equal values mean an unchanged file, once its timestamp has settled."""
-
-    mode: int
-    inode: int
-    device: int
-    links: int
-    uid: int
-    gid: int
-    size: int
-    mtime_ns: int
-    ctime_ns: int
 
 
 @dataclass(frozen=True, slots=True)

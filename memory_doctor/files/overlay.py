@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from memory_doctor.files.disk import AnyPath, Disk, os_error
-from memory_doctor.files.entry import Entry, Stat
+from memory_doctor.files.entry import Entry
+from memory_doctor.files.questions import Stat
 
 
 class Overlay(Disk):

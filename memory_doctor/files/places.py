@@ -1,13 +1,13 @@
 """What the path checks and the inventory need to know about a file or folder."""
 
-import os
-import pwd
 import stat
 from dataclasses import dataclass
 from pathlib import Path
 
 from memory_doctor.errors import errno_name
-from memory_doctor.files.entry import Entry, Stat
+from memory_doctor.files import posix
+from memory_doctor.files.entry import Entry
+from memory_doctor.files.questions import Stat
 from memory_doctor.terms import Fields
 
 
@@ -54,12 +54,4 @@ def shuts_out(file: Stat, user: int | None) -> bool:
     as_member, as_other = file.mode >> 3 & needed == needed, file.mode & needed == needed
     if as_member == as_other:
         return not as_other
-    return not (as_member if file.gid in _groups_of(user) else as_other)
-
-
-def _groups_of(user: int) -> list[int]:
-    try:
-        account = pwd.getpwuid(user)
-    except KeyError:  # a container's user with no account here usually has a group of the same number
-        return [user]
-    return os.getgrouplist(account.pw_name, account.pw_gid)
+    return not (as_member if file.gid in posix.groups_of(user) else as_other)

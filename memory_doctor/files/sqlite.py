@@ -5,7 +5,6 @@ open one, while `immutable=1` would miss rows that are still in the WAL. So the 
 sidecar files exist.
 """
 
-import fcntl
 import os
 import shutil
 import sqlite3
@@ -20,6 +19,7 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from memory_doctor.errors import errno_name
+from memory_doctor.files import posix
 from memory_doctor.files.disk import Disk, OffLimits
 
 T = TypeVar("T")
@@ -156,7 +156,7 @@ def _is_irregular(path: str) -> bool:
 def _reader_lock(path: str) -> Iterator[None]:
     """Keep a closing writer from deleting the WAL, which SQLite would then create again for us."""
     with open(path, "rb") as handle:
-        fcntl.lockf(handle, fcntl.LOCK_SH | fcntl.LOCK_NB, _SHARED_SIZE, _SHARED_FIRST)
+        posix.lock_for_reading(handle.fileno(), _SHARED_FIRST, _SHARED_SIZE)
         yield
 
 

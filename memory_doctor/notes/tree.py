@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from memory_doctor import limits
 from memory_doctor.files.disk import LASTING_ERRNOS, Disk, OffLimits
-from memory_doctor.files.entry import PLACEHOLDER_ERRNO, Entry, Stat, evicted_note
+from memory_doctor.files.entry import PLACEHOLDER_ERRNO, Entry, evicted_note
+from memory_doctor.files.questions import Stat
 from memory_doctor.notes.facts import NoteFacts, gather_facts
 
 _MARKDOWN_SUFFIXES = (".md", ".MD", ".Md", ".mD")

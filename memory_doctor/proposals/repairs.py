@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from memory_doctor.core.code import Code
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.errors import errno_name
+from memory_doctor.files import posix
 from memory_doctor.results import Results
 from memory_doctor.terms import SEVERITIES, CreateAction, CreationKind
 
@@ -137,6 +137,6 @@ def _obstacle(results: Results, target: Path, real_target: Path) -> str | None:
         str(real_target.parent if target != results.ctx.agent.workspace else real_target)
     ):
         return "The target lies in a folder that is not this agent's to write."
-    if os.geteuid() not in (0, parent.target.uid):
+    if not posix.acts_for(parent.target.uid):
         return "Another user owns the parent directory, so the agent could not read what the doctor creates."
     return None

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memory_doctor.core.source import Source
-from memory_doctor.files.disk import Disk, real_path
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.questions import real_path
 from memory_doctor.models.prompt import Prompt, PromptSource
 from memory_doctor.notes.tree import note_text
 from memory_doctor.report.diagnosis import Diagnosis

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memory_doctor.core.redaction import shown
 from memory_doctor.errors import StateError
+from memory_doctor.files import posix
 from memory_doctor.text import clipped, iso_time
 from repair_executor import documents, durable
 from repair_executor.audit.records import (
@@ -145,7 +146,7 @@ class AuditLog:
                 os.fchmod(descriptor, durable.FILE_MODE)
                 durable.flush_folder(self.path.parent)
             durable.write_all(descriptor, b"\n" * _ends_mid_line(descriptor, size) + line + b"\n")
-            durable.flush(descriptor)
+            posix.flush(descriptor)
         except OSError:
             with suppress(OSError):  # the caller is told that there is no record, so let there be none
                 os.ftruncate(descriptor, size)

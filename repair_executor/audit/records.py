@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import pwd
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from memory_doctor.files import posix
 from repair_executor.documents import Record, encode_record
 from repair_executor.durable import refuse_newer
 
@@ -33,10 +32,7 @@ class Actor:
 
     @classmethod
     def local(cls, surface: str = "cli") -> "Actor":
-        try:
-            return cls(pwd.getpwuid(os.geteuid()).pw_name, surface)
-        except KeyError:  # a container's user often has no account
-            return cls(f"uid:{os.geteuid()}", surface)
+        return cls(posix.user_name(), surface)
 
 
 class Refusal(NamedTuple):

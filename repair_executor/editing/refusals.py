@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memory_doctor.errors import RepairDenied, errno_name
+from memory_doctor.files import posix
 
 _LINKED = ("unsafe_target", "a folder on the way to it is a symbolic link, or is no folder")
 _CAUSES = {
@@ -41,7 +42,7 @@ def refusing(shown: str) -> Iterator[None]:
 
 
 def require_own_folder(shown: str, parent: int) -> None:
-    if os.geteuid() not in (0, os.fstat(parent).st_uid):
+    if not posix.acts_for(os.fstat(parent).st_uid):
         raise refusal(shown, "its folder belongs to another user", "other_owner")
 
 
@@ -55,7 +56,7 @@ def require_replaceable(shown: str, found: os.stat_result | None) -> os.stat_res
         raise refusal(shown, "it is not a regular file", "unsafe_target")
     if found.st_nlink > 1:
         raise refusal(shown, "it has a hard link, which would keep the old text", "unsafe_target")
-    if os.geteuid() not in (0, found.st_uid):
+    if not posix.acts_for(found.st_uid):
         raise refusal(shown, "it belongs to another user", "other_owner")
     if not found.st_mode & stat.S_IWUSR:
         raise refusal(shown, "it is read-only", "read_only")

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memory_doctor.errors import RepairDenied
+from memory_doctor.files import posix
 from repair_executor import durable, places
 from repair_executor.edit_records import Replacement
 from repair_executor.editing.refusals import refusal, refusing, require_replaceable, stale
@@ -43,11 +44,11 @@ class Swap:
             model = require_replaceable(self._shown, places.look(self._name, self._parent))
             descriptor = places.open_new(self._aside, self._parent)
             try:
-                os.fchown(descriptor, model.st_uid, model.st_gid)
+                posix.give_owner(descriptor, model)
                 self._copy_attributes(descriptor)
                 os.fchmod(descriptor, stat.S_IMODE(model.st_mode))
                 durable.write_all(descriptor, data)
-                durable.flush(descriptor)
+                posix.flush(descriptor)
                 durable.flush_folder(".", self._parent)
                 return os.fstat(descriptor).st_ino
             finally:
@@ -116,7 +117,7 @@ class Swap:
             size = require_replaceable(self._shown, os.fstat(descriptor)).st_size
             ends_mid_line = size > 0 and os.pread(descriptor, 1, size - 1) != b"\n"
             durable.write_all(descriptor, b"\n" * ends_mid_line + data[max(sizes) :])
-            durable.flush(descriptor)
+            posix.flush(descriptor)
 
     def _keep_copy(self, data: bytes | None) -> None:
         if data is not None:

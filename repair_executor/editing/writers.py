@@ -1,8 +1,5 @@
 """Keeps out of the way of other programs that write to an agent's files."""
 
-import fcntl
-import signal
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memory_doctor.errors import Busy
+from memory_doctor.files import posix
 from memory_doctor.text import printable
 from repair_executor import durable, places
 from repair_executor.editing.refusals import refusing
@@ -25,7 +23,7 @@ def host_locked(paths: Sequence[str]) -> Iterator[None]:
             shown = printable(path.name)
             with refusing(shown), suppress(FileNotFoundError), places.parent_of(path) as parent:
                 descriptor = stack.enter_context(places.opened(path.name, parent))
-                if not _within(durable.LOCK_SECONDS, partial(_try_lock, descriptor)):
+                if not _within(durable.LOCK_SECONDS, partial(posix.try_lock, descriptor)):
                     raise Busy(f"The agent held {shown} for {durable.LOCK_SECONDS:g} seconds. Try again.")
         yield
 
@@ -33,28 +31,7 @@ def host_locked(paths: Sequence[str]) -> Iterator[None]:
 def wait_until_closed(name: str, parent: int) -> bool:
     """Wait a moment for every writer to close the file, and return False if one is known not to have."""
     with suppress(OSError), places.opened(name, parent) as descriptor:
-        return _within(CLOSING_SECONDS, partial(_has_no_writer, descriptor))
-    return True
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def _has_no_writer(descriptor: int) -> bool:
-    """Ask for a read lease, which Linux grants only while nobody has the file open for writing."""
-    if sys.platform == "linux":
-        # A writer that opens the file during the lease causes a signal, and the default one would kill us.
-        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        try:
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        except BlockingIOError:
-            return False
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        return _within(CLOSING_SECONDS, partial(posix.has_no_writer, descriptor))
     return True
 
 

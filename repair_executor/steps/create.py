@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from memory_doctor.files import posix
 from memory_doctor.files.disk import os_error
 from repair_executor import durable, places
 from repair_executor.records import Identity, Step
@@ -43,7 +44,7 @@ def discard(step: Step, parent: int) -> None:
 
 def _stage(step: Step, data: bytes | None, parent: int) -> Identity:
     name, owner = step.temporary_name, os.fstat(parent)
-    if os.geteuid() not in (0, owner.st_uid):
+    if not posix.acts_for(owner.st_uid):
         raise os_error(errno.EPERM)
     if data is None:
         os.mkdir(name, durable.FOLDER_MODE, dir_fd=parent)
@@ -54,11 +55,11 @@ def _stage(step: Step, data: bytes | None, parent: int) -> Identity:
         if data is None and os.listdir(descriptor):  # another directory was moved under the name meanwhile
             raise os_error(errno.ENOTEMPTY)
         os.fchmod(descriptor, step.mode or (durable.FOLDER_MODE if data is None else durable.FILE_MODE))
-        if os.geteuid() == 0:
-            os.fchown(descriptor, owner.st_uid, owner.st_gid)
+        if posix.user_id() == 0:
+            posix.give_owner(descriptor, owner)
         if data is not None:
             durable.write_all(descriptor, data)
-            durable.flush(descriptor)
+            posix.flush(descriptor)
         return Identity.of(os.fstat(descriptor))
     finally:
         os.close(descriptor)

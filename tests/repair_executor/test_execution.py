@@ -7,7 +7,8 @@ import stat
 import pytest
 
 from memory_doctor.errors import Busy, NotFound, RepairDenied
-from repair_executor import Actor, RepairRequest, durable, places, rollback
+from memory_doctor.files import posix
+from repair_executor import Actor, RepairRequest, durable, rollback
 from repair_executor.creating import execution
 from repair_executor.records import workspace_lock
 from repair_executor.steps import undo
@@ -160,10 +161,10 @@ def test_a_held_lock_is_reported_as_busy(loss, monkeypatch):
 
 
 def test_without_an_exclusive_rename_a_file_still_ends_with_one_link(loss, monkeypatch):
-    def unsupported(*arguments):
+    def unsupported(*arguments, exchange):
         raise OSError(errno.EINVAL, "not here")
 
-    monkeypatch.setattr(places, "_rename_exclusively", unsupported)
+    monkeypatch.setattr(posix, "rename", unsupported)
     assert loss.execute().status == "success"
     assert loss.files() == loss.whole
 

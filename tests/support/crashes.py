@@ -11,7 +11,7 @@ import signal
 from contextlib import suppress
 
 from memory_doctor.errors import DoctorError
-from repair_executor import places
+from memory_doctor.files import posix
 
 CHANGING = ("write", "fsync", "mkdir", "rename", "replace", "link", "unlink", "rmdir", "symlink")
 NOT_REACHED = 3
@@ -41,7 +41,7 @@ def interrupted(action, number, interrupt):
         os.fsync = lambda descriptor: None  # a kill, unlike a power cut, loses nothing that was written
         for name in CHANGING:
             setattr(os, name, wrapped(getattr(os, name)))
-        places._rename = wrapped(places._rename)
+        posix.rename = wrapped(posix.rename)
         with suppress(DoctorError):
             action()
         status = 0 if next(calls) > number else NOT_REACHED

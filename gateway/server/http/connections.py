@@ -4,13 +4,12 @@ Room is made by closing a connection that waits for its request. To turn new one
 whoever came first keep everybody else out.
 """
 
-import resource
 from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
 
 from gateway.server.rpc.errors import RateLimited
 from memory_doctor import DoctorError
+from memory_doctor.files import posix
 
 _MOST_CONNECTIONS = 2048
 _MOST_BYTES = 32 * 1024 * 1024
@@ -21,11 +20,7 @@ TurnAway = Callable[[DoctorError], None]
 
 def allow_open_files() -> None:
     """Raise the limit on open files as far as the connections need. It is often 256 or 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 2 * _MOST_CONNECTIONS
-    if 0 <= soft < wanted:
-        with suppress(OSError, ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < wanted else wanted, hard))
+    posix.open_file_limit(wanted=2 * _MOST_CONNECTIONS)
 
 
 class ConnectionLimits:
@@ -47,8 +42,7 @@ class ConnectionLimits:
 
     def make_room(self, connections: int) -> None:
         """Close the longest waiting if so many are too many. Half of the open files are left for scans."""
-        soft = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        if connections > _MOST_CONNECTIONS or 0 <= soft < 2 * connections:
+        if connections > _MOST_CONNECTIONS or posix.open_file_limit() < 2 * connections:
             self._turn_away(next(iter(self._bytes)))
 
     def _turn_away(self, connection: TurnAway) -> None:

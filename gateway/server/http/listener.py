@@ -1,6 +1,5 @@
 """Runs the app on uvicorn."""
 
-import ctypes
 import ipaddress
 import logging
 import socket
@@ -15,6 +14,7 @@ from starlette.types import ASGIApp
 from gateway.server.http.connections import allow_open_files
 from gateway.server.http.protocol import BoundedProtocol
 from memory_doctor.errors import InvalidInput
+from memory_doctor.files import posix
 from memory_doctor.text import printable
 
 _SHUTDOWN_SECONDS = 15
@@ -22,7 +22,6 @@ _SHUTDOWN_SECONDS = 15
 _SEND_BUFFER_BYTES = 128 * 1024
 # A scan is a busy thread. The default of 5 ms would be added to a poller's call several times over.
 _THREAD_SWITCH_SECONDS = 0.0005
-_M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Listener:
         logging.basicConfig(format="%(message)s", level=logging.WARNING)
         sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         allow_open_files()
-        _share_one_heap()
+        posix.share_one_heap()
         config = uvicorn.Config(
             app,
             loop="uvloop",
@@ -90,9 +89,3 @@ class Listener:
             ssl_keyfile=self._tls.key if self._tls else None,
         )
         uvicorn.Server(config).run(sockets=[self._socket])
-
-
-def _share_one_heap() -> None:
-    """Have glibc serve all threads from one heap. Otherwise each of many heaps grows to its own peak."""
-    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
-        set_option(_M_ARENA_MAX, 1)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.steps import Skipped
 from memory_doctor.environment import Environment
-from memory_doctor.files.disk import real_path
+from memory_doctor.files.questions import real_path
 from memory_doctor.hosts.claude_code.settings import project_settings, user_settings
 
 KIND = "claude-code"

@@ -14,7 +14,6 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Lines, Load
 from memory_doctor.markdown import parse
 from memory_doctor.markdown.parse import is_dense
-from memory_doctor.notes.tree import Note
 from memory_doctor.offsets import JS_WHITESPACE
 
 MOST_BYTES = 4 * 1024 * 1024
@@ -84,13 +83,11 @@ def swallowed(path: Path | str, line: int) -> Problem:
     return Problem(code, message, path, line, key="frontmatter")
 
 
-def too_large(note: Note) -> Load | None:
+def too_large(path: Path, size: int) -> Load | None:
     """The refusal of a file that is larger than the host reads."""
-    if note.stat.size <= MOST_BYTES:
+    if size <= MOST_BYTES:
         return None
-    return Load(
-        Path(note.path), "bytes", note.stat.size, MOST_BYTES, 0, FIXED_LIMIT, refusal="it is over 4 MiB"
-    )
+    return Load(path, "bytes", size, MOST_BYTES, 0, FIXED_LIMIT, refusal="it is over 4 MiB")
 
 
 def events(data: bytes) -> Iterator[tuple[str, str, int, int]]:

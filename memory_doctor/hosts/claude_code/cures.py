@@ -15,11 +15,11 @@ from memory_doctor.cures.overflow.room import CURED_SHARE, Room
 from memory_doctor.cures.rules import cure_for
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.body import MOST_BYTES
-from memory_doctor.hosts.claude_code.import_mending import with_import_mended
 from memory_doctor.hosts.claude_code.index_load import read_index
 from memory_doctor.hosts.claude_code.new_index import index_text
 from memory_doctor.hosts.claude_code.new_rows import with_rows
 from memory_doctor.hosts.claude_code.topics import is_listable
+from memory_doctor.instructions.imports import with_import_mended
 from memory_doctor.notes.tree import walk_notes
 from memory_doctor.text import counted
 

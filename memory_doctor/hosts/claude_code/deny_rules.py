@@ -35,7 +35,8 @@ class PathPattern(NamedTuple):
     def covers(self, path: Path) -> bool:
         if self.base is None or "{" in self.glob or not is_within(str(path), base := str(self.base)):
             return False
-        return glob_matches(f"{self.glob}/**", str(path)[len(base) :].lstrip("/").lower() or ".")
+        name = str(path)[len(base) :].lstrip("/").lower()
+        return glob_matches(self.glob, name) or glob_matches(f"{self.glob}/**", name)
 
 
 class DenyRule(NamedTuple):

@@ -24,7 +24,8 @@ def examine(ctx: CheckContext) -> Facts:
     files: list[Source] = []
     if agent.role in ("memory", "settings"):
         files = steps.run("instruction files", examine_instructions, ctx, agent) or []
-    memory, notes = None, []
+    memory = None
+    notes: list[Source] = []
     if layout and layout.memory:
         memory = _with_links(layout.memory, layout.index.note, agent)
         notes = steps.run("load", examine_notes, ctx, agent, memory, layout, files) or []

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import PurePath
-from typing import Literal, NamedTuple
 
 from memory_doctor.hosts.claude_code.body import Body, comments, events
+from memory_doctor.instructions.rules import Mention
 from memory_doctor.patterns import lazy_pattern
 
 # The host imports a file with one of these suffixes, or with none.
@@ -16,29 +16,25 @@ _TEXT_SUFFIXES = """
     text toml ts tsx txt vue xml yaml yml zsh
 """
 _IMPORTABLE = frozenset(["", *_TEXT_SUFFIXES.split()])
+# The host forgives these after a name that ends in .md, and after no other.
+_CLOSING_PUNCTUATION = ".,:;!?)]}"
 _INLINE_TAGS = ("Emphasis", "Strong", "Link", "Image")
 _SIGN = lazy_pattern(rb"(?<![A-Za-z0-9\\@])@[^\s@]")
 _MENTION = lazy_pattern(r"(?<![A-Za-z0-9\\@])@((?:\\ |[^\s\\]){1,1000})")
 _PATH_START = lazy_pattern(r"[A-Za-z0-9._-]|~/|/.")
-
-# `prose` and `code` are imports to the host; the second is not meant as one. `lookalike` is none.
-Form = Literal["prose", "code", "lookalike"]
-
-
-class Mention(NamedTuple):
-    """The text after an `@`, up to a space or a `#fragment`."""
-
-    target: str
-    line: int
-    form: Form
 
 
 def is_importable(path: PurePath) -> bool:
     return path.suffix[1:].lower() in _IMPORTABLE and not path.name.endswith(".")
 
 
+def spellings(target: str) -> list[str]:
+    bare = target.rstrip(_CLOSING_PUNCTUATION)
+    return [target, bare] if bare.lower().endswith(".md") else [target]
+
+
 def mentions(body: Body) -> Iterator[Mention]:
-    """Each `@word` that could be meant as an import, in the order in which the host follows them."""
+    """Each `@word` that could be meant as an import, in the host's order. A `#fragment` is left off."""
     if not _SIGN.search(body.data):
         return
     for spans, raw in _paragraphs(body.data):

@@ -21,11 +21,13 @@ from memory_doctor.hosts.claude_code.agents import (
     RULES_FOLDER,
     ClaudeAgent,
 )
-from memory_doctor.hosts.claude_code.instruction_file import contents_of, note_of
-from memory_doctor.hosts.claude_code.instruction_loader import PROSE_SUFFIXES, Loader, Miss, Origin
-from memory_doctor.hosts.claude_code.instruction_policy import Policy
+from memory_doctor.hosts.claude_code.instruction_rules import Policy, parsed, rules_under
 from memory_doctor.hosts.claude_code.settings import managed_folder
 from memory_doctor.hosts.claude_code.switches import instructions_switch
+from memory_doctor.instructions.imports import PROSE_SUFFIXES
+from memory_doctor.instructions.loader import Loader
+from memory_doctor.instructions.reading import read_instructions
+from memory_doctor.instructions.rules import Miss, Origin, Taken
 
 _MOST_RULES = 2000
 _MISSPELLINGS = {
@@ -34,25 +36,38 @@ _MISSPELLINGS = {
     for lower in [name.lower()]
     for spelling in (lower, f"{lower}.txt", f"{lower}.md", f".{lower}")
 } | {"claude.txt": "CLAUDE.md", "cluade.md": "CLAUDE.md", "claude-local.md": LOCAL_FILE}
+_SAME_TEXT = Miss("shadowed", "another file that loads has the same text")
+_NO_USER_FILE = Miss(
+    "wrong place",
+    "it is no user file to the host, which reads it only in a project below that has no CLAUDE.md",
+    "Add the line @AGENTS.md to the CLAUDE.md beside it, so that every project loads it.",
+)
+_LOCAL_ELSEWHERE = Miss(
+    "wrong place",
+    "it is read only in a project's own folder",
+    "Move it to the project's own folder, or its text into CLAUDE.md.",
+)
 
 
 def examine_instructions(ctx: CheckContext, agent: ClaudeAgent) -> Checking[list[Source]]:
     """The instruction files in the order in which the host loads them, and then those that it does not."""
-    loader = Loader(ctx, Policy(ctx, agent))
-    is_user = agent.stands_for_user
-    sources = _user_files(ctx, loader, agent.state_folder, not is_user) if agent.state_folder else []
+    search, is_user = _Search(ctx, Policy(ctx, agent)), agent.stands_for_user
+    found = search.user_files(agent.state_folder, borrowed=not is_user) if agent.state_folder else []
     if agent.project and (agent.live or agent.role == "settings"):
-        sources += _project_files(ctx, loader, agent.project, agent.start or agent.project)
+        found += search.project_files(agent.project, agent.start or agent.project)
     elif not is_user:
         yield Skip("instruction files", "the project's folder is not known")
-    yield from loader.outcomes()
-    if loader.policy.has_too_many_patterns:
+    sources = yield from search.loader.finish(found)
+    if search.policy.has_too_many_patterns:
         message = "Some patterns of claudeMdExcludes or permissions.deny were not tried: there are too many."
         yield Problem(SCAN_LIMIT.advising("Use fewer or shorter patterns."), message, key="patterns")
-    sources = list(filter(loader.is_final, sources))
     if switch := instructions_switch(ctx, agent):
-        sources = [each._replace(fate="never", reason="switched off", detail=switch) for each in sources]
-    return sources + loader.missed()
+        picked = {each.source.path for each in found}
+        return [
+            each._replace(fate="never", reason="switched off", detail=switch) if each.path in picked else each
+            for each in sources
+        ]
+    return sources
 
 
 def files_in_rules(disk: Disk, rules: Path, follows: Callable[[Path], bool]) -> list[Path]:
@@ -74,63 +89,112 @@ def files_in_rules(disk: Disk, rules: Path, follows: Callable[[Path], bool]) -> 
     return list(islice(walk(rules, 0), _MOST_RULES + 1))
 
 
-def _user_files(ctx: CheckContext, loader: Loader, config: Path, borrowed: bool) -> list[Source]:
-    user = Origin(trusted=True, borrowed=borrowed)
-    managed = replace(user, managed=True)
-    sources = [
-        *loader.load(managed_folder(ctx.environment) / "CLAUDE.md", managed),
-        *_rules(ctx, loader, managed_folder(ctx.environment), RULES_FOLDER, managed),
-        *loader.load(config / "CLAUDE.md", user),
-        *_rules(ctx, loader, config, "rules", user),
-    ]
-    if not borrowed:
-        _misnamed(ctx, loader, config, user)
-        if ctx.disk.look(config / "AGENTS.md").is_file:
-            detail = (
-                "it is no user file to the host, which reads it only in a project below that has no CLAUDE.md"
-            )
-            advice = "Add the line @AGENTS.md to the CLAUDE.md beside it, so that every project loads it."
-            loader.miss(config / "AGENTS.md", Miss("wrong place", detail, advice, bool(sources)), user)
-    return sources
+class _Search:
+    """Takes the loader through the user's folders and the project's."""
 
+    def __init__(self, ctx: CheckContext, policy: Policy) -> None:
+        self._ctx, self._disk, self.policy = ctx, ctx.disk, policy
+        self.loader = Loader(ctx, rules_under(policy, ctx.disk))
 
-def _project_files(ctx: CheckContext, loader: Loader, project: Path, start: Path) -> list[Source]:
-    """Load the project's files, from the top folder down to the start.
+    def user_files(self, config: Path, borrowed: bool) -> list[Taken]:
+        user, managed = Origin("user", borrowed=borrowed), Origin("managed", borrowed=borrowed)
+        found = [
+            *self.loader.load(managed_folder(self._ctx.environment) / "CLAUDE.md", managed),
+            *self._rules(managed_folder(self._ctx.environment) / RULES_FOLDER, managed),
+            *self.loader.load(config / "CLAUDE.md", user),
+            *self._rules(config / "rules", user),
+        ]
+        if not borrowed:
+            self._misnamed(config, user)
+            if self._disk.look(config / "AGENTS.md").is_file:
+                self.loader.miss(config / "AGENTS.md", replace(_NO_USER_FILE, is_common=bool(found)), user)
+        return found
 
-    AGENTS.md counts only if no CLAUDE.md on the way has text.
-    """
-    disk, origin, config = ctx.disk, Origin(), loader.policy.config
-    folders = [*reversed(start.parents), start]
-    checked_in = _outside_main_checkout(disk, folders, project)
-    found: list[Source] = []
-    mains: list[Path] = []
-    for folder in folders:
-        is_home = folder / ".claude" == config
-        files = [folder / name for name in CLAUDE_FILES[: 1 if is_home else 2] if folder in checked_in]
-        found += [source for file in files for source in loader.load(file, origin)]
-        if folder in checked_in and not is_home:
-            found += _rules(ctx, loader, folder, RULES_FOLDER, origin)
-        found += loader.load(folder / LOCAL_FILE, origin)
-        mains += [*files, folder / LOCAL_FILE]
-    hiding = [file for file in mains if disk.look(file).is_file and loader.has_text(file)]
-    texts = {loader.filled.get(disk.real(each.path)) for each in found}
-    loader.start_over()
-    for folder in checked_in:
-        for file in (folder / name for name in AGENTS_FILES if disk.look(folder / name).is_file):
-            own = replace(origin, borrowed=file.parent == config)
-            if miss := _hidden(ctx, file, folder, hiding, texts - {None}):
-                loader.miss(file, miss, own)
-            else:
-                below = (at for at, each in enumerate(found) if _lies_below(loader, each, folder))
-                at = next(below, len(found))
-                found[at:at] = loader.load(file, own)
-    for folder in (start, start / ".claude") if start / ".claude" != config else (start,):
-        _misnamed(ctx, loader, folder, origin)
-    return found
+    def project_files(self, project: Path, start: Path) -> list[Taken]:
+        """Load the project's files, from the top folder down to the start."""
+        origin, config = Origin(), self.policy.config
+        folders = [*reversed(start.parents), start]
+        checked_in = _outside_main_checkout(self._disk, folders, project)
+        found: list[Taken] = []
+        mains: list[Path] = []
+        for folder in folders:
+            is_home = folder / ".claude" == config
+            files = [folder / name for name in CLAUDE_FILES[: 1 if is_home else 2] if folder in checked_in]
+            found += [each for file in files for each in self.loader.load(file, origin)]
+            if folder in checked_in and not is_home:
+                found += self._rules(folder / RULES_FOLDER, origin)
+            found += self.loader.load(folder / LOCAL_FILE, origin)
+            mains += [*files, folder / LOCAL_FILE]
+        hiding = [file for file in mains if self._disk.look(file).is_file and self.loader.has_text(file)]
+        self._add_agents_files(found, checked_in, hiding)
+        for folder in (start, start / ".claude") if start / ".claude" != config else (start,):
+            self._misnamed(folder, origin)
+        return found
 
+    def _add_agents_files(self, found: list[Taken], folders: list[Path], hiding: list[Path]) -> None:
+        """Put each AGENTS.md ahead of the files below its folder, unless a CLAUDE.md on the way has text."""
+        notes = (source.note for source, _ in found if source.fate == "loaded")
+        texts = {parsed(self._disk, note).digest for note in notes if note} - {None}
+        self.loader.start_over()
+        for folder in folders:
+            for file in (folder / name for name in AGENTS_FILES if self._disk.look(folder / name).is_file):
+                origin = Origin(borrowed=file.parent == self.policy.config)
+                note = read_instructions(self._ctx, file, loads=not hiding) if texts else None
+                if note and note.facts and parsed(self._disk, note).digest in texts:
+                    self.loader.miss(file, _SAME_TEXT, origin)
+                elif hiding:
+                    self.loader.miss(file, _hidden(folder, hiding), origin)
+                else:
+                    below = (at for at, each in enumerate(found) if self._lies_below(each, folder))
+                    at = next(below, len(found))
+                    found[at:at] = self.loader.load(file, origin)
 
-def _lies_below(loader: Loader, source: Source, folder: Path) -> bool:
-    return source.fate == "loaded" and folder in loader.anchors[source.path].parents
+    def _lies_below(self, taken: Taken, folder: Path) -> bool:
+        """Whether the host files a source below a folder, going by the outermost importer it can trace."""
+        source, origin = taken
+        file = self._disk.real(source.path) if origin.is_rule else source.path
+        for file in reversed(origin.importers):
+            if not self.loader.has_text(file, at_start=True):
+                break
+        anchor = Path(str(Path(file).parent).partition("/.claude/rules")[0].removesuffix("/.claude"))
+        return source.fate == "loaded" and folder in anchor.parents
+
+    def _rules(self, rules: Path, origin: Origin) -> list[Taken]:
+        disk, origin = self._disk, replace(origin, is_rule=True)
+
+        def follows(path: Path) -> bool:
+            is_linked = disk.look(path).is_link or (path == rules and disk.look(path.parent).is_link)
+            if is_linked and (miss := self.policy.refuses_outside(path, origin)):
+                self.loader.miss(path, miss, origin)
+                return False
+            return True
+
+        found, files = [], files_in_rules(disk, rules, follows)
+        if len(files) > _MOST_RULES:
+            why = f"a rules folder has over {_MOST_RULES:,} files"
+            self.loader.report(Skip("further rules", why, blocked=True))
+        for path in files:
+            if path.name.endswith(".md"):
+                found += self.loader.load(path, origin)
+            elif path.suffix.lower() in PROSE_SUFFIXES and disk.look(path).is_file:
+                advice = "Rename the file so that it ends in .md, in lower case."
+                self.loader.miss(path, Miss("wrong place", "a rule's name must end in .md", advice), origin)
+        return found
+
+    def _misnamed(self, folder: Path, origin: Origin) -> None:
+        """Record the files whose name or folder is nearly one that the host reads."""
+        disk = self._disk
+        for name in sorted(name for name in disk.names_or_none(folder) if name.lower() in _MISSPELLINGS):
+            entry, proper = disk.look(folder / name), disk.look(folder / _MISSPELLINGS[name.lower()])
+            if name == LOCAL_FILE and (origin.scope == "user" or folder.name == ".claude") and entry.is_file:
+                self.loader.miss(entry.path, _LOCAL_ELSEWHERE, origin)
+            # Where the disk ignores case, both names are one file, and it loads.
+            elif entry.is_file and entry.target != proper.target:
+                right = proper.path.name
+                advice = f"If it is meant for Claude Code, rename it to {right} or import it from there."
+                detail = f"the host reads only the exact name {right}"
+                miss = Miss("wrong place", detail, advice, proper.exists or right == "AGENTS.md")
+                self.loader.miss(entry.path, miss, origin)
 
 
 def _outside_main_checkout(disk: Disk, folders: list[Path], project: Path) -> list[Path]:
@@ -143,55 +207,9 @@ def _outside_main_checkout(disk: Disk, folders: list[Path], project: Path) -> li
     return [folder for folder in folders if is_within(folder, worktree) or not is_within(folder, project)]
 
 
-def _hidden(
-    ctx: CheckContext, file: Path, folder: Path, hiding: list[Path], texts: set[str | None]
-) -> Miss | None:
-    """Why an AGENTS.md is left out, if it is. Beside a CLAUDE.md it is often meant for other tools."""
-    note = note_of(ctx, file, loads=not hiding) if texts else None
-    if note and note.facts and contents_of(ctx, note).digest in texts:
-        return Miss("shadowed", "another file that loads has the same text")
-    if not hiding:
-        return None
+def _hidden(folder: Path, hiding: list[Path]) -> Miss:
+    """Why a folder's AGENTS.md is left out. Beside a CLAUDE.md it is often meant for other tools."""
     shared = [each for each in hiding if each.name == "CLAUDE.md" and is_within(each, folder)]
     where = "" if shared or is_within(hiding[-1], folder) else " in a parent folder"
     advice = "If Claude Code should read it too, import it with the line @AGENTS.md in a CLAUDE.md beside it."
     return Miss("shadowed", f"{(shared or hiding)[-1].name}{where} takes its place", advice, bool(shared))
-
-
-def _rules(ctx: CheckContext, loader: Loader, folder: Path, name: str, origin: Origin) -> list[Source]:
-    disk, origin = ctx.disk, replace(origin, is_rule=True)
-
-    def follows(path: Path) -> bool:
-        is_linked = disk.look(path).is_link or (path == folder / name and disk.look(path.parent).is_link)
-        return not is_linked or loader.may_leave_project(path, origin)
-
-    sources, files = [], files_in_rules(disk, folder / name, follows)
-    if len(files) > _MOST_RULES:
-        loader.report(Skip("further rules", f"a rules folder has over {_MOST_RULES:,} files", blocked=True))
-    for path in files:
-        if path.name.endswith(".md"):
-            sources += loader.load(path, origin)
-        elif path.suffix.lower() in PROSE_SUFFIXES:
-            advice = "Rename the file so that it ends in .md, in lower case."
-            loader.miss(path, Miss("wrong place", "a rule's name must end in .md", advice), origin)
-    return sources
-
-
-def _misnamed(ctx: CheckContext, loader: Loader, folder: Path, origin: Origin) -> None:
-    """Record the files whose name or folder is nearly one that the host reads."""
-    disk = ctx.disk
-    for name in sorted(name for name in disk.names_or_none(folder) if name.lower() in _MISSPELLINGS):
-        entry, proper = disk.look(folder / name), disk.look(folder / _MISSPELLINGS[name.lower()])
-        if name == LOCAL_FILE and (origin.trusted or folder.name == ".claude") and entry.is_file:
-            advice = "Move it to the project's own folder, or its text into CLAUDE.md."
-            loader.miss(
-                entry.path, Miss("wrong place", "it is read only in a project's own folder", advice), origin
-            )
-        # Where the disk ignores case, both names are one file, and it loads.
-        elif entry.is_file and entry.target != proper.target:
-            is_common = proper.exists or proper.path.name == "AGENTS.md"
-            advice = (
-                f"If it is meant for Claude Code, rename it to {proper.path.name} or import it from there."
-            )
-            detail = f"the host reads only the exact name {proper.path.name}"
-            loader.miss(entry.path, Miss("wrong place", detail, advice, is_common), origin)

@@ -17,7 +17,7 @@ class KeyFolders:
         self._used: dict[str, bool] = {}
 
     def overlook_other_names(self) -> None:
-        """Become blind to the names that lead to no key, so that a new file beside a project changes no gist.
+        """Pass over the names that lead to no key, so that a new file beside a project changes no result.
 
         That costs a search among the keys for each name, which pays only where every key is traced.
         """
@@ -47,7 +47,7 @@ class KeyFolders:
     def is_used(self, key: str) -> bool:
         """Whether the key's memory folder holds anything. The host makes an empty one when it starts."""
         if key not in self._used:
-            self._used[key] = self.disk.gist(lambda disk: bool(disk.names_or_none(self.memory(key))))
+            self._used[key] = self.disk.separately(lambda disk: bool(disk.names_or_none(self.memory(key))))
         return self._used[key]
 
     def starting_with(self, start: str) -> list[str]:

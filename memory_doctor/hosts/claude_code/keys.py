@@ -105,7 +105,7 @@ class ProjectFinder:
     def _children_of(self, folder: str) -> dict[str, list[str]] | None:
         """The names in a folder, by their spelling in a key. None if it cannot be listed."""
         if folder not in self._children:
-            self._children[folder] = self._disk.gist(partial(self._list, folder))
+            self._children[folder] = self._disk.separately(partial(self._list, folder))
         return self._children[folder]
 
     def _list(self, folder: str, disk: Disk) -> dict[str, list[str]] | None:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memory_doctor.files.disk import Disk
-from memory_doctor.files.entry import Stat
+from memory_doctor.files.questions import Stat
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed
 

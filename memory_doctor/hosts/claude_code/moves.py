@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.claude_code.checkouts import project_of
+from memory_doctor.files.git import project_of
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed, key_of
 from memory_doctor.hosts.claude_code.move_signs import SLACK_NS, Store, weight_of_signs
@@ -32,10 +32,10 @@ class Moves:
     def __init__(self, keys: KeyFolders) -> None:
         self._keys = keys
         self._store = cache(lambda key: Store(keys, key, keys.disk))
-        # The stores and folders in use change all day, so all that rests on them is a gist.
-        self._gist = keys.disk.gist
-        self._weighed = cache(lambda project: self._gist(partial(self._weigh, project)))
-        self._first_used = cache(lambda key: self._gist(lambda disk: Store(keys, key, disk).first_used))
+        # The stores and folders in use change all day, so what rests on them is worked out separately.
+        self._separately = keys.disk.separately
+        self._weighed = cache(lambda project: self._separately(partial(self._weigh, project)))
+        self._first_used = cache(lambda key: self._separately(lambda disk: Store(keys, key, disk).first_used))
         self._gone_from = cache(self._find_gone_from)
         self._gone_named = cache(self._find_gone_named)
         self._used_in = cache(self._find_used_in)
@@ -49,7 +49,7 @@ class Moves:
             weight = next(origin.weight for origin in origins if origin.key == best)
             if _heaviest(self._claims_on(best) | {str(project): weight}) == str(project):
                 return best, []
-        if not origins or self._gist(lambda disk: bool(Store(self._keys, key_of(project), disk).notes)):
+        if not origins or self._separately(lambda disk: bool(Store(self._keys, key_of(project), disk).notes)):
             return None, []
         return None, [each for each in origins if not self._is_anothers(each.key, project)]
 
@@ -78,7 +78,7 @@ class Moves:
         for new in self._first_after(old):
             project = self._keys.find(new).project
             if project and project_of(self._keys.disk, project) == project:
-                claims[str(project)] = self._gist(partial(self._claim, old, new, project))
+                claims[str(project)] = self._separately(partial(self._claim, old, new, project))
         return claims
 
     def _claim(self, old: Store, key: str, project: Path, disk: Disk) -> int:

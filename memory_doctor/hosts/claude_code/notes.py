@@ -58,7 +58,7 @@ def examine_notes(
     """Check the index and the topic files, and return the fate of each. `imported` are loaded already."""
     place, note = layout.index
     data = note_bytes(ctx.disk, note) if note and note.facts else None
-    refusal = too_large(note) if note and agent.role != "subagent" else None
+    refusal = too_large(Path(note.path), note.stat.size) if note and agent.role != "subagent" else None
     index = _read_index(ctx, agent, place.path, data) if data is not None and not refusal else None
     in_prompt = frozenset(source.path for source in imported if source.fate == "loaded")
     yield from _check_index_exists(ctx, memory, layout)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.git import project_of, worktrees_of
 from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent, PossibleHome
-from memory_doctor.hosts.claude_code.checkouts import project_of, worktrees_of
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed, key_of
 from memory_doctor.hosts.claude_code.moves import Moves, Origin
@@ -138,6 +138,6 @@ def name_of(project: Path) -> str:
 def custom_folder(agent: ClaudeAgent, environment: Environment, disk: Disk) -> Path | None:
     """The folder that `autoMemoryDirectory` names, if the host accepts the value."""
     files = agent.settings_files
-    value = disk.gist(lambda disk: effective(disk, files, "autoMemoryDirectory")[0])
+    value = disk.separately(lambda disk: effective(disk, files, "autoMemoryDirectory")[0])
     usable = isinstance(value, str) and value.startswith(("/", "~/")) and value.strip("~/.")
     return environment.expand(value) if usable else None

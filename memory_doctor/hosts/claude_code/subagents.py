@@ -10,9 +10,9 @@ from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.git import checkout_of, project_of
 from memory_doctor.files.parsers import Malformed, dig, parse_json, parse_yaml, read_document
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
-from memory_doctor.hosts.claude_code.checkouts import project_of, working_tree
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.markdown.parse import front_matter_span
 
@@ -113,7 +113,7 @@ def _places(disk: Disk, start: Path | None, config: Path) -> list[Path]:
     """Where definitions are: from the start up to the top of its checkout, the main checkout, the user's."""
     if start is None:
         return [config]
-    top = working_tree(disk, start)
+    top = checkout_of(disk, start)
     upwards = [each for each in (start, *start.parents) if top is None or each.is_relative_to(top)]
     return [*(each / ".claude" for each in dict.fromkeys([*upwards, project_of(disk, start)])), config]
 

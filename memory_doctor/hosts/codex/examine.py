@@ -42,7 +42,7 @@ def _examine_user(ctx: CheckContext, state: Path) -> Facts:
     user = steps.run("config", _read_layer, ctx, state)
     folder = steps.run("paths", memories.read_folder, ctx)
     memory, regenerated = folder or (None, [])
-    prompt_files = steps.run("instructions", instructions.examine_global, ctx, state) or []
+    prompt_files = steps.run("instructions", instructions.examine_user_file, ctx, state) or []
     notes: list[Source] = []
     if user and folder:
         config = Config((user,))
@@ -66,9 +66,10 @@ def _examine_project(ctx: CheckContext, state: Path, project: Project) -> Facts:
     if found is None:
         return Facts(steps.done(), sections=_SECTIONS)
     config, layers = found
-    borrowed = filter(None, [memories.summary_source(ctx, config), instructions.global_file(ctx, state)])
+    users = steps.add("user's instructions", instructions.borrow_user_file(ctx, state))
+    borrowed = filter(None, [memories.summary_source(ctx, config), *(users or ())])
     sources = {source.path: source._replace(borrowed=True) for source in borrowed}
-    for source in steps.run("instructions", instructions.examine_chain, ctx, project, config, state) or ():
+    for source in steps.run("instructions", instructions.examine_chain, ctx, project, config) or ():
         sources.setdefault(source.path, source)
     steps.run("hooks", _check_project_hooks, ctx, project, config, layers)
     sections = {**_SECTIONS, "watched": watch_of(ctx.disk, config).watched}

@@ -1,104 +1,138 @@
-"""The instruction files that Codex picks: one for the user, and one in each folder of a project's chain."""
+"""Codex's instruction files: one for the user, and one in each folder of a project's chain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from memory_doctor.checks.load import DISABLED, IGNORED
+from memory_doctor.checks.load import DISABLED
 from memory_doctor.core.context import CheckContext
-from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
-from memory_doctor.core.steps import Checking, Outcome, Skip, Unread
-from memory_doctor.files.entry import Entry
-from memory_doctor.files.fence import is_within
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.codex.config import OVERRIDE, USUAL, Config
 from memory_doctor.hosts.codex.cuts import keeping_head
-from memory_doctor.hosts.codex.files import is_blank, read_instructions, unchecked
-from memory_doctor.hosts.codex.passed_over import passed_over
+from memory_doctor.hosts.codex.discovery import FOR_OTHER_TOOLS, MISNAMED
 from memory_doctor.hosts.codex.project import Project
-from memory_doctor.notes.tree import Note, note_bytes
+from memory_doctor.instructions.loader import load_instructions
+from memory_doctor.instructions.reading import read_instructions
+from memory_doctor.instructions.rules import Contents, Lookup, Miss, Origin, Rules, Taken
+from memory_doctor.notes.tree import Note, note_bytes, note_text
 
 _BUDGET = "project_doc_max_bytes"
 _DEFAULT_BUDGET = 32_768
-_UNTRUSTED = IGNORED.advising(
-    'If you trust the project, set its trust_level to "trusted" under [projects] in Codex\'s config.toml.'
+_UNTRUSTED = Miss(
+    "not approved",
+    "Codex's config marks the project as untrusted",
+    'If you trust the project, set its trust_level to "trusted" under [projects] in Codex\'s config.toml.',
+    key="untrusted",
+)
+_NO_BUDGET = Miss("switched off", f"{_BUDGET} is 0", f"Raise {_BUDGET}, or remove it.", code=DISABLED)
+_DANGLING = Miss("refused", "it is a link that leads nowhere", "Correct the link, or put the file back.")
+_MISNAMED = Miss(
+    "wrong place",
+    "Codex asks for the exact name AGENTS.md",
+    "Name it AGENTS.md, in exactly these capitals, or put its text in the file that loads.",
+)
+_MISPLACED = Miss(
+    "wrong place",
+    "Codex does not look for instructions in a project's .codex folder",
+    "Move its text into the AGENTS.md of the folder above.",
+)
+_OTHER_TOOLS = Miss(
+    "wrong place",
+    "Codex does not read a file of this name",
+    "Nothing, if it is meant for other tools. Otherwise put its text in AGENTS.md, or make AGENTS.md a link "
+    "to it.",
+    is_common=True,
 )
 
 
-def global_file(ctx: CheckContext, state: Path) -> Source | None:
+def examine_user_file(ctx: CheckContext, state: Path) -> Checking[list[Source]]:
     """The user's own instructions, which no budget limits. A blank override is passed over."""
-    for entry in _files(ctx, state, [OVERRIDE, USUAL]):
-        note = read_instructions(ctx, entry)
-        if note is None or note.facts is None:
-            return unchecked(entry, note)
-        if not is_blank(note_bytes(ctx.disk, note)):
-            return Source.of(note, "instructions", "loaded")
-    return None
+    lookup = replace(_lookup(ctx, state, [OVERRIDE, USUAL]), origin=Origin("user"), skips_blank=True)
+    return load_instructions(ctx, Rules(parse=partial(_parse, ctx.disk)), [lookup])
 
 
-def examine_global(ctx: CheckContext, state: Path) -> Checking[list[Source]]:
-    chosen = global_file(ctx, state)
-    if chosen:
-        yield from _what_was_not_read(ctx, chosen, state)
-    others = yield from passed_over(ctx, state, [OVERRIDE, USUAL], chosen, is_global=True)
-    return [*filter(None, [chosen]), *others]
+def borrow_user_file(ctx: CheckContext, state: Path) -> Checking[list[Source]]:
+    """The user's file as a project's agent lists it."""
+    lookup = Lookup([[state / OVERRIDE], [state / USUAL]], Origin("user", borrowed=True), skips_blank=True)
+    sources = yield from load_instructions(ctx, Rules(parse=partial(_parse, ctx.disk)), [lookup])
+    return [source for source in sources if source.reason != "shadowed"]
 
 
-def examine_chain(ctx: CheckContext, project: Project, config: Config, state: Path) -> Checking[list[Source]]:
+def examine_chain(ctx: CheckContext, project: Project, config: Config) -> Checking[list[Source]]:
     """The project's files. They spend one budget, from the root down."""
-    names, room = config.instruction_names, config.get(_BUDGET, _DEFAULT_BUDGET)
-    chosen, others = [], []
-    for folder in project.chain:
-        source = None
-        if entry := next(_files(ctx, folder, names), None):
-            source, spent = yield from _examine_chosen(ctx, entry, project, config, room)
-            yield from _what_was_not_read(ctx, source, project.chain[0])
-            chosen.append(source)
-            room -= spent
-        others += yield from passed_over(ctx, folder, names, source, is_global=folder == state)
-    return [*chosen, *others]
+    budget = config.get(_BUDGET, _DEFAULT_BUDGET)
+    refusal = _UNTRUSTED if project.is_untrusted(config) else None if budget else _NO_BUDGET
+    rules = Rules(
+        refuses=lambda entry, origin: refusal if entry.is_file else None,
+        budget=partial(_spend, ctx.disk, budget),
+    )
+    return load_instructions(ctx, rules, [_lookup(ctx, f, config.instruction_names) for f in project.chain])
 
 
-def _files(ctx: CheckContext, folder: Path, names: list[str]) -> Iterator[Entry]:
-    return (entry for name in names if (entry := ctx.disk.look(folder / name)).is_file)
+def _lookup(ctx: CheckContext, folder: Path, names: list[str]) -> Lookup:
+    rivals = [[folder / name] for name in names]
+    return Lookup(rivals, hidden=partial(_hidden, ctx), near_misses=partial(_near_misses, ctx, folder, names))
 
 
-def _examine_chosen(
-    ctx: CheckContext, entry: Entry, project: Project, config: Config, room: int
-) -> Checking[tuple[Source, int]]:
-    """A folder's file, and how many bytes of the budget it spends."""
-    note, budget = read_instructions(ctx, entry), config.get(_BUDGET, _DEFAULT_BUDGET)
-    path, has_text = str(entry.path), note is None or note.is_filled
-    if project.is_untrusted(config):
-        detail = "Codex's config marks the project as untrusted"
-        if has_text:
-            yield Problem(_UNTRUSTED, f"{entry.path.name} never loads: {detail}.", path, key="untrusted")
-        return Source(path, "instructions", "never", "not approved", note, detail=detail), 0
-    if budget == 0:
-        detail = f"{_BUDGET} is 0"
-        if has_text:
-            yield Problem(DISABLED, f"{detail}, so {entry.path.name} never loads.", path)
-        return Source(path, "instructions", "never", "switched off", note, detail=detail), 0
-    if note is None or note.facts is None:
-        return unchecked(entry, note), min(room, entry.target.size if entry.target else 0)
-    return _measure(ctx, note, room, budget)
+def _parse(disk: Disk, note: Note, origin: Origin) -> Contents:
+    return Contents(Source.of(note, "instructions", "loaded"), _has_text(note_bytes(disk, note)))
 
 
-def _measure(ctx: CheckContext, note: Note, room: int, budget: int) -> tuple[Source, int]:
-    data = note_bytes(ctx.disk, note)
+def _has_text(data: bytes) -> bool:
+    """Whether Codex finds text in these bytes. To Codex, a byte order mark is text."""
+    return bool(data.decode(errors="replace").strip())
+
+
+def _spend(disk: Disk, budget: int, files: Sequence[Taken]) -> Iterator[Source]:
+    room = budget
+    for source, _ in files:
+        if source.note and source.note.facts:
+            data = note_bytes(disk, source.note)
+            source = _measured(source.note, data, room, budget)
+            room -= len(data[:room]) if _has_text(data[:room]) else 0
+        elif unread := disk.look(source.path).target:
+            room -= min(room, unread.size)
+        yield source
+
+
+def _measured(note: Note, data: bytes, room: int, budget: int) -> Source:
     limit_name = _BUDGET if room == budget else f"what the files above it leave of {_BUDGET}, {budget:,}"
     load = keeping_head(Path(note.path), data, room, limit_name)
     load = replace(load, own_limit=budget if room < budget else None)
     if room == 0 and load.lost_lines:
         detail = f"the files above it use up {_BUDGET}"
-        return Source(note.path, "instructions", "never", "refused", note, load, detail), 0
-    return Source.measured(load, "instructions", note), 0 if is_blank(data[:room]) else len(data[:room])
+        return Source(note.path, "instructions", "never", "refused", note, load, detail)
+    return Source.measured(load, "instructions", note)
 
 
-def _what_was_not_read(ctx: CheckContext, source: Source, root: Path) -> Iterator[Outcome]:
-    name = Path(source.path).name
-    if source.note is None:
-        yield Skip(f"the text of {name}", "it leads to a file that is not this agent's to read")
-        yield Unread(source.path)
-    elif source.note.linked and not is_within(ctx.disk.real(source.path), ctx.disk.real(root)):
-        yield Skip(f"excerpts from {name}", "it is a link out of its folder, so it is checked but not quoted")
+def _hidden(ctx: CheckContext, path: Path, winner: Path) -> Miss:
+    note, name = read_instructions(ctx, winner, loads=True, by_name=True), winner.name
+    if note and not note.is_filled:
+        return Miss("shadowed", f"the empty {name} beside it takes its place", f"Delete the empty {name}.")
+    advice = f"Codex loads one file per folder. Delete {name}, or copy into it what should still apply."
+    is_mentioned = bool(note and note.facts and path.name in note_text(ctx.disk, note))
+    is_fallback = path.name not in (OVERRIDE, USUAL)
+    return Miss("shadowed", f"{name} beside it takes its place", advice, is_mentioned or is_fallback)
+
+
+def _near_misses(
+    ctx: CheckContext, folder: Path, names: list[str], winner: Path | None
+) -> Iterator[tuple[Path, Miss]]:
+    disk, meant = ctx.disk, winner or folder / USUAL
+    # Beside a file that loads, a misnamed one is more likely a page about agents.
+    misnamed = replace(_MISNAMED, is_common=True) if winner else replace(_MISNAMED, meant=meant)
+    for name in sorted(disk.names_or_none(folder)):
+        if name in names and (entry := disk.look(folder / name)).is_link and entry.target is None:
+            yield entry.path, _DANGLING
+        elif (
+            name not in names
+            and name.lower() in MISNAMED | FOR_OTHER_TOOLS
+            and disk.look(folder / name).is_file
+        ):
+            yield folder / name, misnamed if name.lower() in MISNAMED else _OTHER_TOOLS
+    inner, state = folder / ".codex" / USUAL, disk.real(ctx.agent.state_folder or "/")
+    if disk.look(inner).is_file and state not in (disk.real(folder), disk.real(inner.parent)):
+        yield inner, replace(_MISPLACED, meant=meant)

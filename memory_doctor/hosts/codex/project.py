@@ -1,11 +1,10 @@
 """Which folders make up the project around a start folder, and how far Codex trusts them."""
 
-import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.git import chain_to, checkout_of, worktree_record
 from memory_doctor.hosts.codex.config import Config
 
 
@@ -32,32 +31,15 @@ class Project:
 
 def project_around(start: Path, config: Config, disk: Disk) -> Project:
     """The project of a start folder, which is given as a real path."""
-    upwards = [start, *start.parents]
-    marked = (at for at, folder in enumerate(upwards) if _has_marker(folder, config, disk))
-    chain = tuple(reversed(upwards[: next(marked, 0) + 1]))
-    for folder in upwards:
-        git = disk.look(folder / ".git")
-        if git.is_file:
-            main = _main_checkout(git.path, disk)
-            return Project(chain, main, is_work_tree=main is not None)
-        if git.is_directory and disk.look(git.path / "HEAD").exists:
-            return Project(chain, folder)
-    return Project(chain, None)
-
-
-def _has_marker(folder: Path, config: Config, disk: Disk) -> bool:
-    return any(disk.look(folder / marker).target for marker in config.root_markers)
+    chain, tree = chain_to(disk, start, config.root_markers), checkout_of(disk, start)
+    # To Codex, a .git folder without a HEAD is no repository.
+    while tree and disk.look(tree / ".git").is_directory and not disk.look(tree / ".git/HEAD").exists:
+        tree = checkout_of(disk, tree.parent) if tree.parents else None
+    if tree is None or disk.look(tree / ".git").is_directory:
+        return Project(chain, tree)
+    record = worktree_record(disk, tree)
+    return Project(chain, record.parent.parent.parent if record else None, is_work_tree=record is not None)
 
 
 def _trust_level(config: Config, folder: Path | None) -> str | None:
     return config.projects.get(str(folder), {}).get("trust_level") if folder else None
-
-
-def _main_checkout(pointer: Path, disk: Disk) -> Path | None:
-    """The checkout to which a work tree's `.git` file leads. A submodule's leads to none."""
-    with suppress(OSError):
-        target = os.fsdecode(disk.read(pointer, limit=4096)).removeprefix("gitdir:").strip()
-        administered = Path(disk.real(pointer.parent / target))
-        if administered.parent.name == "worktrees":
-            return administered.parent.parent.parent
-    return None

@@ -9,6 +9,7 @@ from memory_doctor.core.agent import Agent
 from memory_doctor.core.host import Host, Start
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.git import chain_to
 from memory_doctor.hosts.hermes.entries import DELIMITER, STORES
 
 KIND = "hermes"
@@ -49,7 +50,7 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     profile = _named(_active_profile(environment, disk), root_of(environment), disk)
     if profile is None:
         return Start()
-    searched = _up_to_repository(Path(disk.real(folder)), disk)
+    searched = chain_to(disk, Path(disk.real(folder)))[::-1]
     has_run = any(disk.look(each / name).is_file for each in searched for name in OWN_PROJECT_FILES)
     is_project = disk.look(searched[-1] / ".git").exists or disk.names_or_none(folder) & _SIGNS_OF_A_PROJECT
     agent = replace(profile, project=folder, searched=searched, secondary=True)
@@ -95,13 +96,6 @@ def _active_profile(environment: Environment, disk: Disk) -> str:
         return home.name
     chosen = _bytes_of(root / "active_profile", disk).decode(errors="replace").strip().lower()
     return chosen if chosen in disk.names_or_none(root / "profiles") else "default"
-
-
-def _up_to_repository(folder: Path, disk: Disk) -> tuple[Path, ...]:
-    """The folder and its parents as far as a repository's root. Outside a repository, the folder alone."""
-    chain = (folder, *folder.parents)
-    depth = next((at for at, each in enumerate(chain) if disk.look(each / ".git").target), 0)
-    return chain[: depth + 1]
 
 
 def _is_home(folder: Path, disk: Disk) -> bool:

@@ -9,14 +9,10 @@ from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.source import Source, other_notes
 from memory_doctor.core.steps import Checking, Steps
-from memory_doctor.hosts.hermes.budget import budget_of
-from memory_doctor.hosts.hermes.config import Config, read_config
-from memory_doctor.hosts.hermes.discovery import Profile
+from memory_doctor.hosts.hermes.config import read_config
 from memory_doctor.hosts.hermes.entries import STORES, USER
 from memory_doctor.hosts.hermes.install import MODELLED, find_install
-from memory_doctor.hosts.hermes.instructions import Loader, examine_soul
-from memory_doctor.hosts.hermes.misplaced import examine_misplaced
-from memory_doctor.hosts.hermes.project import examine_project
+from memory_doctor.hosts.hermes.instructions import examine_instructions
 from memory_doctor.hosts.hermes.provider import check_provider
 from memory_doctor.hosts.hermes.saving import check_saving
 from memory_doctor.hosts.hermes.scanner import Scanner
@@ -34,9 +30,8 @@ def examine(ctx: CheckContext) -> Facts:
     layout = steps.run("paths", _examine_folder, ctx)
     files = {store: layouts.read_memory_file(ctx, store.name, lambda entry: True) for store in STORES}
     memory = _memory(layout.memory, files[USER].note) if layout and layout.memory else None
-    instructions = steps.run("instructions", _examine_instructions, ctx, config, scanner) or []
+    instructions = steps.run("instructions", examine_instructions, ctx, config, scanner) or []
     stores = steps.run("load", examine_stores, ctx, memory, files, config, scanner)
-    misplaced = steps.run("misplaced files", examine_misplaced, ctx) or []
     if lacking := scanner.threats.lacking:
         steps.skip("threat rules", f"{lacking}; only invisible characters were looked for")
     plugin = watched = None
@@ -46,7 +41,7 @@ def examine(ctx: CheckContext) -> Facts:
         watched = steps.add("watch", check_watch(ctx, config))
     release = {"modelled": MODELLED, "found": install.release if install else None}
     sections = {"memory_plugin": plugin, "host_release": release, "watched": watched}
-    sources = [*instructions, *(stores or ()), *misplaced]
+    sources = sorted([*instructions, *(stores or ())], key=lambda source: source.reason == "wrong place")
     if layout is None or memory is None:
         return Facts(steps.done(), sources, sections=sections)
     sources += _other_notes(memory, sources, checked=stores is not None)
@@ -65,16 +60,6 @@ def _memory(found: Memory, user: Note | None) -> Memory:
     """The folder's notes, with a linked USER.md too, which the host follows and a walk does not."""
     linked = [user] if user and user.linked else []
     return replace(found, tree=replace(found.tree, notes=[*found.tree.notes, *linked]), entry_separator="§")
-
-
-def _examine_instructions(
-    ctx: CheckContext, config: Config | None, scanner: Scanner
-) -> Checking[list[Source]]:
-    loader = Loader(ctx, budget_of(ctx, config), scanner)
-    sources = yield from examine_soul(loader)
-    if isinstance(ctx.agent, Profile) and ctx.agent.searched:
-        sources += yield from examine_project(loader, ctx.agent.searched)
-    return sources
 
 
 def _other_notes(memory: Memory, described: Sequence[Source], checked: bool) -> list[Source]:

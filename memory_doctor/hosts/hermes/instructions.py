@@ -1,134 +1,91 @@
-"""What becomes of an instruction file that Hermes has chosen: it is read, scanned, and cut to fit."""
+"""Hermes's instruction files: the persona, and the first kind of project file that has text."""
 
+import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from memory_doctor.checks.load import TRUNCATED
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.source import Load, Source
-from memory_doctor.core.steps import Checking, Outcome, Skip
-from memory_doctor.files.fence import is_within
-from memory_doctor.hosts.hermes.budget import SMALLEST_LIMIT, Budget, window_needed
+from memory_doctor.core.source import Source
+from memory_doctor.core.steps import Checking
+from memory_doctor.files.disk import Disk
+from memory_doctor.hosts.hermes.budget import Fitter, budget_of
+from memory_doctor.hosts.hermes.config import Config
+from memory_doctor.hosts.hermes.discovery import OWN_PROJECT_FILES, SHARED_PROJECT_FILES, Profile
 from memory_doctor.hosts.hermes.reading import Reading
-from memory_doctor.hosts.hermes.scanner import Scanner, Stretch
+from memory_doctor.hosts.hermes.scanner import Scanner
 from memory_doctor.hosts.hermes.stores import UNDECODABLE
-from memory_doctor.notes.tree import Note, read_note
-from memory_doctor.terms import Fate
+from memory_doctor.instructions.loader import load_instructions
+from memory_doctor.instructions.rules import Contents, Lookup, Miss, Origin, Rules, whole
+from memory_doctor.notes.tree import Note
+from memory_doctor.text import printable
 
-# Roughly the length of the notice that stands in for a blocked file.
-_NOTICE_SIZE = 100
-_MAYBE_CUT = TRUNCATED.as_info().advising(
-    "Set model.context_length or context_file_max_chars in config.yaml, so that the limit is known."
+_RIGHT_PLACES = {"memory.md": "memories/MEMORY.md", "user.md": "memories/USER.md", "soul.md": "SOUL.md"}
+_ONE_KIND = (
+    "Hermes loads one kind of project file. If this text is meant for it, move it into the file that loads."
+)
+_START_THERE = (
+    "Start Hermes in that folder, or put the text in a .hermes.md there, which subfolders load too."
 )
 
 
-class Passage(NamedTuple):
-    """The part of a file that Hermes takes, and the lengths of what it puts before and after it."""
-
-    reading: Reading
-    start: int
-    text: str
-    before: int = 0
-    after: int = 0
-    has_front_matter: bool = False
-
-
-@dataclass(frozen=True)
-class Loader:
-    """Reads, scans and measures the instruction files of one profile."""
-
-    ctx: CheckContext
-    budget: Budget
-    scanner: Scanner
-
-    def note_at(self, path: Path) -> Note | None:
-        """Read a file. A link is followed only to Markdown, and from a project only to a file within it."""
-        agent, disk = self.ctx.agent, self.ctx.disk
-        entry, real = disk.look(path), disk.real(path)
-        if entry.is_link and not real.lower().endswith(".md"):
-            return None
-        in_profile = path.parent == agent.state_folder
-        if in_profile or any(is_within(real, disk.real(root)) for root in agent.roots):
-            return read_note(disk, entry, agent.workspace, self.ctx.owner)
-        return None
-
-    def read(self, path: Path) -> Checking[Passage | Source]:
-        """The text of a file that exists, or its finished record where there is no text to go on with."""
-        note = self.note_at(path)
-        if note is None or note.facts is None:
-            detail = "it could not be read" if note else "it is a link that the doctor does not follow"
-            yield Skip(path.name, detail)
-            return Source(str(path), "instructions", "never", "not checked", note, detail=detail)
-        reading = Reading(self.ctx.disk, note)
-        if reading.undecodable_line:
-            message = f"{path.name} is not valid UTF-8, so Hermes loads none of it."
-            yield Problem(UNDECODABLE, message, path, reading.undecodable_line)
-            return Source.of(note, "instructions", "never", "refused", "it is not valid UTF-8")
-        text = reading.text.lstrip().removeprefix("\ufeff")
-        return Passage(reading, len(reading.text) - len(text), text.rstrip())
-
-    def load(self, passages: Sequence[Passage]) -> Checking[list[Source]]:
-        """The records of passages that are joined into one text, and so share one limit."""
-        stretches = [Stretch(each.reading, each.start, each.text) for each in passages]
-        blocked = yield from self.scanner.scan_files(stretches)
-        lengths = [
-            _NOTICE_SIZE if out else len(each.text) for each, out in zip(passages, blocked, strict=True)
-        ]
-        size = sum(lengths) + sum(each.before + each.after for each in passages)
-        if passages and not self.budget.known and SMALLEST_LIMIT < size <= self.budget.limit:
-            yield from _limit_unknown(passages[0].reading.path, size)
-        sources, offset = [], 0
-        for passage, length, is_blocked in zip(passages, lengths, blocked, strict=True):
-            offset += passage.before
-            sources.append(
-                _withheld(passage) if is_blocked else self._fitted(passage, offset, size, len(passages) > 1)
-            )
-            offset += length + passage.after
-        return sources
-
-    def _fitted(self, passage: Passage, offset: int, size: int, shared: bool) -> Source:
-        """The record of a passage that stands at `offset` in a text of `size` characters."""
-        reading, budget = passage.reading, self.budget
-        cut = budget.lost(size)
-        first, last = max(cut.start - offset, 0), min(cut.stop - offset, len(passage.text))
-        name = f"{budget.name}, counting all of Cursor's rules" if shared else budget.name
-        load = None
-        if first < last:
-            lines = reading.lines_losing(passage.start + first, passage.start + last)
-            kept = len(passage.text) - (last - first)
-            load = Load(reading.path, "codepoints", size, budget.limit, kept, name, False, lines, first)
-        elif budget.known and not shared and not cut:
-            load = Load(reading.path, "codepoints", size, budget.limit, size, name)
-        fate: Fate = "cut" if first < last else "loaded"
-        header = reading.line_at(passage.start) - 1 if passage.has_front_matter else 0
-        stripped = ((1, header),) if header else ()
-        return Source(reading.note.path, "instructions", fate, None, reading.note, load, stripped=stripped)
+def examine_instructions(
+    ctx: CheckContext, config: Config | None, scanner: Scanner
+) -> Checking[list[Source]]:
+    agent, disk, lookups = ctx.agent, ctx.disk, []
+    if home := agent.state_folder:
+        lookups.append(Lookup([[home / "SOUL.md"]], Origin("user")))
+        lookups.append(Lookup([], Origin("user", "note"), near_misses=lambda winner: _misplaced(disk, home)))
+    if isinstance(agent, Profile) and agent.searched:
+        lookups.append(_project(disk, agent.searched))
+    rules = Rules(parse=partial(_parse, disk), budget=Fitter(ctx, budget_of(ctx, config), scanner).fit)
+    return load_instructions(ctx, rules, lookups)
 
 
-def examine_soul(loader: Loader) -> Checking[list[Source]]:
-    """The persona, which leads the prompt."""
-    home = loader.ctx.agent.state_folder
-    if home is None or not loader.ctx.disk.look(home / "SOUL.md").is_file:
-        return []
-    soul = yield from loader.read(home / "SOUL.md")
-    return [soul] if isinstance(soul, Source) else (yield from loader.load([soul]))
+def _parse(disk: Disk, note: Note, origin: Origin) -> Contents:
+    if line := Reading(disk, note).undecodable_line:
+        message = f"{Path(note.path).name} is not valid UTF-8, so Hermes loads none of it."
+        source = Source.of(note, "instructions", "never", "refused", "it is not valid UTF-8")
+        return Contents(source, has_text=False, faults=[Problem(UNDECODABLE, message, note.path, line)])
+    return whole(note, origin)
 
 
-def _withheld(passage: Passage) -> Source:
-    reading = passage.reading
-    source = Source.of(
-        reading.note, "instructions", "never", "blocked", "Hermes's scanner withholds all of it"
-    )
-    return source._replace(blocked=(reading.lines_of(0, len(reading.text)),))
+def _project(disk: Disk, searched: Sequence[Path]) -> Lookup:
+    """`searched` is the folder in which Hermes starts, and then its parents up to the repository's root."""
+    folder, rules = searched[0], searched[0] / ".cursor/rules"
+    own, shared = _files(disk, searched, OWN_PROJECT_FILES), _files(disk, [folder], SHARED_PROJECT_FILES)
+    names = sorted(name for name in disk.names_or_none(rules) if name.endswith(".mdc"))
+    cursor = [*_files(disk, [folder], [".cursorrules"]), *_files(disk, [rules], names)]
+
+    def hidden(path: Path, winner: Path) -> Miss:
+        # Files for other tools, and a subfolder's own file, are common choices.
+        is_mistake = path.name in OWN_PROJECT_FILES and path.parent == winner.parent
+        detail = f"{printable(os.path.relpath(winner, folder))} takes its place"
+        return Miss("shadowed", detail, _ONE_KIND, not is_mistake)
+
+    def near_misses(winner: Path | None) -> Iterator[tuple[Path, Miss]]:
+        # The nearest of Hermes's own files hides the others even if it is blank.
+        yield from ((path, hidden(path, own[0])) for path in own[1:])
+        for path in _files(disk, searched[1:], SHARED_PROJECT_FILES):
+            detail = "Hermes reads it only in the folder where it starts"
+            yield path, Miss("wrong place", detail, None if winner else _START_THERE, is_common=True)
+
+    rivals = [own[:1], *([path] for path in shared), cursor]
+    return Lookup(rivals, skips_blank=True, hidden=hidden, near_misses=near_misses)
 
 
-def _limit_unknown(path: Path, size: int) -> Iterator[Outcome]:
-    yield Skip(f"size of {path.name}", "no file gives the model's context window, which sets the limit")
-    message = (
-        f"{path.name} comes to {size:,} characters, so Hermes cuts out its middle unless the model's "
-        f"context window is at least {window_needed(size):,} tokens."
-    )
-    yield Problem(_MAYBE_CUT, message, path, key="window unknown")
+def _files(disk: Disk, folders: Sequence[Path], names: Sequence[str]) -> list[Path]:
+    entries = (disk.look_exactly(folder, name) for folder in folders for name in names)
+    return [entry.path for entry in entries if entry.is_file]
+
+
+def _misplaced(disk: Disk, home: Path) -> Iterator[tuple[Path, Miss]]:
+    """Files that are named like a memory file or the persona, but lie where Hermes does not look."""
+    for folder in (home, home / "memories", home / "memory"):
+        for name in sorted(name for name in disk.names_or_none(folder) if name.lower() in _RIGHT_PLACES):
+            entry, right = disk.look(folder / name), _RIGHT_PLACES[name.lower()]
+            if entry.is_file and entry.target != disk.look(home / right).target:
+                advice = f"Move its text into {right} in the profile's folder."
+                meant = home / right if right == "SOUL.md" else None
+                yield entry.path, Miss("wrong place", f"Hermes reads only {right}", advice, meant=meant)

@@ -1,22 +1,26 @@
-"""What the host puts in the prompt: its files in order, each within its own limit and a shared budget."""
+"""What the host puts in the prompt: its files in order, each within its own limit and a shared budget.
 
+All lengths are in UTF-16 units.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
-from memory_doctor.checks.layouts import MemoryFile
 from memory_doctor.core.context import CheckContext
-from memory_doctor.core.source import Load
+from memory_doctor.core.source import Load, Source
 from memory_doctor.files.entry import Entry
 from memory_doctor.files.fence import is_within
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
-from memory_doctor.hosts.openclaw.cut import cut_of
 from memory_doctor.hosts.openclaw.releases import Release
+from memory_doctor.instructions.rules import Taken
 from memory_doctor.notes.tree import note_text
 from memory_doctor.offsets import JS_WHITESPACE, lines_between, utf16_length
 
 _FILE_LIMIT = 20_000
 _USER_FILE_LIMIT = 4_000
 _SMALLEST_USEFUL_BUDGET = 64
+_SMALLEST_KEPT = 16
 _LARGEST_FILE_BYTES = 2 * 1024 * 1024
 _MISSING_NOTE = len("[MISSING] Expected at: ")
 
@@ -53,24 +57,29 @@ def _link_refusal(ctx: CheckContext, release: Release, entry: Entry) -> str | No
     return "it is a symbolic link" if release.refuses_linked_files else None
 
 
-def measure_prompt(ctx: CheckContext, budget: Budget, files: list[MemoryFile]) -> list[Load]:
-    """Measure how much of each file is loaded. Give them in the host's order, the missing ones too."""
-    loads, remaining = [], budget.total
-    for file in files:
-        entry = file.place.entry
-        unmeasured = _unmeasured(budget, entry, remaining)
-        refusal = _refusal(ctx, budget.release, entry)
-        if refusal:
-            loads.append(replace(unmeasured, refusal=refusal))
-        if not refusal and file.note and file.note.facts:
-            text = note_text(ctx.disk, file.note).rstrip(JS_WHITESPACE)
-            load, spent = _measured(budget.release, unmeasured, text, remaining)
-            loads.append(load)
+def rejected(ctx: CheckContext, budget: Budget, entry: Entry) -> Load | None:
+    refusal = _refusal(ctx, budget.release, entry)
+    return replace(_unmeasured(budget, entry, budget.total), refusal=refusal) if refusal else None
+
+
+def spend(
+    ctx: CheckContext, budget: Budget, wanted: Sequence[Entry], files: Sequence[Taken]
+) -> Iterator[Source]:
+    """Measure how much of each file is loaded. `wanted` is in the host's order, the missing ones too."""
+    sources, remaining = {source.path: source for source, _ in files}, budget.total
+    for entry in wanted:
+        source = sources.get(str(entry.path))
+        if source and source.note and source.fate == "loaded":
+            text = note_text(ctx.disk, source.note).rstrip(JS_WHITESPACE)
+            load, spent = _measured(budget.release, _unmeasured(budget, entry, remaining), text, remaining)
+            source = Source.measured(load, source.role, source.note)
         else:
             is_extra = entry.path.parent != ctx.agent.workspace
             spent = 0 if is_extra else _placeholder_length(budget.release, entry)
         remaining = max(0, remaining - spent)
-    return loads
+        if source:
+            is_checklist = entry.path.name == "HEARTBEAT.md"  # the agent is told to keep it current and short
+            yield source._replace(condensed_from=0 if is_checklist else None)
 
 
 def _is_limit(value: Any) -> TypeGuard[float]:
@@ -118,8 +127,52 @@ def _measured(release: Release, load: Load, text: str, remaining: int) -> tuple[
         return replace(load, size=size, lost_lines=lost, lost_from=0 if size else None), remaining
     if size <= load.limit:
         return replace(load, size=size, loaded=size), size
-    head, tail, spent = cut_of(release, load.path.name, size, load.limit)
+    head, tail, spent = _cut_of(release, load.path.name, size, load.limit)
     overflow = max(0, spent - remaining)
     loaded = head + (max(0, tail - overflow - 1) if overflow else tail)
     lost = lines_between(text, head, size if overflow else size - tail)
     return replace(load, size=size, loaded=loaded, lost_lines=lost, lost_from=head), spent
+
+
+class Cut(NamedTuple):
+    """How much is kept of a file's head and tail.
+
+    `spent` is what the file takes of the shared budget, with the host's note about the cut.
+    """
+
+    head: int
+    tail: int
+    spent: int
+
+
+def _cut_of(release: Release, name: str, size: int, limit: int) -> Cut:
+    if not release.cut_fits_limit:
+        head, tail = int(limit * 0.7), int(limit * 0.2)
+        return Cut(head, tail, head + tail + _long_note(name, head, tail, size))
+    if name == "AGENTS.md":
+        # The host also lifts lines that sound like rules out of the middle, into 35% of the limit.
+        return Cut(int(limit * 0.45), int(limit * 0.15), limit)
+    return _fitted_cut(name, size, limit)
+
+
+def _fitted_cut(name: str, size: int, limit: int) -> Cut:
+    """Cut a file so that it fits its limit together with the host's note about the cut.
+
+    The note states how much was kept, which depends on the note's own length, so this settles on both.
+    """
+    roomy = limit - _long_note(name, 0, 0, size) >= _SMALLEST_KEPT
+
+    def note(head: int, tail: int) -> int:
+        return _long_note(name, head, tail, size) if roomy else len(f"[…truncated {head}+{tail}/{size}]")
+
+    head = tail = 0
+    for _ in range(3):
+        room = max(0, limit - note(head, tail))
+        head, tail = int(room * 0.75), int(room * 0.25)
+    tail = max(0, min(tail, limit - head - note(head, tail)))
+    return Cut(head, tail, min(limit, head + tail + note(head, tail)))
+
+
+def _long_note(name: str, head: int, tail: int, size: int) -> int:
+    """The length of the host's two-line note: fixed words, the name twice, and three numbers."""
+    return 78 + 2 * len(name) + len(f"{head}{tail}{size}")

@@ -77,7 +77,7 @@ def agents_of(install: Install, environment: Environment, disk: Disk) -> list[Cl
         config = read_config(install, environment, disk)
     except BadConfig:  # the examination reports it
         config = Config()
-    release = disk.gist(partial(detect_release, install, config))
+    release = disk.separately(partial(detect_release, install, config))
     roster = _Roster(install, config, release, install.environment(environment))
     transcripts = roster.transcripts({*roster.entries, *disk.names_or_none(install.state / "agents")})
     agents: list[ClawAgent] = []

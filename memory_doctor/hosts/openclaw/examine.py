@@ -11,7 +11,7 @@ from memory_doctor.hosts.openclaw.detection import written_version
 from memory_doctor.hosts.openclaw.discovery import ClawAgent
 from memory_doctor.hosts.openclaw.installs import Install
 from memory_doctor.hosts.openclaw.plugins import check_switches, examine_plugin
-from memory_doctor.hosts.openclaw.prompt import Prompt, examine_prompt
+from memory_doctor.hosts.openclaw.prompt import examine_prompt
 from memory_doctor.hosts.openclaw.releases import OPENCLAW
 from memory_doctor.hosts.openclaw.search import examine_search
 from memory_doctor.hosts.openclaw.session_memory import examine_session_memory
@@ -38,7 +38,7 @@ def examine(ctx: CheckContext) -> Facts:
         steps.skip("everything in the workspace", "the workspace cannot be entered", blocked=not is_new)
         return Facts(steps.done(), sections=sections)
     layout = workspace.layout
-    prompt = steps.run("load", examine_prompt, ctx, agent, setup, layout) or Prompt()
+    prompt = steps.run("load", examine_prompt, ctx, agent, setup, layout) or []
     if setup is None:
         reason = "the host's config " + ("cannot be used" if agent.install else "is not beside it")
         for name in _NEED_THE_CONFIG:
@@ -46,7 +46,8 @@ def examine(ctx: CheckContext) -> Facts:
         sources = sources_of(agent.release, layout, prompt, None)
         return Facts(steps.done(), sources, layout.memory, layout.roots, sections)
     plugin = steps.run("plugin", _examine_plugin, ctx, setup, layout.memory)
-    search, embedding = examine_search(ctx, steps, setup, layout, prompt.notes, plugin)
+    prompt_notes = [source.note for source in prompt if source.note and source.reason != "wrong place"]
+    search, embedding = examine_search(ctx, steps, setup, layout, prompt_notes, plugin)
     sections |= {
         "memory_plugin": plugin,
         "backend": search.backend,

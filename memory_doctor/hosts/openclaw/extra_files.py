@@ -7,32 +7,27 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.checks.layouts import MemoryFile
-from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.context import CheckContext
-from memory_doctor.core.problem import Problem
-from memory_doctor.core.source import Obstacle, Source
 from memory_doctor.core.steps import Checking, Skip
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.entry import Entry
 from memory_doctor.files.fence import is_within
-from memory_doctor.files.globs import glob_matches
+from memory_doctor.files.globs import LARGEST_GLOB, glob_matches, glob_size
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
-from memory_doctor.hosts.openclaw.bootstrap import host_follows
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
-from memory_doctor.notes.tree import read_note
+from memory_doctor.instructions.rules import Miss
 
 _HOOK = "bootstrap-extra-files"
 _GLOB = re.compile(r"[?*{}]")
 _MOST_PATTERNS = 100
-_LONGEST_PATTERN = 256
 # For all of an agent's patterns together.
 _MOST_NAMES_SEEN = 20_000
 
 
 class ExtraFiles(NamedTuple):
-    added: list[MemoryFile]
-    passed_over: list[Source]
+    added: list[Entry]
+    passed_over: list[tuple[Path, Miss]]
 
 
 def examine_extra_files(ctx: CheckContext, setup: AgentConfig) -> Checking[ExtraFiles]:
@@ -51,42 +46,32 @@ def examine_extra_files(ctx: CheckContext, setup: AgentConfig) -> Checking[Extra
     if finder.gave_up or len(patterns) > _MOST_PATTERNS:
         yield Skip(f"some files of the {_HOOK} hook", "its patterns are too many, too long or too wide")
     for path, is_incidental in incidental.items():
-        if path.parent != ctx.agent.workspace or path.name not in names:
-            yield from _sort_file(ctx, setup, path, names, is_incidental, extra)
+        file = ctx.disk.look(path)
+        if file.is_file and (path.parent != ctx.agent.workspace or path.name not in names):
+            if miss := _why_not_added(ctx, setup, path, names, is_incidental):
+                extra.passed_over.append((path, miss))
+            else:
+                extra.added.append(file)
     return extra
 
 
-def _sort_file(
-    ctx: CheckContext, setup: AgentConfig, path: Path, names: set[str], is_incidental: bool, extra: ExtraFiles
-) -> Iterator[Problem]:
-    """Put one file among those that are added or passed over."""
-    place, workspace = ctx.locate(path), ctx.agent.workspace
-    if not place.entry.is_file or place.entry.target is None:
-        return
-    note = None
-    is_inside = is_within(ctx.disk.real(path.parent), ctx.disk.real(workspace))
-    if is_inside and path.suffix == ".md":
-        owner = ctx.owner if host_follows(ctx, setup.agent.release, place.entry) else None
-        note = read_note(ctx.disk, place.entry, workspace, owner)
-    reason: Obstacle = "wrong place"
-    code = IGNORED
-    if not is_inside:
-        detail, advice = "takes no file from outside the workspace", "Move the file into the workspace."
-    elif path.name not in names:
-        detail = "takes only files that are named like a prompt file, such as AGENTS.md"
+def _why_not_added(
+    ctx: CheckContext, setup: AgentConfig, path: Path, names: set[str], is_incidental: bool
+) -> Miss | None:
+    if not is_within(ctx.disk.real(path.parent), ctx.disk.real(ctx.agent.workspace)):
+        detail = f"the {_HOOK} hook takes no file from outside the workspace"
+        return Miss("wrong place", detail, "Move the file into the workspace.")
+    if path.name not in names:
+        detail = f"the {_HOOK} hook takes only files that are named like a prompt file, such as AGENTS.md"
         advice = "Name the file AGENTS.md, in a folder of its own, and list that path in the hook's `paths`."
-        code = IGNORED.as_info() if is_incidental else IGNORED
-    elif not hook_runs(setup, _HOOK):
-        reason, detail = "switched off", "does not run, because hooks.internal.enabled is not true"
-        advice = "Set `hooks.internal.enabled` to true in the host's config."
-        code = IGNORED.as_info() if setup.config.get("hooks", "internal", "enabled") is False else IGNORED
-    else:
-        extra.added.append(MemoryFile(place, note))
-        return
-    detail = f"the {_HOOK} hook {detail}"
-    extra.passed_over.append(Source(str(path), "instructions", "never", reason, note, detail=detail))
-    if note.is_filled if note else place.entry.target.size:
-        yield Problem(code.advising(advice), f"This file never reaches the prompt: {detail}.", path)
+        return Miss("wrong place", detail, advice, is_incidental)
+    if not hook_runs(setup, _HOOK):
+        detail = f"the {_HOOK} hook does not run, because hooks.internal.enabled is not true"
+        is_meant = setup.config.get("hooks", "internal", "enabled") is False
+        return Miss(
+            "switched off", detail, "Set `hooks.internal.enabled` to true in the host's config.", is_meant
+        )
+    return None
 
 
 class _Finder:
@@ -98,7 +83,7 @@ class _Finder:
         self.gave_up = False
 
     def matches(self, pattern: str) -> list[Path]:
-        if len(pattern) > _LONGEST_PATTERN:
+        if glob_size(pattern) > LARGEST_GLOB:
             self.gave_up = True
             return []
         parts = pattern.split("/")

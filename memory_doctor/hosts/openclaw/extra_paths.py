@@ -9,7 +9,7 @@ from memory_doctor.checks.content import SCAN_LIMIT, check_reach
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking, Outcome, Unread
-from memory_doctor.files.globs import LONGEST_GLOB, glob_matches
+from memory_doctor.files.globs import LARGEST_GLOB, glob_matches, glob_size
 from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
@@ -40,8 +40,8 @@ def notes_at(ctx: CheckContext, place: Place, pattern: str | None) -> Checking[l
     workspace = ctx.agent.workspace
     if place.entry.is_link:
         return []
-    if pattern and len(pattern) > LONGEST_GLOB:
-        message = f"This search path was not read, because its pattern is over {LONGEST_GLOB:,} characters."
+    if pattern and glob_size(pattern) > LARGEST_GLOB:
+        message = f"This search path was not read: its pattern expands past {LARGEST_GLOB:,} characters."
         yield Problem(SCAN_LIMIT.advising("Shorten the pattern."), message, place.path, key="pattern")
         return []
     if place.denial:

@@ -47,7 +47,9 @@ def find_installs(product: Product, environment: Environment, disk: Disk) -> Ite
     if disk.look(state).is_directory or disk.look(config).exists:
         yield Install(product, state, config, home, _profile_of(product, state, home))
     prefix = f".{product.kind}-"
-    for name in disk.gist(lambda disk: sorted(n for n in disk.names_or_none(home) if n.startswith(prefix))):
+    for name in disk.separately(
+        lambda disk: sorted(n for n in disk.names_or_none(home) if n.startswith(prefix))
+    ):
         folder = home / name
         profile = _profile_of(product, folder, home)
         if profile and folder != state and (found := install_at(product, folder, environment, disk)):

@@ -1,107 +1,96 @@
-"""The `load` step: finds the files that are meant for the prompt, and has them measured."""
+"""The `load` step: the files that are meant for the prompt, in the order in which they use the budget."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from memory_doctor.checks import workspace as checks
-from memory_doctor.checks.layouts import Layout, MemoryFile, check_lowercase, read_memory_file
+from memory_doctor.checks.layouts import Layout, check_lowercase
 from memory_doctor.core.context import CheckContext
-from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.source import Load, Source
-from memory_doctor.core.steps import Blocked, Checking, NoScaffolding, Unread
+from memory_doctor.core.source import Source
+from memory_doctor.core.steps import Checking, NoScaffolding, Outcome, Skip
+from memory_doctor.files.entry import Entry
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
-from memory_doctor.hosts.openclaw.attempt import attempt
-from memory_doctor.hosts.openclaw.bootstrap import budget_of, host_follows, measure_prompt
+from memory_doctor.hosts.openclaw.bootstrap import budget_of, rejected, spend
 from memory_doctor.hosts.openclaw.discovery import ClawAgent
 from memory_doctor.hosts.openclaw.extra_files import ExtraFiles, examine_extra_files
+from memory_doctor.hosts.openclaw.misplaced import misplaced_files
 from memory_doctor.hosts.openclaw.releases import Release
-from memory_doctor.hosts.openclaw.strays import examine_strays
 from memory_doctor.hosts.openclaw.withheld import injects_nothing, withheld_files
-from memory_doctor.notes.tree import Note
+from memory_doctor.instructions.loader import load_instructions
+from memory_doctor.instructions.rules import Lookup, Miss, Origin, Rules, Taken
 
 _ONBOARDING = "The host would take this as proof that onboarding is over, and it is not."
 
 
-@dataclass(frozen=True)
-class Prompt:
-    # In the order in which they use the budget, the missing ones too.
-    files: Sequence[MemoryFile] = ()
-    # Empty where the limits are not known.
-    loads: Sequence[Load] = ()
-    # By path: why the host leaves one of the files out by design.
-    withheld: Mapping[Path, str] = field(default_factory=dict)
-    # Files that look meant for the prompt and never load. A key in them is just as exposed.
-    strays: Sequence[Source] = ()
-
-    @property
-    def notes(self) -> list[Note]:
-        return [file.note for file in self.files if file.note]
-
-
 def examine_prompt(
     ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | None, layout: Layout
-) -> Checking[Prompt]:
-    release = agent.release
-    named = {name: _read_prompt_file(ctx, release, name) for name in release.prompt_files}
-    if release.guards_onboarding and _is_onboarding(named, layout.memory):
+) -> Checking[list[Source]]:
+    release, budget = agent.release, budget_of(agent.release, setup)
+    named = {name: _prompt_file(ctx, release, name) for name in release.prompt_files}
+    if release.guards_onboarding and _is_onboarding(named, layout):
         yield from (NoScaffolding(_ONBOARDING, root.path) for root in (layout.upper.place, layout.folder))
-    files = [*named.values(), *(yield from _loaded_memory_files(ctx, agent, layout))]
+    memory = yield from _memory_files(ctx, agent, layout)
     extra = (yield from examine_extra_files(ctx, setup)) if setup else ExtraFiles([], [])
-    files += extra.added
-    withheld = _withheld(ctx, release, setup, files)
-    wanted = [file for file in files if file.place.entry.path not in withheld]
-    loads = yield from attempt(ctx, "load", _measure(ctx, agent, setup, wanted))
-    prompt = Prompt(files, loads or (), withheld)
-    reported = {source.path for source in extra.passed_over}
-    strays = yield from examine_strays(ctx, release, setup, prompt.notes, reported)
-    return replace(prompt, strays=[*strays, *extra.passed_over])
+    entries = [*named.values(), *memory, *extra.added]
+    withheld = _withheld(ctx, release, setup, entries)
+    wanted = [entry for entry in entries if entry.path not in withheld]
+    rules = Rules(
+        refuses=lambda entry, origin: withheld.get(entry.path) if entry.is_file else None,
+        rejects=lambda entry: None if entry.path in withheld else rejected(ctx, budget, entry),
+        budget=_unmeasured if agent.install and setup is None else partial(spend, ctx, budget, wanted),
+    )
+    lookups = [
+        Lookup([[entry.path]], Origin(role="index" if entry in memory else "instructions"))
+        for entry in entries
+        if entry.exists
+    ]
+    others = [*extra.passed_over, *misplaced_files(ctx, release, setup)]
+    return (yield from load_instructions(ctx, rules, [*lookups, Lookup([], near_misses=lambda _: others)]))
 
 
-def _read_prompt_file(ctx: CheckContext, release: Release, name: str) -> MemoryFile:
-    """Read a prompt file. On a disk that ignores case, the host also finds it as soul.md, say."""
+def _prompt_file(ctx: CheckContext, release: Release, name: str) -> Entry:
+    """A prompt file. On a disk that ignores case, the host also finds it as soul.md, say."""
     workspace = ctx.agent.workspace
     names = ctx.disk.names_or_none(workspace)
     is_exact = name in names or (name == "USER.md" and release.user_file_is_optional)
     if not is_exact and ctx.disk.look(workspace / name).exists:
         name = next((other for other in names if other.lower() == name.lower()), name)
-    return read_memory_file(ctx, name, partial(host_follows, ctx, release))
+    return ctx.disk.look_exactly(workspace, name)
 
 
 def _withheld(
-    ctx: CheckContext, release: Release, setup: AgentConfig | None, files: list[MemoryFile]
-) -> dict[Path, str]:
+    ctx: CheckContext, release: Release, setup: AgentConfig | None, entries: list[Entry]
+) -> dict[Path, Miss]:
     if setup and injects_nothing(setup):
-        return {file.place.entry.path: "contextInjection is `never`" for file in files}
-    return {ctx.agent.workspace / name: why for name, why in withheld_files(ctx, release, setup).items()}
+        return {entry.path: Miss("switched off", "contextInjection is `never`") for entry in entries}
+    reasons = withheld_files(ctx, release, setup)
+    return {ctx.agent.workspace / name: Miss("switched off", why) for name, why in reasons.items()}
 
 
-def _measure(
-    ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | None, files: list[MemoryFile]
-) -> Checking[list[Load]]:
-    if agent.install and setup is None:
-        raise Blocked("the config, which holds the limits, cannot be used")
-    yield from (Unread(file.note.path) for file in files if file.note and not file.note.facts)
-    return measure_prompt(ctx, budget_of(agent.release, setup), files)
+def _unmeasured(files: Sequence[Taken]) -> Iterator[Source | Outcome]:
+    yield Skip("load", "the config, which holds the limits, cannot be used", blocked=True)
+    for source, _ in files:
+        if source.note:
+            yield Source.of(
+                source.note, source.role, "never", "not checked", "the doctor could not measure it"
+            )
 
 
-def _is_onboarding(files: dict[str, MemoryFile], memory: Memory) -> bool:
-    waiting = files["BOOTSTRAP.md"].place.entry.exists and not memory.has_notes
-    return waiting or not files["AGENTS.md"].place.entry.exists
+def _is_onboarding(files: dict[str, Entry], layout: Layout) -> bool:
+    return (files["BOOTSTRAP.md"].exists and not layout.memory.has_notes) or not files["AGENTS.md"].exists
 
 
-def _loaded_memory_files(ctx: CheckContext, agent: ClawAgent, layout: Layout) -> Checking[list[MemoryFile]]:
+def _memory_files(ctx: CheckContext, agent: ClawAgent, layout: Layout) -> Checking[list[Entry]]:
     """Which of MEMORY.md and memory.md this release puts in the prompt."""
-    upper, lower, rule = layout.upper, layout.lower, agent.release.lowercase_memory
-    if rule != "ignored" and upper.place.entry.is_missing and lower.place.entry.is_missing:
+    upper, lower, rule = layout.upper.place.entry, layout.lower.place.entry, agent.release.lowercase_memory
+    if rule != "ignored" and upper.is_missing and lower.is_missing:
         message = "There is neither a MEMORY.md nor a memory.md."
-        yield Problem(checks.LOWERCASE_MEMORY_FILE_MISSING, message, lower.place.path)
+        yield Problem(checks.LOWERCASE_MEMORY_FILE_MISSING, message, lower.path)
     if rule == "loaded":
-        same = ctx.disk.real(lower.place.path) == ctx.disk.real(upper.place.path)
-        return [upper] if same else [upper, lower]
-    if rule == "fallback" and upper.place.entry.is_missing:
+        return [upper] if ctx.disk.real(lower.path) == ctx.disk.real(upper.path) else [upper, lower]
+    if rule == "fallback" and upper.is_missing:
         return [lower]
-    yield from check_lowercase(ctx, upper, lower, layout.memory)
+    yield from check_lowercase(ctx, layout.upper, layout.lower, layout.memory)
     return [upper]

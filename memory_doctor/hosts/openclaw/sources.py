@@ -1,15 +1,12 @@
 """Gives each file its fate, from what the prompt and the search index hold."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from memory_doctor.checks.layouts import Layout
 from memory_doctor.core.source import Obstacle, Source
 from memory_doctor.hosts.openclaw.indexes import Search
-from memory_doctor.hosts.openclaw.prompt import Prompt
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.notes.tree import Note
-from memory_doctor.terms import Role
 
 _SHOWN_ORDER = ("agents", "soul", "identity", "user", "tools", "bootstrap", "memory", "heartbeat")
 _UNSEARCHED: dict[Obstacle, str] = {
@@ -19,8 +16,8 @@ _UNSEARCHED: dict[Obstacle, str] = {
 }
 
 
-def sources_of(release: Release, layout: Layout, prompt: Prompt, search: Search | None) -> list[Source]:
-    """One record per file: the prompt's files, the notes, the strays, and the extra files that are searched.
+def sources_of(release: Release, layout: Layout, prompt: list[Source], search: Search | None) -> list[Source]:
+    """One record per file: the prompt's, the notes, the misplaced ones, and the extra ones that are searched.
 
     `search` is None where there is no config to say how the agent searches.
     """
@@ -39,36 +36,21 @@ def sources_of(release: Release, layout: Layout, prompt: Prompt, search: Search 
             return source._replace(fate="on_demand", reason="indexed", detail=None)
         return source
 
-    first = list(_prompt_sources(layout, prompt))
+    first = [source for source in prompt if source.reason != "wrong place"]
     if release.sorts_prompt:
         first.sort(key=lambda source: _place_in_prompt(release, Path(source.path)))
-    if prompt.files and (lower := layout.lower.note):
+    if lower := layout.lower.note:
         first.append(Source.of(lower, "note", "never", "shadowed", "the host loads only MEMORY.md"))
     sources: dict[str, Source] = {}
     for group in (
         map(unless_indexed, first),
         map(searched, layout.memory.tree.notes),
-        map(unless_indexed, prompt.strays),
+        map(unless_indexed, prompt),
         map(searched, search.extra_notes if search else ()),
     ):
         for source in group:
             sources.setdefault(source.path, source)
     return list(sources.values())
-
-
-def _prompt_sources(layout: Layout, prompt: Prompt) -> Iterator[Source]:
-    loads = {load.path: load for load in prompt.loads}
-    for place, note in prompt.files:
-        role: Role = (
-            "index" if place.path in (layout.upper.place.path, layout.lower.place.path) else "instructions"
-        )
-        if load := loads.get(place.path):
-            is_checklist = place.path.name == "HEARTBEAT.md"  # the agent is told to keep it current and short
-            yield Source.measured(load, role, note)._replace(condensed_from=0 if is_checklist else None)
-        elif note and place.path in prompt.withheld:
-            yield Source.of(note, role, "never", "switched off", prompt.withheld[place.path])
-        elif note:
-            yield Source.of(note, role, "never", "not checked", "the doctor could not measure it")
 
 
 def _place_in_prompt(release: Release, path: Path) -> tuple[int, str]:

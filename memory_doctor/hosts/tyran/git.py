@@ -12,6 +12,7 @@ from pathlib import Path
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.steps import Deferred, Skipped
 from memory_doctor.files.fence import is_within
+from memory_doctor.files.git import checkout_of
 
 _SECONDS = 10
 _GUARDS = (
@@ -51,7 +52,7 @@ class Git:
         self._variables |= _VARIABLES | {"PATH": own}
         if self.try_to_ask("rev-parse", "--is-inside-work-tree") != "true\n":
             # Git also refuses a work tree that is there, such as another user's.
-            is_there = any(ctx.disk.look(each / ".git").exists for each in Path(real, ".git").parents)
+            is_there = checkout_of(ctx.disk, Path(real))
             raise (Deferred if is_there else Skipped)("it is not in a work tree that git will answer for")
 
     def ask(self, *words: str) -> list[str]:

@@ -8,7 +8,6 @@ import time
 import tracemalloc
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 
@@ -19,7 +18,6 @@ from gateway.server.rpc.lookout import Lookout
 from gateway.server.rpc.rescans import Rescans
 from memory_doctor.engine import fence_of
 from memory_doctor.files import disk
-from memory_doctor.files.real_paths import real_paths
 from memory_doctor.hosts.claude_code.projects import Projects
 from tests.support.claude_projects import age, fill, id_of, started_in, store_of
 from tests.support.home import codes
@@ -68,27 +66,27 @@ def test_an_agent_and_its_fence_take_no_more_memory_among_more_agents(home, add)
     assert bytes_for_fences(home) < 1.4 * among_few
 
 
-def test_neighbours_are_still_a_frozenset_to_a_program(home):
+def test_an_agent_may_read_its_own_workspace_and_no_other(home):
     stores = [str(store_of(home, project(home, number))) for number in range(3)]
     agent = next(a for a in memory_doctor.discover(home.environment) if a.real_workspace == stores[0])
-    others = frozenset(stores[1:])
-    assert agent.neighbours == others
-    assert {agent} == {replace(agent, neighbours=others)}
-    assert agent.neighbours.union(stores) == agent.neighbours | {stores[0]} == set(stores)
     fence = fence_of(agent, home.environment)
     assert [fence.allows(f"{store}/MEMORY.md") for store in stores] == [True, False, False]
 
 
-def test_transcripts_that_are_linked_elsewhere_after_discovery_stay_out_of_reach(home):
+def test_transcripts_that_are_linked_elsewhere_later_stay_out_of_reach(home, no_ticks):
     profile(home, 0), profile(home, 1)
-    agent, vault = memory_doctor.discover(home.environment)[1], home.mkdir("vault")
-    assert fence_of(agent, home.environment).allows(f"{vault}/talk.md")
+    discovery, vault = Discovery(home.environment, (), search=True), home.mkdir("vault")
+
+    def may_read():
+        return fence_of(discovery.agents()[1], home.environment).allows(f"{vault}/talk.md")
+
+    assert may_read()
     (home / "hop").symlink_to("elsewhere")
     (home / ".hermes/profiles/p1/sessions").symlink_to(home / "hop")
-    assert fence_of(agent, home.environment).allows(f"{vault}/talk.md")
+    assert may_read()
     (home / "hop").unlink()
     (home / "hop").symlink_to(vault)
-    assert not fence_of(agent, home.environment).allows(f"{vault}/talk.md")
+    assert not may_read()
 
 
 def test_a_kept_diagnosis_follows_another_agents_transcripts_into_its_workspace_and_out(home, no_ticks):
@@ -104,16 +102,6 @@ def test_a_kept_diagnosis_follows_another_agents_transcripts_into_its_workspace_
     assert not finds_the_key()
     link.unlink()
     assert finds_the_key()
-
-
-def test_a_look_at_hundreds_of_transcript_folders_serves_a_moment_longer(home, monkeypatch):
-    paths, vault = tuple(home / f"sessions-{number}" for number in range(300)), str(home.mkdir("vault"))
-    monkeypatch.setattr(time, "monotonic", lambda: 0.0)
-    assert vault not in real_paths(paths)
-    paths[0].symlink_to(vault)
-    assert vault not in real_paths(paths)
-    monkeypatch.setattr(time, "monotonic", lambda: 0.1)
-    assert vault in real_paths(paths)
 
 
 def test_a_working_hosts_changes_trace_no_project_again(home, no_ticks, monkeypatch):

@@ -79,12 +79,21 @@ def test_a_long_persona_is_no_error_while_the_window_is_unknown(home):
     assert "load.truncated" in serious(hermes.diagnose())
 
 
-def test_a_project_file_that_links_out_of_the_project_is_not_read(home):
+def test_a_project_file_that_links_out_of_the_project_is_measured_and_never_copied(home):
     hermes = HermesInProject(home)
     (hermes.project / "AGENTS.md").symlink_to(home.write("private/diary.md", "Private."))
+    assert source_of(hermes.diagnose(), "AGENTS.md").fate == "loaded"
+    assert home.run("snapshot", "--path", hermes.project).returncode == 0
+    kept = [path.read_bytes() for path in home.state.rglob("*") if path.is_file()]
+    assert kept and not any(b"Private." in data for data in kept)
+
+
+def test_a_project_file_that_links_to_a_file_of_secrets_is_not_read(home):
+    hermes = HermesInProject(home)
+    (hermes.project / "AGENTS.md").symlink_to(home.write(".aws/credentials", "Private."))
     diagnosis = hermes.diagnose()
     assert source_of(diagnosis, "AGENTS.md").note is None
-    assert "link" in skipped(diagnosis)["AGENTS.md"]
+    assert "the text of AGENTS.md" in skipped(diagnosis)
 
 
 def test_a_link_between_two_project_files_is_quiet(home):

@@ -123,8 +123,7 @@ def test_a_file_outside_the_agents_folders_is_reported_unopened(home):
     (claw.workspace / "out").symlink_to(home.write("other/SOUL.md", KEY).parent)
     diagnosis = claw.diagnose()
     assert serious(diagnosis) == {"load.ignored"}
-    strays = [source for source in diagnosis.facts.sources if source.reason == "wrong place"]
-    assert [source.note for source in strays] == [None, None]
+    assert [source.note for source in diagnosis.facts.sources if source.reason == "wrong place"] == [None]
 
 
 def test_without_injection_a_file_is_within_reach_only_by_search(home):

@@ -1,0 +1,153 @@
+"""The calls that only a POSIX system has: users, locks, flushes, special renames, limits and processes.
+
+The hook imports this on every run, so each function imports what it needs.
+"""
+
+import errno
+import os
+import sys
+
+_RENAME, _EXCLUSIVE = ("renameatx_np", 0x4) if sys.platform == "darwin" else ("renameat2", 0x1)
+_EXCHANGE = 0x2
+_M_ARENA_MAX = -8
+
+
+def user_id() -> int:
+    return os.geteuid()
+
+
+def acts_for(owner: int) -> bool:
+    """Whether this process is that user's, or root's."""
+    return user_id() in (0, owner)
+
+
+def user_name() -> str:
+    import pwd
+
+    try:
+        return pwd.getpwuid(user_id()).pw_name
+    except KeyError:  # a container's user often has no account
+        return f"uid:{user_id()}"
+
+
+def groups_of(user: int) -> list[int]:
+    import pwd
+
+    try:
+        account = pwd.getpwuid(user)
+    except KeyError:  # a container's user with no account here usually has a group of the same number
+        return [user]
+    return os.getgrouplist(account.pw_name, account.pw_gid)
+
+
+def give_owner(descriptor: int, model: os.stat_result) -> None:
+    """Give an open file the owner and group of another."""
+    os.fchown(descriptor, model.st_uid, model.st_gid)
+
+
+def try_lock(descriptor: int) -> bool:
+    """Take the file's exclusive `flock`, or return False if another holds it."""
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def lock_for_reading(descriptor: int, start: int, size: int) -> None:
+    """Take a shared lock on these bytes, or raise `OSError` if a writer holds them."""
+    import fcntl
+
+    fcntl.lockf(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB, size, start)
+
+
+def has_no_writer(descriptor: int) -> bool:
+    """Ask for a read lease, which Linux grants only while nobody has the file open for writing."""
+    import fcntl
+    import signal
+
+    if sys.platform == "linux":
+        # A writer that opens the file during the lease causes a signal, and the default one would kill us.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            return False
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    return True
+
+
+def flush(descriptor: int) -> None:
+    """Force a file's data to disk. On macOS `fsync` stops at the drive's cache, so this asks for more."""
+    import fcntl
+    from contextlib import suppress
+
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
+
+
+def flush_file_system(folder: os.PathLike[str]) -> bool:
+    """Flush all of the file system that holds this folder. Returns False where that cannot be done."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        return _call_libc("syncfs", descriptor) == 0
+    finally:
+        os.close(descriptor)
+
+
+def rename(one: str, other: str, parent: int, *, exchange: bool) -> None:
+    """Rename within an open folder without replacing anything, or `exchange` two names, atomically."""
+    flag = _EXCHANGE if exchange else _EXCLUSIVE
+    if failure := _call_libc(_RENAME, parent, os.fsencode(one), parent, os.fsencode(other), flag):
+        raise OSError(failure, os.strerror(failure))
+
+
+def share_one_heap() -> None:
+    """Have glibc serve all threads from one heap. Otherwise each of many heaps grows to its own peak."""
+    _call_libc("mallopt", _M_ARENA_MAX, 1)
+
+
+def open_file_limit(wanted: int = 0) -> float:
+    """How many files this process may have open, once that is raised towards `wanted`."""
+    import resource
+    from contextlib import suppress
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < wanted else wanted, hard))
+        return open_file_limit()
+    return soft if soft >= 0 else float("inf")
+
+
+def fork_detached(seconds: int) -> int:
+    """Like `os.fork`. The child leaves this process's group and pipes, and is killed after so long."""
+    import signal
+
+    if child := os.fork():
+        return child
+    try:
+        os.setsid()
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(nothing, descriptor)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(seconds)
+    except BaseException:  # the child must never go on as its parent
+        os._exit(1)
+    return 0
+
+
+def _call_libc(name: str, *arguments: int | bytes) -> int:
+    """Call a function of the C library, and return 0, or its errno if it returns -1 or is not there."""
+    import ctypes
+
+    function = getattr(ctypes.CDLL(None, use_errno=True), name, None)
+    if function is None:
+        return errno.ENOSYS
+    return ctypes.get_errno() if function(*arguments) == -1 else 0

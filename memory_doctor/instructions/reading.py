@@ -1,0 +1,45 @@
+"""Reads an instruction file, as far as the doctor may.
+
+A host follows any link or import. A cloned project could lead one to secrets, so the doctor does not.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from memory_doctor.core.context import CheckContext
+from memory_doctor.files.fence import is_within
+from memory_doctor.notes.tree import Note, read_note
+from memory_doctor.patterns import lazy_pattern
+
+_INSTRUCTION_ENDINGS = (".md", ".markdown", ".mdc", ".cursorrules", ".clinerules", ".windsurfrules")
+_MAY_HOLD_SECRETS = lazy_pattern(
+    r"(?:^|/)(?:\.|id_)|credential|secret|token|passw|auth|key|\.(?:env|ini|cfg|conf|config|properties)$",
+    re.IGNORECASE,
+)
+
+
+def read_instructions(ctx: CheckContext, path: Path, *, loads: bool, by_name: bool = False) -> Note | None:
+    """The file as a note, or None if its text is not the doctor's to show.
+
+    Outside the agent's roots only what the host `loads` is read, and it is never copied or quoted.
+    A plain file that the host asks for `by_name` is instructions, whatever that name is.
+    """
+    entry, real, workspace = ctx.disk.look(path), ctx.disk.real(path), ctx.agent.workspace
+    is_own = ctx.namer.may_name(real)
+    is_text = (by_name and not entry.is_link) or real.lower().endswith(_INSTRUCTION_ENDINGS)
+    if not (loads or is_own) or not (is_text or _is_harmless(ctx, real)):
+        return None
+    if entry.is_link and entry.target and entry.target.uid != ctx.owner:
+        return None
+    note = read_note(ctx.disk, ctx.disk.look(real) if entry.is_link else entry, workspace)
+    name, linked = os.path.relpath(path, workspace), entry.is_link or not is_own
+    return note._replace(name=name, path=str(path), linked=linked) if note else None
+
+
+def _is_harmless(ctx: CheckContext, real: str) -> bool:
+    """Whether a file is plain text or the project's, and is not named like one that holds secrets."""
+    project = ctx.disk.real(ctx.agent.project) if ctx.agent.project else None
+    in_project = project and is_within(real, project) and project != ctx.disk.real(ctx.environment.home)
+    name = real[len(project) :] if project and in_project else Path(real).name
+    return bool(in_project or real.endswith((".txt", ".rst"))) and not _MAY_HOLD_SECRETS.search(name)
