@@ -41,4 +41,4 @@ def successor_of(old: Agent, agents: Sequence[Agent], name: str, folder: Path) -
             f"--new-home: '{printable(name)}' is no agent, and no folder that {host_of(old.kind).title} has "
             "run in. Start it once in the project's new folder."
         )
-    return replace(named[0], former_homes=((old.workspace, f"the store of the former project {old.name}"),))
+    return replace(named[0], former_homes=((old.workspace, f"the memory of the former project {old.name}"),))

@@ -113,7 +113,7 @@ def test_search_paths_past_their_limits_are_reported(home):
     paths = [{"path": "docs", "pattern": "[" * 50_000}, *(f"path-{number}" for number in range(20_000))]
     home.write(".openclaw/openclaw.json", {"memory": {"search": {"provider": "none", "extraPaths": paths}}})
     found = messages(home, "scan.limit")
-    assert "over 1,000 characters" in found["docs"] and "first 100" in found["openclaw.json"]
+    assert "past 2,000 characters" in found["docs"] and "first 100" in found["openclaw.json"]
 
 
 def test_a_huge_line_is_found_again_after_an_edit_and_missed_when_it_is_gone(home):

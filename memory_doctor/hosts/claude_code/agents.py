@@ -20,7 +20,7 @@ SUBAGENT_FOLDERS = {"agent-memory": "", "agent-memory-local": "local:"}
 
 
 class PossibleHome(NamedTuple):
-    """The store of a project that has gone, and that may have become this one.
+    """The memory of a project that has gone, and that may have become this one.
 
     `is_likely` says that the project lay beside this one, had its name, or shows signs of the move.
     """
@@ -43,7 +43,7 @@ class ClaudeAgent(Agent):
     start: Path | None = None
     # Why the host no longer loads this folder of notes, as a clause, where another has taken its place.
     superseded: str | None = None
-    # The stores of projects that have gone, and that may or may not have become this one.
+    # The memories of projects that have gone, and that may or may not have become this one.
     possible_homes: tuple[PossibleHome, ...] = ()
     # The administrator's settings, which win over the user's and the project's.
     managed_files: tuple[Path, ...] = ()

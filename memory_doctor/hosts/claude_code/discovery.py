@@ -139,9 +139,9 @@ def everywhere(environment: Environment, disk: Disk) -> list[ClaudeAgent]:
 
 
 def former_home(agent: Agent, word: str, folder: Path, environment: Environment, disk: Disk) -> Path:
-    """The store that an agent's `former` setting means."""
+    """The memory that an agent's `former` setting means."""
     config = agent.state_folder or config_folder(environment)
-    return Projects(config, KIND, environment, disk).store_meant_by(word, folder)
+    return Projects(config, KIND, environment, disk).memory_meant_by(word, folder)
 
 
 def _user(config: Path, prefix: str, environment: Environment, disk: Disk) -> ClaudeAgent:
@@ -165,7 +165,7 @@ def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iter
             yield agent
     elif projects.keys.is_used(key):
         yield agent
-        # The store that has taken its place reports these notes, even before the host has made it.
+        # The memory that has taken its place reports these notes, even before the host has made it.
         if folder and not projects.keys.exists(
             key_of((successor := projects.started_in(folder)).project or folder)
         ):

@@ -9,10 +9,10 @@ from memory_doctor.core.source import Source, other_notes
 from memory_doctor.core.steps import Steps
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.instructions import examine_instructions
+from memory_doctor.hosts.claude_code.memory_folder import examine_folder
 from memory_doctor.hosts.claude_code.notes import examine_notes
 from memory_doctor.hosts.claude_code.release import host_release
 from memory_doctor.hosts.claude_code.settings_files import examine_hooks
-from memory_doctor.hosts.claude_code.store import examine_folder
 from memory_doctor.hosts.claude_code.watch import examine_watch
 from memory_doctor.notes.tree import Note
 

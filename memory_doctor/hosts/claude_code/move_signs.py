@@ -11,7 +11,7 @@ from memory_doctor.files.questions import Stat
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed
 
-# A conversation that was open during the move may still write to the old store.
+# A conversation that was open during the move may still write to the old memory.
 SLACK_NS = 60 * 10**9
 _SAMPLED_NOTES = 20
 _SAMPLED_BYTES = 16_384
@@ -57,7 +57,7 @@ _COMMON_NAMES = frozenset(
 
 
 @dataclass(frozen=True)
-class Store:
+class MemoryFolder:
     """What the listings of a key's folders show, as seen through one disk."""
 
     keys: KeyFolders
@@ -93,10 +93,10 @@ class Store:
         return [path for path in list(found)[:_SAMPLED_PATHS] if not disk.look(folder / path).exists]
 
 
-def weight_of_signs(old: Store, new: Store, project: Path) -> int | None:
-    """How many signs say that the old store's project is now in this folder. None if it cannot be.
+def weight_of_signs(old: MemoryFolder, new: MemoryFolder, project: Path) -> int | None:
+    """How many signs say that the old memory's project is now in this folder. None if it cannot be.
 
-    The folder is looked at through the new store's disk, as both change while the project is in use.
+    The folder is looked at through the new memory's disk, as both change while the project is in use.
     """
     if _was_copied(old, new):
         return 4
@@ -111,21 +111,21 @@ def weight_of_signs(old: Store, new: Store, project: Path) -> int | None:
     return has_its_files + _was_moved(old, project, disk) + _has_its_name(old, project, disk)
 
 
-def _was_copied(old: Store, new: Store) -> bool:
-    """Whether most of the old notes have namesakes in the new store, one of them of the same size."""
+def _was_copied(old: MemoryFolder, new: MemoryFolder) -> bool:
+    """Whether most of the old notes have namesakes in the new memory, one of them of the same size."""
     names = old.notes.keys() - {"MEMORY.md"} or old.notes.keys()
     shared = names & new.notes.keys()
     return 2 * len(shared) > len(names) and any(old.notes[n].size == new.notes[n].size for n in shared)
 
 
-def _has_its_name(old: Store, project: Path, disk: Disk) -> bool:
+def _has_its_name(old: MemoryFolder, project: Path, disk: Disk) -> bool:
     name = dashed(project.name)
     is_named_so = any(rest == name for _, rest in old.keys.find(old.key).remains)
     return is_named_so and name.lower() not in _COMMON_NAMES and _is_old_enough(old, project, disk)
 
 
-def _was_moved(old: Store, project: Path, disk: Disk) -> bool:
-    """Whether the folder's times show a rename since the old store's last note.
+def _was_moved(old: MemoryFolder, project: Path, disk: Disk) -> bool:
+    """Whether the folder's times show a rename since the old memory's last note.
 
     A rename sets a folder's change time, and unlike a new file in it leaves its modification time.
     """
@@ -137,7 +137,7 @@ def _was_moved(old: Store, project: Path, disk: Disk) -> bool:
     return False
 
 
-def _is_old_enough(old: Store, project: Path, disk: Disk) -> bool:
+def _is_old_enough(old: MemoryFolder, project: Path, disk: Disk) -> bool:
     """Whether something in the folder was on this disk when the last old note was saved.
 
     A copy or an archive can bring old modification times along, but no old change times.

@@ -14,8 +14,8 @@ from memory_doctor.hosts.claude_code import topics
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.body import swallowed, too_large
 from memory_doctor.hosts.claude_code.index_load import Index, read_index
+from memory_doctor.hosts.claude_code.memory_folder import check_project_gone
 from memory_doctor.hosts.claude_code.new_index import no_index
-from memory_doctor.hosts.claude_code.store import check_project_gone
 from memory_doctor.hosts.claude_code.subagents import why_not_loaded
 from memory_doctor.hosts.claude_code.switches import check_switch, memory_switch
 from memory_doctor.markdown.references import References

@@ -1,4 +1,4 @@
-"""Works out which store belongs to which project, and makes the agent for it."""
+"""Works out which memory belongs to which project, and makes the agent for it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,7 +31,7 @@ class Projects:
         if key != dashed(key) and key.startswith("-") and self.keys.exists(dashed(key)):
             return self._superseded(key, folder, "the host now spells this project's key with dashes")
         if folder is None or project_of(self._disk, folder) == folder:
-            agent = self._with_store(self._plain(key, folder), key)
+            agent = self._with_memory(self._plain(key, folder), key)
             return replace(agent, live=False, secondary=True, project_gone=True) if gone else agent
         started = self.started_in(folder)
         if started.id == f"{self._prefix}:{key}":
@@ -44,19 +44,19 @@ class Projects:
         own_key = key or key_of(project)
         agent = self._plain(own_key, project)
         if folder == project:
-            return self._with_store(agent, own_key)
+            return self._with_memory(agent, own_key)
         started = replace(agent, start=folder)
         custom = custom_folder(started, self._environment, self._disk)
         if custom and not key and custom != custom_folder(agent, self._environment, self._disk):
             # The settings of this subfolder or worktree give it a memory of its own.
             own_key = key_of(folder)
-            return self._with_store(
+            return self._with_memory(
                 replace(self._plain(own_key, folder), project=project, start=folder), own_key
             )
-        return self._with_store(started, own_key)
+        return self._with_memory(started, own_key)
 
-    def store_meant_by(self, word: str, folder: Path) -> Path:
-        """The store that the user means by an agent's id, a gone project's name, or a folder."""
+    def memory_meant_by(self, word: str, folder: Path) -> Path:
+        """The memory that the user means by an agent's id, a gone project's name, or a folder."""
         keys = [word.rpartition(":")[2], key_of(Path(self._disk.real(folder)))]
         key = next((key for key in keys if key and "/" not in key and self.keys.is_used(key)), None)
         if key is None and "/" not in word:
@@ -87,14 +87,14 @@ class Projects:
     def _superseded(self, key: str, folder: Path | None, why: str) -> ClaudeAgent:
         return replace(self._plain(key, folder), live=False, secondary=True, superseded=why)
 
-    def _with_store(self, agent: ClaudeAgent, key: str) -> ClaudeAgent:
-        """Give the agent the folder that the settings name, and the stores that it no longer loads."""
+    def _with_memory(self, agent: ClaudeAgent, key: str) -> ClaudeAgent:
+        """Give the agent the folder that the settings name, and the memories that it no longer loads."""
         homes = [(self.keys.memory(older), _OLDER_KEY) for older in self.keys.older_spellings(key)]
         if agent.project and key == key_of(agent.project):
-            homes += self._stores_within(agent.project)
+            homes += self._memories_within(agent.project)
             origin, possible = self._moves.origins_of(agent.project)
             if origin:
-                where = f"the store of the former project {self._last_known_name(origin)}"
+                where = f"the memory of the former project {self._last_known_name(origin)}"
                 homes.append((self.keys.memory(origin), where))
             agent = replace(agent, possible_homes=tuple(map(self._possible_home, possible)))
         custom = custom_folder(agent, self._environment, self._disk)
@@ -104,8 +104,8 @@ class Projects:
             agent = replace(agent, workspace=custom, partition=key)
         return replace(agent, former_homes=tuple(dict(homes).items()))
 
-    def _stores_within(self, project: Path) -> Iterator[tuple[Path, str]]:
-        """The stores under the keys of a repository's worktrees and subfolders."""
+    def _memories_within(self, project: Path) -> Iterator[tuple[Path, str]]:
+        """The memories under the keys of a repository's worktrees and subfolders."""
         worktrees = worktrees_of(self._disk, project)
         if not worktrees and not self._disk.look(project / ".git").exists:
             return
@@ -114,13 +114,13 @@ class Projects:
             is_its = self._disk.look(tree).is_missing or project_of(self._disk, tree) == project
             for each in (key, *self.keys.older_spellings(key)) if is_its and tree != project else ():
                 if self.keys.is_used(each):
-                    yield self.keys.memory(each), f"the store of the worktree {tree.name}"
+                    yield self.keys.memory(each), f"the memory of the worktree {tree.name}"
         for tree in (project, *worktrees):
             for key in filter(self.keys.is_used, self.keys.starting_with(f"{key_of(tree)}-")):
                 folder = self.keys.find(key).project
                 if folder and tree in folder.parents and project_of(self._disk, folder) == project:
                     kind = "worktree" if folder in worktrees else "subfolder"
-                    yield self.keys.memory(key), f"the store of the {kind} {folder.name}"
+                    yield self.keys.memory(key), f"the memory of the {kind} {folder.name}"
 
     def _last_known_name(self, key: str) -> str:
         """What is left of the key after the last folder that still exists and is no project itself."""

@@ -35,7 +35,7 @@ _NO_SUMMARY = IGNORED.advising(
     "Codex writes the summary when it consolidates its memories, so start it and let that finish. Text that "
     "must always load belongs in the AGENTS.md of Codex's own folder."
 )
-_STRAY = IGNORED.advising(
+_UNLISTED = IGNORED.advising(
     "Name the file in memory_summary.md, or put its text in the AGENTS.md of Codex's own folder."
 )
 _OTHER_VERSION = IGNORED.advising(
@@ -158,7 +158,7 @@ def _within_reach(notes: list[Note], pointers: str) -> Checking[list[Source]]:
             detail = "neither the prompt nor a file that it leads to mentions it"
             sources.append(Source.of(note, "note", "never", "unlisted", detail))
             if note.is_filled:
-                yield Problem(_STRAY, f"The agent is unaware of this file: {detail}.", note.path)
+                yield Problem(_UNLISTED, f"The agent is unaware of this file: {detail}.", note.path)
     return sources
 
 

@@ -1,1 +1,1 @@
-"""Hermes Agent: a persona, one kind of project file, and two small stores that refuse saves once full."""
+"""Hermes Agent: a persona, one kind of project file, and two small files that refuse saves once full."""

@@ -1,14 +1,21 @@
 """Hermes's own cures: for its limits, the layout of its entries, and the characters that it blocks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
+from pathlib import Path
 
+from memory_doctor.changes.lines import keys_of
 from memory_doctor.checks.load import BLOCKED, INVISIBLE_KEY, NO_ROOM, STORE_FULL
+from memory_doctor.core.agent import Agent
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.document import Document
+from memory_doctor.cures.losses.alignment import align
 from memory_doctor.cures.losses.files import loss_cure
+from memory_doctor.cures.losses.line_kinds import outline
+from memory_doctor.cures.losses.lines import Reinsert
+from memory_doctor.cures.losses.reinsertion import reinsert
 from memory_doctor.cures.overflow.archive import find_archive, opening_line
 from memory_doctor.cures.overflow.cure import other_way, overflow_cure
 from memory_doctor.cures.overflow.priority import rank_of_entry
@@ -22,9 +29,8 @@ from memory_doctor.cures.overflow.room import (
 from memory_doctor.cures.repeats import for_repeats, repeats_dropped, without_repeats
 from memory_doctor.cures.rules import cure_for
 from memory_doctor.hosts.hermes.config import config_path
-from memory_doctor.hosts.hermes.entries import DELIMITER, STORES, join_entries, split_entries
-from memory_doctor.hosts.hermes.invisible import INVISIBLE
-from memory_doctor.hosts.hermes.lost_entries import reinsert_for
+from memory_doctor.hosts.hermes.entries import DELIMITER, MEMORY_FILES, join_entries, split_entries
+from memory_doctor.hosts.hermes.threat_rules import INVISIBLE
 from memory_doctor.text import JOINERS, counted, sampled
 
 
@@ -34,13 +40,13 @@ def write_own_layout(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     entries, source = _entries_of(document), ctx.source(document.path)
     if source and source.load and (longest := max(map(len, entries), default=0)) > source.load.limit:
         raise NoCure(
-            f"One entry of {document.path.name} holds {longest:,} characters, and the whole store may hold "
+            f"One entry of {document.path.name} holds {longest:,} characters, and the whole file may hold "
             f"{source.load.limit:,}. Shorten that entry, "
             f"or raise memory.{source.load.limit_name} in config.yaml."
         )
     return Cure(
         "safe",
-        "Hermes edits only a store that has its own layout, so the spacing between the entries is made that.",
+        "Hermes edits only a file that has its own layout, so the spacing between the entries is made that.",
         (_holding(document, entries),),
     )
 
@@ -51,7 +57,7 @@ def _entries_of(document: Document) -> list[str]:
 
 
 def _holding(document: Document, entries: Iterable[str]) -> FileChange:
-    """The change that leaves a store with these entries. It keeps its kind of line end, and a last one."""
+    """The change that leaves a file with these entries. It keeps its kind of line end, and a last one."""
     text = join_entries(entries)
     # Trimming an entry can bare a § at its edge, which then separates too.
     while (settled := join_entries(split_entries(text))) != text:
@@ -65,30 +71,30 @@ def _holding(document: Document, entries: Iterable[str]) -> FileChange:
 def archive_entries(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     source = ctx.source(problems[0].path or "")
     assert source and source.load
-    store = ctx.document(source.path)
-    path, archive = find_archive(ctx, store, store.path.parent)
-    entries = list(dict.fromkeys(split_entries(store.text.replace("\r", "\n"))))
+    document = ctx.document(source.path)
+    path, archive = find_archive(ctx, document, document.path.parent)
+    entries = list(dict.fromkeys(split_entries(document.text.replace("\r", "\n"))))
     if not any(path.name in entry for entry in entries):
         entries.append(
             f"Older entries are in {as_typed(ctx, path)}. Read it when these do not cover a topic."
         )
     # An entry that Hermes withholds must not reach the agent by way of the archive.
-    withheld = _withheld(source, store)
+    withheld = _withheld(source, document)
     movable = [entry for entry in entries if path.name not in entry and entry not in withheld]
     excess = len(join_entries(entries)) - int(CURED_SHARE * source.load.limit)
     moved = _first_to_go(movable, excess, int(CURED_SHARE * source.load.limit))
     setting = other_way(_setting(ctx, source.load))
     if not moved:
-        raise NoCure(f"The limit of {short_name(ctx, store.path)} leaves no room for a pointer. {setting}")
+        raise NoCure(f"The limit of {short_name(ctx, document.path)} leaves no room for a pointer. {setting}")
     added = [line for entry in entries if entry in moved for line in ("§", *entry.split("\n"))]
     changes = (
         archive.change([*archive.lines, *added])
         if archive
-        else store.new_file(path, [opening_line(store.path.name), *added]),
-        store.change(join_entries(entry for entry in entries if entry not in moved).split("\n")),
+        else document.new_file(path, [opening_line(document.path.name), *added]),
+        document.change(join_entries(entry for entry in entries if entry not in moved).split("\n")),
     )
     description = (
-        f"Move {counted(len(moved), 'entry', 'entries')} of {short_name(ctx, store.path)} to "
+        f"Move {counted(len(moved), 'entry', 'entries')} of {short_name(ctx, document.path)} to "
         f"{short_name(ctx, path)}, so that Hermes can save again; what moves is only archived, and is no "
         "longer in the prompt."
     )
@@ -110,8 +116,8 @@ def _first_to_go(entries: Sequence[str], excess: int, room: int) -> set[str]:
     return set(going) if excess <= 0 else set()
 
 
-def _withheld(source: Source, store: Document) -> set[str]:
-    return {"\n".join(store.lines[first - 1 : last]).strip() for first, last in source.blocked}
+def _withheld(source: Source, document: Document) -> set[str]:
+    return {"\n".join(document.lines[first - 1 : last]).strip() for first, last in source.blocked}
 
 
 @cure_for(BLOCKED, applies=lambda problem: problem.key.startswith(INVISIBLE_KEY))
@@ -120,7 +126,7 @@ def remove_blocking_characters(ctx: CureContext, problems: Sequence[Problem]) ->
     source = ctx.source(document.path)
     # An install may block more characters than the release that is modelled.
     named = {chr(int(problem.key.rpartition("U+")[2], 16)) for problem in problems}
-    # Hermes passes over the BOM of an instruction file, but not that of a store.
+    # Hermes passes over the BOM of an instruction file, but not that of a memory file.
     bom = document.bom if source and source.role == "instructions" else ""
     text = document.data.decode().removeprefix(bom)
     found = (INVISIBLE | named).intersection(text)
@@ -159,10 +165,44 @@ def _prompt_length(data: bytes) -> int:
 
 
 def _setting(ctx: CureContext, load: Load) -> tuple[str, str]:
-    is_of_entries = any(each.limit_key == load.limit_name for each in STORES)
+    is_of_entries = any(each.limit_key == load.limit_name for each in MEMORY_FILES)
     key = f"memory.{load.limit_name}" if is_of_entries else "context_file_max_chars"
     return key, ctx.name(config_path(ctx.diagnosis.results.ctx))
 
 
 shorten_instructions = overflow_cure(_rooms, _setting)
-put_entries_back = loss_cure(reinsert_for)
+
+
+def _reinsert_for(agent: Agent, path: Path) -> Reinsert:
+    return reinsert_entries if any(path == agent.workspace / each.name for each in MEMORY_FILES) else reinsert
+
+
+def reinsert_entries(earlier: Sequence[str], present: Sequence[str], lost: Set[bytes]) -> list[str]:
+    """Like `reinsert`. A line returns to its entry, and a whole entry to its place among the others."""
+    old, new = (split_entries("\n".join(lines)) for lines in (earlier, present))
+    places = _places(old, new, lost)
+    # The first group is for what goes before all present entries.
+    groups: list[list[str]] = [[], *([entry] for entry in new)]
+    group = groups[0]
+    for index, entry in enumerate(old):
+        has_lost = not lost.isdisjoint(keys_of(entry.encode()))
+        if index in places:
+            group = groups[places[index] + 1]
+            if has_lost:
+                group[0] = "\n".join(reinsert(entry.split("\n"), group[0].split("\n"), lost)).strip()
+        elif has_lost:
+            group.append("\n".join(reinsert(entry.split("\n"), [], lost)).strip())
+    return join_entries(entry for group in groups for entry in group).split("\n")
+
+
+def _places(old: Sequence[str], new: Sequence[str], lost: Set[bytes]) -> dict[int, int]:
+    """By an old entry's index, that of the present entry which holds a line of it."""
+    was, now = (
+        [(n, line) for n, entry in enumerate(each) for line in entry.split("\n")] for each in (old, new)
+    )
+    rows = outline([line for _, line in was])
+    pairs = align(rows, outline([line for _, line in now]), lost)
+    return {was[index][0]: now[place][0] for index, place in sorted(pairs.items()) if rows[index].is_content}
+
+
+put_entries_back = loss_cure(_reinsert_for)

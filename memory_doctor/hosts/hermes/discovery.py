@@ -10,14 +10,14 @@ from memory_doctor.core.host import Host, Start
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.git import chain_to
-from memory_doctor.hosts.hermes.entries import DELIMITER, STORES
+from memory_doctor.hosts.hermes.entries import DELIMITER, MEMORY_FILES
 
 KIND = "hermes"
 # The project files that no other host reads.
 OWN_PROJECT_FILES = (".hermes.md", "HERMES.md")
 SHARED_PROJECT_FILES = ("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
 _SIGNS_OF_A_PROJECT = frozenset({*SHARED_PROJECT_FILES, ".cursorrules", ".cursor"})
-_STORE_FILE = re.compile(r"(?:MEMORY|USER)\.md(?:\.lock|\.bak\.\d+)?|\..*")
+_OWN_NAME = re.compile(r"(?:MEMORY|USER)\.md(?:\.lock|\.bak\.\d+)?|\..*")
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ def recognises(folder: Path, disk: Disk) -> bool:
     names = disk.names_or_none(folder)
     if _is_home(folder, disk) or (folder.name == "memories" and _is_home(folder.parent, disk)):
         return True
-    texts = [_bytes_of(folder / store.name, disk) for store in STORES]
+    texts = [_bytes_of(folder / spec.name, disk) for spec in MEMORY_FILES]
     if "AGENTS.md" not in names and any(DELIMITER.encode() in text for text in texts):
         return True
     has_headings = any(text.lstrip(b"\xef\xbb\xbf").startswith(b"#") for text in texts)
-    return "USER.md" in names and all(map(_STORE_FILE.fullmatch, names)) and not has_headings
+    return "USER.md" in names and all(map(_OWN_NAME.fullmatch, names)) and not has_headings
 
 
 def at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> list[Agent]:
@@ -100,8 +100,8 @@ def _active_profile(environment: Environment, disk: Disk) -> str:
 
 def _is_home(folder: Path, disk: Disk) -> bool:
     names = disk.names_or_none(folder)
-    stores = disk.names_or_none(folder / "memories") & {store.name for store in STORES}
-    return bool(stores) or {"memories", "config.yaml"} <= names or folder.name == ".hermes"
+    memories = disk.names_or_none(folder / "memories") & {spec.name for spec in MEMORY_FILES}
+    return bool(memories) or {"memories", "config.yaml"} <= names or folder.name == ".hermes"
 
 
 def _bytes_of(path: Path, disk: Disk) -> bytes:

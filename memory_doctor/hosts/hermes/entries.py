@@ -1,4 +1,4 @@
-"""The two stores, and the layout of the entries in them."""
+"""The two memory files, and the layout of the entries in them."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 DELIMITER = "\n§\n"
 
 
-class Store(NamedTuple):
+class MemoryFileSpec(NamedTuple):
     name: str
     # Keys under `memory` in config.yaml.
     switch: str
@@ -14,17 +14,17 @@ class Store(NamedTuple):
     default_limit: int
 
 
-USER = Store("USER.md", "user_profile_enabled", "user_char_limit", 1375)
-STORES = (Store("MEMORY.md", "memory_enabled", "memory_char_limit", 2200), USER)
+USER = MemoryFileSpec("USER.md", "user_profile_enabled", "user_char_limit", 1375)
+MEMORY_FILES = (MemoryFileSpec("MEMORY.md", "memory_enabled", "memory_char_limit", 2200), USER)
 
 
 def split_entries(text: str) -> list[str]:
-    """The entries of a store whose lines end in a line feed, repeats included."""
+    """The entries of a memory file whose lines end in a line feed, repeats included."""
     return [entry for _, entry in locate_entries(text)]
 
 
 def join_entries(entries: Iterable[str]) -> str:
-    """A store's text as Hermes writes it."""
+    """A memory file's text as Hermes writes it."""
     return DELIMITER.join(entries)
 
 

@@ -10,13 +10,13 @@ from memory_doctor.core.memory import Memory
 from memory_doctor.core.source import Source, other_notes
 from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.hosts.hermes.config import read_config
-from memory_doctor.hosts.hermes.entries import STORES, USER
+from memory_doctor.hosts.hermes.entries import MEMORY_FILES, USER
 from memory_doctor.hosts.hermes.install import MODELLED, find_install
 from memory_doctor.hosts.hermes.instructions import examine_instructions
+from memory_doctor.hosts.hermes.memory_files import examine_memory_files
 from memory_doctor.hosts.hermes.provider import check_provider
 from memory_doctor.hosts.hermes.saving import check_saving
 from memory_doctor.hosts.hermes.scanner import Scanner
-from memory_doctor.hosts.hermes.stores import examine_stores
 from memory_doctor.hosts.hermes.threat_rules import read_threat_rules
 from memory_doctor.hosts.hermes.watch import check_watch
 from memory_doctor.notes.tree import Note
@@ -28,10 +28,10 @@ def examine(ctx: CheckContext) -> Facts:
     scanner = Scanner(read_threat_rules(install, ctx.disk), ctx.disk)
     config = steps.run("config", read_config, ctx)
     layout = steps.run("paths", _examine_folder, ctx)
-    files = {store: layouts.read_memory_file(ctx, store.name, lambda entry: True) for store in STORES}
+    files = {spec: layouts.read_memory_file(ctx, spec.name, lambda entry: True) for spec in MEMORY_FILES}
     memory = _memory(layout.memory, files[USER].note) if layout and layout.memory else None
     instructions = steps.run("instructions", examine_instructions, ctx, config, scanner) or []
-    stores = steps.run("load", examine_stores, ctx, memory, files, config, scanner)
+    memories = steps.run("load", examine_memory_files, ctx, memory, files, config, scanner)
     if lacking := scanner.threats.lacking:
         steps.skip("threat rules", f"{lacking}; only invisible characters were looked for")
     plugin = watched = None
@@ -41,10 +41,10 @@ def examine(ctx: CheckContext) -> Facts:
         watched = steps.add("watch", check_watch(ctx, config))
     release = {"modelled": MODELLED, "found": install.release if install else None}
     sections = {"memory_plugin": plugin, "host_release": release, "watched": watched}
-    sources = sorted([*instructions, *(stores or ())], key=lambda source: source.reason == "wrong place")
+    sources = sorted([*instructions, *(memories or ())], key=lambda source: source.reason == "wrong place")
     if layout is None or memory is None:
         return Facts(steps.done(), sources, sections=sections)
-    sources += _other_notes(memory, sources, checked=stores is not None)
+    sources += _other_notes(memory, sources, checked=memories is not None)
     roots = (*layout.roots, {"id": USER.name, **files[USER].place.fields()})
     return Facts(steps.done(), sources, memory, roots, sections)
 
@@ -64,5 +64,9 @@ def _memory(found: Memory, user: Note | None) -> Memory:
 
 def _other_notes(memory: Memory, described: Sequence[Source], checked: bool) -> list[Source]:
     others = other_notes(memory.tree.notes, described, "never", "wrong place" if checked else "not checked")
-    detail = "Hermes reads only MEMORY.md and USER.md here" if checked else "the stores could not be examined"
+    detail = (
+        "Hermes reads only MEMORY.md and USER.md here"
+        if checked
+        else "the memory files could not be examined"
+    )
     return [source._replace(detail=detail) for source in others]

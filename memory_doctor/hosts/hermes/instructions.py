@@ -13,9 +13,9 @@ from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.budget import Fitter, budget_of
 from memory_doctor.hosts.hermes.config import Config
 from memory_doctor.hosts.hermes.discovery import OWN_PROJECT_FILES, SHARED_PROJECT_FILES, Profile
+from memory_doctor.hosts.hermes.memory_files import UNDECODABLE
 from memory_doctor.hosts.hermes.reading import Reading
 from memory_doctor.hosts.hermes.scanner import Scanner
-from memory_doctor.hosts.hermes.stores import UNDECODABLE
 from memory_doctor.instructions.loader import load_instructions
 from memory_doctor.instructions.rules import Contents, Lookup, Miss, Origin, Rules, whole
 from memory_doctor.notes.tree import Note

@@ -24,7 +24,7 @@ _BUNDLED = (
     "retaindb",
     "supermemory",
 )
-# Hermes finds no provider of such a name and runs with its stores alone, which is what was meant.
+# Hermes finds no provider of such a name and runs with its memory files alone, which is what was meant.
 _MEANING_NONE = ("", "builtin", "built-in", "default", "none")
 _SEARCHED_CHARACTERS = 8192
 

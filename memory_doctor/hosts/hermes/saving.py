@@ -9,7 +9,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown_setting
 from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.hermes.config import Config, config_path, memory_setting
-from memory_doctor.hosts.hermes.entries import Store
+from memory_doctor.hosts.hermes.entries import MemoryFileSpec
 from memory_doctor.text import counted
 
 _WITH_MEMORY_TOOL = ("memory", "coding", "all", "*")
@@ -21,16 +21,18 @@ _PARKED = IGNORED.advising(
 )
 
 
-def check_saving(ctx: CheckContext, config: Config, files: Mapping[Store, MemoryFile]) -> Iterator[Problem]:
-    in_use = {store: note for store, (_, note) in files.items() if memory_setting(config, store.switch, True)}
-    filled = [store.name for store, note in in_use.items() if note and note.is_filled]
+def check_saving(
+    ctx: CheckContext, config: Config, files: Mapping[MemoryFileSpec, MemoryFile]
+) -> Iterator[Problem]:
+    in_use = {spec: note for spec, (_, note) in files.items() if memory_setting(config, spec.switch, True)}
+    filled = [spec.name for spec, note in in_use.items() if note and note.is_filled]
     if in_use:
         yield from _check_toolsets(ctx, config, filled)
     yield from _check_parked(ctx)
 
 
 def _check_toolsets(ctx: CheckContext, config: Config, filled: list[str]) -> Iterator[Problem]:
-    """Report a missing memory tool. The stores still load. For an agent with no entry yet, it is info."""
+    """Report a missing memory tool. The files still load. For an agent with no entry yet, it is info."""
     path, code = config_path(ctx), DISABLED if filled else DISABLED.as_info()
     denied, platforms = dig(config, "agent", "disabled_toolsets"), config.get("platform_toolsets")
     if isinstance(denied, list) and "memory" in denied:
@@ -54,5 +56,7 @@ def _check_parked(ctx: CheckContext) -> Iterator[Problem]:
     """Count the saves that `memory.write_approval` has parked. They stay there when it is turned off."""
     folder = config_path(ctx).parent / "pending/memory"
     if parked := sum(name.endswith(".json") for name in ctx.disk.names_or_none(folder)):
-        message = f"memory.write_approval has parked {counted(parked, 'save')}, which no store holds yet."
+        message = (
+            f"memory.write_approval has parked {counted(parked, 'save')}, which no memory file holds yet."
+        )
         yield Problem(_PARKED, message, folder)

@@ -16,9 +16,8 @@ from memory_doctor.core.steps import Checking, Skip, Unread
 from memory_doctor.files import regexes
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.entries import locate_entries
-from memory_doctor.hosts.hermes.invisible import first_invisible
 from memory_doctor.hosts.hermes.reading import Reading
-from memory_doctor.hosts.hermes.threat_rules import Rule, ThreatRules
+from memory_doctor.hosts.hermes.threat_rules import Rule, ThreatRules, first_invisible
 from memory_doctor.text import printable
 
 RULE_KEY = "rule:"
@@ -56,7 +55,7 @@ class Scanner:
     disk: Disk
 
     def scan_entries(self, reading: Reading) -> Checking[set[str]]:
-        """Report and return the entries of a store that are withheld."""
+        """Report and return the entries of a memory file that are withheld."""
         first_starts = {entry: start for start, entry in reversed(list(locate_entries(reading.text)))}
         # Hermes passes its own placeholders, and an entry that is only a BOM has no text to lose.
         stretches = [

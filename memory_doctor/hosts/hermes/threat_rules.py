@@ -1,4 +1,4 @@
-"""Reads the threat rules out of an install's source code, without running it."""
+"""What makes Hermes withhold a text: invisible characters, and the rules in an install's source code."""
 
 import ast
 from contextlib import suppress
@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.install import Install
-from memory_doctor.hosts.hermes.invisible import INVISIBLE
 
+# Zero-width characters, invisible operators, bidi controls and the BOM.
+_RANGES = ((0x200B, 0x200D), (0x202A, 0x202E), (0x2060, 0x2060), (0x2062, 0x2064), (0x2066, 0x2069))
+INVISIBLE = frozenset(chr(point) for first, last in _RANGES for point in range(first, last + 1)) | {"\ufeff"}
 _MODULE = "tools/threat_patterns.py"
 _MODULE_BYTES = 256 * 1024
 # Strings that are built from one another could otherwise double in size with every line.
@@ -18,7 +20,7 @@ _SCANNED_CHARACTERS = 65_536
 class Rule(NamedTuple):
     pattern: str
     name: str
-    # A "strict" rule applies to the stores alone, and any other to every file.
+    # A "strict" rule applies to the memory files alone, and any other to every file.
     scope: str
 
 
@@ -29,6 +31,11 @@ class ThreatRules(NamedTuple):
     reach: int = _SCANNED_CHARACTERS
     # Why there are no rules.
     lacking: str | None = None
+
+
+def first_invisible(text: str, characters: frozenset[str] = INVISIBLE) -> int | None:
+    """The offset of the first such character, if there is one."""
+    return min(map(text.index, characters.intersection(text)), default=None)
 
 
 def read_threat_rules(install: Install | None, disk: Disk) -> ThreatRules:

@@ -10,14 +10,6 @@ from memory_doctor.core.steps import Blocked, Checking
 from memory_doctor.files.places import Place
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
-from memory_doctor.hosts.openclaw.attempt import attempt
-from memory_doctor.hosts.openclaw.builtin_database import (
-    check_leftovers,
-    database_path,
-    early_database_path,
-    index_or_none,
-)
-from memory_doctor.hosts.openclaw.coverage import GRACE_SECONDS, Drift, is_gone
 from memory_doctor.hosts.openclaw.embedding import examine_embedding
 from memory_doctor.hosts.openclaw.extra_paths import (
     configured_extra_paths,
@@ -25,8 +17,23 @@ from memory_doctor.hosts.openclaw.extra_paths import (
     notes_at,
     without_repeats,
 )
-from memory_doctor.hosts.openclaw.index_file import Index, read_index
-from memory_doctor.hosts.openclaw.indexes import Search, check_never_indexed, open_index
+from memory_doctor.hosts.openclaw.index_file import (
+    Index,
+    check_leftovers,
+    database_path,
+    early_database_path,
+    index_or_none,
+    read_index,
+)
+from memory_doctor.hosts.openclaw.indexes import (
+    GRACE_SECONDS,
+    Drift,
+    Search,
+    attempt,
+    check_never_indexed,
+    is_gone,
+    open_index,
+)
 from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted

@@ -78,19 +78,19 @@ def agents_of(install: Install, environment: Environment, disk: Disk) -> list[Cl
     except BadConfig:  # the examination reports it
         config = Config()
     release = disk.separately(partial(detect_release, install, config))
-    roster = _Roster(install, config, release, install.environment(environment))
-    transcripts = roster.transcripts({*roster.entries, *disk.names_or_none(install.state / "agents")})
+    listed = _AgentList(install, config, release, install.environment(environment))
+    transcripts = listed.transcripts({*listed.entries, *disk.names_or_none(install.state / "agents")})
     agents: list[ClawAgent] = []
     workspaces: set[Path] = set()
-    for host_id, entry in roster.entries.items():
-        agent = roster.agent(host_id, entry, transcripts)
+    for host_id, entry in listed.entries.items():
+        agent = listed.agent(host_id, entry, transcripts)
         agents.append(replace(agent, partition=host_id) if agent.workspace in workspaces else agent)
         workspaces.add(agent.workspace)
     return agents
 
 
 @dataclass(frozen=True)
-class _Roster:
+class _AgentList:
     install: Install
     config: Config
     release: Release

@@ -13,9 +13,8 @@ from memory_doctor.files.disk import Disk
 from memory_doctor.files.entry import Entry
 from memory_doctor.files.fence import is_within
 from memory_doctor.files.globs import LARGEST_GLOB, glob_matches, glob_size
-from memory_doctor.hosts.openclaw.agent_config import AgentConfig
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig, hook_entry, hook_runs
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
-from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
 from memory_doctor.instructions.rules import Miss
 
 _HOOK = "bootstrap-extra-files"

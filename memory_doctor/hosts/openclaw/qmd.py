@@ -17,10 +17,9 @@ from memory_doctor.files.places import Place
 from memory_doctor.files.sqlite import DatabaseUnreadable, read_database
 from memory_doctor.hosts.openclaw import backend_codes as codes
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
-from memory_doctor.hosts.openclaw.attempt import attempt
 from memory_doctor.hosts.openclaw.config import dict_of, text_of
 from memory_doctor.hosts.openclaw.extra_paths import without_repeats
-from memory_doctor.hosts.openclaw.indexes import Search, check_never_indexed, open_index
+from memory_doctor.hosts.openclaw.indexes import Search, attempt, check_never_indexed, open_index
 from memory_doctor.hosts.openclaw.qmd_collections import (
     Collection,
     custom_collections,

@@ -12,8 +12,7 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.openclaw.agent_config import AgentConfig
-from memory_doctor.hosts.openclaw.hooks import hook_entry, hook_runs
+from memory_doctor.hosts.openclaw.agent_config import AgentConfig, hook_entry, hook_runs
 from memory_doctor.notes.tree import Note, note_text
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted

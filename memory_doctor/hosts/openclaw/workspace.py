@@ -13,9 +13,9 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Blocked, Checking, NoScaffolding
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.bootstrap import host_follows
-from memory_doctor.hosts.openclaw.builtin_database import index_held_notes
 from memory_doctor.hosts.openclaw.config import VARIABLE
 from memory_doctor.hosts.openclaw.discovery import ClawAgent
+from memory_doctor.hosts.openclaw.index_file import index_held_notes
 from memory_doctor.hosts.openclaw.qmd import qmd_held_notes
 
 

@@ -1,4 +1,4 @@
-"""The cost of many agents follows the work, and the kept roster is always what a fresh discovery finds."""
+"""The cost of many agents follows the work, and the kept list is always what a fresh discovery finds."""
 
 import os
 import random
@@ -26,7 +26,7 @@ from tests.support.keys import KEY
 
 @pytest.fixture
 def no_ticks(monkeypatch):
-    """Take every file as settled, or a kept roster would never be reused this soon after a change."""
+    """Take every file as settled, or a kept list would never be reused this soon after a change."""
     monkeypatch.setattr(disk, "_FINE_TICK_NS", -(10**9))
     monkeypatch.setattr(disk, "_COARSE_TICK_NS", -(10**9))
 

@@ -4,7 +4,7 @@ import pytest
 
 from memory_doctor.changes.lines import losable_lines
 from memory_doctor.cures.losses.reinsertion import reinsert
-from memory_doctor.hosts.hermes.lost_entries import reinsert_entries
+from memory_doctor.hosts.hermes.cures import reinsert_entries
 
 NOTE = """---
 name: plans

@@ -153,7 +153,7 @@ def test_an_idle_heartbeats_file_is_left_out(home):
 
 
 def test_patterns_past_the_bounds_are_a_skipped_check(home):
-    claw = Claw(home, hooks=extra_files("team/AGENTS.md", "*" * 300))
+    claw = Claw(home, hooks=extra_files("team/AGENTS.md", "*" * 3000))
     claw.write("team/AGENTS.md", "Be exact.\n")
     diagnosis = claw.diagnose()
     assert fates(claw, diagnosis)["team/AGENTS.md"] == ("loaded", None)

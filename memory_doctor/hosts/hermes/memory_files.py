@@ -15,9 +15,9 @@ from memory_doctor.core.steps import Blocked, Checking, Skip, Skipped, Unread
 from memory_doctor.hosts.hermes.config import Config, config_path, memory_setting, whole_number
 from memory_doctor.hosts.hermes.entries import (
     DELIMITER,
-    STORES,
+    MEMORY_FILES,
     USER,
-    Store,
+    MemoryFileSpec,
     join_entries,
     locate_entries,
     split_entries,
@@ -30,7 +30,7 @@ from memory_doctor.notes.tree import Note
 ENTRY_FORMAT = declare(
     "content.entry_format",
     "warn",
-    "Hermes refuses to replace or remove entries in this store: its layout is not the one that Hermes "
+    "Hermes refuses to replace or remove entries in this memory file: its layout is not the one that Hermes "
     "writes, or one entry is longer than the whole limit.",
     "Separate the entries by a line with only §, with no blank line around it, as `memory-doctor fix` does. "
     "Split an overlong entry by hand.",
@@ -43,14 +43,14 @@ _NOT_A_NUMBER = CONFIG_INVALID.advising(
     "Write the value as a plain number, with no quotes, or remove the key."
 )
 _AS_GOOD_AS_UNLIMITED = 10**11
-# Hermes has the agent consolidate a store that fills up. One this full may have done so by the next snapshot.
+# Hermes has the agent condense a file that fills up. One this full may be condensed by the next snapshot.
 _CONSOLIDATED_FROM = 0.7
 
 
-def examine_stores(
+def examine_memory_files(
     ctx: CheckContext,
     memory: Memory | None,
-    files: Mapping[Store, MemoryFile],
+    files: Mapping[MemoryFileSpec, MemoryFile],
     config: Config | None,
     scanner: Scanner,
 ) -> Checking[list[Source]]:
@@ -58,63 +58,65 @@ def examine_stores(
         yield from _check_repeats(ctx, note)
     if config is None and ctx.agent.state_folder:
         raise Blocked("the config, which holds the limits, cannot be used")
-    readings = {store: Reading(ctx.disk, note) for store, (_, note) in files.items() if note and note.facts}
+    readings = {spec: Reading(ctx.disk, note) for spec, (_, note) in files.items() if note and note.facts}
     failure = None
-    if any(_is_on(config, store) for store in STORES):
+    if any(_is_on(config, spec) for spec in MEMORY_FILES):
         failure = yield from _check_start(ctx, readings, config)
     if memory is None:
         raise Skipped("the memories folder cannot be entered")
     sources = []
-    for store, file in files.items():
-        if not _is_on(config, store):
-            sources.append((yield from _switched_off(ctx, store, file.note)))
+    for spec, file in files.items():
+        if not _is_on(config, spec):
+            sources.append((yield from _switched_off(ctx, spec, file.note)))
         elif failure and file.note:
             sources.append(Source.of(file.note, "index", "never", "refused", failure))
-        elif store in readings:
-            sources.append((yield from _examine_store(store, readings[store], config, scanner)))
+        elif spec in readings:
+            sources.append((yield from _examine_file(spec, readings[spec], config, scanner)))
         else:
-            sources.append(_unread(store, file, config))
+            sources.append(_unread(spec, file, config))
             if file.place.entry.is_file and file.note is None:
-                yield Skip(f"the text of {store.name}", "it leads to a file that is not this agent's to read")
+                yield Skip(f"the text of {spec.name}", "it leads to a file that is not this agent's to read")
                 yield Unread(file.place.path)
     return list(filter(None, sources))
 
 
-def _is_on(config: Config | None, store: Store) -> bool:
-    return bool(memory_setting(config, store.switch, True))
+def _is_on(config: Config | None, spec: MemoryFileSpec) -> bool:
+    return bool(memory_setting(config, spec.switch, True))
 
 
-def _limit(config: Config | None, store: Store) -> int | None:
-    """The store's limit, or None where the setting is no number."""
-    value = memory_setting(config, store.limit_key, store.default_limit)
+def _limit(config: Config | None, spec: MemoryFileSpec) -> int | None:
+    """The memory file's limit, or None where the setting is no number."""
+    value = memory_setting(config, spec.limit_key, spec.default_limit)
     return int(max(0, min(_AS_GOOD_AS_UNLIMITED, value))) if isinstance(value, int | float) else None
 
 
 def _check_start(
-    ctx: CheckContext, readings: Mapping[Store, Reading], config: Config | None
+    ctx: CheckContext, readings: Mapping[MemoryFileSpec, Reading], config: Config | None
 ) -> Checking[str | None]:
-    """Report each fault that makes Hermes load neither store, and return the first as a clause.
+    """Report each fault that makes Hermes load neither file, and return the first as a clause.
 
-    Hermes sets up both stores in one go, even one that is switched off, and gives up at the first error.
+    Hermes sets up both files in one go, even one that is switched off, and gives up at the first error.
     """
     causes = []
     if whole_number(memory_setting(config, "nudge_interval", 0)) is None:
         causes.append("memory.nudge_interval is not a number")
-        yield _bad_number(ctx, "nudge_interval", "loads neither store, and cannot save")
-    for store in STORES:
-        reading = readings.get(store)
+        yield _bad_number(ctx, "nudge_interval", "loads neither memory file, and cannot save")
+    for spec in MEMORY_FILES:
+        reading = readings.get(spec)
         if reading and reading.undecodable_line:
-            causes.append(f"{store.name} is not valid UTF-8")
+            causes.append(f"{spec.name} is not valid UTF-8")
             message = f"{causes[-1]}, so Hermes loads neither MEMORY.md nor USER.md."
             yield Problem(UNDECODABLE, message, reading.note.path, reading.undecodable_line)
-        if _limit(config, store) is not None:
+        if _limit(config, spec) is not None:
             continue
         if reading and split_entries(reading.text):
-            causes.append(f"memory.{store.limit_key} is not a number")
-            yield _bad_number(ctx, store.limit_key, f"loads neither store, and cannot save to {store.name}")
-        elif _is_on(config, store):
-            yield _bad_number(ctx, store.limit_key, f"cannot save to {store.name}")
-    return f"{causes[0]}, so neither store loads" if causes else None
+            causes.append(f"memory.{spec.limit_key} is not a number")
+            yield _bad_number(
+                ctx, spec.limit_key, f"loads neither memory file, and cannot save to {spec.name}"
+            )
+        elif _is_on(config, spec):
+            yield _bad_number(ctx, spec.limit_key, f"cannot save to {spec.name}")
+    return f"{causes[0]}, so neither memory file loads" if causes else None
 
 
 def _bad_number(ctx: CheckContext, key: str, effect: str) -> Problem:
@@ -122,19 +124,19 @@ def _bad_number(ctx: CheckContext, key: str, effect: str) -> Problem:
     return Problem(_NOT_A_NUMBER, message, config_path(ctx), subject=f"memory.{key}")
 
 
-def _switched_off(ctx: CheckContext, store: Store, note: Note | None) -> Checking[Source | None]:
-    detail = f"memory.{store.switch} is false, 0 or empty"
+def _switched_off(ctx: CheckContext, spec: MemoryFileSpec, note: Note | None) -> Checking[Source | None]:
+    detail = f"memory.{spec.switch} is false, 0 or empty"
     if note and note.is_filled:
-        message = f"{detail}, so {store.name} is not loaded."
-        yield Problem(DISABLED, message, config_path(ctx), subject=store.name)
+        message = f"{detail}, so {spec.name} is not loaded."
+        yield Problem(DISABLED, message, config_path(ctx), subject=spec.name)
     return note and Source.of(note, "index", "never", "switched off", detail)
 
 
-def _unread(store: Store, file: MemoryFile, config: Config | None) -> Source | None:
+def _unread(spec: MemoryFileSpec, file: MemoryFile, config: Config | None) -> Source | None:
     place, note = file
-    if place.entry.exists and not place.entry.is_file and store is USER:
-        limit, refusal = _limit(config, store) or 0, "it is not a regular file"
-        load = Load(place.path, "codepoints", 0, limit, 0, store.limit_key, refusal=refusal)
+    if place.entry.exists and not place.entry.is_file and spec is USER:
+        limit, refusal = _limit(config, spec) or 0, "it is not a regular file"
+        load = Load(place.path, "codepoints", 0, limit, 0, spec.limit_key, refusal=refusal)
         return Source.measured(load, "index", None)
     if not place.entry.is_file:
         return None
@@ -142,19 +144,19 @@ def _unread(store: Store, file: MemoryFile, config: Config | None) -> Source | N
     return Source(str(place.path), "index", "never", "not checked", note, detail=detail)
 
 
-def _examine_store(
-    store: Store, reading: Reading, config: Config | None, scanner: Scanner
+def _examine_file(
+    spec: MemoryFileSpec, reading: Reading, config: Config | None, scanner: Scanner
 ) -> Checking[Source]:
-    note, limit = reading.note, _limit(config, store)
-    if limit is None:  # the store is empty, or Hermes would not have got this far
+    note, limit = reading.note, _limit(config, spec)
+    if limit is None:  # the memory file is empty, or Hermes would not have got this far
         return Source.of(note, "index", "loaded")
     entries = list(dict.fromkeys(split_entries(reading.text)))
     size = len(join_entries(entries))
     yield from _check_layout(reading, limit)
-    yield from _check_room(store, note, entries, limit)
+    yield from _check_room(spec, note, entries, limit)
     withheld = yield from scanner.scan_entries(reading)
     loaded = len(join_entries(entry for entry in entries if entry not in withheld))
-    load = Load(reading.path, "codepoints", size, limit, loaded, store.limit_key, config is None)
+    load = Load(reading.path, "codepoints", size, limit, loaded, spec.limit_key, config is None)
     nearly_full = int(_CONSOLIDATED_FROM * limit * note.stat.size / max(1, size))
     source = Source.measured(load, "index", note)._replace(
         blocked=_lines_of(reading, withheld), condensed_from=nearly_full
@@ -171,13 +173,13 @@ def _lines_of(reading: Reading, entries: set[str]) -> tuple[Lines, ...]:
     return tuple(reading.lines_of(start, start + len(entry)) for start, entry in located if entry in entries)
 
 
-def _check_room(store: Store, note: Note, entries: list[str], limit: int) -> Iterator[Problem]:
-    """Report a store that is as full as Hermes lets it get. One of a few long entries is not yet full."""
+def _check_room(spec: MemoryFileSpec, note: Note, entries: list[str], limit: int) -> Iterator[Problem]:
+    """Report a file that is as full as Hermes lets it get. One of a few long entries is not yet full."""
     size = len(join_entries(entries))
     room = max(0, limit - size - len(DELIMITER))
     if entries and NEAR_LIMIT_SHARE * limit <= size <= limit and room < min(map(len, entries)):
         message = (
-            f"{store.name} holds {size:,} of {limit:,} characters ({store.limit_key}), "
+            f"{spec.name} holds {size:,} of {limit:,} characters ({spec.limit_key}), "
             f"so a new entry of more than {room:,} is refused."
         )
         yield Problem(NO_ROOM, message, note.path)
@@ -192,12 +194,12 @@ def _check_layout(reading: Reading, limit: int) -> Iterator[Problem]:
         offset = next((at for at, (left, right) in pairs if left != right), len(rejoined))
         line = reading.line_at(offset + len(text) - len(text.lstrip()))
         yield Problem(
-            ENTRY_FORMAT, "Hermes would write this store differently, so it refuses edits.", path, line
+            ENTRY_FORMAT, "Hermes would write this memory file differently, so it refuses edits.", path, line
         )
     elif overlong := next((entry for entry in entries if len(entry) > limit), None):
         line = reading.line_at(text.index(overlong))
         yield Problem(
-            ENTRY_FORMAT, "One entry is over the store's limit, so Hermes refuses edits.", path, line
+            ENTRY_FORMAT, "One entry is over the memory file's limit, so Hermes refuses edits.", path, line
         )
 
 

@@ -23,9 +23,9 @@ PROJECT_GONE = declare(
     "If the project moved, name its new folder with `memory-doctor fix --new-home`, which copies the notes.",
 )
 
-# The agent that took the store's place warns of the notes that it lacks, so one fault gives one warning.
+# The agent that took the memory's place warns of the notes that it lacks, so one fault gives one warning.
 _SUPERSEDED = IGNORED.as_info().advising(
-    "Run the doctor on the project's folder: it names the notes that the store in use still lacks."
+    "Run the doctor on the project's folder: it names the notes that the memory in use still lacks."
 )
 _OUT_OF_USE = "The host no longer loads this folder."
 _MAY_BE_STRANDED = (
@@ -42,7 +42,7 @@ def examine_folder(ctx: CheckContext) -> Checking[layouts.FlatLayout]:
     if (yield from examine_former_homes(ctx, notes, notes_in)):
         return layout
     if layout.memory or layout.folder.entry.is_missing:
-        yield from check_split(ctx, notes, notes_in, _describe_store(agent))
+        yield from check_split(ctx, notes, notes_in, _describe_memory(agent))
     if not agent.live:
         yield NoScaffolding(_OUT_OF_USE)
     if any(note.is_filled for note in notes):
@@ -80,9 +80,9 @@ def _moving_command(old_id: str, new_home: str) -> Command:
     return Command.of(PROGRAM, "fix", *agent_option(old_id), "--new-home", new_home)
 
 
-def _describe_store(agent: ClaudeAgent) -> str:
+def _describe_memory(agent: ClaudeAgent) -> str:
     if agent.role == "subagent" or not agent.state_folder:
         return "this agent's own folder"
     if agent.workspace.parent.parent != agent.state_folder / "projects":
         return "the folder that autoMemoryDirectory names"
-    return f"the store under the key {agent.workspace.parent.name}"
+    return f"the memory under the key {agent.workspace.parent.name}"
