@@ -1,5 +1,5 @@
-"""Holds today's code to what release 0.1.0 (commit c072d82) offered and stored.
+"""Holds today's code to what the releases stored, and to what the last one's user docs show.
 
-The files in recorded/ were written by that release, through record.py. When a test here fails, mend the
-product: recording again with newer code would only hide the break.
+Each folder in recorded/ was written by the commit that names it, through record.py. When a test here fails, mend
+the product: recording again with newer code would only hide the break. What the docs never showed may change.
 """

@@ -1,10 +1,11 @@
-"""Has the release write the files in recorded/. It refuses to run with any other code.
+"""Has a release write its folder in recorded/. It refuses to run with any other code.
 
-    git worktree add ../release c072d82 && cp -r tests/release ../release/tests/ && cd ../release
+    git worktree add ../release 65c4730 && rm -r ../release/tests/release
+    cp -r tests/release ../release/tests/ && cd ../release
     python -m venv .venv && .venv/bin/pip install -c constraints.txt -e '.[test]'
-    .venv/bin/python -m tests.release.record
+    .venv/bin/python -m tests.release.record 65c4730
 
-Then copy tests/release/recorded/ back. Unlike the tests, this and story.py reach into the release's modules.
+Then copy that folder back. Unlike the tests, this and the stories reach into the release's modules.
 """
 
 import json
@@ -19,61 +20,14 @@ from contextlib import closing
 from pathlib import Path
 
 import memory_doctor
-from tests.release import state, story, surface
-from tests.release.placeholders import RECORDED, values_for
-from tests.release.scenes import SCENES, diagnoses
-from tests.support.gateway import Gateway
+from tests.release import documented, format_1, format_2
+from tests.release.placeholders import RECORDED, Placeholders, bare, map_texts
+from tests.release.scenes import SCENES
 from tests.support.home import Home
 
-RELEASE = "c072d82"
-
-
-class Placeholders:
-    """Learns which values depend on the folder, and takes them out of texts."""
-
-    def __init__(self, root):
-        self.root, self.recipes, self.others = root, {}, {}
-
-    def hide(self, text):
-        for name, value in (values_for(self.root, self.recipes) | self.others).items():
-            text = text.replace(value, f"${{{name}}}")
-        return text
-
-    def learn(self, name, hashed, value):
-        assert name not in self.recipes
-        self.recipes[name] = {"hashed": self.hide(hashed), "digits": len(value)}
-        assert values_for(self.root, self.recipes)[name] == value, name
-
-    def learn_ids(self, diagnosis):
-        """Returns the findings' ids by code and file name, each with its placeholder."""
-        agent, ids, seen = diagnosis.agent, {}, []
-        self.learn(
-            f"key of {agent.id.rpartition('-')[2]}",
-            f"{agent.kind}\0{agent.real_workspace}\0{agent.partition}",
-            agent.key,
-        )
-        for finding_id, problem, _ in diagnosis.identified:
-            identity = f"{agent.key}\0{problem.code.name}\0{problem.path}\0{problem.subject}\0{problem.key}"
-            seen.append(identity.replace(str(agent.workspace), "", 1))
-            name = f"id {len(self.recipes)}"
-            self.learn(name, f"{seen[-1]}\0{seen.count(seen[-1])}", finding_id.partition("/")[2])
-            label = f"{problem.code.name} {Path(problem.path or agent.workspace).name}"
-            ids[f"{label} ({name})" if label in ids else label] = self.hide(finding_id)
-        return ids
-
-
-def learn_repairs(home, places):
-    keys = {agent.real_workspace: agent.key for agent in home.service().agents()}
-    for folder in sorted((home.state / "repairs").iterdir()):
-        lock, stored = (json.loads((folder / name).read_text()) for name in ("lock.json", "result.json"))
-        asked = [
-            keys[lock["workspace"]],
-            folder.name,
-            sorted(stored["result"]["selectedProposalIds"]),
-            [None, None],
-        ]
-        places.learn(f"request of {folder.name}", json.dumps(asked), lock["requestHash"])
-        places.learn(f"lock of {folder.name}", lock["workspace"], state.sha256(lock["workspace"])[:32])
+CHECKOUT = Path(memory_doctor.__file__).parents[1]
+# The columns whose bytes are no text.
+BINARY = {"sketch", "lines"}
 
 
 def files_under(root, places):
@@ -83,7 +37,7 @@ def files_under(root, places):
         for path in (root / part, *sorted((root / part).rglob("*")))
     ]
     by_inode = {
-        str(path.lstat().st_ino): path.relative_to(root)
+        str(path.lstat().st_ino): bare(places.hide(str(path.relative_to(root))))
         for path in paths
         if path.is_relative_to(root / "home")
     }
@@ -92,6 +46,10 @@ def files_under(root, places):
         name = by_inode.get(match[2])
         return f"[{match[1]},${{inode {name}}},{match[3]},${{mtime {name}}}]" if name else match[0]
 
+    def staged(match):
+        name = by_inode.get(match[2])
+        return f"{match[1]}${{inode {name}}}" if name else match[0]
+
     def entry(path):
         mode = {"mode": f"{path.lstat().st_mode:o}"}
         if path.is_symlink() or path.is_dir():
@@ -99,6 +57,8 @@ def files_under(root, places):
         text = "" if path.name == "history.sqlite" else places.hide(path.read_bytes().decode())
         if path.name == "created.jsonl":
             text = re.sub(r"\[(\d+),(\d+),(\d+,\d+),\d+\]", creation, text)
+        if path.name == "edit.json":
+            text = re.sub(r'(\.tmp":)(\d+)', staged, text)
         return mode | {"mtime": path.stat().st_mtime, "lines": text.splitlines(keepends=True)}
 
     return {places.hide(str(path.relative_to(root))): entry(path) for path in paths}
@@ -107,7 +67,7 @@ def files_under(root, places):
 def database_at(path, places):
     def cell(column, value):
         if isinstance(value, bytes):
-            return {"hex": value.hex()} if column == "sketch" else {"utf8": places.hide(value.decode())}
+            return {"hex": value.hex()} if column in BINARY else {"utf8": places.hide(value.decode())}
         return places.hide(value) if isinstance(value, str) else value
 
     with closing(sqlite3.connect(path)) as connection:
@@ -120,7 +80,6 @@ def database_at(path, places):
             for each in objects
             if each["type"] == "table"
         }
-        assert all(tables.values()), "a table is not in use"
         return {
             "userVersion": connection.execute("PRAGMA user_version").fetchone()[0],
             "schema": [each["sql"] for each in objects if each["name"] != "sqlite_sequence"],
@@ -131,24 +90,12 @@ def database_at(path, places):
         }
 
 
-def record_state(root):
+def record_state(story, root):
     home, places = Home(root), Placeholders(root)
-    story.lose_and_repair(home)
-    ids = {name: each for diagnosis in diagnoses(home) for name, each in places.learn_ids(diagnosis).items()}
-    (scrap,) = [f.id for f in home.diagnose("notes").findings if f.path == str(home / state.DISMISSED)]
-    story.run(home, "finding", "verdict", scrap, "dismissed", "--note", "It was meant to go.")
-    story.pass_once(home)
-    session = json.loads(story.run(home, "session", "start", "--access", "content", "--consent", "--json"))
-    story.run(home, "wiki", "rebuild")
-    key = places.others["signing key"] = json.loads((home.state / "token-key.json").read_text())["secret"]
-    tokens = story.issue_tokens(home, key)
-    story.interrupt_a_repair(home)
-    learn_repairs(home, places)
+    noted = story(home, places)
     return {
         "recordedAt": int(time.time()),
-        "sessionId": session["sessionId"],
-        "findingIds": ids,
-        "tokens": tokens,
+        **map_texts(places.hide, noted),
         "recipes": places.recipes,
         "files": files_under(root, places),
         "database": database_at(home.state / "history.sqlite", places),
@@ -158,49 +105,44 @@ def record_state(root):
 def record_ids(scene, root):
     home, places = Home(root), Placeholders(root)
     scene(home)
-    ids = [each for diagnosis in diagnoses(home) for each in places.learn_ids(diagnosis).values()]
-    return {"ids": ids, "recipes": places.recipes}
+    return {"ids": [places.hide(each) for each in places.learn_ids(home).values()], "recipes": places.recipes}
 
 
-def commands_from(home, command):
-    found = {command: surface.command_help(home, command)}
-    for name in found[command]["commands"]:
-        found |= commands_from(home, f"{command} {name}".strip())
-    return found
+def records_of(release, fresh):
+    """Each file's name and content. `fresh` makes an empty folder."""
+    if release == format_1.RELEASE:
+        yield "state.json", record_state(format_1.story, fresh())
+        yield "finding-ids.json", {scene.__name__: record_ids(scene, fresh()) for scene in SCENES}
+    if release == format_2.RELEASE:
+        yield "state.json", record_state(format_2.story, fresh())
+    if release == documented.RELEASE:
+        yield "documented.json", documented.read_docs(CHECKOUT, Home(fresh()))
+        yield "openrpc.json", documented.read_openrpc(CHECKOUT)
 
 
-def record_surface(root):
-    home = state.lay_out(root).home
-    with Gateway(home) as server:
-        save("openrpc.json", server.call("rpc.discover"))
-        return {
-            "exports": surface.exports(home),
-            "commands": commands_from(home, ""),
-            "routes": surface.routes(server),
-            "errors": surface.errors(server),
-            "metrics": surface.metrics(server),
-            "severities": surface.severities(server),
-        }
+def as_text(value, margin="\n"):
+    """JSON in which a short object or list, such as a table's row, takes one line."""
+    if len(line := json.dumps(value)) <= 400 or not isinstance(value, dict | list):
+        return line
+    inner = margin + " "
+    if isinstance(value, list):
+        return "[" + ",".join(inner + as_text(each, inner) for each in value) + margin + "]"
+    pairs = (f"{inner}{json.dumps(key)}: {as_text(each, inner)}" for key, each in value.items())
+    return "{" + ",".join(pairs) + margin + "}"
 
 
-def save(name, document):
-    (RECORDED / name).write_text(json.dumps(document, indent=1) + "\n")
-
-
-def main():
-    unchanged = ["git", "diff", "--quiet", RELEASE, "--", *surface.PACKAGES, "tests/support"]
-    if subprocess.run(unchanged, cwd=Path(memory_doctor.__file__).parents[1]).returncode:
-        sys.exit(f"Only {RELEASE} may write the record. The top of {__file__} says how.")
+def main(release):
+    code = ["memory_doctor", "repair_executor", "gateway", "docs", "openapi", "README.md", "tests/support"]
+    if subprocess.run(["git", "diff", "--quiet", release, "--", *code], cwd=CHECKOUT).returncode:
+        sys.exit(f"Only {release} may write its record. The top of {__file__} says how.")
     os.umask(0o022)
-    with tempfile.TemporaryDirectory() as scratch:
-
-        def fresh():
-            return Path(tempfile.mkdtemp(dir=scratch)).resolve()
-
-        save("state.json", record_state(fresh()))
-        save("surface.json", record_surface(fresh()))
-        save("finding-ids.json", {scene.__name__: record_ids(scene, fresh()) for scene in SCENES})
+    with tempfile.TemporaryDirectory(prefix="recording") as scratch:
+        for name, document in records_of(release, lambda: Path(tempfile.mkdtemp(dir=scratch)).resolve()):
+            text = as_text(document)
+            for here in (tempfile.gettempdir(), "-recording", str(CHECKOUT), sys.prefix):
+                assert here not in text, f"{name} has a path of this machine"
+            (RECORDED / release / name).write_text(text + "\n")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

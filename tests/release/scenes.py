@@ -85,8 +85,3 @@ SCENES = [
     kernle,
     tyran,
 ]
-
-
-def diagnoses(home):
-    service = home.service()
-    return [service.diagnose(agent) for agent in service.agents()]

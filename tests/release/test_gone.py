@@ -2,8 +2,8 @@
 
 import shutil
 
-from tests.release import state
-from tests.release.state import lay_out
+from tests.release import format_1
+from tests.release.format_1 import lay_out
 from tests.support.home import serious
 
 
@@ -20,7 +20,7 @@ def test_an_agent_that_only_the_release_has_seen_is_reported_and_restored(scratc
 def test_a_verdict_of_the_release_hides_no_later_loss_in_the_same_file(scratch):
     home = lay_out(scratch).home
     service = home.service()
-    note = home.write(state.DISMISSED, "".join(f"- A new fact, number {n} of many.\n" for n in range(40)))
+    note = home.write(format_1.DISMISSED, "".join(f"- A new fact, number {n} of many.\n" for n in range(40)))
     service.snapshot(service.agent())
     note.unlink()
     standing = [f.code for f in home.diagnose().findings if f.path == str(note) and not f.dismissed]

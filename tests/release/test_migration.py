@@ -6,8 +6,8 @@ import sqlite3
 from contextlib import closing
 
 from gateway.store import database, format2
-from tests.release import state
-from tests.release.state import ORIGINAL, lay_out
+from tests.release import format_1
+from tests.release.format_1 import ORIGINAL, lay_out
 from tests.support.home import tree_state
 from tests.support.kills import killed_at
 from tests.support.versions import kept_texts
@@ -38,8 +38,8 @@ def test_every_copy_becomes_a_version_and_every_loss_keeps_its_id(scratch):
     home.service().prune()
     texts = kept_texts(home)
     assert format_of(home) == 2 and {text for each in texts.values() for text in each} == copies
-    assert texts["memory/edited.md"] == [ORIGINAL[state.EDITED], (home / state.EDITED).read_bytes()]
-    assert texts["memory/decisions.md"] == [ORIGINAL[state.SHRUNK], (home / state.SHRUNK).read_bytes()]
+    assert texts["memory/edited.md"] == [ORIGINAL[format_1.EDITED], (home / format_1.EDITED).read_bytes()]
+    assert texts["memory/decisions.md"] == [ORIGINAL[format_1.SHRUNK], (home / format_1.SHRUNK).read_bytes()]
     carried = ("note_missing gone.md", "shrunk decisions.md", "note_missing scrap.md")
     assert loss_ids(home) == {ids[f"history.{name}"] for name in carried}
     with home.service().database.reading() as connection:
@@ -52,8 +52,8 @@ def test_copies_whose_agent_the_release_had_dropped_stay_until_they_are_forgotte
     with closing(sqlite3.connect(home.state / "history.sqlite")) as connection:
         connection.executescript("DELETE FROM agents; DELETE FROM notes; DELETE FROM losses")
     home.service().prune()
-    assert kept_texts(home)[str(home / state.GONE)] == [ORIGINAL[state.GONE]]
-    assert home.service().forget(home / state.EDITED).copies == 2
+    assert kept_texts(home)[str(home / format_1.GONE)] == [ORIGINAL[format_1.GONE]]
+    assert home.service().forget(home / format_1.EDITED).copies == 2
 
 
 def test_a_kill_at_any_step_leaves_a_store_that_opens_whole(scratch):

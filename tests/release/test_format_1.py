@@ -1,15 +1,15 @@
-"""What the release stored opens whole, and each part of it can be used."""
+"""What commit c072d82 stored opens whole, and each part of it can be used."""
 
-import json
 from datetime import timedelta
 
 import pytest
 
 from gateway import get_report, list_sessions
 from repair_executor import recover
-from tests.release import state
+from tests.release import format_1
+from tests.release.commands import answer
+from tests.release.format_1 import DRAFTS, ORIGINAL, lay_out
 from tests.release.placeholders import sha256
-from tests.release.state import DRAFTS, ORIGINAL, lay_out
 from tests.support.gateway import Gateway, eventually, receiver, request
 from tests.support.home import tree_state
 
@@ -19,12 +19,6 @@ def released(scratch):
     folder = scratch / "Zoë's files"
     folder.mkdir()
     return lay_out(folder)
-
-
-def answer(home, *arguments, exit_code=0):
-    done = home.run(*arguments, "--json")
-    assert done.returncode == exit_code, done.stdout + done.stderr
-    return json.loads(done.stdout)
 
 
 def findings(home):
@@ -65,15 +59,15 @@ def test_the_audit_chain_holds_and_goes_on(released):
     home = released.home
     before = audit(home)
     assert before == [
-        ("repair.execute", state.FINISHED, "intent"),
-        ("repair.execute", state.FINISHED, "success"),
-        ("repair.execute", state.ROLLED_BACK, "intent"),
-        ("repair.execute", state.ROLLED_BACK, "success"),
-        ("repair.rollback", state.ROLLED_BACK, "intent"),
-        ("repair.rollback", state.ROLLED_BACK, "completed"),
+        ("repair.execute", format_1.FINISHED, "intent"),
+        ("repair.execute", format_1.FINISHED, "success"),
+        ("repair.execute", format_1.ROLLED_BACK, "intent"),
+        ("repair.execute", format_1.ROLLED_BACK, "success"),
+        ("repair.rollback", format_1.ROLLED_BACK, "intent"),
+        ("repair.rollback", format_1.ROLLED_BACK, "completed"),
         ("wiki.rebuild", None, "intent"),
         ("wiki.rebuild", None, "success"),
-        ("repair.execute", state.INTERRUPTED, "intent"),
+        ("repair.execute", format_1.INTERRUPTED, "intent"),
     ]
     assert answer(home, "audit", "verify")["records"] == len(before)
     answer(home, "wiki", "rebuild")
@@ -81,27 +75,27 @@ def test_the_audit_chain_holds_and_goes_on(released):
 
 
 def test_the_finished_repair_is_not_run_twice_and_rolls_back(released):
-    home, note = released.home, released.home / state.RESTORED
+    home, note = released.home, released.home / format_1.RESTORED
     again = answer(
-        home, "repair", "execute", "--agent", "main", "--all", "--yes", "--execution-id", state.FINISHED
+        home, "repair", "execute", "--agent", "main", "--all", "--yes", "--execution-id", format_1.FINISHED
     )
     assert again["status"] == "idempotent"
-    assert note.read_bytes() == ORIGINAL[state.RESTORED]
-    assert answer(home, "repair", "rollback", state.FINISHED, "--yes")["status"] == "completed"
+    assert note.read_bytes() == ORIGINAL[format_1.RESTORED]
+    assert answer(home, "repair", "rollback", format_1.FINISHED, "--yes")["status"] == "completed"
     assert not note.parent.exists()
 
 
 def test_the_id_of_the_rolled_back_repair_stays_used(released):
-    done = released.home.run("repair", "execute", "--all", "--yes", "--execution-id", state.ROLLED_BACK)
+    done = released.home.run("repair", "execute", "--all", "--yes", "--execution-id", format_1.ROLLED_BACK)
     assert done.returncode == 1 and "execution_id_reused" in done.stderr
 
 
 def test_the_interrupted_repair_is_undone_and_can_be_run_anew(released):
     home, folder = released.home, released.home / "drafts/memory"
     assert len(list(folder.iterdir())) == 2
-    assert recover(home.state) == [state.INTERRUPTED]
+    assert recover(home.state) == [format_1.INTERRUPTED]
     assert list(folder.iterdir()) == []
-    assert ("repair.execute", state.INTERRUPTED, "failure") in audit(home)
+    assert ("repair.execute", format_1.INTERRUPTED, "failure") in audit(home)
     assert answer(home, "repair", "execute", "--agent", "drafts", "--all", "--yes")["status"] == "success"
     assert [(home / name).read_bytes() for name in DRAFTS] == [ORIGINAL[name] for name in DRAFTS]
 
@@ -114,31 +108,31 @@ def test_the_carried_losses_are_found_and_restored_byte_for_byte(released, snaps
     found = findings(home)
     for name in ("history.note_missing gone.md", "history.shrunk decisions.md"):
         assert found[ids[name]].severity == "warn" and not found[ids[name]].dismissed
-    shrunk = (home / state.SHRUNK).read_bytes()
+    shrunk = (home / format_1.SHRUNK).read_bytes()
     rows = home.diagnose("notes").preview().proposals
     chosen = [f"--proposal-id={row.id}" for row in rows if row.supported and row.action == "create_file"]
     assert answer(home, "repair", "execute", *chosen, "--yes")["status"] == "success"
-    assert (home / state.GONE).read_bytes() == ORIGINAL[state.GONE]
+    assert (home / format_1.GONE).read_bytes() == ORIGINAL[format_1.GONE]
     (beside,) = (home / "notes/memory").glob("decisions.md.*.recovered")
-    assert beside.read_bytes() == ORIGINAL[state.SHRUNK]
-    assert (home / state.SHRUNK).read_bytes() == shrunk
-    assert not (home / state.DISMISSED).exists()
+    assert beside.read_bytes() == ORIGINAL[format_1.SHRUNK]
+    assert (home / format_1.SHRUNK).read_bytes() == shrunk
+    assert not (home / format_1.DISMISSED).exists()
 
 
 def test_a_note_lost_after_the_upgrade_comes_back_from_the_released_snapshot(released):
-    note = released.home / state.EDITED
+    note = released.home / format_1.EDITED
     newest = note.read_bytes()
     note.unlink()
     answer(released.home, "repair", "execute", "--all", "--yes")
-    assert note.read_bytes() == newest != ORIGINAL[state.EDITED]
+    assert note.read_bytes() == newest != ORIGINAL[format_1.EDITED]
 
 
 def test_the_superseded_copy_is_kept_until_its_note_is_forgotten(released):
     home = released.home
-    copy = home.state / "copies" / sha256(ORIGINAL[state.EDITED].decode())
+    copy = home.state / "copies" / sha256(ORIGINAL[format_1.EDITED].decode())
     answer(home, "snapshot")
-    assert copy.read_bytes() == ORIGINAL[state.EDITED]
-    assert home.run("forget", home / state.EDITED, "--yes").returncode == 0
+    assert copy.read_bytes() == ORIGINAL[format_1.EDITED]
+    assert home.run("forget", home / format_1.EDITED, "--yes").returncode == 0
     assert not any(b"second floor" in path.read_bytes() for path in home.state.rglob("*") if path.is_file())
 
 
@@ -164,7 +158,7 @@ def test_the_wiki_is_current_until_a_note_changes(released):
     wiki = answer(home, "wiki", "status")
     assert wiki["built"] and not wiki["stale"]
     assert "Office" in (home.state / wiki["indexPath"]).read_text()
-    home.write(state.EDITED, "Changed.\n")
+    home.write(format_1.EDITED, "Changed.\n")
     assert answer(home, "wiki", "status")["stale"]
     assert not answer(home, "wiki", "rebuild")["stale"]
 
@@ -201,7 +195,7 @@ def test_a_folder_left_alone_for_over_a_year_opens(scratch):
     assert answer(home, "audit", "verify")["ok"]
     loss = findings(home).get(ids["history.note_missing gone.md"])
     assert loss is None or loss.severity == "info"
-    assert answer(home, "repair", "rollback", state.FINISHED, "--yes")["status"] == "completed"
+    assert answer(home, "repair", "rollback", format_1.FINISHED, "--yes")["status"] == "completed"
     assert len(answer(home, "snapshot")["snapshots"]) >= 3
     with Gateway(home) as server:
         assert server.post(request("status"), tokens["reader"]).status_code == 401
