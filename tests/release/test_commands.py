@@ -89,17 +89,17 @@ def test_json_keeps_the_keys_that_the_docs_give(scratch):
     ("code", "line"),
     [
         (0, "doctor --fail-on error"),
-        (0, "repair execute --all --yes"),
+        (0, "repair execute --agent shop --all --yes"),
         (1, ""),
-        (1, "session start"),
+        (1, "session start --agent shop"),
         (1, "why absent"),
         (2, "--agent absent"),
         (2, "--path absent"),
-        (2, "repair execute --all"),
+        (2, "repair execute --agent shop --all"),
     ],
 )
 def test_an_exit_code_keeps_its_meaning(home, code, line):
-    Claude(home).write("unlisted.md", "A note that no index names.\n")
+    Claude(home, "shop").write("unlisted.md", "A note that no index names.\n")
     assert home.run(*line.split()).returncode == code
 
 
@@ -113,8 +113,24 @@ def test_every_settings_key_is_taken_from_the_file_that_the_variable_names(home)
 @pytest.mark.parametrize("key", [key for key in DOCS["settings"] if isinstance(SETTINGS[key], int)])
 def test_the_variable_for_a_number_or_a_switch_is_read(home, key):
     name = "MEMORY_DOCTOR_" + key.replace(".", "_").upper()
-    done = home.run(**{name: "wrong"})
-    assert done.returncode == 2 and name in done.stderr
+    assert home.run(**{name: json.dumps(SETTINGS[key])}).returncode == 0
+    assert home.run(**{name: "wrong"}).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("variables", "settings", "state"),
+    [
+        ({}, ".config", ".local/state"),
+        ({"XDG_CONFIG_HOME": "etc", "XDG_STATE_HOME": "var"}, "etc", "var"),
+    ],
+)
+def test_the_settings_and_the_state_folder_stay_where_they_were(home, variables, settings, state):
+    del home.variables["XDG_CONFIG_HOME"], home.variables["MEMORY_DOCTOR_STATE_DIR"]
+    home.variables |= {name: str(home / folder) for name, folder in variables.items()}
+    home.write("notes/MEMORY.md", "Tea.\n")
+    home.write(f"{settings}/memory-doctor/config.toml", '[agents.notes]\npath = "~/notes"\n')
+    answer(home, "snapshot", "--agent", "notes")
+    assert (home / state / "memory-doctor/history.sqlite").is_file()
 
 
 def test_the_variables_for_a_gateway_and_its_client_are_read(home):

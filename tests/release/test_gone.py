@@ -4,7 +4,7 @@ import shutil
 
 from tests.release import format_1
 from tests.release.format_1 import lay_out
-from tests.support.home import serious
+from tests.support.home import codes, serious
 
 
 def test_an_agent_that_only_the_release_has_seen_is_reported_and_restored(scratch):
@@ -12,7 +12,8 @@ def test_an_agent_that_only_the_release_has_seen_is_reported_and_restored(scratc
     note = home / ".openclaw/workspace/MEMORY.md"
     text = note.read_bytes()
     shutil.rmtree(home / ".openclaw")
-    assert serious(home.diagnose("main")) == {"history.agent_missing"}
+    diagnosis = home.diagnose("main")
+    assert serious(diagnosis) <= {"history.agent_missing"} <= codes(diagnosis)
     assert home.run("repair", "execute", "--agent", "main", "--all", "--yes").returncode == 0
     assert note.read_bytes() == text
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 import gateway
 import memory_doctor
 from gateway.models.changes import AtTime, Changes, Comparison, Files
-from tests.release import documented
+from tests.release import documented, format_2
 from tests.release.placeholders import read_record
 from tests.support.claude import Claude
 from tests.support.gateway import Gateway
@@ -112,6 +112,15 @@ def test_repair_all_returns_none_once_nothing_is_left(home, lost):
     service = home.service()
     assert service.repair_all(service.agent("main")).status == "success" and lost.exists()
     assert service.repair_all(service.agent("main")) is None
+
+
+def test_the_service_refuses_to_roll_back_an_edit(scratch):
+    released = format_2.lay_out(scratch)
+    with pytest.raises(memory_doctor.DoctorError):
+        released.home.service().rollback(released.edits["link"])
+    assert (
+        format_2.path_of(released.home, format_2.INDEX).read_bytes() == format_2.VERSIONS[format_2.INDEX][-1]
+    )
 
 
 def test_the_methods_for_versions_take_and_give_the_types_of_the_named_module(home, lost):
