@@ -3,7 +3,8 @@
 import string
 from typing import NamedTuple
 
-from memory_doctor.markdown.parse import Lines, body_of
+from memory_doctor.markdown.lines import heading_level
+from memory_doctor.markdown.parse import Lines, front_matter_lines
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.patterns import lazy_pattern
 from memory_doctor.secrets.detect import Certainty, find_credentials
@@ -12,7 +13,6 @@ _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowe
 _LAYOUT = (string.punctuation + " \t\r\v\f").encode()
 # The number of a list item, or its checkbox.
 _ITEM_MARK = lazy_pattern(rb"\n[ \t>*+-]*+(?:\d{1,3}[.)] +(?:\[[xX]\])?|\[[xX]\])")
-_HEADING = lazy_pattern(rb" {0,3}#{1,6}[ \t]")
 _FENCE = lazy_pattern(rb"\s*(?:```|~~~)[\w+-]*\s*\Z")
 _WORD_CHARACTER = lazy_pattern(r"[^\W_]")
 
@@ -58,7 +58,7 @@ def losable_lines(data: bytes) -> list[Line]:
     """
     clean = utf8_of(data)
     secret, raw = credential_lines(clean), clean.split(b"\n")
-    header = clean.count(b"\n", 0, len(clean) - len(body_of(clean)))
+    header = front_matter_lines(clean)
     lines = all_lines(clean)
     body = [line for line in lines if line.number > header and not _is_structure(raw[line.number - 1])]
     first: dict[bytes, Line] = {}
@@ -76,7 +76,7 @@ def credential_lines(clean: bytes) -> set[int]:
 
 
 def _is_structure(line: bytes) -> bool:
-    return bool(_HEADING.match(line) or _FENCE.match(line))
+    return bool(heading_level(line.decode()) or _FENCE.match(line))
 
 
 def _unmarked(clean: bytes) -> bytes:

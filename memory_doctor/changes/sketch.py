@@ -23,6 +23,7 @@ _MOST_TRIES = 20_000
 def line_hashes(data: bytes) -> set[int]:
     """Hash each line, leaving out frontmatter, headings and list markers, which a move often changes."""
     lines = {line.strip(_DECORATION) for line in body_of(utf8_of(data)).split(b"\n")} - {b""}
+    # Recorded sketches were made by this test for a heading, so it cannot follow that of `markdown`.
     return set(map(zlib.crc32, {line for line in lines if not line.startswith(b"#")} or lines))
 
 

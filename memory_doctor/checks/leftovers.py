@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from memory_doctor.files.disk import Disk
-from memory_doctor.markdown.index_rows import parse_row
+from memory_doctor.markdown.lines import parse_row
+from memory_doctor.markdown.outline import Outline
 from memory_doctor.markdown.parse import body_of
 from memory_doctor.markdown.references import folded_stem, gather_references
 from memory_doctor.notes.templates import holds_only_templates
@@ -22,14 +23,14 @@ def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[No
     digests = {note.facts.sha256 for note in new if note.facts}
     similar_names = {note.name: note for note in new}
     old_stems = {folded_stem(note.name) for note in old}
-    new_lines = cache(lambda: {line for note in new for line in _lines(disk, note)})
+    new_lines = cache(lambda: {line for note in new for line in _bare(_body_lines(disk, note))})
 
     def is_carried_over(note: Note) -> bool:
         if note.facts is None:
             return note.name in similar_names
         if note.facts.sha256 in digests or holds_only_templates(disk, [note]):
             return True
-        lines = _lines(disk, note)
+        lines = _bare(_without_headings(_body_lines(disk, note)))
         if note.name == "MEMORY.md":
             # A row that points to a note is judged with that note, since a merge may well reword it.
             lines = {line for line in lines if not _points_to_a_note(line, old_stems)}
@@ -71,8 +72,17 @@ def _points_to_a_note(line: str, stems: set[str]) -> bool:
     return not stems.isdisjoint(gather_references(line.encode()).mentions)
 
 
-def _lines(disk: Disk, note: Note) -> set[str]:
-    """What a note says: its lines without frontmatter, headings, bullets and outer blanks."""
+def _body_lines(disk: Disk, note: Note) -> list[str]:
     text = body_of(note_text(disk, note).encode()).decode().removeprefix("\ufeff") if note.facts else ""
-    lines = unicodedata.normalize("NFKC", text).splitlines()
-    return {line.strip("-*+ \t") for line in lines if not line.startswith("#")} - {""}
+    return unicodedata.normalize("NFKC", text).splitlines()
+
+
+def _without_headings(lines: Sequence[str]) -> list[str]:
+    """The lines without `#` headings and underlines."""
+    marked = {heading.lines[-1] for heading in Outline.unless_dense(lines).headings.values()}
+    return [line for at, line in enumerate(lines) if at not in marked]
+
+
+def _bare(lines: Iterable[str]) -> set[str]:
+    """The distinct lines without bullets and outer blanks."""
+    return {line.strip("-*+ \t") for line in lines} - {""}

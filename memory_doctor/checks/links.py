@@ -13,7 +13,7 @@ from memory_doctor.core.code import declare
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
-from memory_doctor.markdown.index_rows import parse_row
+from memory_doctor.markdown.lines import indent_of, parse_row
 from memory_doctor.markdown.references import link_key
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.notes.links import Link
@@ -177,9 +177,5 @@ def _is_only_a_row(lines: Sequence[str], link: Link) -> bool:
         return False
     line, below = lines[link.line - 1 : link.line + 1]
     row = parse_row(line)
-    is_continued = bool(below.strip()) and _indent(below) > _indent(line)
+    is_continued = bool(below.strip()) and indent_of(below) > indent_of(line)
     return row is not None and row.is_only_a_pointer and not is_continued
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

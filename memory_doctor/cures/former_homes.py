@@ -17,7 +17,7 @@ from memory_doctor.cures.merging import merge_into
 from memory_doctor.cures.rules import CureRule, cure_for
 from memory_doctor.files.disk import Disk
 from memory_doctor.markdown import parse
-from memory_doctor.markdown.index_rows import parse_row
+from memory_doctor.markdown.lines import heading_level, parse_row
 from memory_doctor.markdown.references import fold
 from memory_doctor.notes.templates import holds_only_templates
 from memory_doctor.notes.tree import Note
@@ -102,7 +102,7 @@ def _merged_index(
     index, lines = ctx.document(path), list(Document.of(old.path, data).lines)
     is_form = holds_only_templates(ctx.disk, [note for note in own if note.name == _INDEX])
     listed = set() if is_form else {row.name for row in map(parse_row, index.lines) if row}
-    if lines and lines[0].startswith("# ") and index.text.startswith("# "):
+    if lines and heading_level(lines[0]) == heading_level(index.text) == 1:
         lines[0] = index.lines[0]  # one title is enough
 
     def is_listed(line: str) -> bool:

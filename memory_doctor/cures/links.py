@@ -30,27 +30,15 @@ def mend_links(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
 def drop_dead_rows(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     document = ctx.document(str(problems[0].path))
     gone = {problem.line - 1 for problem in problems if problem.line}
-    gone |= _emptied_sections(Outline(document.lines), gone)
+    outline = Outline(document.lines)
+    above = (outline.heading_over(row) for row in gone)
+    sections = {each.lines.start for at in above if at is not None for each in outline.paths[at]}
     return Cure(
         "review",
         f"{ctx.name(document.path)} loses {counted(len(problems), 'row')} whose file does not exist.",
-        (document.change(line for at, line in enumerate(document.lines) if at not in gone),),
+        (document.change(outline.without_empty_sections(sections - {outline.title}, gone)),),
         "If a row said something that is written nowhere else, put that in a note.",
     )
-
-
-def _emptied_sections(outline: Outline, rows: set[int]) -> set[int]:
-    """The lines of each section that held these rows and nothing else. The title stays."""
-    gone, lines = set(rows), outline.lines
-    above = (outline.heading_over(row) for row in rows)
-    headings = {at for heading in above if heading is not None for at in outline.paths[heading]}
-    for at in sorted(headings - {outline.title}, reverse=True):
-        end = outline.next_heading(at, outline.level(at)) or len(lines)
-        if all(line in gone or not lines[line].strip() for line in range(at + 1, end)):
-            # The blank lines above it set the next section apart, if one stays.
-            is_last = gone.issuperset(range(end, len(lines)))
-            gone.update(range(outline.end_of_section(at - 1) if is_last else at, end))
-    return gone
 
 
 @cure_for(WIKILINK_DEAD, applies=lambda problem: problem.meant is not None)

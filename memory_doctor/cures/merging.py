@@ -7,10 +7,8 @@ from pathlib import Path
 
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import FileChange
-from memory_doctor.markdown.index_rows import parse_row
-from memory_doctor.markdown.outline import Outline
-
-_BULLETS = ("- ", "* ", "+ ")
+from memory_doctor.markdown.lines import item_marker
+from memory_doctor.markdown.outline import Heading, Outline
 
 
 def merge_into(
@@ -45,9 +43,9 @@ class _Merger:
         self._target, self._source = target, source
         # Two files' titles may differ, and their sections still be the same.
         self._skips_titles = all(
-            sum(each.level(at) == 1 for at in each.headings) < 2 for each in (target, source)
+            sum(heading.level == 1 for heading in each.headings.values()) < 2 for each in (target, source)
         )
-        self._places = {self._key(target, path): at for at, path in reversed(target.paths.items())}
+        self._places = {self._key(path): at for at, path in reversed(target.paths.items())}
         self._added: dict[int, list[str]] = defaultdict(list)
         # The sections that the target lacks, by its heading that they go under and by their level.
         self._sections: dict[tuple[int, int], list[str]] = defaultdict(list)
@@ -61,10 +59,10 @@ class _Merger:
         if not missing:
             self._added[target.end_of_section(parent)] += _lines_of(source.lines, blocks)
             return
-        lines = self._sections[parent, source.level(missing[0])]
-        for at in (at for at in missing if at not in self._copied):
-            lines += ["", *_lines_of(source.lines, [range(at, at + 1), *(blocks if at == heading else ())])]
-        self._copied.update(missing)
+        lines = self._sections[parent, missing[0].level]
+        for own in (each.lines for each in missing if each.lines.start not in self._copied):
+            lines += ["", *_lines_of(source.lines, [own, *(blocks if own.start == heading else ())])]
+            self._copied.add(own.start)
 
     def additions(self) -> dict[int, list[str]]:
         """The new lines, by their position in the target."""
@@ -75,16 +73,15 @@ class _Merger:
             lines += self._sections[parent, level][0 if lines else 1 :]
         return added
 
-    def _deepest_shared(self, path: Sequence[int]) -> tuple[int, Sequence[int]]:
+    def _deepest_shared(self, path: tuple[Heading, ...]) -> tuple[int, Sequence[Heading]]:
         """The innermost of these headings as the target has it, or else its opening, and those within it."""
         for depth in range(len(path), 0, -1):
-            if (place := self._places.get(self._key(self._source, path[:depth]))) is not None:
+            if (place := self._places.get(self._key(path[:depth]))) is not None:
                 return place, path[depth:]
         return -1 if self._target.title is None else self._target.title, path
 
-    def _key(self, outline: Outline, path: Sequence[int]) -> tuple[str, ...]:
-        is_titled = self._skips_titles and len(path) > 1 and outline.level(path[0]) == 1
-        return outline.texts_of(path[1:] if is_titled else path)
+    def _key(self, path: tuple[Heading, ...]) -> tuple[Heading, ...]:
+        return path[1:] if self._skips_titles and len(path) > 1 and path[0].level == 1 else path
 
 
 def with_added(lines: Sequence[str], added: dict[int, list[str]]) -> list[str]:
@@ -101,12 +98,10 @@ def with_added(lines: Sequence[str], added: dict[int, list[str]]) -> list[str]:
 def _need_a_gap(above: str, below: str) -> bool:
     if not (above.strip() and below.strip()):
         return False
-    is_table = above.startswith("|") and below.startswith("|")
-    return not (is_table or (_is_item(below) and (_is_item(above) or above[0] in " \t")))
-
-
-def _is_item(line: str) -> bool:
-    return line.lstrip().startswith(_BULLETS) or (parse_row(line) is not None and not line.startswith("|"))
+    if not (marker := item_marker(below)):
+        return not (above.startswith("|") and below.startswith("|"))
+    is_same_list = item_marker(above) and above[0].isdigit() == marker[0].isdigit()
+    return not (is_same_list or above[0] in " \t")
 
 
 def _blocks(outline: Outline) -> Iterator[range]:
@@ -114,7 +109,7 @@ def _blocks(outline: Outline) -> Iterator[range]:
     while at < len(lines):
         end = at + 1
         if lines[at].strip():
-            end = end if at in outline.headings else outline.end_of_item(at)
+            end = outline.headings[at].lines.stop if at in outline.headings else outline.end_of_item(at)
             while lines[at].startswith("|") and end < len(lines) and lines[end].startswith("|"):
                 end += 1
             yield range(at, end)

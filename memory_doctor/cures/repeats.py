@@ -1,6 +1,5 @@
 """Drops the blocks of a note that repeat an earlier one exactly."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,17 +11,10 @@ from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.rules import cure_for
 from memory_doctor.markdown import parse
-from memory_doctor.markdown.outline import Outline
+from memory_doctor.markdown.lines import fence_of, is_label
+from memory_doctor.markdown.outline import LABEL_LEVEL, Heading, Outline, entering
 from memory_doctor.notes.facts import SHORTEST_REPEATED_BLOCK, block_spans, repeated_block
 from memory_doctor.offsets import without
-
-# A block that says what the next ones are about, though it is no # heading: "For staging:", or bold words.
-_LABEL = re.compile(rb"(?:(?::|\xef\xbc\x9a)[*_]*|\A\*\*[^\n]+\*\*|\n(?:=+|-+))\Z")
-
-
-class _Heading(NamedTuple):
-    level: int
-    text: str | bytes
 
 
 class _Block(NamedTuple):
@@ -30,8 +22,8 @@ class _Block(NamedTuple):
     end: int
     text: bytes
     # The headings and the label that its first line stands under, and that the next block inherits.
-    under: tuple[_Heading, ...]
-    leaves: tuple[_Heading, ...]
+    under: tuple[Heading, ...]
+    leaves: tuple[Heading, ...]
     # The level of the heading on its first line, and of its highest. `_BODY` where there is none.
     opens: int
     highest: int
@@ -39,8 +31,7 @@ class _Block(NamedTuple):
     stands_alone: bool
 
 
-_LABEL_LEVEL, _BODY = 7, 8
-
+_BODY = LABEL_LEVEL + 1
 
 for_repeats = cure_for(DUPLICATE, applies=lambda problem: problem.key != "file")
 
@@ -74,22 +65,15 @@ def without_repeats(data: bytes) -> bytes:
     blocks = list(_blocks(data))
     dropped = _droppable(blocks)
     kept = without(data, ((blocks[number - 1].end, blocks[number].end) for number in dropped))
-    return _without_empty_sections(kept) if dropped else data
+    return _without_repeated_headings(kept) if dropped else data
 
 
-def _without_empty_sections(data: bytes) -> bytes:
-    """The note without each section that repeats an earlier one's headings, and holds rules at most."""
+def _without_repeated_headings(data: bytes) -> bytes:
+    """The note without each empty section that repeats an earlier one's headings."""
     document = Document.of(Path(), data)
-    lines, outline = document.lines, Outline(document.lines)
-    first = {outline.texts_of(path): at for at, path in reversed(outline.paths.items())}
-    gone: set[int] = set()
-    for at, path in reversed(outline.paths.items()):
-        level = outline.level(at)
-        is_repeat = first[outline.texts_of(path)] != at and lines[at].startswith("#")
-        body = range(at + 1, outline.next_heading(at, level) or len(lines))
-        if is_repeat and all(line in gone or not lines[line].strip(" \t-*_") for line in body):
-            gone.update(range(outline.end_of_section(at - 1), outline.end_of_section(at, level)))
-    return document.encode(line for at, line in enumerate(lines) if at not in gone)
+    outline = Outline(document.lines)
+    first = {path: at for at, path in reversed(outline.paths.items())}
+    return document.encode(outline.without_empty_sections(outline.paths.keys() - first.values()))
 
 
 def _droppable(blocks: Sequence[_Block]) -> set[int]:
@@ -116,35 +100,27 @@ def _droppable(blocks: Sequence[_Block]) -> set[int]:
 
 
 def _blocks(data: bytes) -> Iterator[_Block]:
-    header = parse.front_matter_span(data)
-    body_start = header.end if header else 0
-    code, lines, spans = parse.literals(data), parse.Lines(data), block_spans(data)
-    headings = {
-        line: _Heading(len(text) - len(text.lstrip("#")), text) for line, text in parse.headings(data)
-    }
+    outline, numbers, spans = Outline(data.decode().split("\n")), parse.Lines(data), block_spans(data)
     indented = [data[max(0, span.start - 1) : span.start] in (b" ", b"\t") for span in spans]
-    path: tuple[_Heading, ...] = ()
+    path: tuple[Heading, ...] = ()
     for number, (start, end, _) in enumerate(spans):
         text = data[start:end].replace(b"\r\n", b"\n")
-        line = lines.at(start)
-        own = {n: headings[n] for n in range(line, lines.at(end) + 1) if n in headings}
-        if _LABEL.search(text):
-            own.setdefault(lines.at(end), _Heading(_LABEL_LEVEL, text))
-        under = _entering(path, own[line]) if line in own else path
+        rows = range(numbers.at(start) - 1, numbers.at(end))
+        own = {at: outline.headings[at] for at in rows if at in outline.headings}
+        if is_label(text.decode()):
+            own.setdefault(rows[-1], Heading(LABEL_LEVEL, text.decode(), rows))
+        under = entering(path, own[rows.start]) if rows.start in own else path
         for heading in own.values():
-            path = _entering(path, heading)
+            path = entering(path, heading)
         is_part = (
-            start < body_start or any(indented[number : number + 2]) or _touches_code(data, code, start, end)
+            rows.start < outline.start or any(indented[number : number + 2]) or _touches_code(outline, rows)
         )
-        opens = own[line].level if line in own else _BODY
+        opens = own[rows.start].level if rows.start in own else _BODY
         highest = min((heading.level for heading in own.values()), default=_BODY)
         yield _Block(start, end, text, under, path, opens, highest, not is_part)
 
 
-def _entering(path: tuple[_Heading, ...], heading: _Heading) -> tuple[_Heading, ...]:
-    return (*(outer for outer in path if outer.level < heading.level), heading)
-
-
-def _touches_code(data: bytes, code: parse.Literals, start: int, end: int) -> bool:
-    """Whether the block holds a fence, or a part of some code or comment that reaches beyond it."""
-    return start - 1 in code or end in code or b"```" in data[start:end] or b"~~~" in data[start:end]
+def _touches_code(outline: Outline, rows: range) -> bool:
+    """Whether these lines hold a fence, or a part of some code or comment that reaches beyond them."""
+    reaches_beyond = outline.continues_literal(rows.start) or outline.continues_literal(rows.stop)
+    return reaches_beyond or any(fence_of(outline.lines[at].lstrip("> ")) for at in rows)

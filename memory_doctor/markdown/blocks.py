@@ -6,29 +6,21 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
-from memory_doctor.markdown import parse
+from memory_doctor.markdown.lines import DEFINITION, is_label, item_marker
+from memory_doctor.markdown.outline import LABEL_LEVEL, Heading, Outline, entering
 
 # A `label` is a paragraph, or the head of a long table, that introduces the rows below it.
 # A `marker` is a comment or a tag that opens or closes a stretch of the file.
 Kind = Literal["header", "heading", "label", "row", "text", "comment", "marker", "rule", "definition"]
 
-_KINDS: dict[str, Kind] = {
-    "Heading": "heading",
-    "Item": "row",
-    "Rule": "rule",
-    "FootnoteDefinition": "definition",
-}
+_KINDS: dict[str, Kind] = {"Item": "row", "Rule": "rule", "FootnoteDefinition": "definition"}
 # Up to this many lines are one paragraph or table, and up to this many numbered items are one procedure.
 _LONGEST_RUN = 20
-_DEFINITION = re.compile(r" {0,3}\[[^\]]+\]:")
-_NUMBERED = re.compile(r" {0,3}\d+[.)]")
-_LABEL = re.compile(r"(?:[:\uff1a]\**|\A\*\*[^*]+\*\*)\s*\Z")
 _NAMES_A_NOTE = re.compile(r"\.md\b|\[\[")
 _MARKER = re.compile(r"\s*<!--[^>\n]{0,80}\b(?:begin|start|end)\b[^>\n]{0,80}-->\s*\Z", re.IGNORECASE)
 # OpenClaw's dreaming writes these above the entry that they describe.
 _PROVENANCE = re.compile(r"\s*<!-- ?[a-z]+-memory-(?:promotion|lineage):")
 _ELEMENT = re.compile(r"\s*</?(?!br|hr|img)([\w-]+)")
-_LABEL_LEVEL = 7
 
 
 @dataclass(eq=False)
@@ -37,6 +29,7 @@ class Block:
 
     kind: Kind
     lines: list[str]
+    heading: Heading | None = None
     # The headings and the label that it stands under, the outermost first.
     parents: tuple["Block", ...] = field(default=(), repr=False)
 
@@ -64,21 +57,24 @@ class Block:
     @property
     def level(self) -> int:
         """How deep a heading or a label is."""
-        if self.kind == "label":
-            return _LABEL_LEVEL
-        first = self.lines[0].lstrip()
-        return len(first) - len(first.lstrip("#")) or (1 if self.text.endswith("=") else 2)
+        return self.heading.level if self.heading else LABEL_LEVEL
 
     @property
     def section(self) -> tuple["Block", ...]:
         """The headings of the section that it is in, or that it opens."""
         return (*self.parents, self) if self.opens_section else self.parents
 
+    def continues_list(self, above: "Block") -> bool:
+        """Whether it may follow that block without a blank line."""
+        return self.kind == "row" and (above.kind == "row" or above.opens_section)
 
-def outline(lines: Sequence[str], whole_rows: int = _LONGEST_RUN) -> list[Block]:
+
+def blocks_of(lines: Sequence[str], whole_rows: int = _LONGEST_RUN) -> list[Block]:
     """The file's blocks in order. Every line is in exactly one, and so is a table of up to `whole_rows`."""
-    starts = _starts(lines, whole_rows)
-    blocks = [Block(starts[start], list(lines[start:end])) for start, end in pairwise([*starts, len(lines)])]
+    outline = Outline(lines)
+    starts = _starts(outline, whole_rows)
+    edges = pairwise([*starts, len(lines)])
+    blocks = [Block(starts[at], list(lines[at:end]), outline.headings.get(at)) for at, end in edges]
     blocks = _joined(blocks)
     _nest(blocks)
     return blocks
@@ -88,27 +84,22 @@ def lines_of(blocks: Iterable[Block]) -> list[str]:
     return [line for block in blocks for line in block.lines]
 
 
-def _starts(lines: Sequence[str], whole_rows: int) -> dict[int, Kind]:
+def _starts(outline: Outline, whole_rows: int) -> dict[int, Kind]:
     """The kind of block that starts on each line that starts one, in order."""
-    whole = "".join(f"{line}\n" for line in lines).encode()
-    body = parse.body_of(whole)
-    skipped = whole.count(b"\n", 0, len(whole) - len(body))
-    numbers, covered = parse.Lines(body), set(range(skipped))
-    starts: dict[int, Kind] = {}
-    for span in parse.top_blocks(body):
-        text = body[span.start : span.end]
-        first = skipped + numbers.at(span.start + len(text) - len(text.lstrip())) - 1
-        rows = range(first, first + text.strip().count(b"\n") + 1)
+    lines, covered = outline.lines, set(range(outline.start))
+    starts: dict[int, Kind] = dict.fromkeys(outline.headings, "heading")
+    for tag, rows in outline.blocks:
+        first, own = rows.start, lines[rows.start : rows.stop]
         covered.update(rows)
-        if span.target == "Paragraph" and _is_a_listing(lines[rows.start : rows.stop]):
+        if tag == "Paragraph" and _is_a_listing(own):
             starts |= dict.fromkeys(rows, "row")
-        elif span.target == "Table" and len(rows[2:]) > whole_rows and _are_piped(lines[first : rows.stop]):
+        elif tag == "Table" and len(rows[2:]) > whole_rows and all(line.startswith("|") for line in own):
             starts[first] = "label"
             starts |= dict.fromkeys(rows[2:], "row")
         else:
-            starts.setdefault(first, _kind(span.target, text.decode()))
+            starts.setdefault(first, _kind(tag, "\n".join(own)))
     for number, line in enumerate(lines):
-        if number not in covered and _DEFINITION.match(line):
+        if number not in covered and DEFINITION.match(line):
             starts[number] = "definition"
     if lines:
         starts.setdefault(0, "header")
@@ -120,16 +111,12 @@ def _is_a_listing(lines: Sequence[str]) -> bool:
     return len(lines) > _LONGEST_RUN or (len(lines) > 1 and all(map(_NAMES_A_NOTE.search, lines)))
 
 
-def _are_piped(lines: Sequence[str]) -> bool:
-    return all(line.startswith("|") for line in lines)
-
-
 def _kind(tag: str, text: str) -> Kind:
     if tag == "HtmlBlock" and text.lstrip().startswith("<!--") and text.rstrip().endswith("-->"):
         return "marker" if _MARKER.match(text) and not _PROVENANCE.match(text) else "comment"
     if tag == "HtmlBlock" and _is_one_side_of_an_element(text):
         return "marker"
-    if tag == "Paragraph" and _LABEL.search(text):
+    if tag == "Paragraph" and is_label(text):
         return "label"
     return _KINDS.get(tag, "text")
 
@@ -153,7 +140,7 @@ def _joined(blocks: list[Block]) -> list[Block]:
         elif last and (block in steps or _is_indented_under(last, block)):
             joined[-1].lines += block.lines
         else:
-            joined.append(Block(block.kind, list(block.lines)))
+            joined.append(Block(block.kind, list(block.lines), block.heading))
         last = block
     for block, following in pairwise([*joined, Block("text", [""])]):
         if block.kind == "label" and following.kind != "row":
@@ -170,14 +157,15 @@ def _leads_into(first: Block, second: Block) -> bool:
 
 
 def _is_indented_under(first: Block, second: Block) -> bool:
-    return first.kind in ("row", "text") and second.lines[0].startswith((" ", "\t")) and second.kind != "row"
+    is_indented = second.lines[0].startswith((" ", "\t"))
+    return is_indented and first.kind in ("row", "text") and second.kind not in ("row", "heading")
 
 
 def _later_steps(blocks: Sequence[Block]) -> Iterator[Block]:
     """All items but the first of each short numbered list."""
     run: list[Block] = []
     for block in (*blocks, None):
-        if block and block.kind == "row" and _NUMBERED.match(block.lines[0]):
+        if block and block.kind == "row" and item_marker(block.lines[0])[:1].isdigit():
             run.append(block)
         else:
             yield from run[1:] if len(run) <= _LONGEST_RUN else ()
@@ -188,7 +176,7 @@ def _nest(blocks: Sequence[Block]) -> None:
     above: tuple[Block, ...] = ()
     for block in blocks:
         if block.kind == "heading":
-            above = tuple(each for each in above if each.level < block.level)
+            above = entering(above, block)[:-1]
         elif block.kind != "row" or (above and above[-1].is_of_a_table and not block.is_of_a_table):
             above = tuple(each for each in above if each.kind == "heading")
         block.parents, above = above, (*above, block) if block.opens_section else above

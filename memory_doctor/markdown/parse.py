@@ -29,8 +29,6 @@ _WIKILINK = lazy_pattern(rb"\[\[([^\[\]\n]{1,300})\]\](?!\()")
 _PLAIN_DESTINATION = lazy_pattern(rb"\]\(([\w./-]++)\)")
 _FRONT_MATTER_START = lazy_pattern(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n")
 _FRONT_MATTER_END = lazy_pattern(rb"\n(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)")
-_HEADING = lazy_pattern(r" {0,3}#{1,6}[ \t]")
-_TITLE_WITHIN_BYTES = 32 * 1024
 SUFFIXES = (".md", ".markdown", ".mdc", ".mdx")
 
 
@@ -149,34 +147,23 @@ def body_of(data: bytes) -> bytes:
     return data[header.end :] if header and header.end > 0 else data
 
 
-def headings(data: bytes) -> Iterator[tuple[int, str]]:
-    """The line number and source line of each `#` heading."""
-    lines = Lines(data)
-    for event, span in _events(data):
-        opened = event.get("Start")
-        if isinstance(opened, dict) and "Heading" in opened:
-            source = data[span.start : span.end].decode(errors="replace").strip()
-            if _HEADING.match(source):
-                yield lines.at(span.start), source
-
-
-def title_of(body: bytes) -> str:
-    """The text of the first heading near the start of a note's body, or an empty string."""
-    start = body[:_TITLE_WITHIN_BYTES].decode(errors="ignore").encode()
-    return next((text.strip("# \t") for _, text in headings(start)), "")
+def front_matter_lines(data: bytes) -> int:
+    """How many lines the frontmatter takes up."""
+    header = front_matter_span(data)
+    return data.count(b"\n", 0, header.end - 1) + 1 if header and header.end > 0 else 0
 
 
 def top_blocks(data: bytes) -> Iterator[Span]:
-    """Each outermost block with its tag as `target`. A list is given as its items."""
+    """Each outermost block, and each item of a list, with its tag as `target`. A heading's is H1 to H6."""
     open_tags: list[str] = []
     for event, where in _parse(data):
-        kind, tag = (event, event) if isinstance(event, str) else next(iter(event.items()))
+        kind, tag = next(iter(event.items())) if isinstance(event, dict) else (event, event)
         if kind == "End":
             open_tags.pop()
         elif kind in ("Start", "Rule"):
             name = tag if isinstance(tag, str) else next(iter(tag))
             if name != "List" and open_tags in ([], ["List"]):
-                yield Span(where["start"], where["end"], name)
+                yield Span(where["start"], where["end"], tag[name]["level"] if name == "Heading" else name)
             open_tags += [name] if kind == "Start" else []
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from memory_doctor.files.disk import Disk
+from memory_doctor.markdown.lines import heading_level
 from memory_doctor.markdown.parse import body_of
 from memory_doctor.notes.tree import Note, note_text
 from memory_doctor.patterns import lazy_pattern
@@ -11,9 +12,9 @@ from memory_doctor.patterns import lazy_pattern
 _MOST_TEMPLATES = 5
 _LARGEST_TEMPLATE_BYTES = 2048
 _COMMENT = lazy_pattern(r"<!--.*?-->", re.DOTALL)
-# A heading, a rule, an empty box, a hint in italics or brackets, a bare label, or "none yet".
+# A rule, an empty box, a hint in italics or brackets, a bare label, or "none yet".
 _FORM_LINE = lazy_pattern(
-    r"#.*|[-*_ ]*|- \[ \]|"
+    r"[-*_ ]*|- \[ \]|"
     r"(?:[-*>] )?(?:_.*_|\*[^*].*\*|\(.*\)|.{0,60}:\**(?: _.*_)?|(?i:no.{0,30} yet|empty)\.?)"
 )
 
@@ -31,4 +32,4 @@ def holds_only_templates(disk: Disk, notes: Sequence[Note]) -> bool:
 
 def _is_template(text: str) -> bool:
     lines = _COMMENT.sub("", body_of(text.encode()).decode().removeprefix("\ufeff")).splitlines()
-    return all(_FORM_LINE.fullmatch(line.strip()) for line in lines)
+    return all(heading_level(line) or _FORM_LINE.fullmatch(line) for line in map(str.strip, lines))

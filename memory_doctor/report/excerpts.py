@@ -5,8 +5,7 @@ from functools import cache
 from memory_doctor.checks.load import TRUNCATED
 from memory_doctor.core.problem import Problem
 from memory_doctor.files.disk import Disk
-from memory_doctor.markdown import parse
-from memory_doctor.markdown.parse import is_dense
+from memory_doctor.markdown.outline import Outline
 from memory_doctor.models.validation import Finding, Validation
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.notes.tree import note_bytes
@@ -41,15 +40,15 @@ class _Quoter:
         self._notes = {note.path: note for note in facts.files if not note.linked}
         self._lost = {str(load.path): load.lost_lines for load in facts.loads}
         self._separator = facts.memory.entry_separator if facts.memory else ""
-        self._text = cache(self._masked_text)
-        self._lines = cache(lambda path: self._text(path).split("\n"))
+        self._lines = cache(lambda path: self._masked_text(path).split("\n"))
+        self._heading_lines = cache(lambda path: set(Outline.unless_dense(self._lines(path)).headings))
 
     def quote(self, finding: Finding, problem: Problem) -> Finding:
         path = str(problem.path)
         if problem.quote:
             text = mask_secrets(problem.quote(problem.subject or ""))
         else:
-            text = self._passage(self._lines(path), problem.line)
+            text = self._passage(path, problem.line)
         lost = self._lost.get(path) if problem.code is TRUNCATED else None
         cut = self._headings(path, *lost) if lost else None
         return finding.model_copy(
@@ -63,15 +62,17 @@ class _Quoter:
             return ""
         return masked_text(text.replace("\r\n", "\n"), self._keys)
 
-    def _passage(self, lines: list[str], line: int | None) -> str:
+    def _passage(self, path: str, line: int | None) -> str:
+        lines = self._lines(path)
         filled = (at for at in range((line or 1) - 1, len(lines)) if lines[at].strip(" \t-"))
         first = last = next(filled, None)
         if first is None or last is None:
             return ""
         if self._access == "full":
-            while first > 0 and not _starts_entry(lines[first]) and not self._parts_entries(lines[first - 1]):
+            headings = self._heading_lines(path)
+            while first > 0 and first not in headings and not self._parts_entries(lines[first - 1]):
                 first -= 1
-            while last + 1 < len(lines) and not _starts_entry(lines[last + 1]):
+            while last + 1 < len(lines) and last + 1 not in headings:
                 if self._parts_entries(lines[last + 1]):
                     break
                 last += 1
@@ -81,9 +82,8 @@ class _Quoter:
         return line.strip() in ("", self._separator)
 
     def _headings(self, path: str, first: int, last: int) -> list[str]:
-        data = self._text(path).encode()
-        found = () if is_dense(data) else parse.headings(data)
-        headings = [text for line, text in found if first <= line <= last]
+        lines = self._lines(path)
+        headings = [lines[at].strip() for at in sorted(self._heading_lines(path)) if first <= at + 1 <= last]
         more = [f"… and {len(headings) - _MOST_HEADINGS:,} more"] if len(headings) > _MOST_HEADINGS else []
         return [printable(text[: _MOST_CHARACTERS["content"]]) for text in headings[:_MOST_HEADINGS]] + more
 
@@ -92,7 +92,3 @@ class _Quoter:
         text = text.strip()
         text = text if len(text) <= most else f"{text[: most - 1]}…"
         return "\n".join(map(printable, text.expandtabs(4).split("\n")))
-
-
-def _starts_entry(line: str) -> bool:
-    return line.startswith("#")

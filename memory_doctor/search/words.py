@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from memory_doctor.core.source import Lines
 from memory_doctor.errors import InvalidInput
+from memory_doctor.markdown.lines import fence_of, heading_level, item_marker
 from memory_doctor.notes.facts import readable_text
 
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul, in which no space shows where a word ends.
@@ -23,9 +24,6 @@ _LETTER = rf"[^\W_{_UNSPACED}]"
 _IGNORED = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]")
 # Letters whose accent Unicode does not take apart.
 _STROKED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i"}
-_ITEM = re.compile(r"[\s>]*(?:[-*+]\s|\d{1,9}[.)]\s)")
-# An empty line, a heading, a table's row, a rule, a fence, or the sign between two of Hermes's entries.
-_STANDS_ALONE = re.compile(r"[\s>]*(?:$|#{1,6}\s|\||---|```|§\s*$)")
 _LONGEST_WHOLE_WORD = 3
 _MOST_LINES = 8
 
@@ -121,5 +119,10 @@ def _hits_by_last_line(terms: list[_Term], text: str, lines: list[str]) -> dict[
 def _is_one_paragraph(lines: list[str], first: int, last: int) -> bool:
     if first == last or last - first >= _MOST_LINES:
         return first == last
-    run = lines[first - 1 : last]
-    return not any(map(_STANDS_ALONE.match, run)) and not any(map(_ITEM.match, run[1:]))
+    run = [line.lstrip(" \t>") for line in lines[first - 1 : last]]
+    return not any(map(_stands_alone, run)) and not any(map(item_marker, run[1:]))
+
+
+def _stands_alone(line: str) -> bool:
+    """A blank, a rule, an underline, the sign between two entries, a heading, a fence or a table's row."""
+    return bool(not line.strip("-*_=§ \t\r") or heading_level(line) or fence_of(line) or line[0] == "|")

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import groupby
 
 from memory_doctor.files.disk import Disk
-from memory_doctor.markdown import parse
+from memory_doctor.markdown.outline import title_of
 from memory_doctor.markdown.references import link_key
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.notes.links import is_local, spellings
@@ -127,9 +127,8 @@ def _read_page(disk: Disk, note: Note, secrets: KnownSecrets) -> _Page | None:
         return None
     text = masked_text(text.replace("\r\n", "\n"), secrets)
     stem = mask_secrets(os.path.basename(note.name)[:-3])
-    heading = parse.title_of(parse.body_of(text.encode()))
     header = note.facts.references.front_matter if note.facts else None
-    title = heading or masked_text(header.name if header else "", secrets) or stem
+    title = title_of(text) or masked_text(header.name if header else "", secrets) or stem
     return _Page(note, _file_name(stem, note.name), title[:_LONGEST_TITLE], text)
 
 

@@ -129,6 +129,13 @@ def test_claude_code_loses_the_tail_and_names_its_headings_only_with_content_acc
     assert only(diagnosis, "load.truncated").cut_headings is None
 
 
+def test_a_full_excerpt_runs_from_heading_to_heading(home):
+    claw, entry = Claw(home), "## Two\n#tag\nHidden \u202e.\n```\n# code\n```"
+    claw.write("MEMORY.md", f"## One\nBefore.\n{entry}\nThree\n-----\nAfter.\n")
+    (finding,) = [f for f in with_text(claw.diagnose(), "full").findings if f.code == "content.invisible"]
+    assert finding.excerpt == entry.replace("\u202e", "\\u202e")
+
+
 @pytest.mark.parametrize("vendor", vendor_keys())
 def test_each_vendors_key_is_found_once_and_never_shown(home, vendor):
     key = vendor_keys()[vendor]

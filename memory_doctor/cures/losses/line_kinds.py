@@ -1,17 +1,18 @@
-"""What each line of a Markdown text is, and under which line it stands."""
+"""What each line of a Markdown text is, and under which line it stands.
+
+The text may have lost any of its lines, which would mislead the parser, so it is read line by line.
+"""
 
 import re
 from collections.abc import Iterator, Sequence, Set
 from typing import Literal, NamedTuple
 
 from memory_doctor.changes.lines import keys_of
-from memory_doctor.markdown.parse import body_of
+from memory_doctor.markdown.lines import fence_of, heading_level, indent_of, item_marker
+from memory_doctor.markdown.parse import front_matter_lines
 
 Kind = Literal["blank", "frontmatter", "heading", "opener", "code", "closer", "row", "item", "text"]
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]")
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*\Z)|~{3,})")
-_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,3}[.)])\s")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+\Z")
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 
@@ -40,9 +41,9 @@ class Row(NamedTuple):
         return bool(self.key) and self.kind in ("code", "row", "item", "text")
 
 
-def outline_beside(old: Sequence[Row], lines: Sequence[str]) -> list[Row]:
+def rows_beside(old: Sequence[Row], lines: Sequence[str]) -> list[Row]:
     """Describe a later text, in which a code block may have lost one of its fences."""
-    rows = outline(lines)
+    rows = rows_of(lines)
     if sum(row.kind in ("opener", "closer") for row in rows) % 2 == 0:
         return rows
     after_blocks = {after for index, after in _followers(old) if old[index].kind == "closer"}
@@ -55,7 +56,7 @@ def outline_beside(old: Sequence[Row], lines: Sequence[str]) -> list[Row]:
         line.replace("#", " ") if index < (stray or 0) and line in code else line
         for index, line in enumerate(lines)
     ]
-    return outline(headless, stray, {row.text for row in old} - code)
+    return rows_of(headless, stray, {row.text for row in old} - code)
 
 
 def _followers(rows: Sequence[Row]) -> Iterator[tuple[int, str]]:
@@ -64,14 +65,12 @@ def _followers(rows: Sequence[Row]) -> Iterator[tuple[int, str]]:
     return zip(filled, [*(rows[index].text for index in filled[1:]), ""], strict=False)
 
 
-def outline(
+def rows_of(
     lines: Sequence[str], stray_closer: int | None = None, prose: Set[str] = frozenset()
 ) -> list[Row]:
     """Describe each line. The fence at `stray_closer` opens no code block, and a line in `prose` ends one."""
     data = "\n".join(lines).encode()
-    header = data.removesuffix(body_of(data))
-    header_lines = header.removesuffix(b"\n").count(b"\n") + 1 if header else 0
-    reader = _Reader(stray_closer, prose)
+    header_lines, reader = front_matter_lines(data), _Reader(stray_closer, prose)
     for index, (text, key) in enumerate(zip(lines, keys_of(data), strict=False)):
         reader.add(text, key if _WORD_CHARACTER.search(text) else b"", in_header=index < header_lines)
     return reader.rows
@@ -87,7 +86,7 @@ class _Reader:
         self._table_rule: int | None = None
 
     def add(self, text: str, key: bytes, *, in_header: bool) -> None:
-        depth = len(text.expandtabs(4)) - len(text.expandtabs(4).lstrip())
+        depth = indent_of(text)
         kind: Kind
         if text in self._prose:
             self._fence = None
@@ -97,8 +96,8 @@ class _Reader:
             kind, parent = "frontmatter" if in_header else "blank", None
         elif self._fence:
             kind, parent = self._in_fence(text, *self._fence)
-        elif heading := _HEADING.match(text):
-            kind, depth = "heading", len(heading[1])
+        elif level := heading_level(text):
+            kind, depth = "heading", level
             parent = self._innermost(self._headings, depth)
             self._headings.append(len(self.rows))
             self._items.clear()
@@ -128,10 +127,10 @@ class _Reader:
             return "row", index - 1
         item = self._innermost(self._items, depth)
         parent = self._section if item is None else item
-        if fence := _FENCE.match(text):
-            self._fence = index, fence[1]
+        if fence := fence_of(text):
+            self._fence = index, fence
             return "opener", parent
-        if _ITEM.match(text):
+        if item_marker(text):
             self._items.append(index)
             return "item", parent
         return "text", parent

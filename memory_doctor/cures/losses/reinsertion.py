@@ -6,13 +6,13 @@ from itertools import pairwise, takewhile
 
 from memory_doctor.changes.lines import losable_lines
 from memory_doctor.cures.losses.alignment import align
-from memory_doctor.cures.losses.line_kinds import Row, outline, outline_beside
+from memory_doctor.cures.losses.line_kinds import Row, rows_beside, rows_of
 
 
 def reinsert(earlier: Sequence[str], present: Sequence[str], lost: Set[bytes]) -> list[str]:
     """The present lines, with those earlier ones whose keys are `lost` and the structure that they need."""
-    old = outline(earlier)
-    new = outline_beside(old, present)
+    old = rows_of(earlier)
+    new = rows_beside(old, present)
     places = align(old, new, lost)
     runs = _Placer(old, new, places).runs(_returning(old, new, places, lost))
     taken, woven, done = set(places.values()), list[str](), 0

@@ -11,13 +11,13 @@ from memory_doctor.cures.cure import FileChange
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.overflow.room import Room
 from memory_doctor.markdown import parse
-from memory_doctor.markdown.blocks import Block, outline
+from memory_doctor.markdown.blocks import Block, blocks_of
+from memory_doctor.markdown.lines import DEFINITION
 from memory_doctor.notes.links import is_local
 
 _Path = tuple[str, ...]
 _WHY = "word for word, to keep that file within its size limit."
 _DESTINATION = re.compile(rb"\]\(\s*<?")
-_DEFINED = re.compile(r"\A( {0,3}\[[^\]^]+\]:\s*<?)(\S+)")
 
 
 def opening_line(name: str) -> str:
@@ -50,7 +50,7 @@ def archived(
 ) -> FileChange:
     """The change that puts these blocks in the archive, each at the end of its section."""
     # Rows join those that left the same table earlier, however few those are.
-    held = outline(existing.lines if existing else _new_archive(room, path), whole_rows=0)
+    held = blocks_of(existing.lines if existing else _new_archive(room, path), whole_rows=0)
     ends = {_path_of(block): block for block in held}
     added: dict[Block, list[Block]] = {}
     rest: list[Block] = []
@@ -63,18 +63,17 @@ def archived(
     prefix = os.path.relpath(room.path.parent, path.parent)
     blocks = [each for block in held for each in (block, *_relinked(added.get(block, ()), prefix))]
     blocks += _relinked(_under_headings(rest, _path_of(held[-1])), prefix)
-    lines = spaced(blocks)
+    lines = _spaced(blocks)
     return existing.change(lines) if existing else document.new_file(path, lines)
 
 
-def spaced(blocks: Iterable[Block]) -> list[str]:
+def _spaced(blocks: Iterable[Block]) -> list[str]:
     """The blocks' lines, with a blank line between any two but the rows of a list, and none at the end."""
     lines: list[str] = []
     previous: Block | None = None
     for block in blocks:
-        is_list = previous and previous.kind in ("row", "heading", "label") and block.kind == "row"
         ends_table = previous and previous.is_of_a_table and not block.is_of_a_table
-        if previous and not previous.is_spaced and (ends_table or not is_list):
+        if previous and not previous.is_spaced and (ends_table or not block.continues_list(previous)):
             lines.append("")
         while block.kind == "row" and block.is_of_a_table and lines and not lines[-1].strip():
             lines.pop()  # a blank line would end the table
@@ -122,8 +121,10 @@ def _relinked(blocks: Iterable[Block], prefix: str) -> list[Block]:
 
 
 def _with_prefix(block: Block, prefix: str) -> list[str]:
-    if block.kind == "definition" and (found := _DEFINED.match(block.lines[0])) and _is_relative(found[2]):
-        return [found[1] + prefix + block.lines[0][found.end(1) :], *block.lines[1:]]
+    first = block.lines[0]
+    found = DEFINITION.match(first) if block.kind == "definition" else None
+    if found and not found[1].startswith("^") and _is_relative(found[2]):
+        return [first[: found.start(2)] + prefix + first[found.start(2) :], *block.lines[1:]]
     data = "\n".join(block.lines).encode()
     places = set()
     for link in parse.links(data):

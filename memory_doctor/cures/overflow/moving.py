@@ -13,10 +13,11 @@ from memory_doctor.cures.overflow.archive import archived, find_archive
 from memory_doctor.cures.overflow.pointer import Pointer
 from memory_doctor.cures.overflow.priority import moving_order
 from memory_doctor.cures.overflow.room import Room, short_name
-from memory_doctor.markdown.blocks import Block, lines_of, outline
+from memory_doctor.markdown.blocks import Block, blocks_of, lines_of
+from memory_doctor.markdown.lines import DEFINITION
 
 _SHORT_COMMENT = 200
-_LABEL = re.compile(r"\[([^\[\]]+)\]")
+_LINK_LABEL = re.compile(r"\[([^\[\]]+)\]")
 
 
 class Move(NamedTuple):
@@ -78,9 +79,9 @@ class _File:
     def __init__(self, ctx: CureContext, room: Room) -> None:
         self._room, self._document = room, ctx.document(room.path)
         self._archive, self._existing = find_archive(ctx, self._document, room.folder)
-        self._archived = outline(self._existing.lines) if self._existing else []
+        self._archived = blocks_of(self._existing.lines) if self._existing else []
         self._pointer = Pointer(room, self._archive)
-        self._blocks = outline(self._document.lines)
+        self._blocks = blocks_of(self._document.lines)
         self._old_pointer = next(filter(self._pointer.is_in, self._blocks), None)
         self._top = _top(self._blocks, room)
         # These are not worth moving by themselves, and go along with their section.
@@ -95,7 +96,7 @@ class _File:
 
     def move(self, moved: Set[Block]) -> Move:
         leaving = self._leaving(moved)
-        labels = {label.lower() for block in leaving for label in _LABEL.findall(block.text)}
+        labels = {label.lower() for block in leaving for label in _LINK_LABEL.findall(block.text)}
         # A link's definition is copied, since text that stays may use it too.
         going = [block for block in self._blocks if block in leaving or _defines(block) in labels]
         archive = archived(self._room, self._document, self._archive, self._existing, going)
@@ -136,8 +137,7 @@ class _File:
                 is_gap, was_spaced = True, block.is_spaced
                 continue
             if is_gap and previous and not previous.is_spaced:
-                is_list = previous.kind in ("row", "heading", "label") and block.kind == "row"
-                lines += [""] if was_spaced or not is_list else []
+                lines += [""] if was_spaced or not block.continues_list(previous) else []
             lines += block.lines
             previous, is_gap = block, False
         while is_gap and lines and not lines[-1].strip():
@@ -173,5 +173,5 @@ def _top(blocks: Sequence[Block], room: Room) -> list[Block]:
 
 
 def _defines(block: Block) -> str | None:
-    found = _LABEL.search(block.lines[0]) if block.kind == "definition" else None
+    found = DEFINITION.match(block.lines[0]) if block.kind == "definition" else None
     return found[1].lower() if found else None

@@ -11,7 +11,7 @@ from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.index_load import MOST_LINES, MOST_UNITS
 from memory_doctor.hosts.claude_code.topics import topic_files
-from memory_doctor.markdown import parse
+from memory_doctor.markdown.outline import title_of
 from memory_doctor.markdown.references import FrontMatter, link_destination
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.notes.tree import Note, note_bytes
@@ -71,8 +71,7 @@ def caption_of(disk: Disk, note: Note, summary_length: int = _SUMMARY_LENGTHS[0]
 
 
 def _first_heading(disk: Disk, note: Note) -> str:
-    body = parse.body_of(readable_text(note_bytes(disk, note)).encode()) if note.facts else b""
-    return parse.title_of(body)
+    return title_of(readable_text(note_bytes(disk, note))) if note.facts else ""
 
 
 def _row(note: Note, caption: Caption) -> str:

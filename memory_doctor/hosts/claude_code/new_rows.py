@@ -11,7 +11,7 @@ from memory_doctor.cures.merging import with_added
 from memory_doctor.cures.note_types import type_of
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.new_index import Caption, caption_of
-from memory_doctor.markdown.index_rows import Row, parse_row
+from memory_doctor.markdown.lines import Row, parse_row
 from memory_doctor.markdown.outline import Outline
 from memory_doctor.markdown.references import link_destination, link_key
 from memory_doctor.notes.similar_names import NOTE_TYPES
@@ -75,12 +75,12 @@ class _Index:
 
     def heading_for_others(self) -> list[str]:
         """The lines that set new rows apart from the last section, where the index has sections."""
-        levels = [self.outline.level(at) for at in self.outline.headings if at != self.outline.title]
+        levels = [each.level for at, each in self.outline.headings.items() if at != self.outline.title]
         return ["", f"{'#' * min(levels)} {_OTHER_NOTES}", ""] if levels else []
 
     def _section_for(self, note: Note) -> list[int]:
         kind, headings = self._type_of(note), self.outline.headings
-        titles = {at: headings[at].strip("# ").lower() if at is not None else "" for at in self._sections}
+        titles = {at: headings[at].title.lower() if at is not None else "" for at in self._sections}
         general = [at for at in self._sections if at in (None, self.outline.title)]
         for found in (
             [at for at, title in titles.items() if kind and title.removesuffix("s") == kind],

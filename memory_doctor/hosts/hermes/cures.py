@@ -13,7 +13,7 @@ from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.document import Document
 from memory_doctor.cures.losses.alignment import align
 from memory_doctor.cures.losses.files import loss_cure
-from memory_doctor.cures.losses.line_kinds import outline
+from memory_doctor.cures.losses.line_kinds import rows_of
 from memory_doctor.cures.losses.lines import Reinsert
 from memory_doctor.cures.losses.reinsertion import reinsert
 from memory_doctor.cures.overflow.archive import find_archive, opening_line
@@ -200,8 +200,8 @@ def _places(old: Sequence[str], new: Sequence[str], lost: Set[bytes]) -> dict[in
     was, now = (
         [(n, line) for n, entry in enumerate(each) for line in entry.split("\n")] for each in (old, new)
     )
-    rows = outline([line for _, line in was])
-    pairs = align(rows, outline([line for _, line in now]), lost)
+    rows = rows_of([line for _, line in was])
+    pairs = align(rows, rows_of([line for _, line in now]), lost)
     return {was[index][0]: now[place][0] for index, place in sorted(pairs.items()) if rows[index].is_content}
 
 

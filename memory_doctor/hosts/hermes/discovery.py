@@ -11,6 +11,7 @@ from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.git import chain_to
 from memory_doctor.hosts.hermes.entries import DELIMITER, MEMORY_FILES
+from memory_doctor.markdown.lines import heading_level
 
 KIND = "hermes"
 # The project files that no other host reads.
@@ -70,7 +71,7 @@ def recognises(folder: Path, disk: Disk) -> bool:
     texts = [_bytes_of(folder / spec.name, disk) for spec in MEMORY_FILES]
     if "AGENTS.md" not in names and any(DELIMITER.encode() in text for text in texts):
         return True
-    has_headings = any(text.lstrip(b"\xef\xbb\xbf").startswith(b"#") for text in texts)
+    has_headings = any(heading_level(text.decode(errors="replace")) for text in texts)
     return "USER.md" in names and all(map(_OWN_NAME.fullmatch, names)) and not has_headings
 
 

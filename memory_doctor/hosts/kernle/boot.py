@@ -58,6 +58,7 @@ _WANTED = (
         "memory_section",
         "info",
         "a section on memory",
+        # As Kernle's own doctor seeks it: anywhere, and not only in a heading.
         r"##\s*(?:memory|kernle|every\s+session|boot\s*sequence)",
     ),
 )

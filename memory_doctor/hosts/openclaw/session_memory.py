@@ -13,6 +13,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig, hook_entry, hook_runs
+from memory_doctor.markdown.lines import heading_level
 from memory_doctor.notes.tree import Note, note_text
 from memory_doctor.terms import Fields
 from memory_doctor.text import counted
@@ -52,7 +53,7 @@ _FEWEST_EMPTY = 3
 _MOST_GROUPS = 50
 _SESSION_NOTE = re.compile(r"memory/(\d{4}-\d\d-\d\d-[a-z0-9-]+?)(?:-([2-9]|[1-9]\d{1,2}))?\.md")
 _HEADER_LINE = re.compile(
-    r"#.*|- \*\*(?:Session Key|Session ID|Source|Reason)\*\*:.*|> Transcript content was unavailable.*|"
+    r"- \*\*(?:Session Key|Session ID|Source|Reason)\*\*:.*|> Transcript content was unavailable.*|"
 )
 
 
@@ -115,4 +116,4 @@ def _is_header_only(disk: Disk, note: Note) -> bool | None:
     text = note_text(disk, note).removeprefix("\ufeff")
     if not text.startswith("# Session:"):
         return None
-    return all(_HEADER_LINE.fullmatch(line.strip()) for line in text.split("\n"))
+    return all(heading_level(line) or _HEADER_LINE.fullmatch(line.strip()) for line in text.split("\n"))

@@ -15,6 +15,7 @@ MISTAKES_FILE = "MISTAKES.md"
 _REPEATS_FOR_A_RULE = 3
 _TRAILER = re.compile(r"-\s+\*\*Signature:\*\*\s*(?:`([^`]*)`)?")
 _STATUS = re.compile(r"\bstatus\s+`([^`]*)`")
+# Fences and `## ` headings are told as Tyran tells them, and not as Markdown does, so that the counts agree.
 _CODE_FENCE = re.compile(r"[ \t]{0,3}(```|~~~)")
 _RULES_MARKER = re.compile(r"[ \t]*<!--[ \t]*tyran:rules[ \t]+(start|end)[ \t]*-->[ \t]*")
 

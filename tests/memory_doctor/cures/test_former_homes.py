@@ -51,6 +51,31 @@ def test_a_name_that_both_stores_use_loses_neither_text(home, shop):
     assert codes(home.diagnose(agent)) == codes(shop.diagnose()) == set()
 
 
+@pytest.mark.parametrize(
+    ("added", "is_left"),
+    [
+        ("## A heading", False),
+        ("#urgent: call the bank", True),
+        ("```\n# a comment in code\n```", True),
+        ("The port is 6543.\n---", True),
+    ],
+)
+def test_only_a_heading_may_stay_behind_unreported(home, shop, added, is_left):
+    code = "\n```\nls\n```\n\n"
+    shop.write("deploys.md", topic("deploys") + code + added)
+    store, agent = moved(home, shop)
+    home.write(store / "MEMORY.md", ROW)
+    home.write(store / "deploys.md", topic("deploys") + code)
+    os.utime(store / "deploys.md", (0, 0))
+    assert ("load.split" in codes(home.diagnose(agent))) == is_left
+
+
+def test_a_note_of_hashtags_is_no_blank_template(home, shop):
+    shop.write("MEMORY.md", "# Memory\n\n#vegetarian #berlin\n")
+    (shop.memory / "deploys.md").unlink()
+    assert "load.stranded" in codes(home.diagnose(moved(home, shop)[1]))
+
+
 def test_the_faults_of_the_old_index_do_not_stop_the_copy(home, shop):
     shop.write("MEMORY.md", f"{ROW}- [Gone](gone.md)\n\nRead [the plan](plan.md) first.\n")
     shop.write("extra.md", topic("extra"))

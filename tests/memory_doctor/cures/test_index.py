@@ -291,3 +291,20 @@ def test_a_full_index_is_split_to_make_room(app, name, code):
     app.write(name, TEA)
     assert_cured(app, code)
     assert serious(app.diagnose()) == set()
+
+
+@pytest.mark.parametrize(
+    ("index", "hidden", "merged"),
+    [
+        ("A\n-\n- a\n\nB\n-\n- b\n", "A\n-\n- new\n", "A\n-\n- a\n- new\n\nB\n-\n- b\n"),
+        ("## A\n- a\n", "B\n---\n- new\n", "## A\n- a\n\nB\n---\n- new\n"),
+        ("## A\n- a\n", "A\n---\n- a\n", "## A\n- a\n\nA\n---\n"),
+        ("## A\n1. a\n", "## A\n2. new\n", "## A\n1. a\n2. new\n"),
+    ],
+)
+def test_a_merge_knows_underlined_headings_and_numbered_lists(home, index, hidden, merged):
+    claw = Claw(home)
+    path = claw.write("MEMORY.md", index)
+    claw.write("memory.md", hidden)
+    assert_cured(claw, "load.shadowed")
+    assert path.read_text() == merged
