@@ -20,7 +20,7 @@ from memory_doctor import Agent, Diagnosis
 from memory_doctor.catalog import code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.cures.context import Choices
-from memory_doctor.cures.new_home import MOVING_CODES, store_to_move, successor_of
+from memory_doctor.cures.former_homes import MOVING_CODES, agent_to_move, successor_of
 from memory_doctor.cures.plan import Plan, Planned, Refusal
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import InvalidInput, NotFound
@@ -76,12 +76,12 @@ class _Run:
     service: Service
     choices: Choices
     names: tuple[str, ...]
-    # With --new-home, the one agent to cure, which has the old store as its former home.
+    # With --new-home, the one agent to cure, which has the old folder as its former home.
     successor: Agent | None = None
 
     def moving_to(self, new_home: str) -> "_Run":
         """The run that copies the notes of the scope's gone project. Naming its home names that cure."""
-        old = store_to_move(self.scope.agents(self.service))
+        old = agent_to_move(self.scope.agents(self.service))
         folder = Path(os.path.realpath(self.service.environment.expand(new_home, Path.cwd())))
         successor = successor_of(old, self.service.agents(), new_home, folder)
         names = tuple(dict.fromkeys((*MOVING_CODES, *self.names)))

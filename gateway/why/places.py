@@ -20,7 +20,7 @@ from memory_doctor.core.source import Lines, Source
 from memory_doctor.files.disk import Disk, OffLimits
 from memory_doctor.files.questions import real_path
 from memory_doctor.notes.tree import Note, note_bytes, walk_notes
-from memory_doctor.search.fates import Verdict, curable_finding, finding_to_cure, verdict_on
+from memory_doctor.search.fates import Explanation, curable_finding, explain, finding_to_cure
 
 _LEFT_BEHIND = ("load.stranded", "load.split", "load.left_behind")
 
@@ -46,12 +46,12 @@ class Reader:
 
 @dataclass(slots=True)
 class LiveFile:
-    """A file as it is now. One that is not among the asked agents' sources has one verdict for all lines."""
+    """A file as it is now. One that is not among the asked agents' sources has one fate for all lines."""
 
     diagnosis: Diagnosis
     reader: Reader
     note: Note
-    fate: Source | Verdict
+    fate: Source | Explanation
     former_home: str | None = None
 
     @property
@@ -65,14 +65,14 @@ class LiveFile:
     def read(self) -> bytes | None:
         return self.reader.read(self.note)
 
-    def verdict(self, lines: Lines) -> Verdict:
-        return verdict_on(self.fate, lines) if isinstance(self.fate, Source) else self.fate
+    def explain(self, lines: Lines) -> Explanation:
+        return explain(self.fate, lines) if isinstance(self.fate, Source) else self.fate
 
     def fix(self, lines: Lines) -> str | None:
         if self.former_home:
             finding = curable_finding(self.diagnosis, _LEFT_BEHIND, self.former_home)
         else:
-            finding = finding_to_cure(self.diagnosis, self.path, self.verdict(lines).reason)
+            finding = finding_to_cure(self.diagnosis, self.path, self.explain(lines).reason)
         return finding.fix if finding else None
 
 
@@ -92,9 +92,9 @@ class KeptVersion:
     def read(self) -> bytes | None:
         return self.copies.read(self.version.sha256 or "")
 
-    def verdict(self, lines: Lines) -> Verdict:
+    def explain(self, lines: Lines) -> Explanation:
         when = f"on {local_time(self.ended)}" if self.ended else "since the last snapshot"
-        return Verdict("lost", None, f"Lost {when}. It is kept in version {self.version.version}.")
+        return Explanation("lost", None, f"Lost {when}. It is kept in version {self.version.version}.")
 
     def fix(self, lines: Lines) -> str:
         """The cure of the loss, which keeps what was written since. Failing that, the whole earlier text."""
@@ -122,16 +122,18 @@ def sources_of(diagnosis: Diagnosis) -> Iterator[LiveFile]:
 def left_in_former_homes(diagnosis: Diagnosis) -> Iterator[LiveFile]:
     reader = Reader(diagnosis)
     for folder, where in diagnosis.agent.former_homes:
-        verdict = Verdict("never", "former home", f"Left in {where}, which the host does not load here.")
+        explanation = Explanation(
+            "never", "former home", f"Left in {where}, which the host does not load here."
+        )
         for note in walk_notes(reader.disk, folder, folder).notes:
-            yield LiveFile(diagnosis, reader, note, verdict, str(folder))
+            yield LiveFile(diagnosis, reader, note, explanation, str(folder))
 
 
 def files_of_another(diagnosis: Diagnosis) -> Iterator[LiveFile]:
     agent, reader = diagnosis.agent, Reader(diagnosis)
     sentence = f"In the memory of another project or agent, {agent.name}, which does not load here."
-    verdict = Verdict("never", "another agent", sentence)
-    return (LiveFile(diagnosis, reader, note, verdict) for note in diagnosis.facts.files)
+    explanation = Explanation("never", "another agent", sentence)
+    return (LiveFile(diagnosis, reader, note, explanation) for note in diagnosis.facts.files)
 
 
 def kept_versions(diagnosis: Diagnosis, database: Database, copies: Copies) -> Iterator[KeptVersion]:

@@ -17,7 +17,7 @@ from memory_doctor.core.source import Lines
 from memory_doctor.files.questions import real_path
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.report.known_secrets import known_secrets
-from memory_doctor.search.fates import LineFate, Verdict
+from memory_doctor.search.fates import Explanation, LineFate
 from memory_doctor.search.words import Words, searchable
 from memory_doctor.secrets.known import KnownSecrets, masked_text
 from memory_doctor.text import printable_line, utf_16_codec
@@ -31,7 +31,7 @@ _GARBLED = " The file is saved as UTF-16, so the host reads it garbled."
 class _Hit(NamedTuple):
     place: Place
     lines: Lines
-    verdict: Verdict
+    explanation: Explanation
     # Tells whether two hits are the same passage.
     wording: int
 
@@ -57,12 +57,12 @@ def why(
             search.versions(places.kept_versions(diagnosis, installation.database, copies))
         except StoreUnusable:
             search.unread.add("the history store")
-    reachable = any(hit.verdict.fate in ("loaded", "on_demand") for hit in search.hits)
+    reachable = any(hit.explanation.fate in ("loaded", "on_demand") for hit in search.hits)
     asked = {diagnosis.agent.key for diagnosis in diagnoses}
     others = [] if reachable else [agent for agent in everyone() if agent.key not in asked]
     for agent in others:
         search.other_files(places.files_of_another(installation.diagnose(agent)))
-    by_fate = ([hit for hit in search.hits if hit.verdict.fate == fate] for fate in get_args(LineFate))
+    by_fate = ([hit for hit in search.hits if hit.explanation.fate == fate] for fate in get_args(LineFate))
     listed = [hit for hits in by_fate for hit in hits[:limit]]
     return SearchResult(
         reachable=reachable,
@@ -91,11 +91,15 @@ class _Search:
     def sources(self, diagnosis: Diagnosis) -> None:
         """Search an agent's sources. A file that two hosts read has a fate for each."""
         self.unread.update(diagnosis.unread)
-        told = {(hit.place.diagnosis.agent.kind, hit.place.path, hit.lines, hit.verdict) for hit in self.hits}
+        told = {
+            (hit.place.diagnosis.agent.kind, hit.place.path, hit.lines, hit.explanation) for hit in self.hits
+        }
         kind = diagnosis.agent.kind
         for file in places.sources_of(diagnosis):
             self.files_seen.add(file.real)
-            self.hits += [h for h in self._hits_in(file) if (kind, file.path, h.lines, h.verdict) not in told]
+            self.hits += [
+                h for h in self._hits_in(file) if (kind, file.path, h.lines, h.explanation) not in told
+            ]
 
     def other_files(self, files: Iterable[LiveFile]) -> None:
         for file in files:
@@ -124,7 +128,7 @@ class _Search:
         if best is None or best[0] < _LEAST_PARTIAL_SHARE:
             return None
         _, line, place = best
-        return self.match(_Hit(place, (line, line), place.verdict((line, line)), 0))
+        return self.match(_Hit(place, (line, line), place.explain((line, line)), 0))
 
     def match(self, hit: _Hit) -> Match:
         return _match(hit, self._words, self._keys_of(hit.place.diagnosis))
@@ -135,19 +139,19 @@ class _Search:
             self.unread.add(kept + place.diagnosis.namer.name(place.path))
             return []
         text = searchable(data)
-        promise = self._words.promise(text)
-        if promise < _LEAST_PARTIAL_SHARE:
+        share = self._words.share_at_most(text)
+        if share < _LEAST_PARTIAL_SHARE:
             return []
-        if promise < 1 or not (passages := list(self._words.passages(text))):
-            self._near_misses.append((promise, place))
+        if share < 1 or not (passages := list(self._words.passages(text))):
+            self._near_misses.append((share, place))
             return []
         rows = text.split("\n")
         wordings = (hash(tuple(" ".join(rows[first - 1 : last]).split())) for first, last in passages)
-        return [_Hit(place, at, place.verdict(at), each) for at, each in zip(passages, wordings, strict=True)]
+        return [_Hit(place, at, place.explain(at), each) for at, each in zip(passages, wordings, strict=True)]
 
 
 def _match(hit: _Hit, words: Words, secrets: KnownSecrets) -> Match:
-    place, (first, last), verdict = hit.place, hit.lines, hit.verdict
+    place, (first, last), explanation = hit.place, hit.lines, hit.explanation
     data, namer = place.read() or b"", place.diagnosis.namer
     is_own = namer.may_name(place.path) or namer.may_name(real_path(place.path))
     is_shown = is_own or (isinstance(place, LiveFile) and place.former_home is not None)
@@ -156,9 +160,9 @@ def _match(hit: _Hit, words: Words, secrets: KnownSecrets) -> Match:
         path=shown(place.path) if is_shown else namer.name(place.path),
         line=first,
         last_line=last if last != first else None,
-        fate=verdict.fate,
-        reason=verdict.reason,
-        explanation=shown(verdict.sentence) + (_GARBLED if utf_16_codec(data) else ""),
+        fate=explanation.fate,
+        reason=explanation.reason,
+        explanation=shown(explanation.sentence) + (_GARBLED if utf_16_codec(data) else ""),
         text=_excerpt(data, hit.lines, words, secrets) if is_shown else None,
         version=place.version.version if isinstance(place, KeptVersion) else None,
         fix=place.fix(hit.lines),
@@ -177,7 +181,7 @@ def _shortened(row: str, words: Words) -> str:
         return row
     starts = range(0, len(row) - _MOST_CHARACTERS_SHOWN // 2, _MOST_CHARACTERS_SHOWN // 2)
     start = max(
-        starts, key=lambda at: words.promise(searchable(row[at : at + _MOST_CHARACTERS_SHOWN].encode()))
+        starts, key=lambda at: words.share_at_most(searchable(row[at : at + _MOST_CHARACTERS_SHOWN].encode()))
     )
     end = start + _MOST_CHARACTERS_SHOWN
     return f"{'…' if start else ''}{row[start:end]}{'…' if end < len(row) else ''}"

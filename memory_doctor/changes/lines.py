@@ -7,7 +7,7 @@ from memory_doctor.markdown.lines import heading_level
 from memory_doctor.markdown.parse import Lines, front_matter_lines
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.patterns import lazy_pattern
-from memory_doctor.secrets.detect import Certainty, find_credentials
+from memory_doctor.secrets.detect import reported_credentials
 
 _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _LAYOUT = (string.punctuation + " \t\r\v\f").encode()
@@ -71,7 +71,7 @@ def losable_lines(data: bytes) -> list[Line]:
 def credential_lines(clean: bytes) -> set[int]:
     """The numbers of the lines of UTF-8 text that hold a credential, or part of one."""
     lines = Lines(clean)
-    found = (each for each in find_credentials(clean) if each.certainty > Certainty.POSSIBLE)
+    found = reported_credentials(clean)
     return {number for each in found for number in range(lines.at(each.start), lines.at(each.end - 1) + 1)}
 
 

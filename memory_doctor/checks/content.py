@@ -95,7 +95,7 @@ _UNRECALLED = JUNK.as_info().advising(
     "`memory-doctor fix` removes them all."
 )
 # A note that is not in the search index yet will be, so it counts as searched.
-_PASSING_OBSTACLES = ("not indexed", "not checked")
+_TEMPORARY_REASONS = ("not indexed", "not checked")
 
 
 def check_reach(tree: NoteTree) -> Iterator[Problem]:
@@ -137,12 +137,12 @@ def check_flaws(notes: Sequence[Note]) -> Iterator[Problem]:
 
 def check_identical(notes: Sequence[Note]) -> Iterator[Problem]:
     first: dict[str, Note] = {}
-    twins: dict[str, list[str]] = {}
+    copies: dict[str, list[str]] = {}
     for note in notes:
         facts = note.facts
         if facts and first.setdefault(facts.sha256, note) is not note and not (facts.blank or note.linked):
-            twins.setdefault(facts.sha256, []).append(note.name)
-    for sha256, names in twins.items():
+            copies.setdefault(facts.sha256, []).append(note.name)
+    for sha256, names in copies.items():
         yield Problem(
             DUPLICATE, f"This note is identical to {sampled(names)}.", first[sha256].path, key="file"
         )
@@ -208,7 +208,7 @@ def check_junk(sources: Iterable[Source]) -> Iterator[Problem]:
 
 
 def _is_read(source: Source) -> bool:
-    return not source.borrowed and (source.fate != "never" or source.reason in _PASSING_OBSTACLES)
+    return not source.borrowed and (source.fate != "never" or source.reason in _TEMPORARY_REASONS)
 
 
 def _leaked(path: str, junk: Sequence[Junk]) -> Problem:

@@ -59,7 +59,7 @@ def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Prob
     """Report wiki-links that match neither a note nor one of the files in `other_names`."""
     known = memory.by_link_key
     others = set(map(link_key, other_names))
-    neighbours = None
+    near_misses = None
     for note in memory.tree.notes:
         if note.facts is None:
             continue
@@ -68,19 +68,19 @@ def check_wikilinks(memory: Memory, other_names: Iterable[str]) -> Iterator[Prob
             n for n, (key, _) in enumerate(references.wikilinks) if key not in known and key not in others
         ]
         if dead:
-            neighbours = neighbours or _Neighbours(known)
+            near_misses = near_misses or _NearMisses(known)
             problems = (
-                _dead_wikilink(memory, note, references.wikilinks[n], references.spellings[n], neighbours)
+                _dead_wikilink(memory, note, references.wikilinks[n], references.spellings[n], near_misses)
                 for n in dead
             )
             yield from first_problems(note.path, "dead wiki-links", problems)
 
 
 def _dead_wikilink(
-    memory: Memory, note: Note, link: tuple[str, int], name: str, neighbours: "_Neighbours"
+    memory: Memory, note: Note, link: tuple[str, int], name: str, near_misses: "_NearMisses"
 ) -> Problem:
     key, line = link
-    near = neighbours.near_miss(key)
+    near = near_misses.nearest(key)
     hint = f" The nearest is {memory.by_link_key[near].name}." if near else ""
     is_shown = len(name) <= _LONGEST_WIKILINK and _is_plain(name)
     message = f"A wiki-link {f'to {name}' if is_shown else 'on this line'} matches no note.{hint}"
@@ -108,7 +108,7 @@ def _is_word(word: str) -> bool:
     return len(word) <= (_LONGEST_WORD_WITH_DIGITS if is_mixed else _LONGEST_WORD)
 
 
-class _Neighbours:
+class _NearMisses:
     """Finds the note that a misspelt link probably means.
 
     A near miss shares its start or its end with the link, so it sorts next to it one way or the other.
@@ -118,7 +118,7 @@ class _Neighbours:
         self._forwards = sorted(keys)
         self._backwards = sorted(key[::-1] for key in self._forwards)
 
-    def near_miss(self, key: str) -> str | None:
+    def nearest(self, key: str) -> str | None:
         beside = [*_beside(self._forwards, key), *(k[::-1] for k in _beside(self._backwards, key[::-1]))]
         ranked = sorted((_difference(key, other), other) for other in beside)
         if ranked and ranked[0][0] <= min(_MOST_DIFFERENT_CHARACTERS, len(key) // 3):

@@ -33,7 +33,7 @@ TRUNCATED = declare(
 STORE_FULL = declare(
     "load.store_full",
     "error",
-    "A memory store is over its limit. The host still loads it, but refuses every new save.",
+    "A memory file is over its limit. The host still loads it, but refuses every new save.",
     "`memory-doctor fix` archives the oldest entries. Or raise the limit in the host's settings.",
     curable=True,
 )
@@ -103,14 +103,14 @@ IGNORED = declare(
 SPLIT = declare(
     "load.split",
     "warn",
-    "One project has notes in two stores, and the host loads only one of them.",
-    "Run `memory-doctor fix`, which copies the notes into the store that loads and merges the two indexes.",
+    "One project has notes in two folders, and the host loads only one of them.",
+    "Run `memory-doctor fix`, which copies the notes into the one that loads and merges the two indexes.",
     curable=True,
 )
 NO_ROOM = declare(
     "load.no_room",
     "warn",
-    "A store is within its limit, but has no room for an entry as long as its shortest, so saves fail.",
+    "A memory file is within its limit, but has no room for an entry as long as its shortest, so saves fail.",
     "`memory-doctor fix` archives the oldest entries. Or raise the limit in the host's settings.",
     curable=True,
 )

@@ -7,7 +7,6 @@ from itertools import islice
 
 from memory_doctor import limits
 from memory_doctor.checks import content, links
-from memory_doctor.checks.links import explain_dead_links
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
@@ -49,7 +48,7 @@ def examine_links(ctx: CheckContext, facts: Facts, memory: Memory) -> Iterator[O
             )
         judged = (link for link in links_out if memory.link_bases_known or _stays_among_notes(link.target))
         first = list(islice(dead(judged), limits.PROBLEMS_PER_NOTE + 1))
-        problems = explain_dead_links(ctx, memory, memory.index, first)
+        problems = links.explain_dead_links(ctx, memory, memory.index, first)
         yield from content.first_problems(memory.index.path, "dead links", problems)
     others = [*memory.tree.other_files, *memory.tree.links, *(n.name for n in facts.files_beside_notes)]
     yield from ctx.disk.reuse(

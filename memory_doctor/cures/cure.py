@@ -27,13 +27,13 @@ class Cure:
     changes: tuple[FileChange, ...]
     # What the user should know or do next.
     afterwards: str = ""
-    # Whether to take the keys out of the kept versions of the changed files too.
+    # Whether to take the secrets out of the kept versions of the changed files too.
     erases_secrets: bool = False
     # Whether it knowingly leaves a part of the fault, and so the finding. `afterwards` says which part.
     is_partial: bool = False
     # True where text is copied in from elsewhere. The faults of content that it already had may stay.
     inherits_faults: bool = False
-    # The text and kind of each key that goes, so that it is also known where it stands bare.
+    # The text and kind of each secret that goes, so that it is also known where it stands bare.
     secret_values: Mapping[bytes, str] = field(default_factory=dict, repr=False, compare=False)
 
 

@@ -1,6 +1,7 @@
-"""Copies notes from a store that no longer loads to the one that does, and merges the two indexes."""
+"""Copies notes from a folder that no longer loads to the one that does, and merges the two indexes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path, PurePath
@@ -8,6 +9,8 @@ from pathlib import Path, PurePath
 from memory_doctor.checks.layouts import layout_notes
 from memory_doctor.checks.leftovers import only_in_old
 from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.host import host_of
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
@@ -15,15 +18,19 @@ from memory_doctor.cures.document import Document
 from memory_doctor.cures.links import relinked
 from memory_doctor.cures.merging import merge_into
 from memory_doctor.cures.rules import CureRule, cure_for
+from memory_doctor.discovery.lookup import agents_named
+from memory_doctor.errors import InvalidInput
 from memory_doctor.files.disk import Disk
 from memory_doctor.markdown import parse
 from memory_doctor.markdown.lines import heading_level, parse_row
 from memory_doctor.markdown.references import fold
-from memory_doctor.notes.templates import holds_only_templates
+from memory_doctor.notes.kinds import holds_only_templates
 from memory_doctor.notes.tree import Note
 from memory_doctor.text import printable, sampled
 
 _INDEX = "MEMORY.md"
+# What the successor may then report of the old folder.
+MOVING_CODES = (STRANDED.name, SPLIT.name, LEFT_BEHIND.name)
 
 
 NotesIn = Callable[[Disk, Path], list[Note]]
@@ -32,10 +39,10 @@ NotesIn = Callable[[Disk, Path], list[Note]]
 def former_home_cure(notes_in: NotesIn) -> CureRule:
     """Make the cure for a host whose notes in a folder are those that `notes_in` finds."""
     rule = cure_for(SPLIT, STRANDED, LEFT_BEHIND, applies=lambda problem: problem.code.severity != "info")
-    return rule(partial(_bring_notes_over, notes_in))
+    return rule(partial(_copy_notes, notes_in))
 
 
-def _bring_notes_over(notes_in: NotesIn, ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+def _copy_notes(notes_in: NotesIn, ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     agent, memory, folder = ctx.agent, ctx.diagnosis.memory, Path(str(problems[0].path))
     old = notes_in(ctx.disk, folder)
     own = memory.tree.notes if memory else []
@@ -46,12 +53,12 @@ def _bring_notes_over(notes_in: NotesIn, ctx: CureContext, problems: Sequence[Pr
     if any(note.name == _INDEX and note.is_filled for note in old):
         changes += _merged_index(ctx, ctx.document(folder / _INDEX), renamed, own)
     if not changes:
-        raise NoCure("The old store's notes could not be told from the new one's. Compare the two by hand.")
+        raise NoCure("The old folder's notes could not be told from the new one's. Compare the two by hand.")
     afterwards = "The old folder stays as it is, and you can delete it once you have checked the copies."
     if renamed:
         both = printable(sampled(renamed.values()))
-        afterwards += f" Where both stores had a name, the copy is numbered: {both}."
-    why = "The host no longer reads the old store, so its text is copied to the one that loads."
+        afterwards += f" Where both folders had a name, the copy is numbered: {both}."
+    why = "The host no longer reads the old folder, so its text is copied to the one that loads."
     return Cure("review", why, tuple(changes), afterwards, inherits_faults=True)
 
 
@@ -70,7 +77,7 @@ def _lacking(ctx: CureContext, old: Sequence[Note], own: Sequence[Note]) -> list
 def _new_names(
     ctx: CureContext, notes: Sequence[Note], own: Sequence[Note], old: Sequence[Note]
 ) -> dict[str, str]:
-    """Each note's name in the new store: its own, unless a note there has it."""
+    """Each note's name in the new folder: its own, unless a note there has it."""
     workspace = ctx.agent.workspace
     blank = {note.name for note in own if not note.is_filled}
     taken = {fold(note.name) for note in own if note.is_filled and note.name != _INDEX}
@@ -113,4 +120,33 @@ def _merged_index(
         yield change
 
 
-bring_notes_over = former_home_cure(layout_notes)
+copy_notes = former_home_cure(layout_notes)
+
+
+def agent_to_move(chosen: Sequence[Agent]) -> Agent:
+    """The one agent among these whose project has gone."""
+    gone = [agent for agent in chosen if agent.project_gone]
+    waiting = [agent for agent in gone if not agent.carried_over] or gone
+    if not waiting:
+        raise InvalidInput("--new-home is for an agent whose project has gone. Name that one with --agent.")
+    if len(waiting) > 1:
+        ids = sampled(agent.id for agent in waiting)
+        raise InvalidInput(f"--new-home: several projects have gone. Name one with --agent: {ids}.")
+    return waiting[0]
+
+
+def successor_of(old: Agent, agents: Sequence[Agent], name: str, folder: Path) -> Agent:
+    """The agent of this name, project or memory folder, with the old agent's folder as a former home."""
+    live = [agent for agent in agents if agent.live and agent.kind == old.kind]
+    # A project's subagents share its folder, and come after it.
+    in_folder = [agent for agent in live if folder in (agent.project, Path(agent.real_workspace))][:1]
+    named = agents_named(live, name) or in_folder
+    if len(named) > 1:
+        ids = sampled(agent.id for agent in named)
+        raise InvalidInput(f"--new-home: '{printable(name)}' could mean {ids}. Give the full id.")
+    if not named:
+        raise InvalidInput(
+            f"--new-home: '{printable(name)}' is no agent, and no folder that {host_of(old.kind).title} has "
+            "run in. Start it once in the project's new folder."
+        )
+    return replace(named[0], former_homes=((old.workspace, f"the memory of the former project {old.name}"),))

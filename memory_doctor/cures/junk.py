@@ -1,15 +1,16 @@
-"""Removes chat-template tokens, raw tool calls, and promoted entries that were never recalled."""
+"""Removes chat-template tokens, raw tool calls, entries that were never recalled, and invisible text."""
 
 import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memory_doctor.checks.content import JUNK
+from memory_doctor.checks.content import INVISIBLE, JUNK
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange
 from memory_doctor.cures.rules import cure_for
+from memory_doctor.notes.facts import invisible_spans
 from memory_doctor.notes.junk import JunkSpan, junk_spans
 from memory_doctor.offsets import without
 
@@ -87,3 +88,15 @@ def _tidied(line: bytes) -> bytes:
 def _spacing(cut: re.Match[bytes]) -> bytes:
     before, after = cut.string[max(0, cut.start() - 1) : cut.start()], cut.string[cut.end() : cut.end() + 1]
     return b" " if before.strip() and (cut[1] or after not in b".,;:!?)") else b""
+
+
+@cure_for(INVISIBLE)
+def remove_invisible_text(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    document = ctx.document(str(problems[0].path))
+    after = without(document.data, (span[:2] for span in invisible_spans(document.data)))
+    return Cure(
+        "review",
+        "Bidi overrides and tag characters hide text from a person but not from the model, so they go.",
+        (FileChange(document.path, document.data, after),),
+        afterwards="If you did not write them, find out where that text came from.",
+    )

@@ -1,14 +1,56 @@
-"""Merges the text of one Markdown file into another, without repeating what is there already."""
+"""Copies the text of a file that never loads into the one that does, without repeating what is there."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from memory_doctor.changes.lines import credential_lines
+from memory_doctor.checks.leftovers import lines_in
+from memory_doctor.checks.load import IGNORED, SHADOWED
+from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
-from memory_doctor.cures.cure import FileChange
+from memory_doctor.cures.cure import Cure, FileChange
+from memory_doctor.cures.rules import cure_for
 from memory_doctor.markdown.lines import item_marker
 from memory_doctor.markdown.outline import Heading, Outline
+
+
+@cure_for(SHADOWED)
+def merge_lowercase_file(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    (problem,) = problems
+    memory = ctx.diagnosis.memory
+    others = [note for note in memory.tree.notes if note.path != problem.path] if memory else []
+    change = _merged_into_meant(ctx, problem, lines_in(ctx.disk, others))
+    adds_secret = len(credential_lines(change.after)) > len(credential_lines(change.before or b""))
+    return Cure(
+        "review" if adds_secret else "safe",
+        "The host loads only MEMORY.md, so the text that it lacks is copied there from memory.md.",
+        (change,),
+        "This puts a key in every prompt, unless `content.secret` is cured too. " * adds_secret
+        + "memory.md is no longer needed, and you can delete it.",
+        inherits_faults=True,
+    )
+
+
+@cure_for(IGNORED, applies=lambda problem: problem.meant is not None and problem.line is None, per="finding")
+def merge_misplaced_file(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    (problem,) = problems
+    change, name = _merged_into_meant(ctx, problem, set()), ctx.name(str(problem.path))
+    return Cure(
+        "review",
+        f"The host never reads {name}, so its text is copied to {ctx.name(change.path)}.",
+        (change,),
+        f"{name} is no longer needed, and you can delete it.",
+    )
+
+
+def _merged_into_meant(ctx: CureContext, problem: Problem, known: set[str]) -> FileChange:
+    assert problem.path and problem.meant
+    unloaded = ctx.document(problem.path)
+    if not ctx.exists(problem.meant):
+        return FileChange(problem.meant, None, unloaded.data)
+    return merge_into(ctx, problem.meant, unloaded.lines, known.__contains__)
 
 
 def merge_into(

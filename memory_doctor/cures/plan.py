@@ -16,7 +16,7 @@ from memory_doctor.secrets.known import KnownSecrets
 
 @dataclass(frozen=True, eq=False)
 class Planned:
-    """A cure that has been checked, with its follow-ups folded in. It builds on the cures before it."""
+    """A cure that has been checked, together with its follow-ups. It builds on the cures before it."""
 
     code: str
     finding_ids: tuple[str, ...]
@@ -58,7 +58,7 @@ class Plan:
 
     @cached_property
     def secrets(self) -> KnownSecrets:
-        """The keys to mask in its diffs, also those that it does not cure."""
+        """The secrets to mask in its diffs, also those that it does not cure."""
         cured = {value: kind for each in self.cures for value, kind in each.cure.secret_values.items()}
         return {**cured, **known_secrets(self.diagnosis)}
 

@@ -17,8 +17,8 @@ from memory_doctor.cures.trial import (
     caused,
     code_of,
     groups_of,
+    open_findings,
     remain,
-    standing,
 )
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.report.findings import Identified
@@ -50,7 +50,7 @@ class _Planner:
         self, ctx: CureContext, trial: Trial, named: Collection[str], declined: Collection[str]
     ) -> None:
         self._ctx, self._trial, self._named, self._declined = ctx, trial, named, declined
-        self._first_ids = {each.id for each in standing(ctx)}
+        self._first_ids = {each.id for each in open_findings(ctx)}
         self._only_safe = True
         self.cures: list[Planned] = []
         self.refusals: list[Refusal] = []
@@ -65,12 +65,14 @@ class _Planner:
                 break
 
     def untouched(self) -> tuple[Identified, ...]:
-        tried = {each.id for group in groups_of(self._ctx.agent.kind, standing(self._ctx)) for each in group}
+        tried = {
+            each.id for group in groups_of(self._ctx.agent.kind, open_findings(self._ctx)) for each in group
+        }
         left = self._first_ids - tried
-        return tuple(each for each in standing(self._ctx) if each.id in left)
+        return tuple(each for each in open_findings(self._ctx) if each.id in left)
 
     def _groups(self, code: str | None = None) -> list[Group]:
-        findings = (each for each in standing(self._ctx) if code in (None, each.problem.code.name))
+        findings = (each for each in open_findings(self._ctx) if code in (None, each.problem.code.name))
         return groups_of(self._ctx.agent.kind, filter(self._is_wanted, findings))
 
     def _is_wanted(self, finding: Identified) -> bool:
@@ -100,7 +102,7 @@ class _Planner:
             with suppress(NoCure):
                 planned = self._trial.propose(self._ctx, group)
                 paths = {change.path for change in planned.cure.changes}
-                if self._is_due(planned) and not planned.folders and not paths & touched:
+                if self._is_allowed(planned) and not planned.folders and not paths & touched:
                     cures.append(planned)
                     cured += group
                     touched |= paths
@@ -112,9 +114,9 @@ class _Planner:
     def _add_one(self, group: Group) -> bool:
         try:
             planned = self._trial.propose(self._ctx, group)
-            if self._is_due(planned):
+            if self._is_allowed(planned):
                 planned, now = self._trial.complete(self._ctx, group, planned)
-                if self._is_due(planned):
+                if self._is_allowed(planned):
                     self._accept([planned], now)
                     return True
         except NoCure as refusal:
@@ -122,7 +124,7 @@ class _Planner:
             self.refusals.append(Refusal(code_of(group), ids, str(refusal), isinstance(refusal, Claimed)))
         return False
 
-    def _is_due(self, planned: Planned) -> bool:
+    def _is_allowed(self, planned: Planned) -> bool:
         return planned.cure.safety == "safe" or not self._only_safe
 
     def _accept(self, cures: list[Planned], now: CureContext) -> None:

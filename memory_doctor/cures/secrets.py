@@ -91,7 +91,7 @@ def _wanted(ctx: CureContext, identities: frozenset[str]) -> _Wanted:
 
 
 def _read(ctx: CureContext, note: Note) -> bytes:
-    """A note's bytes, also through a link, so that the link can be named as a place of the key."""
+    """A note's bytes, also through a link, so that the link can be named as a place of the secret."""
     try:
         return note_bytes(ctx.disk, note)
     except OSError as error:
@@ -116,7 +116,7 @@ def _whole_key(text: bytes, credential: Credential) -> Credential:
 
 
 def _replaced(data: bytes, wanted: _Wanted) -> bytes:
-    """The file without the keys, in the encoding that it has. Damaged UTF-16 is left as it is."""
+    """The file without the secrets, in the encoding that it has. Damaged UTF-16 is left as it is."""
     codec = utf_16_codec(data)
     try:
         text = data.decode(codec).encode() if codec else data

@@ -9,21 +9,22 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown
 from memory_doctor.core.steps import cause_of
 from memory_doctor.cures.context import CureContext
-from memory_doctor.cures.creations import create, is_worth_creating
-from memory_doctor.cures.cure import Cure, NoCure
+from memory_doctor.cures.cure import Cure, FileChange, NoCure, Safety
 from memory_doctor.cures.plan import Planned, merged
 from memory_doctor.cures.preconditions import require_editable
 from memory_doctor.cures.rules import rule_for
 from memory_doctor.engine import diagnose_on
+from memory_doctor.errors import errno_name
 from memory_doctor.files.overlay import Overlay
 from memory_doctor.markdown.parse import TOO_DENSE, TooDense
 from memory_doctor.proposals.repairs import Repair
 from memory_doctor.report.findings import Identified
+from memory_doctor.text import counted
 
 Group = Sequence[Identified]
 
 LOSSES = frozenset(code.name for code in LOSS_CODES.values())
-_SPLIT = "load.truncated"
+_TRUNCATED = "load.truncated"
 _MOST_FOLLOW_UPS = 200
 # Text is first made readable and whole, then tidied, merged and linked. Whatever makes room comes last.
 _FIRST = (
@@ -39,14 +40,14 @@ _FIRST = (
     "content.link_dead",
     "content.wikilink_dead",
 )
-_LAST = ("load.no_index", "content.unlisted", "load.store_full", "load.no_room", _SPLIT)
+_LAST = ("load.no_index", "content.unlisted", "load.store_full", "load.no_room", _TRUNCATED)
 
 
 class Claimed(NoCure):
     """Another agent's cure changes the same file. That usually ends this finding too."""
 
 
-def standing(ctx: CureContext) -> list[Identified]:
+def open_findings(ctx: CureContext) -> list[Identified]:
     return [each for each in ctx.diagnosis.identified if not each.dismissed]
 
 
@@ -55,7 +56,7 @@ def groups_of(kind: str, findings: Iterable[Identified]) -> list[Group]:
     groups: dict[Hashable, list[Identified]] = {}
     for each in findings:
         problem, rule = each.problem, rule_for(kind, each.problem)
-        if rule or is_worth_creating(problem):
+        if rule or _is_worth_creating(problem):
             per = rule.per if rule else "file"
             part = {"code": "", "file": str(problem.path), "finding": each.id}[per]
             groups.setdefault((rule, problem.code.name, part), []).append(each)
@@ -79,13 +80,13 @@ class Trial:
     claimed: Mapping[str, str]
 
     def propose(self, ctx: CureContext, group: Group) -> Planned:
-        """Ask the group's cure for its changes, and vet them."""
+        """Ask the group's cure for its changes, and check them."""
         problems = [each.problem for each in group]
         if rule := rule_for(ctx.agent.kind, problems[0]):
             cure, folders = _guarded(lambda: rule.function(ctx, problems)), list[Repair]()
             require_editable(ctx, cure.changes)
         else:
-            cure, folders = create(ctx, problems)
+            cure, folders = _creation_cure(ctx, problems)
         cure = replace(cure, changes=merged(cure.changes))
         planned = Planned(code_of(group), tuple(each.id for each in group), cure, tuple(folders))
         if not planned.paths:
@@ -96,7 +97,7 @@ class Trial:
         return planned
 
     def complete(self, before: CureContext, group: Group, planned: Planned) -> tuple[Planned, CureContext]:
-        """Fold in the follow-ups. Raise `NoCure` if the finding stays, or an error or warning is added."""
+        """Add the follow-ups. Raise `NoCure` if the finding stays, or an error or warning is added."""
         now, tried = after(before, [planned]), set[str]()
         for _ in range(_MOST_FOLLOW_UPS):
             due = groups_of(
@@ -122,29 +123,31 @@ class Trial:
             return planned, now
         if not is_needed and follow_up.cure.safety == "review":
             return planned, now
-        return _folded(planned, follow_up), after(now, [follow_up])
+        return _combined(planned, follow_up), after(now, [follow_up])
 
 
 def after(ctx: CureContext, cures: Sequence[Planned]) -> CureContext:
-    """The patient as it would be after these cures."""
+    """The agent as it would be after these cures."""
     files = {change.path: change.after for each in cures for change in each.cure.changes}
     disk = Overlay(ctx.disk, files, [folder.target for each in cures for folder in each.folders])
     return CureContext(diagnose_on(disk, ctx.diagnosis), ctx.choices)
 
 
 def remain(before: CureContext, now: CureContext, cured: Group) -> bool:
-    """Whether any of these findings is still there. Twins share an identity, so they are counted."""
-    was, left, gone = (Counter(map(_identity, each)) for each in (standing(before), standing(now), cured))
+    """Whether any of these findings is still there. Several can share an identity, so they are counted."""
+    was, left, gone = (
+        Counter(map(_identity, each)) for each in (open_findings(before), open_findings(now), cured)
+    )
     return any(left[identity] > was[identity] - number for identity, number in gone.items())
 
 
 def caused(before: CureContext, now: CureContext) -> list[Identified]:
     """The findings that are new. One that only moved with its text is not, nor is a loss by our own edit."""
-    known = {(each.id, _is_serious(each)) for each in standing(before)}
-    was, left = (Counter(map(_kind, standing(ctx))) for ctx in (before, now))
+    known = {(each.id, _is_serious(each)) for each in open_findings(before)}
+    was, left = (Counter(map(_kind, open_findings(ctx))) for ctx in (before, now))
     return [
         each
-        for each in standing(now)
+        for each in open_findings(now)
         if left[_kind(each)] > was[_kind(each)]
         and (each.id, _is_serious(each)) not in known
         and each.problem.code.name not in LOSSES
@@ -153,13 +156,15 @@ def caused(before: CureContext, now: CureContext) -> list[Identified]:
 
 def _due(before: CureContext, now: CureContext, group: Group, planned: Planned) -> list[Identified]:
     """What a cure has caused, and while its finding stays, the cut in a file that it changed."""
-    stays = code_of(group) != _SPLIT and remain(before, now, group)
+    stays = code_of(group) != _TRUNCATED and remain(before, now, group)
     changed = {str(change.path) for change in planned.cure.changes} if stays else set()
-    cuts = (f for f in standing(now) if f.problem.code.name == _SPLIT and str(f.problem.path) in changed)
+    cuts = (
+        f for f in open_findings(now) if f.problem.code.name == _TRUNCATED and str(f.problem.path) in changed
+    )
     return list({each.id: each for each in (*caused(before, now), *cuts)}.values())
 
 
-def _folded(planned: Planned, follow_up: Planned) -> Planned:
+def _combined(planned: Planned, follow_up: Planned) -> Planned:
     first, then = planned.cure, follow_up.cure
     cure = Cure(
         "review" if then.safety == "review" else first.safety,
@@ -206,3 +211,28 @@ def _must_go(finding: Identified, planned: Planned) -> bool:
 
 def _is_serious(finding: Identified) -> bool:
     return finding.problem.code.severity != "info"
+
+
+def _is_worth_creating(problem: Problem) -> bool:
+    """Whether the problem asks for a creation, other than empty scaffolding for mere information."""
+    whole = (each for each in problem.creations if not each.is_partial)
+    return any(problem.code.severity != "info" or not each.scaffolding for each in whole)
+
+
+def _creation_cure(ctx: CureContext, problems: Sequence[Problem]) -> tuple[Cure, list[Repair]]:
+    """Return the cure that creates the files, and the repairs that create the folders which stay empty."""
+    repairs = ctx.diagnosis.repairs
+    wanted = [repairs[target] for target in sorted({c.target for p in problems for c in p.creations})]
+    if blocked := next((each.blocked for each in wanted if each.blocked), None):
+        raise NoCure(blocked)
+    try:
+        changes = tuple(FileChange(each.target, None, each.content.read()) for each in wanted if each.content)
+    except OSError as error:
+        raise NoCure(f"The text to copy cannot be read ({errno_name(error)}).") from error
+    filled = {folder for change in changes for folder in change.path.parents}
+    empty = [each.target for each in wanted if not each.content and each.target not in filled]
+    needed = {folder for target in empty for folder in (target, *target.parents)}
+    first = next((each for each in wanted if each.content), wanted[0])
+    more = f" Create {counted(len(changes) - 1, 'more file')} too." if len(changes) > 1 else ""
+    safety: Safety = "review" if problems[0].code.area == "history" else "safe"
+    return Cure(safety, first.description + more, changes), [r for t, r in repairs.items() if t in needed]

@@ -71,7 +71,7 @@ def gather_facts(data: bytes) -> NoteFacts:
     flaws = (
         _secrets(clean),
         encoding,
-        _first_line(clean, _invisible(clean)),
+        _first_line(clean, invisible_spans(clean)),
         0 if dense else _conflict(clean),
         0 if dense else repeated_block(clean),
         junk,
@@ -85,7 +85,7 @@ def gather_facts(data: bytes) -> NoteFacts:
 
 
 def readable_text(data: bytes) -> str:
-    """Decode a note as its writer meant it, as far as can be told, so that a key is found in UTF-16 too."""
+    """Decode a note as its writer meant it, as far as can be told, so that UTF-16 hides no secret."""
     if utf_16_codec(data):
         return data.decode("utf-16", errors="replace")
     return data.replace(b"\0", b"").decode(errors="replace")
@@ -111,16 +111,12 @@ def _secrets(data: bytes) -> tuple[Secret, ...]:
     return tuple(
         Secret(each.kind, lines.at(each.start), each.certainty == Certainty.CERTAIN, identity(data, each))
         for each in found
-        if each.certainty != Certainty.POSSIBLE
+        if each.is_reported
     )
 
 
-def invisible_spans(data: bytes) -> list[Span]:
+def invisible_spans(data: bytes) -> Iterable[Span]:
     """Each run of bidi overrides and tag characters in a note's bytes. A flag's own tags are left out."""
-    return list(_invisible(data))
-
-
-def _invisible(data: bytes) -> Iterable[Span]:
     if data.isascii() or not any(map(data.__contains__, _INVISIBLE_SIGNS)):
         return ()
     return (Span(*match.span()) for match in _INVISIBLE.finditer(data) if match[1])

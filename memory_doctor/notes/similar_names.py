@@ -28,12 +28,12 @@ class SimilarNames:
         return self._by_file_name.get(key) or self._by_title.get(key) or []
 
     def close_to(self, key: str) -> list[Note]:
-        """The notes whose file name differs by a type prefix, or by one slip of the fingers."""
+        """The notes whose file name differs by a type prefix, or by one typo."""
         prefix, _, rest = key.partition("-")
         keys = [f"{each}-{key}" for each in NOTE_TYPES] + [rest] * (prefix in NOTE_TYPES)
         close = [note for each in keys for note in self._by_file_name.get(each, ())]
-        alike = self._by_outline.get(_outline(key), ())
-        return close + [note for note in alike if _differ_by_a_slip(key, link_key(note.name))]
+        alike = self._by_initials.get(_initials(key), ())
+        return close + [note for note in alike if _differ_by_a_typo(key, link_key(note.name))]
 
     @cached_property
     def _by_file_name(self) -> dict[str, list[Note]]:
@@ -49,9 +49,9 @@ class SimilarNames:
         return _grouped(map(title, titled), titled)
 
     @cached_property
-    def _by_outline(self) -> dict[str, list[Note]]:
+    def _by_initials(self) -> dict[str, list[Note]]:
         # All in one call, which is several times faster. No key holds a line feed.
-        return _grouped(_outline("\n".join(self.keys)).split("\n"), self._notes)
+        return _grouped(_initials("\n".join(self.keys)).split("\n"), self._notes)
 
 
 def _grouped(keys: Iterable[str], notes: Iterable[Note]) -> dict[str, list[Note]]:
@@ -61,17 +61,17 @@ def _grouped(keys: Iterable[str], notes: Iterable[Note]) -> dict[str, list[Note]
     return groups
 
 
-def _outline(key: str) -> str:
-    """What a slip leaves as it is: the first letter of each word, and every digit and sign."""
+def _initials(key: str) -> str:
+    """What a typo leaves as it is: the first letter of each word, and every digit and sign."""
     return re.sub(r"(?<=[a-z])[a-z]+", "", key)
 
 
-def _differ_by_a_slip(one: str, other: str) -> bool:
+def _differ_by_a_typo(one: str, other: str) -> bool:
     words = [pair for pair in zip(one.split("-"), other.split("-"), strict=True) if pair[0] != pair[1]]
-    return len(words) == 1 and _is_slip(*sorted(words[0], key=len))
+    return len(words) == 1 and _is_typo(*sorted(words[0], key=len))
 
 
-def _is_slip(short: str, long: str) -> bool:
+def _is_typo(short: str, long: str) -> bool:
     """Whether a word has two letters swapped, one left out of its middle, or a plural's s.
 
     A changed letter or another ending more often makes another name, as in maria, mario and marian.

@@ -99,7 +99,7 @@ def _vet(results: Results, code: Code, creation: Creation, parent: Repair | None
     blocked = (
         creation.blocked
         or (None if inside else "The target lies outside the agent's own folders.")
-        or _harm(results, creation)
+        or (results.objection_to_scaffolding(target) if creation.scaffolding else None)
         or (parent.blocked if parent else _obstacle(results, target, real_target))
     )
     return Repair(
@@ -114,12 +114,6 @@ def _vet(results: Results, code: Code, creation: Creation, parent: Repair | None
         blocked=blocked,
         is_partial=creation.is_partial,
     )
-
-
-def _harm(results: Results, creation: Creation) -> str | None:
-    if creation.scaffolding:
-        return results.objection_to_scaffolding(creation.target)
-    return None
 
 
 def _obstacle(results: Results, target: Path, real_target: Path) -> str | None:

@@ -12,7 +12,7 @@ from memory_doctor.text import line_range
 LineFate = Literal["loaded", "on_demand", "never", "lost"]
 
 
-class Verdict(NamedTuple):
+class Explanation(NamedTuple):
     """`reason` is a word for programs, and `sentence` says it all to a person."""
 
     fate: LineFate
@@ -46,22 +46,22 @@ _CODES_OF_THE_FILE = {
 }
 
 
-def verdict_on(source: Source, lines: Lines) -> Verdict:
+def explain(source: Source, lines: Lines) -> Explanation:
     """The fate of these lines, which is that of the one that fares worst."""
     if source.fate == "never":
         opening = _OBSTACLES.get(source.reason or "", "In a file that the host does not load")
-        return Verdict("never", source.reason, f"{opening}: {source.detail or source.reason}.")
+        return Explanation("never", source.reason, f"{opening}: {source.detail or source.reason}.")
     if _overlaps(lines, source.blocked):
-        return Verdict("never", "blocked", "In an entry that the host's scanner keeps out of the prompt.")
+        return Explanation("never", "blocked", "In an entry that the host's scanner keeps out of the prompt.")
     if _overlaps(lines, source.stripped):
-        return Verdict("never", "stripped", "In a comment or frontmatter, which the host strips.")
+        return Explanation("never", "stripped", "In a comment or frontmatter, which the host strips.")
     if (cut := source.load and source.load.lost_lines) and _overlaps(lines, [cut]):
         where = f"On {line_range(*lines)}, past the cut"
-        return Verdict("never", "cut", f"{where}: the host cuts {line_range(*cut)} from the prompt.")
+        return Explanation("never", "cut", f"{where}: the host cuts {line_range(*cut)} from the prompt.")
     if source.fate == "on_demand":
         route = source.detail or _ROUTES.get(source.reason or "", "the agent can get to it")
-        return Verdict("on_demand", source.reason, f"Not in the prompt, but within reach: {route}.")
-    return Verdict("loaded", None, "In the prompt at the start of every conversation.")
+        return Explanation("on_demand", source.reason, f"Not in the prompt, but within reach: {route}.")
+    return Explanation("loaded", None, "In the prompt at the start of every conversation.")
 
 
 def finding_to_cure(diagnosis: Diagnosis, path: str, reason: str | None) -> Finding | None:

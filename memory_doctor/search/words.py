@@ -60,7 +60,7 @@ class Words:
                 yield first, last
                 latest = {}
 
-    def promise(self, text: str) -> float:
+    def share_at_most(self, text: str) -> float:
         """A cheap upper bound on the share of the words that one line of this text holds."""
         return sum(part.hint in text for part in self._parts) / len(self._parts)
 

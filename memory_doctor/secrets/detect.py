@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from memory_doctor.patterns import lazy_pattern
-from memory_doctor.secrets.vendors import VENDORS, WORDS, key_matches
+from memory_doctor.secrets.vendors import VENDORS, WORDS, vendor_matches
 
 MASK = "[masked]"
 _MARKER_START = b"REDACTED-"
@@ -29,6 +29,10 @@ class Credential(NamedTuple):
     end: int
     kind: str
     certainty: Certainty
+
+    @property
+    def is_reported(self) -> bool:
+        return self.certainty > Certainty.POSSIBLE
 
 
 _PRIVATE_KEY = lazy_pattern(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
@@ -100,10 +104,14 @@ def find_credentials(data: bytes) -> list[Credential]:
     return merged
 
 
+def reported_credentials(data: bytes) -> list[Credential]:
+    return [each for each in find_credentials(data) if each.is_reported]
+
+
 def identity(data: bytes, credential: Credential) -> str:
     """A hash that names a credential, however a label or its lines are laid out around it."""
     text = data[credential.start : credential.end]
-    keys = (match for _, match in key_matches(text))
+    keys = (match for _, match in vendor_matches(text))
     inner = next(keys, None) if credential.kind in VENDORS else _BASE64_LINE.search(text)
     return hashlib.sha256(inner[0].removeprefix(b"bot") if inner else text).hexdigest()
 
@@ -145,7 +153,7 @@ def _is_marker(value: bytes) -> bool:
 
 
 def _vendor_keys(data: bytes) -> Iterator[Credential]:
-    for kind, match in key_matches(data):
+    for kind, match in vendor_matches(data):
         before = data[max(0, match.start() - 24) : match.start()]
         inside_blob = _BASE64_LINE.fullmatch(before + match[0]) and len(before) == 24 and not before.islower()
         is_name = WORDS.match(match[0]) or WORDS.match(match[1]) or _SLUG.match(match[0])

@@ -4,8 +4,15 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from memory_doctor.secrets.detect import Certainty, Credential, find_credentials, is_guessable, masked
-from memory_doctor.secrets.vendors import WORDS, key_matches
+from memory_doctor.secrets.detect import (
+    Certainty,
+    Credential,
+    find_credentials,
+    is_guessable,
+    masked,
+    reported_credentials,
+)
+from memory_doctor.secrets.vendors import WORDS, vendor_matches
 
 # A shorter password could be an ordinary word or number elsewhere.
 _SHORTEST_DISTINCTIVE = 8
@@ -22,7 +29,7 @@ def values_of(data: bytes, found: Iterable[Credential]) -> dict[bytes, str]:
     for each in found:
         text = data[each.start : each.end]
         if not is_guessable(each.kind):
-            values |= {match[0].removeprefix(b"bot"): each.kind for _, match in key_matches(text)}
+            values |= {match[0].removeprefix(b"bot"): each.kind for _, match in vendor_matches(text)}
         elif len(text) >= _SHORTEST_DISTINCTIVE and not WORDS.match(text):
             values[text] = each.kind
     return values
@@ -41,13 +48,13 @@ def places_of(data: bytes, found: Iterable[Credential], values: KnownSecrets) ->
 
 def secrets_in(data: bytes) -> dict[bytes, str]:
     """The `values_of` the credentials that would be reported in this text."""
-    return _reported_values(data, find_credentials(data))
+    return values_of(data, reported_credentials(data))
 
 
 def mask_everywhere(data: bytes, known: KnownSecrets | None = None) -> bytes:
     """Mask each credential, and also where one of them or a `known` one stands bare. Line numbers stay."""
     found = find_credentials(data)
-    own = _reported_values(data, found)
+    own = values_of(data, (each for each in found if each.is_reported))
     sought = islice({**own, **(known or {})}.items(), _MOST_MASKED_BARE)
     return masked(data, places_of(data, found, {value: kind for value, kind in sought if value in data}))
 
@@ -57,10 +64,6 @@ def masked_text(text: str, known: KnownSecrets | None = None) -> str:
     return mask_everywhere(text.removeprefix("\ufeff").encode(errors="replace"), known).decode(
         errors="replace"
     )
-
-
-def _reported_values(data: bytes, found: Iterable[Credential]) -> dict[bytes, str]:
-    return values_of(data, (each for each in found if each.certainty > Certainty.POSSIBLE))
 
 
 def _occurrences(data: bytes, values: KnownSecrets) -> Iterator[Credential]:

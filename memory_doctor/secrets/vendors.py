@@ -171,7 +171,7 @@ _FORMATS = [
 ]
 
 
-def key_matches(data: bytes) -> Iterator[tuple[str, re.Match[bytes]]]:
+def vendor_matches(data: bytes) -> Iterator[tuple[str, re.Match[bytes]]]:
     """Each match with the name of its kind, in order and without overlaps. Group 1 follows the prefix."""
     runs, position = data.translate(_RUNS), 0
     while (position := runs.find(_SHORTEST_KEY, position)) >= 0:

@@ -1,4 +1,4 @@
-"""The kept copies from which a cure takes lost text. No key comes back with it."""
+"""The kept copies from which a cure takes lost text. No secret comes back with it."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memory_doctor.changes.lines import utf8_of
 from memory_doctor.core.baseline import Baseline, FileVersion
 from memory_doctor.cures.cure import NoCure
-from memory_doctor.secrets.detect import Certainty, find_credentials, masked
+from memory_doctor.secrets.detect import masked, reported_credentials
 from memory_doctor.secrets.known import places_of, values_of
 
 # How many versions between a file's losses are read, to learn where lost lines stood among newer ones.
@@ -32,14 +32,14 @@ def copy_of(baseline: Baseline, version: FileVersion) -> Copy | None:
 
 
 def _without_secrets(version: FileVersion, data: bytes) -> Copy:
-    # UTF-16 hides a key from a search of the bytes.
+    # UTF-16 hides a secret from a search of the bytes.
     text = utf8_of(data) if b"\0" in data else data
-    found = [each for each in find_credentials(text) if each.certainty > Certainty.POSSIBLE]
+    found = reported_credentials(text)
     if not found:
         return Copy(version, data)
-    keyless = masked(text, places_of(text, found, values_of(text, found)), by_kind=True)
-    pairs = enumerate(zip(text.split(b"\n"), keyless.split(b"\n"), strict=True), 1)
-    return Copy(version, keyless, frozenset(number for number, (was, now) in pairs if was != now))
+    redacted = masked(text, places_of(text, found, values_of(text, found)), by_kind=True)
+    pairs = enumerate(zip(text.split(b"\n"), redacted.split(b"\n"), strict=True), 1)
+    return Copy(version, redacted, frozenset(number for number, (was, now) in pairs if was != now))
 
 
 def copy_or_older(baseline: Baseline, version: FileVersion) -> Copy | None:

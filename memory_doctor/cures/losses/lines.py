@@ -21,7 +21,7 @@ SECRETS_LEFT_OUT = "A marker has replaced a key in the earlier text."
 Reinsert = Callable[[Sequence[str], Sequence[str], Set[bytes]], list[str]]
 
 
-class Return(NamedTuple):
+class Restored(NamedTuple):
     change: FileChange
     lines: int
     remarks: list[str]
@@ -29,25 +29,25 @@ class Return(NamedTuple):
     is_partial: bool
 
 
-def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: Reinsert) -> Return:
+def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: Reinsert) -> Restored:
     baseline = ctx.diagnosis.options.baseline or Baseline({})
     before = ctx.read(path) if ctx.exists(path) else None
     lost, copies, remarks = _what_is_lost(ctx, baseline, texts, before or b"")
 
     is_partial = bool(remarks)
-    after, is_vacant = before or b"", not utf8_of(before or b"").strip()
+    after, is_blank = before or b"", not utf8_of(before or b"").strip()
     for copy in with_those_between(baseline, copies):
         if lost.isdisjoint(keys_of(copy.data)) or lost <= set(keys_of(after)):
             continue
-        if is_vacant and not _has_moved_lines(ctx, baseline, copy, lost, texts[-1].loss.since):
+        if is_blank and not _has_moved_lines(ctx, baseline, copy, lost, texts[-1].loss.since):
             after = copy.data
             remarks += [SECRETS_LEFT_OUT] if copy.masked else []
         else:
-            after = _reinserted(reinsert, path, copy, b"" if is_vacant else after, lost - set(keys_of(after)))
-        is_vacant = False
+            after = _reinserted(reinsert, path, copy, b"" if is_blank else after, lost - set(keys_of(after)))
+        is_blank = False
     if after == (before or b""):
         raise no_copy(baseline, texts[-1].loss.note)
-    return Return(FileChange(path, before, after), len(lost), remarks, is_partial)
+    return Restored(FileChange(path, before, after), len(lost), remarks, is_partial)
 
 
 def _what_is_lost(

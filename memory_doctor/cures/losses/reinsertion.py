@@ -15,18 +15,18 @@ def reinsert(earlier: Sequence[str], present: Sequence[str], lost: Set[bytes]) -
     new = rows_beside(old, present)
     places = align(old, new, lost)
     runs = _Placer(old, new, places).runs(_returning(old, new, places, lost))
-    taken, woven, done = set(places.values()), list[str](), 0
+    taken, merged, done = set(places.values()), list[str](), 0
     for place in sorted(runs):
-        woven += present[done:place]
+        merged += present[done:place]
         lead, trail, kept = _spacing(old, new, runs[place], place, taken)
-        woven += [
+        merged += [
             *present[place : place + kept],
             *[""] * lead,
             *_with_blanks(old, runs[place]),
             *[""] * trail,
         ]
         done = place + kept
-    return [*woven, *present[done:]]
+    return [*merged, *present[done:]]
 
 
 def _returning(old: Sequence[Row], new: Sequence[Row], places: dict[int, int], lost: Set[bytes]) -> set[int]:

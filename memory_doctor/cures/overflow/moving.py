@@ -85,8 +85,8 @@ class _File:
         self._old_pointer = next(filter(self._pointer.is_in, self._blocks), None)
         self._top = _top(self._blocks, room)
         # These are not worth moving by themselves, and go along with their section.
-        self._trimmings = ("rule",) if room.counts_comments else ("rule", "comment")
-        self._content = [block for block in self._blocks if block.kind not in self._trimmings]
+        self._minor_kinds = ("rule",) if room.counts_comments else ("rule", "comment")
+        self._content = [block for block in self._blocks if block.kind not in self._minor_kinds]
         self._parents = {parent for block in self._content for parent in block.parents}
         self.movable = list(filter(self._may_move, self._content))
         self.names_topics = True
@@ -106,7 +106,7 @@ class _File:
     def _may_move(self, block: Block) -> bool:
         if block is self._old_pointer or block in self._top or block in self._parents:
             return False
-        # An archive beside a project's instructions is not examined, so a key in it would go unreported.
+        # An archive beside a project's instructions is not examined, so a secret in it would go unreported.
         if self._room.holds_instructions and credential_lines(block.text.encode()):
             return False
         return block.kind not in ("marker", "definition")
@@ -119,7 +119,7 @@ class _File:
         # Since the last rule or heading that stays: whether everything has gone, or None if nothing came.
         is_emptied = None
         for block in self._blocks:
-            if block.kind not in self._trimmings:
+            if block.kind not in self._minor_kinds:
                 is_reset = block.kind == "heading" and block not in leaving
                 is_emptied = None if is_reset else block in leaving and is_emptied is not False
             elif (block.kind == "rule" and is_emptied) or not leaving.isdisjoint(block.parents):

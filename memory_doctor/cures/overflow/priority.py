@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memory_doctor.cures.context import CureContext
-from memory_doctor.cures.note_types import type_of
 from memory_doctor.markdown.blocks import Block, lines_of
 from memory_doctor.markdown.references import link_key
+from memory_doctor.notes.kinds import type_of
 from memory_doctor.notes.tree import Note
 
 # A section of up to this many lines and characters moves whole, unless it is a list of notes.
@@ -31,7 +31,7 @@ _BINDING_HEADING = re.compile(
     r"|规则|安全|原则|铁律|红线|强制|必须",
     re.IGNORECASE,
 )
-_STANDING_ENTRY = re.compile(
+_LASTING_ENTRY = re.compile(
     r"\b(?:never|always|must|approval|permission|preferences?)\b"
     r"|\A\W*(?:name|pronouns|time ?zone)\b|必须|禁止",
     re.IGNORECASE,
@@ -50,7 +50,7 @@ class Need(IntEnum):
 
 
 class Rank(NamedTuple):
-    """The lowest moves first. What has no date is taken to hold still."""
+    """The lowest moves first. What has no date is taken to be current."""
 
     need: Need
     date: str
@@ -63,7 +63,7 @@ def rank_of_text(text: str) -> Rank:
 def rank_of_entry(text: str) -> Rank:
     """The rank of a Hermes entry, which has no heading to say that it is a rule or who the user is."""
     rank = rank_of_text(text)
-    return rank._replace(need=Need.PERSONAL) if _STANDING_ENTRY.search(text) else rank
+    return rank._replace(need=Need.PERSONAL) if _LASTING_ENTRY.search(text) else rank
 
 
 def moving_order(ctx: CureContext, blocks: Sequence[Block], *, are_instructions: bool) -> list[list[Block]]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from memory_doctor.checks import layouts
+from memory_doctor.checks.leftovers import check_split, examine_former_homes
 from memory_doctor.checks.load import IGNORED, STRANDED
-from memory_doctor.checks.stranded import check_split, examine_former_homes
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.code import declare
 from memory_doctor.core.context import CheckContext

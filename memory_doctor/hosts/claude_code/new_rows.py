@@ -8,12 +8,12 @@ from functools import cache, partial
 from statistics import mode
 
 from memory_doctor.cures.merging import with_added
-from memory_doctor.cures.note_types import type_of
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.new_index import Caption, caption_of
 from memory_doctor.markdown.lines import Row, parse_row
 from memory_doctor.markdown.outline import Outline
 from memory_doctor.markdown.references import link_destination, link_key
+from memory_doctor.notes.kinds import type_of
 from memory_doctor.notes.similar_names import NOTE_TYPES
 from memory_doctor.notes.tree import Note
 

@@ -13,7 +13,7 @@ from memory_doctor.hosts.openclaw.detection import is_plainly_current
 from memory_doctor.hosts.openclaw.releases import Release
 from memory_doctor.instructions.reading import read_instructions
 from memory_doctor.instructions.rules import Miss
-from memory_doctor.notes.templates import holds_only_templates
+from memory_doctor.notes.kinds import holds_only_templates
 from memory_doctor.notes.tree import Note, note_text
 
 _RETIRED = {

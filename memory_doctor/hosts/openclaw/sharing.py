@@ -14,7 +14,7 @@ from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import dict_of, list_of
 from memory_doctor.hosts.openclaw.discovery import agents_of
 from memory_doctor.hosts.openclaw.withheld import injects_nothing
-from memory_doctor.notes.templates import holds_only_templates
+from memory_doctor.notes.kinds import holds_only_templates
 from memory_doctor.text import printable, sampled
 
 SHARED_SANDBOX = declare(

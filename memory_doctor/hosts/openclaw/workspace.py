@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.config import VARIABLE_UNSET
 from memory_doctor.checks.layouts import Layout, enter_workspace, examine_layout, layout_notes
-from memory_doctor.checks.stranded import examine_former_homes
+from memory_doctor.checks.leftovers import examine_former_homes
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Blocked, Checking, NoScaffolding

@@ -38,7 +38,7 @@ def examine_mistakes(ctx: CheckContext, repository: Path) -> Iterator[Outcome]:
         if len(lines) >= _REPEATS_FOR_A_RULE:
             detail = f"This mistake has {len(lines):,} open entries."
             yield problem("mistakes-repeat-unpromoted", path, detail, lines[0], key=signature)
-    if any(status == "law" for _, _, status in entries) and not _has_fence(ctx, rules):
+    if any(status == "law" for _, _, status in entries) and not _has_rules_section(ctx, rules):
         yield problem("claude-md-fence-missing", rules)
 
 
@@ -65,7 +65,7 @@ def _entries(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str | None
             yield number, trailer[1], status[1] if status else None
 
 
-def _has_fence(ctx: CheckContext, path: Path) -> bool:
+def _has_rules_section(ctx: CheckContext, path: Path) -> bool:
     with suppress(OSError):
         markers = (_RULES_MARKER.fullmatch(line) for _, line in _lines_of(ctx, path))
         return [marker[1] for marker in markers if marker] == ["start", "end"]

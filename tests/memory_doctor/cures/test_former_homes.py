@@ -1,4 +1,4 @@
-"""The cure that brings notes over from a store that no longer loads."""
+"""The cure that brings notes over from a folder that no longer loads."""
 
 import os
 import shutil
