@@ -122,18 +122,16 @@ def sources_of(diagnosis: Diagnosis) -> Iterator[LiveFile]:
 def left_in_former_homes(diagnosis: Diagnosis) -> Iterator[LiveFile]:
     reader = Reader(diagnosis)
     for folder, where in diagnosis.agent.former_homes:
-        explanation = Explanation(
-            "never", "former home", f"Left in {where}, which the host does not load here."
-        )
+        fate = Explanation("never", "former home", f"Left in {where}, which the host does not load here.")
         for note in walk_notes(reader.disk, folder, folder).notes:
-            yield LiveFile(diagnosis, reader, note, explanation, str(folder))
+            yield LiveFile(diagnosis, reader, note, fate, str(folder))
 
 
 def files_of_another(diagnosis: Diagnosis) -> Iterator[LiveFile]:
     agent, reader = diagnosis.agent, Reader(diagnosis)
     sentence = f"In the memory of another project or agent, {agent.name}, which does not load here."
-    explanation = Explanation("never", "another agent", sentence)
-    return (LiveFile(diagnosis, reader, note, explanation) for note in diagnosis.facts.files)
+    fate = Explanation("never", "another agent", sentence)
+    return (LiveFile(diagnosis, reader, note, fate) for note in diagnosis.facts.files)
 
 
 def kept_versions(diagnosis: Diagnosis, database: Database, copies: Copies) -> Iterator[KeptVersion]:

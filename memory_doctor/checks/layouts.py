@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.leftovers import is_held_by
-from memory_doctor.checks.load import check_shadowed, copier
+from memory_doctor.checks.load import check_shadowed
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
@@ -148,7 +148,7 @@ def check_lowercase(
 ) -> Iterator[Problem]:
     """Report the text of a `memory.md` that the host leaves out, unless other files hold it too."""
     if lower.note and not (upper.note and is_held_by(ctx.disk, lower.note, [upper.note, *memory.tree.notes])):
-        yield from check_shadowed(lower.note, upper.place.entry.exists, copier(ctx.disk))
+        yield from check_shadowed(ctx.disk, lower.note, upper.place.entry.exists)
 
 
 def files_beside(ctx: CheckContext, wanted: Callable[[str], object]) -> list[Note]:

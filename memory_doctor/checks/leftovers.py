@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED_NEARBY, copier, stranded
+from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED_NEARBY, stranded
 from memory_doctor.core.agent import NAMED_HOME
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
@@ -36,14 +36,10 @@ def examine_former_homes(
     is_blank = holds_only_templates(disk, own_notes)
     if not is_blank and not _has_blank_index(ctx, own_notes):
         return False
-
-    def taken(name: str) -> bool:
-        return not disk.look(workspace / name).is_missing
-
     for folder, where in _unowned_homes(ctx):
         notes = notes_in(folder)
         if is_blank and not holds_only_templates(disk, notes):
-            yield stranded(workspace, folder, where, notes, taken, copier(disk))
+            yield stranded(disk, workspace, folder, where, notes)
             yield NoScaffolding(STRANDED_NEARBY)
             return True
         if not holds_only_templates(disk, [note for note in notes if note.name == "MEMORY.md"]):

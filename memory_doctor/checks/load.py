@@ -1,6 +1,6 @@
 """What reaches the prompt, and what never does."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from memory_doctor.core.code import declare
@@ -124,8 +124,6 @@ UNIT_NAMES: dict[SourceUnit, str] = {
     "lines": "lines",
 }
 
-Copier = Callable[[Note], Content | None]
-
 
 def check_loads(loads: Iterable[Load]) -> Iterator[Problem]:
     for load in loads:
@@ -146,51 +144,35 @@ def check_loads(loads: Iterable[Load]) -> Iterator[Problem]:
             yield Problem(NEAR_LIMIT, f"{measure}.", load.path)
 
 
-def check_shadowed(lowercase: Note, upper_exists: bool, copy: Copier) -> Iterator[Problem]:
+def check_shadowed(disk: Disk, lowercase: Note, upper_exists: bool) -> Iterator[Problem]:
     """Report a `memory.md` whose text the host leaves out of the prompt, and offer it as MEMORY.md."""
     if not lowercase.is_filled:
         return
     target = Path(lowercase.path).with_name("MEMORY.md")
-    creations = () if upper_exists else (_copy_to(target, lowercase, copy, "memory.md"),)
+    creations = () if upper_exists else (_copy_to(disk, target, lowercase, "memory.md"),)
     message = "memory.md holds text that never reaches the prompt: the host loads only MEMORY.md."
     yield Problem(SHADOWED, message, lowercase.path, creations=creations, meant=target)
 
 
-def stranded(
-    workspace: Path,
-    old_folder: Path,
-    where: str,
-    notes: list[Note],
-    taken: Callable[[str], bool],
-    copy: Copier,
-) -> Problem:
+def stranded(disk: Disk, workspace: Path, old_folder: Path, where: str, notes: list[Note]) -> Problem:
     """Report notes that were left in `old_folder`, and offer to copy them to the workspace.
 
     `notes` are named relative to that folder, which `where` describes, as in "the default folder".
     """
     filled = [note for note in notes if note.is_filled]
     creations = tuple(
-        _copy_to(workspace / note.name, note, copy, f"its namesake in {where}")
+        _copy_to(disk, workspace / note.name, note, f"its namesake in {where}")
         for note in filled
-        if not taken(note.name)
+        if disk.look(workspace / note.name).is_missing
     )
     message = f"This agent's memory is empty, while {where} holds {counted(len(filled), 'note')}."
     return Problem(STRANDED, message, old_folder, creations=creations)
 
 
-def _copy_to(target: Path, source: Note, copy: Copier, origin: str) -> Creation:
-    content = copy(source)
-    blocked = None if content else "The source is a link or cannot be read, so it is not copied."
+def _copy_to(disk: Disk, target: Path, source: Note, origin: str) -> Creation:
     description = f"Create {target.name} as a copy of {origin}."
-    return Creation(target, description, content or Content.of(b""), blocked=blocked)
-
-
-def copier(disk: Disk) -> Copier:
-    """A function that gives the content of a note to copy, or None for a link or an unread note."""
-
-    def content_of(note: Note) -> Content | None:
-        if note.linked or note.facts is None:
-            return None
-        return Content(note.facts.sha256, lambda: note_bytes(Disk(disk.fence), note))
-
-    return content_of
+    if source.linked or source.facts is None:
+        blocked = "The source is a link or cannot be read, so it is not copied."
+        return Creation(target, description, Content.of(b""), blocked=blocked)
+    content = Content(source.facts.sha256, lambda: note_bytes(Disk(disk.fence), source))
+    return Creation(target, description, content)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from memory_doctor.offsets import spliced
 from memory_doctor.patterns import lazy_pattern
 from memory_doctor.secrets.vendors import VENDORS, WORDS, vendor_matches
 
@@ -139,13 +140,11 @@ def marker_for(kind: str) -> bytes:
 
 def masked(data: bytes, found: Iterable[Credential], by_kind: bool = False) -> bytes:
     """Replace these credentials by `MASK` or their kinds' markers. Every other byte and line number stays."""
-    parts, position = [], 0
-    for credential in found:
-        breaks = data.count(b"\n", credential.start, credential.end)
-        marker = marker_for(credential.kind) if by_kind else MASK.encode()
-        parts += [data[position : credential.start], marker, b"\n" * breaks]
-        position = credential.end
-    return b"".join([*parts, data[position:]])
+    edits = []
+    for start, end, kind, _ in found:
+        marker = marker_for(kind) if by_kind else MASK.encode()
+        edits.append((start, end, marker + b"\n" * data.count(b"\n", start, end)))
+    return spliced(data, edits)
 
 
 def _is_marker(value: bytes) -> bool:

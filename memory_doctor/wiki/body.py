@@ -1,13 +1,13 @@
 """Rewrites one note for its page: every link leads to a page or the web, and no HTML is live."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyromark
 
 from memory_doctor.markdown import parse
-from memory_doctor.markdown.parse import Span, is_dense
+from memory_doctor.markdown.parse import is_dense
 from memory_doctor.offsets import spliced
 from memory_doctor.text import markdown_text, printable
 
@@ -26,13 +26,13 @@ def rewrite(text: str, resolve: Resolve) -> tuple[str, set[str]]:
     if is_dense(body):
         return header + fenced(body.decode()), set()
     rewriter = _Rewriter(resolve)
-    rewritten = _edited(body, rewriter.wikilink_edits(body))
+    rewritten = spliced(body, rewriter.wikilink_edits(body))
     # Taking one link or tag apart can reveal another around it.
     for _ in range(_MOST_PASSES):
         edits = list(rewriter.link_edits(rewritten))
         if not edits:
             return header + rewritten.decode(), rewriter.linked
-        rewritten = _edited(rewritten, edits)
+        rewritten = spliced(rewritten, edits)
     return header + fenced(body.decode()), set()
 
 
@@ -42,19 +42,17 @@ def fenced(text: str) -> str:
 
 
 class _Rewriter:
-    """In an edit, `target` is the text that takes the span's place."""
-
     def __init__(self, resolve: Resolve) -> None:
         self._resolve = resolve
         self.linked: set[str] = set()
 
-    def wikilink_edits(self, data: bytes) -> Iterator[Span]:
+    def wikilink_edits(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
         for link in parse.wikilinks(data):
             label = data[link.start + 2 : link.end - 2].decode().rpartition("|")[2]
             start = link.start - data.endswith(b"!", 0, link.start)
-            yield Span(start, link.end, self._link(label, self._resolve(link.target, True)))
+            yield start, link.end, self._link(label, self._resolve(link.target, True)).encode()
 
-    def link_edits(self, data: bytes) -> Iterator[Span]:
+    def link_edits(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
         events = iter(pyromark.events_with_range(data.decode(), options=parse.PARSER_OPTIONS))
         for event, where in events:
             start, end = where["start"], where["end"]
@@ -62,14 +60,14 @@ class _Rewriter:
             opened = details.get("Start") if isinstance(details.get("Start"), dict) else {}
             if "Html" in details or "InlineHtml" in details:
                 if b"<" in data[start:end]:
-                    yield Span(start, end, data[start:end].decode().replace("<", "&lt;"))
+                    yield start, end, data[start:end].decode().replace("<", "&lt;").encode()
             elif (link := opened.get("Link") or opened.get("Image")) and not self._may_stay(
                 link, "Link" in opened
             ):
                 destination = link["dest_url"]
                 label = _label(events, where) or destination
                 end += 2 if link["link_type"] == "Collapsed" and data.startswith(b"[]", end) else 0
-                yield Span(start, end, self._link(label, self._resolve(destination, False)))
+                yield start, end, self._link(label, self._resolve(destination, False)).encode()
 
     def _may_stay(self, link: dict[str, Any], is_link: bool) -> bool:
         """An image does not: a remote one would tell its server who reads the page."""
@@ -91,7 +89,3 @@ def _label(events: Iterator[tuple[Any, Any]], link_range: Any) -> str:
             break
         parts.append(event.get("Text") or event.get("Code") or "" if isinstance(event, dict) else " ")
     return "".join(parts).strip()
-
-
-def _edited(data: bytes, edits: Iterable[Span]) -> bytes:
-    return spliced(data, ((start, end, text.encode()) for start, end, text in edits))

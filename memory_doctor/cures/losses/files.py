@@ -16,8 +16,7 @@ from memory_doctor.core.baseline import Baseline, path_named
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
-from memory_doctor.cures.losses.copies import copy_or_older
-from memory_doctor.cures.losses.lines import SECRETS_LEFT_OUT, Reinsert, put_back
+from memory_doctor.cures.losses.lines import SECRETS_LEFT_OUT, Reinsert, copy_or_older, put_back
 from memory_doctor.cures.losses.reinsertion import reinsert
 from memory_doctor.cures.rules import CureRule, cure_for
 from memory_doctor.text import counted

@@ -1,24 +1,36 @@
-"""Works out one file with its lost lines back, from all the versions that held them."""
+"""Works out one file with its lost lines back, from the kept copies. No secret comes back with them."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.changes.lines import keys_of, losable_lines, utf8_of
 from memory_doctor.changes.losses import LostText
 from memory_doctor.changes.lost_lines import Rewrite
-from memory_doctor.core.baseline import Baseline
+from memory_doctor.core.baseline import Baseline, FileVersion
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import FileChange, NoCure
 from memory_doctor.cures.document import Document
-from memory_doctor.cures.losses.copies import Copy, copy_or_older, no_copy, with_those_between
 from memory_doctor.notes.tree import Note
+from memory_doctor.secrets.detect import masked, reported_credentials
+from memory_doctor.secrets.known import places_of, values_of
 
+# How many versions between a file's losses are read, to learn where lost lines stood among newer ones.
+_MOST_BETWEEN = 50
 SECRETS_LEFT_OUT = "A marker has replaced a key in the earlier text."
 
 
 # From a file's earlier lines, its present ones and the keys of the lost ones, its lines with those back.
 Reinsert = Callable[[Sequence[str], Sequence[str], Set[bytes]], list[str]]
+
+
+class Copy(NamedTuple):
+    version: FileVersion
+    data: bytes
+    # The numbers of the lines in which a marker has replaced a credential.
+    masked: frozenset[int] = frozenset()
 
 
 class Restored(NamedTuple):
@@ -36,7 +48,7 @@ def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: 
 
     is_partial = bool(remarks)
     after, is_blank = before or b"", not utf8_of(before or b"").strip()
-    for copy in with_those_between(baseline, copies):
+    for copy in _with_those_between(baseline, copies):
         if lost.isdisjoint(keys_of(copy.data)) or lost <= set(keys_of(after)):
             continue
         if is_blank and not _has_moved_lines(ctx, baseline, copy, lost, texts[-1].loss.since):
@@ -46,7 +58,7 @@ def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: 
             after = _reinserted(reinsert, path, copy, b"" if is_blank else after, lost - set(keys_of(after)))
         is_blank = False
     if after == (before or b""):
-        raise no_copy(baseline, texts[-1].loss.note)
+        raise _no_copy(baseline, texts[-1].loss.note)
     return Restored(FileChange(path, before, after), len(lost), remarks, is_partial)
 
 
@@ -72,7 +84,7 @@ def _what_is_lost(
                 f"{copy.version.version}. What was written between the two stays lost."
             )
     if not lost:
-        raise no_copy(baseline, texts[-1].loss.note)
+        raise _no_copy(baseline, texts[-1].loss.note)
     return lost, copies, remarks
 
 
@@ -114,3 +126,54 @@ def _reinserted(reinsert: Reinsert, path: Path, copy: Copy, now: bytes, lost: se
             f"{copy.version.version}` puts the whole file back as it was."
         )
     return after
+
+
+def _copy_of(baseline: Baseline, version: FileVersion) -> Copy | None:
+    """The version's text, unless it has no sound copy."""
+    content = baseline.copy(version.sha256)
+    with suppress(OSError):
+        if content:
+            return _without_secrets(version, content.read())
+    return None
+
+
+def _without_secrets(version: FileVersion, data: bytes) -> Copy:
+    # UTF-16 hides a secret from a search of the bytes.
+    text = utf8_of(data) if b"\0" in data else data
+    found = reported_credentials(text)
+    if not found:
+        return Copy(version, data)
+    redacted = masked(text, places_of(text, found, values_of(text, found)), by_kind=True)
+    pairs = enumerate(zip(text.split(b"\n"), redacted.split(b"\n"), strict=True), 1)
+    return Copy(version, redacted, frozenset(number for number, (was, now) in pairs if was != now))
+
+
+def copy_or_older(baseline: Baseline, version: FileVersion) -> Copy | None:
+    if copy := _copy_of(baseline, version):
+        return copy
+    older = baseline.older_copy(version)
+    return _copy_of(baseline, older) if older else None
+
+
+def _no_copy(baseline: Baseline, version: FileVersion) -> NoCure:
+    if baseline.damaged(version.sha256):
+        cause = f"The kept copy of version {version.version} is damaged"
+    else:
+        cause = f"No copy of version {version.version} is kept"
+    return NoCure(
+        f"{cause}, and no older one holds the lost text. Take the text from a backup, or accept the loss "
+        "with `memory-doctor finding verdict ID dismissed`."
+    )
+
+
+def _with_those_between(baseline: Baseline, copies: Sequence[Copy]) -> Iterator[Copy]:
+    """These copies of one file and its versions since the oldest of them, newest first."""
+    versions = {copy.version.version: copy.version for copy in copies}
+    oldest, newest = min(versions), versions[max(versions)]
+    version = baseline.notes.get(newest.name) or baseline.older_copy(newest._replace(version=sys.maxsize))
+    for _ in range(_MOST_BETWEEN):
+        if version is None or version.version <= oldest:
+            break
+        versions[version.version] = version
+        version = baseline.older_copy(version)
+    return filter(None, (_copy_of(baseline, versions[number]) for number in sorted(versions, reverse=True)))
