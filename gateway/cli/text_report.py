@@ -203,9 +203,7 @@ def _unwatched(reports: Sequence[Report], setup: Command) -> Iterator[str]:
 
 
 def verdict(summaries: Sequence[Summary]) -> str:
-    total = Summary(
-        **{field: sum(getattr(each, field) for each in summaries) for field in Summary.model_fields}
-    )
+    total = sum(summaries, Summary.of(()))
     unwell = sum(not _is_healthy(each) for each in summaries)
     agents = counted(len(summaries), "agent")
     if not unwell:

@@ -5,39 +5,23 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.terms import Fields
-
-if TYPE_CHECKING:
-    from memory_doctor.models.report import Status
 
 _MOST_KEPT_AGENTS = 1024
 _MOST_KEPT_NOTES = 250_000
 
 Examine = Callable[[Agent, Diagnosis | None], Diagnosis]
-
-
-@dataclass(frozen=True)
-class Latest:
-    """The status from an agent's last scan, kept for pollers. `began` is on the monotonic clock."""
-
-    fields: Fields
-    began: float
-    workspace: str
-
-    @cached_property
-    def status(self) -> "Status":
-        from memory_doctor.models.report import Status  # the hook does without pydantic
-
-        return Status(**self.fields)
-
-
 # The scans of one agent that wait for the one that is running.
 _Queue = list[tuple[Agent, Examine, Future[Diagnosis]]]
+
+
+class StartTime(NamedTuple):
+    """When a scan began: the Unix time to show, and the monotonic time to judge its freshness by."""
+
+    wall: float
+    monotonic: float
 
 
 class Scans:
@@ -45,19 +29,19 @@ class Scans:
 
     def __init__(self) -> None:
         # Each is given every finished diagnosis, and the time at which its scan began.
-        self.observers: list[Callable[[Diagnosis, float], None]] = []
+        self.observers: list[Callable[[Diagnosis, StartTime], None]] = []
         self._lock = threading.Lock()
         self._queues: dict[str, _Queue] = {}
         self._kept: OrderedDict[str, Diagnosis] = OrderedDict()
-        self._latest: OrderedDict[str, Latest] = OrderedDict()
 
     def fresh(self, agent: Agent, examine: Examine) -> Future[Diagnosis]:
         """Queue a scan that begins after this call. Callers who wait at the same time get the same one."""
         with self._lock:
             queue = self._queues.get(agent.id)
             if queue is None:
-                queue = self._queues[agent.id] = []
+                queue = []
                 threading.Thread(target=self._work, args=(agent.id, queue), name="scan", daemon=True).start()
+                self._queues[agent.id] = queue  # only now, or a failed start would leave it unserved
             for waiting_agent, waiting_examine, future in queue:
                 if (waiting_agent, waiting_examine) == (agent, examine):
                     return future
@@ -71,10 +55,6 @@ class Scans:
         with self._lock:
             self._kept.pop(agent.id, None)
 
-    def latest(self, agent: Agent) -> Latest | None:
-        found = self._latest.get(agent.id)
-        return found if found and found.workspace == agent.real_workspace else None
-
     def _work(self, agent_id: str, queue: _Queue) -> None:
         while True:
             with self._lock:
@@ -84,32 +64,24 @@ class Scans:
                 agent, examine, future = queue.pop(0)
             try:
                 future.set_result(self._scan(agent, examine))
-            except Exception as error:
+            except BaseException as error:  # a panic in a parser written in Rust is no `Exception`
                 future.set_exception(error)
 
     def _scan(self, agent: Agent, examine: Examine) -> Diagnosis:
-        began, checked_at = time.monotonic(), time.time()
+        began = StartTime(time.time(), time.monotonic())
         diagnosis = examine(agent, self._kept.get(agent.id))
         with self._lock:
             self._kept.pop(agent.id, None)
             self._kept[agent.id] = diagnosis
-            # Pollers get what a request would get, and a request never runs git.
-            if not diagnosis.options.run_git:
-                self._latest.pop(agent.id, None)
-                self._latest[agent.id] = Latest(
-                    diagnosis.status_fields(checked_at), began, agent.real_workspace
-                )
             self._evict()
         for observe in self.observers:
-            observe(diagnosis, checked_at)
+            observe(diagnosis, began)
         return diagnosis
 
     def _evict(self) -> None:
         notes = sum(map(_note_count, self._kept.values()))
         while len(self._kept) > _MOST_KEPT_AGENTS or (notes > _MOST_KEPT_NOTES and len(self._kept) > 1):
             notes -= _note_count(self._kept.popitem(last=False)[1])
-        while len(self._latest) > _MOST_KEPT_AGENTS:
-            self._latest.popitem(last=False)
 
 
 def _note_count(diagnosis: Diagnosis) -> int:

@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from gateway.logs import log_event
+from gateway.logs import cause_to_log, logging_failure
 from gateway.models.live import LiveStatus
 from gateway.server.outage import Outage
-from gateway.server.readings import Reading
 from gateway.server.webhook import Backlog, Receiver, Webhook
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis, DoctorError
@@ -29,7 +28,8 @@ class Monitor:
         self._service = service
         settings = service.settings.monitor
         self.interval = settings.interval_seconds
-        self.readings: dict[str, Reading] = {}
+        # The agents that the latest pass found.
+        self.agents: list[Agent] = []
         self.last_pass: float | None = None
         self.webhook = (
             Webhook(Receiver(settings), Backlog(service.database)) if settings.webhook_url else None
@@ -57,7 +57,7 @@ class Monitor:
             thread.join(_WEBHOOK_STOP_SECONDS if name == "webhook" else max(0, deadline - time.monotonic()))
 
     def pass_over(self, agent: Agent, now: float | None = None) -> None:
-        """Record a pass over one agent, update its reading, and have the webhook send what changed."""
+        """Record a pass over one agent, and have the webhook send what changed."""
         self._running_since[agent.id] = time.monotonic()
         try:
             self._keep_order(agent.id)
@@ -66,14 +66,13 @@ class Monitor:
             if isinstance(error, Busy) and agent.id not in self._locked_out:
                 self._locked_out.add(agent.id)  # a hook or a command is recording in this pass's place
             else:
-                self._report_without_store(agent, _cause_of(error))
+                self._report_without_store(agent, cause_to_log(error))
             raise
         finally:
             self._running_since.pop(agent.id, None)
         self._locked_out.discard(agent.id)
         serious = (each.id for each in diagnosis.identified if each.problem.code.severity != "info")
         self.outage.note_recorded(agent.id, serious)
-        self.readings[agent.id] = Reading.of(diagnosis, time.time() if now is None else now)
         self._wake_webhook()
 
     def check_live(self) -> None:
@@ -104,7 +103,6 @@ class Monitor:
             diagnosis = self._service.diagnose(agent, run_git=True)
         finally:
             self.outage.note_unrecorded(agent, cause, diagnosis)
-        self.readings[agent.id] = Reading.of(diagnosis, time.time())
         self.outage.announce_new(agent.id, diagnosis.findings, partial(self._service.announced_ids, agent))
 
     def _report_if_hung(self, agent: Agent) -> None:
@@ -116,15 +114,14 @@ class Monitor:
     def _keep_time(self) -> None:
         while not self._stop.is_set():
             began = time.monotonic()
-            _log_failure_of("pass", self._run_pass)
+            with logging_failure("pass_failed", "pass"):
+                self._run_pass()
             self._stop.wait(min(threading.TIMEOUT_MAX, max(0, began + self.interval - time.monotonic())))
 
     def _run_pass(self) -> None:
         self._save_backlog()  # first, so that what was held in memory stays ahead of this pass's messages
         self._spawn("live checks", self.check_live)
-        agents = self._service.agents()
-        for gone in self.readings.keys() - {agent.id for agent in agents}:
-            del self.readings[gone]
+        agents = self.agents = self._service.agents()
         running: list[threading.Thread] = []
         for agent in agents:
             if len(running) == _MOST_AT_ONCE:
@@ -152,7 +149,9 @@ class Monitor:
             self._threads = {key: thread for key, thread in self._threads.items() if thread.is_alive()}
             if name in self._threads or self._stop.is_set():
                 return None
-            thread = threading.Thread(target=_log_failure_of, args=(name, work), name=name, daemon=True)
+            thread = threading.Thread(
+                target=logging_failure("pass_failed", name)(work), name=name, daemon=True
+            )
             thread.start()
             self._threads[name] = thread
             return thread
@@ -164,15 +163,3 @@ class Monitor:
     def _wake_webhook(self) -> None:
         if self.webhook:
             self.webhook.waiting.set()
-
-
-def _log_failure_of(name: str, work: Callable[[], None]) -> None:
-    try:
-        work()
-    except Exception as error:
-        log_event("pass_failed", part=name, cause=_cause_of(error))
-
-
-def _cause_of(error: Exception) -> str:
-    """Only our own errors are quoted: another's message could hold memory text."""
-    return str(error) if isinstance(error, DoctorError) else type(error).__name__

@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from gateway.logs import log_event
+from gateway.logs import log_event, logging_failure
 from gateway.models.announcements import time_of
 from gateway.settings import MonitorSettings
 from gateway.store import outbox
@@ -170,16 +170,24 @@ class Webhook:
     def deliver(self, stop: threading.Event) -> None:
         """Send messages until `stop` is set. Set `waiting` after adding one to the outbox."""
         while not stop.is_set():
-            self.waiting.clear()
-            if body := self.backlog.oldest(but=self._refused):
-                stop.wait(self._send(body))
-            elif not self._refused:
-                self._rounds_refused = 0
-                self.waiting.wait()
-            elif (left := self._refused_due - time.monotonic()) > 0:
-                self.waiting.wait(left)
-            else:
-                self._refused.clear()
+            pause = _FIRST_PAUSE_SECONDS
+            with logging_failure("task_failed", "webhook"):
+                pause = self._send_next()
+            stop.wait(pause)
+
+    def _send_next(self) -> float:
+        """Try the oldest message or wait for one, and return the seconds to pause afterwards."""
+        self.waiting.clear()
+        if body := self.backlog.oldest(but=self._refused):
+            return self._send(body)
+        if not self._refused:
+            self._rounds_refused = 0
+            self.waiting.wait()
+        elif (left := self._refused_due - time.monotonic()) > 0:
+            self.waiting.wait(left)
+        else:
+            self._refused.clear()
+        return 0.0
 
     def _send(self, body: bytes) -> float:
         """Try a message, and return the seconds to pause before the next try."""
@@ -199,12 +207,12 @@ class Webhook:
         if not self._refused:
             self._rounds_refused += 1
             self._refused_due = time.monotonic() + _pause_after(self._rounds_refused)
+        self._refused.add(body)
         gives_up = time.time() - time_of(body) > _KEEP_REFUSED_SECONDS
         log_event("webhook_failed", cause=failure.cause, attempt=self._rounds_refused, givenUp=gives_up)
         if gives_up:
             self.backlog.remove(body)
-        else:
-            self._refused.add(body)
+            self._refused.remove(body)
 
 
 def _pause_after(failures: int) -> float:

@@ -1,5 +1,7 @@
 """What is wrong, and what was looked at."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Literal
 
 from memory_doctor.models.base import Payload
@@ -11,6 +13,14 @@ class Summary(Payload):
     errors: int
     warnings: int
     info: int
+
+    @classmethod
+    def of(cls, severities: Iterable[Severity]) -> "Summary":
+        counts = Counter(severities)
+        return cls(errors=counts["error"], warnings=counts["warn"], info=counts["info"])
+
+    def __add__(self, other: "Summary") -> "Summary":
+        return Summary(**{name: count + getattr(other, name) for name, count in self})
 
     def in_words(self) -> str:
         return f"{counted(self.errors, 'error')}, {counted(self.warnings, 'warning')}, {self.info:,} info"

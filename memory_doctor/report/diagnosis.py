@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memory_doctor.proposals.repairs import vet_creations
-from memory_doctor.report.findings import Identified, identify, present, summarise
+from memory_doctor.report.findings import Identified, identify, present
 from memory_doctor.text import iso_time
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Diagnosis:
     def summary(self) -> Summary:
         from memory_doctor.models.validation import Summary
 
-        return Summary(**summarise(self.identified))
+        return Summary.of(problem.code.severity for problem in self._standing)
 
     @cached_property
     def proposals(self) -> Proposals:
@@ -90,25 +90,20 @@ class Diagnosis:
         )
 
     def status(self, checked_at: float) -> Status:
-        from memory_doctor.models.report import Status
+        from memory_doctor.models.report import Embedding, Status
 
-        return Status(**self.status_fields(checked_at))
-
-    def status_fields(self, checked_at: float) -> Fields:
-        """What `status` would hold, as plain values."""
-        section, summary = self.facts.sections.get("backend"), summarise(self.identified)
-        backend = section if isinstance(section, dict) else {}
-        return {
-            "agent_id": self.agent.id,
-            "kind": self.agent.kind,
-            "ok": not summary["errors"],
-            "summary": summary,
-            "backend": backend.get("configured"),
-            "provider": backend.get("provider"),
-            "embedding": self.facts.embedding._asdict(),
-            "checked_at": iso_time(checked_at),
-            "stale": False,
-        }
+        backend = self.inventory.backend
+        return Status(
+            agent_id=self.agent.id,
+            kind=self.agent.kind,
+            ok=not self.summary.errors,
+            summary=self.summary,
+            backend=backend.configured if backend else None,
+            provider=backend.provider if backend else None,
+            embedding=Embedding(**self.facts.embedding._asdict()),
+            checked_at=iso_time(checked_at),
+            stale=False,
+        )
 
     def finding(self, each: Identified) -> Finding:
         from memory_doctor.models.validation import Finding

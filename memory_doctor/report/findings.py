@@ -1,7 +1,6 @@
 """Turns problems into findings: ordered, identified, redacted, and each with a command to paste."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -35,12 +34,6 @@ def identify(agent: Agent, problems: Iterable[Problem], dismissed: frozenset[str
         finding_id = f"{problem.code.name}/{short[:10]}"
         identified.append(Identified(finding_id, problem, finding_id in dismissed))
     return identified
-
-
-def summarise(identified: Iterable[Identified]) -> Fields:
-    """The fields of a `Summary`."""
-    counts = Counter(each.problem.code.severity for each in identified if not each.dismissed)
-    return {"errors": counts["error"], "warnings": counts["warn"], "info": counts["info"]}
 
 
 def present(each: Identified, agent: Agent, namer: PathNamer, repairs: Mapping[Path, Repair]) -> Fields:

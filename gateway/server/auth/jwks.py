@@ -66,7 +66,7 @@ class KeySet:
             if not isinstance(listed, list):
                 log_event("jwks_failed", cause=f"HTTP {status}, and no key set")
                 return
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError, TypeError, KeyError, RecursionError) as error:
+        except Exception as error:  # a bad proxy or CA file raises more than httpx's errors
             log_event("jwks_failed", cause=type(error).__name__)
             return
         self._keys = dict(filter(None, map(_pinned, listed)))

@@ -4,13 +4,12 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 from prometheus_client import Counter, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+from gateway.diagnoses.latest import LatestSummary
 from gateway.models.live import LiveStatus
-from gateway.server.readings import Reading
 from gateway.server.rpc.context import RequestContext
 from gateway.server.timer import Monitor
 from memory_doctor.errors import StateError
@@ -52,25 +51,27 @@ class Metrics:
 
     async def scrape(self, ctx: RequestContext) -> bytes:
         """Render the metrics. An agent-limited token gets its agents' series, and none about the machine."""
-        readings = await self._readings(ctx)
-        return await ctx.caller.read(lambda: self._render(ctx, readings))
+        summaries = await self._summaries(ctx)
+        return await ctx.caller.read(lambda: self._render(ctx, summaries))
 
-    def _render(self, ctx: RequestContext, readings: dict[str, Reading]) -> bytes:
-        families = [*_agent_families(readings), _repairs(ctx, readings)]
+    def _render(self, ctx: RequestContext, summaries: dict[str, LatestSummary]) -> bytes:
+        families = [*_agent_families(summaries), _repairs(ctx, summaries)]
         if ctx.principal.agents is None:
             families += [*self._machine_families(ctx), *self._process.collect()]
             families += [*self._requests.collect(), *self._latency.collect()]
         return generate_latest(_Scrape(families))
 
-    async def _readings(self, ctx: RequestContext) -> dict[str, Reading]:
-        if self._monitor.interval:  # the timer drops the agents that it no longer finds
-            kept, allowed = dict(self._monitor.readings), ctx.principal.agents
-            return {name: kept[name] for name in sorted(kept) if allowed is None or name in allowed}
-        fresh = {}
-        for agent in await ctx.caller.read(ctx.agents):
-            read = partial(Reading.of, await ctx.diagnose(agent), time.time())
-            fresh[agent.id] = await ctx.caller.read(read)
-        return fresh
+    async def _summaries(self, ctx: RequestContext) -> dict[str, LatestSummary]:
+        """By agent id, the figures of the timer's last pass, or with the timer off of a new diagnosis."""
+        has_timer, allowed = bool(self._monitor.interval), ctx.principal.agents
+        if has_timer:
+            agents = [agent for agent in self._monitor.agents if allowed is None or agent.id in allowed]
+        else:
+            agents = await ctx.caller.read(ctx.agents)
+            for agent in agents:
+                await ctx.diagnose(agent)
+        found = {agent.id: ctx.shared.summaries.of(agent, run_git=has_timer) for agent in agents}
+        return {name: summary for name in sorted(found) if (summary := found[name])}
 
     def _machine_families(self, ctx: RequestContext) -> Iterator[Metric]:
         monitor = self._monitor
@@ -99,46 +100,46 @@ def _gauge(name: str, about: str, labels: list[str], samples: Iterable[Sample]) 
     return family
 
 
-def _agent_families(readings: dict[str, Reading]) -> Iterator[Metric]:
-    each = readings.items()
+def _agent_families(summaries: dict[str, LatestSummary]) -> Iterator[Metric]:
+    each = summaries.items()
     findings = (
-        ((agent, r.kind, severity), count)
-        for agent, r in each
+        ((agent, s.status.kind, severity), count)
+        for agent, s in each
         for severity, count in (
-            ("error", r.summary.errors),
-            ("warn", r.summary.warnings),
-            ("info", r.summary.info),
+            ("error", s.status.summary.errors),
+            ("warn", s.status.summary.warnings),
+            ("info", s.status.summary.info),
         )
     )
     yield _gauge("findings", "Findings that are not dismissed.", ["agent", "kind", "severity"], findings)
-    headroom = (((agent, file), share) for agent, r in each for file, share in r.headroom.items())
+    headroom = (((agent, file), share) for agent, s in each for file, share in s.headroom.items())
     yield _gauge(
         "load_headroom_ratio", "The free share of a prompt file's limit.", ["agent", "file"], headroom
     )
     coverage = (
-        ((agent,), r.coverage.current / r.coverage.notes)
-        for agent, r in each
-        if r.coverage and r.coverage.notes
+        ((agent,), s.coverage.current / s.coverage.notes)
+        for agent, s in each
+        if s.coverage and s.coverage.notes
     )
     yield _gauge(
         "index_coverage_ratio", "The share of notes that are current in the index.", ["agent"], coverage
     )
     yield _gauge(
-        "notes", "Notes that are not empty.", ["agent"], (((a,), r.notes.count) for a, r in each if r.notes)
+        "notes", "Notes that are not empty.", ["agent"], (((a,), s.notes.count) for a, s in each if s.notes)
     )
     yield _gauge(
-        "note_bytes", "The size of all notes.", ["agent"], (((a,), r.notes.bytes) for a, r in each if r.notes)
+        "note_bytes", "The size of all notes.", ["agent"], (((a,), s.notes.bytes) for a, s in each if s.notes)
     )
-    ages = (((agent,), time.time() - r.at) for agent, r in each)
+    ages = (((agent,), time.time() - s.began.wall) for agent, s in each)
     yield _gauge("diagnosis_age_seconds", "Since these figures were taken.", ["agent"], ages)
 
 
-def _repairs(ctx: RequestContext, readings: dict[str, Reading]) -> Metric:
+def _repairs(ctx: RequestContext, summaries: dict[str, LatestSummary]) -> Metric:
     family = CounterMetricFamily(
         f"{_PREFIX}repairs", "Repairs over RPC, by outcome.", labels=["agent", "outcome"]
     )
     counts = {
-        (agent, outcome): 0 for agent in readings for outcome in ("success", "failure", "partial-write")
+        (agent, outcome): 0 for agent in summaries for outcome in ("success", "failure", "partial-write")
     }
     allowed = ctx.principal.agents
     for (agent, outcome), count in (counts | dict(ctx.shared.repairs)).items():

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from gateway.diagnoses.latest import LatestSummaries
 from gateway.server.auth.principal import Forbidden, Principal
 from gateway.server.rpc.callers import Caller, Callers
 from gateway.server.rpc.errors import NotStarted
@@ -32,6 +33,7 @@ class Shared:
     service: Service
     command_prefix: str = PROGRAM
     is_demo: bool = False
+    summaries: LatestSummaries = field(init=False)
     overviews: Overviews = field(init=False)
     callers: Callers = field(init=False)
     denials: Denials = field(init=False)
@@ -44,7 +46,8 @@ class Shared:
     )
 
     def __post_init__(self) -> None:
-        self.overviews = Overviews(self.service)
+        self.summaries = LatestSummaries(self.service.scans)
+        self.overviews = Overviews(self.service, self.summaries)
         self.callers = Callers(self.service.start_diagnosis)
         self.denials = Denials(self.service.state_dir)
 

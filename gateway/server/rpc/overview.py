@@ -2,15 +2,13 @@
 
 import hashlib
 import time
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from gateway.diagnoses.latest import LatestSummaries, LatestSummary
 from gateway.models.history import Pass
 from gateway.models.overview import AgentOverview, LiveOutcome, Overview, TrendPoint
-from gateway.server.rpc.board import Board
-from gateway.server.rpc.lookout import Lookout
 from gateway.server.rpc.rescans import Rescans
 from gateway.service import Service
 from memory_doctor import Agent, DoctorError, Finding
@@ -20,6 +18,9 @@ from memory_doctor.text import iso_time
 
 _TREND_POINTS = 12
 _TREND_SECONDS = 15.0
+# A pass's figures are shown only if they are this much newer than a request's. The two can differ, and
+# the overview would otherwise flip between them.
+_PREFER_REQUEST_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,10 @@ class _Past:
 
 
 class Overviews:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._board = Board()
-        self._rescans = Rescans(service.start_diagnosis, Lookout(self._board.diagnosis_of))
+    def __init__(self, service: Service, summaries: LatestSummaries) -> None:
+        self._service, self._summaries = service, summaries
+        self._rescans = Rescans(service.start_diagnosis)
         self._pasts: dict[str, _Past] = {}
-        service.scans.observers.append(self._board.record)
 
     def of(self, agents: Sequence[Agent], command_prefix: str, *, with_live: bool) -> Overview:
         self._rescans.follow(agents)
@@ -74,19 +73,20 @@ class Overviews:
         return LiveOutcome(failed=failed, total=passed + failed)
 
     def _row(self, agent: Agent, stored_revision: str) -> AgentOverview:
-        figures, past = self._board.of(agent), self._pasts.get(agent.key)
+        latest, past = self._latest(agent), self._pasts.get(agent.key)
         known: dict[str, object] = {}
-        if figures:
-            recorded = self._recorded(agent, figures.left_out)
+        if latest:
+            recorded = self._recorded(agent, latest.deferred)
             has_timer = bool(self._service.settings.monitor.interval_seconds and past and past.last)
-            state = f"{figures.digest} {stored_revision} {recorded} {has_timer}"
+            state = f"{latest.digest} {stored_revision} {recorded} {has_timer}"
             known = {
-                "summary": _counting(figures.summary, recorded),
+                "summary": latest.status.summary
+                + Summary.of(f.severity for f in recorded if not f.dismissed),
                 "recorded_findings": recorded or None,
-                "partly_checked": bool(figures.left_out and not has_timer) or None,
-                "notes": figures.notes,
-                "watched": figures.watched,
-                "checked_at": iso_time(figures.checked_at),
+                "partly_checked": bool(latest.deferred and not has_timer) or None,
+                "notes": latest.notes,
+                "watched": latest.watched,
+                "checked_at": latest.status.checked_at,
                 "revision": hashlib.sha256(state.encode()).hexdigest()[:16],
             }
         elif past and (last := past.last):
@@ -101,17 +101,13 @@ class Overviews:
         )
         return row.model_copy(update=known)
 
+    def _latest(self, agent: Agent) -> LatestSummary | None:
+        requested, timed = self._summaries.of(agent), self._summaries.of(agent, run_git=True)
+        if requested and timed and timed.began.wall - requested.began.wall >= _PREFER_REQUEST_SECONDS:
+            return timed
+        return requested or timed
+
     def _recorded(self, agent: Agent, steps: frozenset[str]) -> list[Finding]:
         with suppress(DoctorError):
             return self._service.findings_on_record(agent, steps) if steps else []
         return []
-
-
-def _counting(summary: Summary, findings: Sequence[Finding]) -> Summary:
-    """Add the findings that are not dismissed to a summary."""
-    more = Counter(finding.severity for finding in findings if not finding.dismissed)
-    return Summary(
-        errors=summary.errors + more["error"],
-        warnings=summary.warnings + more["warn"],
-        info=summary.info + more["info"],
-    )

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from gateway.logs import log_event
+from gateway.logs import cause_to_log, log_event, logging_failure
 from memory_doctor.errors import Busy, StateError
 from memory_doctor.text import clipped, iso_time
 from repair_executor.audit.log import AuditLog
@@ -144,7 +144,8 @@ class Denials:
     async def keep_writing_counts(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            await self.write_counts(everything=False)
+            with logging_failure("task_failed", "counting refusals"):
+                await self.write_counts(everything=False)
 
     async def write_counts(self, *, everything: bool) -> None:
         """Write the counts that are due, or all of them, to both logs."""
@@ -159,8 +160,8 @@ class Denials:
                 subject, count = due[0]
                 self._log.append_refusal(Actor(subject, _SURFACE), count.what, count.calls, count.since)
                 del due[0]
-        except (StateError, Busy) as error:
-            log_event("audit_failed", cause=str(error), count=sum(count.calls for _, count in due))
+        except Exception as error:
+            log_event("audit_failed", cause=cause_to_log(error), count=sum(count.calls for _, count in due))
             for subject, count in due:
                 self._repeats.put_back(subject, count)
 

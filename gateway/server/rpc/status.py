@@ -18,13 +18,13 @@ async def status(ctx: RequestContext, params: AgentParams) -> Status:
 
     A repair ends with a scan of its own, so no answer is from before a repair.
     """
-    agent, scans = await _agent(ctx, params), ctx.service.scans
-    before = scans.latest(agent)
-    if before and time.monotonic() - before.began < _FRESH_SECONDS:
+    agent, summaries = await _agent(ctx, params), ctx.shared.summaries
+    before = summaries.of(agent)
+    if before and time.monotonic() - before.began.monotonic < _FRESH_SECONDS:
         return before.status
     scan = ctx.caller.scan(agent)
     await (asyncio.wait([scan], timeout=_PATIENCE_SECONDS) if before else ctx.outcome_of(scan))
-    latest = scans.latest(agent)
+    latest = summaries.of(agent)
     if latest and latest is not before:
         return latest.status
     if before and not scan.done():

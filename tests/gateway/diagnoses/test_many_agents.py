@@ -3,19 +3,14 @@
 import os
 import random
 import shutil
-import threading
 import time
 import tracemalloc
-from concurrent.futures import Future
 from contextlib import suppress
 
 import pytest
 
 import memory_doctor
 from gateway.diagnoses.agents import Discovery
-from gateway.server.rpc.board import Board
-from gateway.server.rpc.lookout import Lookout
-from gateway.server.rpc.rescans import Rescans
 from memory_doctor.engine import fence_of
 from memory_doctor.files import disk
 from memory_doctor.hosts.claude_code.projects import Projects
@@ -140,42 +135,6 @@ def test_a_kept_agent_names_an_instruction_file_that_is_new_above_its_project(ho
     assert above in kept.agent.roots
     assert codes(kept)
     assert kept.findings == fresh.findings
-
-
-def test_the_overview_rescans_a_changed_agent_before_those_that_have_waited_longer(home, no_ticks):
-    for number in range(4):
-        profile(home, number)
-    service, board = home.service(), Board()
-    service.scans.observers.append(board.record)
-    agents, lookout = service.agents(), Lookout(board.diagnosis_of)
-    rescans = Rescans(service.start_diagnosis, lookout)
-    for agent in agents:
-        rescans._rescan(agent)
-        rescans._scanned_at[agent.id] -= 10
-    home.write(agents[-1].workspace / "MEMORY.md", "Another, longer fact.\n")
-    assert rescans._most_due(agents) is not None  # starts the look
-    for thread in threading.enumerate():
-        if thread.name == "lookout":
-            thread.join()
-    assert lookout.changed == {agents[-1].id}
-    assert rescans._most_due(agents) is agents[-1]
-    rescans._rescan(agents[-1])
-    assert rescans._most_due(agents) is agents[0]
-
-
-def test_hung_agents_hold_up_no_other_agents_rescans(home, monkeypatch):
-    monkeypatch.setattr("gateway.server.rpc.rescans._PATIENCE_SECONDS", 0)
-    for number in range(5):
-        profile(home, number)
-    *hung, quick, new = agents = home.service().agents()
-    (done := Future()).set_result(None)
-    rescans = Rescans(lambda agent: Future() if agent in hung else done, Lookout(lambda agent: None))
-    for agent in (quick, *hung):
-        rescans._rescan(agent)
-        rescans._scanned_at[agent.id] -= 10
-    assert len(hung) == 4 and rescans._most_due(agents) is quick
-    rescans._scanned_at[hung[0].id] -= 20
-    assert rescans._most_due(agents) is new
 
 
 def change_something(home, chance, step):

@@ -67,7 +67,7 @@ def watching(home):
 def more_passes(monitor, count=2):
     for _ in range(count):
         began = time.time()
-        eventually(lambda began=began: "main" in monitor.readings and monitor.readings["main"].at > began)
+        eventually(lambda began=began: (monitor.last_pass or 0) > began)
 
 
 def story(messages):
