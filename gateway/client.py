@@ -3,10 +3,13 @@
 import ssl
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from functools import cache, reduce
+from operator import or_
+from types import UnionType
+from typing import Annotated, Any, Literal, Self, TypeVar, Union, get_args, get_origin
 
 import httpx
-from pydantic import BaseModel
+from pydantic import AfterValidator, TypeAdapter, create_model
 
 from gateway.models.audit import AuditRecords
 from gateway.models.changes import Changes
@@ -17,6 +20,7 @@ from gateway.server.rpc.errors import RpcError, from_rpc
 from gateway.server.rpc.params import CONFIRMATION, AgentEntry, Agents, CodeEntry, Codes, Findings
 from memory_doctor import DoctorError, Inventory, RepairPreview, Report, Validation
 from memory_doctor.errors import InvalidInput, RepairDenied
+from memory_doctor.models.base import Payload
 from memory_doctor.models.brief import Brief
 from memory_doctor.models.report import Status
 from memory_doctor.text import printable
@@ -24,7 +28,7 @@ from repair_executor.creating.admission import require_current, require_no_selec
 from repair_executor.results import ExecutionResult, RepairRequest
 from repair_executor.wiki import WikiStatus
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M", bound=Payload)
 
 _TIMEOUT = httpx.Timeout(300, connect=10)
 
@@ -32,7 +36,8 @@ _TIMEOUT = httpx.Timeout(300, connect=10)
 class Client:
     """Calls a gateway. An agent is named by `agent_id`, or by its `project` folder on the gateway's machine.
 
-    With neither, the gateway picks its default agent, or for a list all of them.
+    With neither, the gateway picks its default agent, or for a list all of them. Of a newer gateway's
+    answers, unknown fields are dropped, and a new word in a closed set, such as a unit, is kept as it came.
     """
 
     def __init__(self, url: str, token: str, *, verify: ssl.SSLContext | bool = True) -> None:
@@ -229,10 +234,34 @@ class Client:
             answer = _made_printable(response.json())
             if "error" in answer:
                 raise from_rpc(RpcError.model_validate(answer["error"]))
-            return result.model_validate(answer["result"])
+            return _parsed(result, answer["result"])
         except (ValueError, TypeError, KeyError, RecursionError):
             message = f"{self._url} answered HTTP {response.status_code}, but not as a Memory Doctor gateway."
             raise DoctorError(printable(message), reason="bad_response") from None
+
+
+def _parsed(model: type[M], document: object) -> M:
+    parsed: M = TypeAdapter(_lenient(model)).validate_python(document, extra="ignore")
+    return parsed
+
+
+@cache
+def _lenient(annotation: Any) -> Any:
+    """Make a type that validates as this one does, except that it takes any word for a closed set's."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return type(arguments[0])
+    if origin in (Union, UnionType):
+        return reduce(or_, map(_lenient, arguments))
+    if origin in (list, tuple, dict):
+        return origin[tuple(map(_lenient, arguments))]
+    if origin or not (isinstance(annotation, type) and issubclass(annotation, Payload)):
+        return annotation
+    known: dict[str, Any] = annotation.model_fields
+    fields: dict[str, Any] = {name: (_lenient(field.annotation), field) for name, field in known.items()}
+    relaxed = create_model(annotation.__name__, __base__=Payload, **fields)
+    # The caller gets the class that is documented, and not this stand-in.
+    return Annotated[relaxed, AfterValidator(lambda valid: annotation.model_construct(**dict(valid)))]
 
 
 def _made_printable(value: Any, key: str = "") -> Any:

@@ -19,7 +19,7 @@ def meter(source: SourceEntry) -> str:
 
 def measure(source: SourceEntry) -> str:
     """The source's size against its limit, and the lines that do not arrive."""
-    size, unit = source.size or 0, UNIT_NAMES[source.unit or "bytes"]
+    size, unit = source.size or 0, UNIT_NAMES.get(source.unit or "bytes", source.unit)
     if source.limit is None:
         words = f"{size:,} {unit}"
     elif source.limit == 0:

@@ -1,4 +1,4 @@
-"""`prompt`: what each agent loads, and what it does not."""
+"""`context`: what each agent loads, and what it does not."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,11 @@ commands = group()
 
 _MOST_ALIKE = 5
 _MARKS = {"loaded": ("✓", "green"), "cut": ("✂", "red"), "on_demand": ("·", "cyan"), "never": ("✗", "yellow")}
+_TITLES = {
+    **dict.fromkeys(("loaded", "cut"), "In the prompt, in this order"),
+    "on_demand": "Not at the start, but within reach",
+    "never": "Out of reach",
+}
 _ROUTES = {
     "listed": "through the index",
     "indexed": "through search",
@@ -72,17 +77,16 @@ def _agent_lines(agent: Prompt, *, verbose: bool) -> Iterator[str]:
     yield f"{styled(agent.name, bold=True)}  {styled(agent.kind, dim=True)}"
     if not agent.sources:
         yield "  No file feeds this agent."
-    groups = {
-        "In the prompt, in this order": [each for each in agent.sources if each.fate in ("loaded", "cut")],
-        "Not at the start, but within reach": [each for each in agent.sources if each.fate == "on_demand"],
-        "Out of reach": [each for each in agent.sources if each.fate == "never"],
-    }
+    groups: dict[str, list[PromptSource]] = {title: [] for title in _TITLES.values()}
+    for source in agent.sources:  # a newer gateway may have more fates
+        groups.setdefault(_TITLES.get(source.fate, source.fate), []).append(source)
     rows = {title: list(_rows(agent, sources, verbose=verbose)) for title, sources in groups.items()}
     width = max((len(name) for each in rows.values() for _, name, _ in each), default=0)
     for title, group_rows in rows.items():
         yield from [f"  {styled(title, dim=True)}"] if group_rows else []
         for source, name, remark in group_rows:
-            yield f"    {styled(*_MARKS[source.fate])} {name:{min(width, 60)}}  {remark}".rstrip()
+            mark = styled(*_MARKS.get(source.fate, ("?", "yellow")))
+            yield f"    {mark} {name:{min(width, 60)}}  {remark}".rstrip()
     for source in agent.sources:
         if source.text is not None:
             yield from ("", styled(f"── {_name(agent, source)} ──", bold=True), source.text)

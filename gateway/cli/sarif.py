@@ -46,7 +46,7 @@ def _result(report: Report, finding: Finding) -> dict[str, Any]:
         location["region"] |= {"snippet": {"text": finding.excerpt}} if finding.excerpt else {}
     return {
         "ruleId": finding.code,
-        "level": _LEVELS[finding.severity],
+        "level": _LEVELS.get(finding.severity, "warning"),
         "message": {"text": _plain(finding.message)},
         "locations": [{"physicalLocation": location}],
         "partialFingerprints": {"findingId/v1": finding.id},

@@ -58,7 +58,7 @@ def agent_titles(inventories: Sequence[Inventory]) -> list[str]:
 def finding_lines(findings: Sequence[Finding], workspace: str | None = None) -> Iterator[str]:
     """Findings under a heading per severity. Advice that several in a row share is given once."""
     for severity, group in groupby(findings, key=lambda finding: finding.severity):
-        heading, colour = _HEADINGS[severity]
+        heading, colour = _HEADINGS.get(severity, (severity, "yellow"))  # a newer gateway may have more
         yield f"  {styled(heading, colour, bold=True)}"
         for (_, advice, command), found in groupby(group, key=lambda f: (f.code, f.advice, _command(f))):
             alike = list(found)

@@ -14,7 +14,7 @@ class Proposal(Payload):
     area: str
     source_code: str
     severity: Severity
-    action: CreateAction | ReviewAction
+    action: Literal[CreateAction, ReviewAction]
     description: str
     target_path: str | None = None
     dry_run: Literal[True] = True

@@ -20,7 +20,8 @@ class Prompt(Payload):
     @classmethod
     def of(cls, inventory: Inventory, sources: list[PromptSource] | None = None) -> "Prompt":
         """With no `sources` it has those of the inventory, which lacks the notes that are `on_demand`."""
-        listed = (PromptSource(**dict(source)) for source in inventory.sources or ())
+        # Not validated again, as a newer gateway's inventory may hold words that are unknown here.
+        listed = (PromptSource.model_construct(**dict(source)) for source in inventory.sources or ())
         return cls(
             agent_id=inventory.agent_id,
             name=inventory.name or inventory.agent_id,
