@@ -1,4 +1,4 @@
-"""Lists and verifies the audit log, and adds the denials that no other operation records."""
+"""Lists the audit log, and names the actor of a call that gives none."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,6 @@ from gateway.installation import Installation
 from gateway.models.audit import AuditRecords
 from gateway.models.pages import Window
 from repair_executor.audit import reading
-from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import Actor
 
 
@@ -26,13 +25,3 @@ def records(
         window.before,
     )
     return AuditRecords(items=items, next_cursor=None if cursor is None else str(cursor))
-
-
-def verify(installation: Installation) -> reading.Verification:
-    return reading.verify(installation.state_dir)
-
-
-def record_denial(
-    installation: Installation, actor: Actor, action: str, agent_id: str | None, reason: str
-) -> None:
-    AuditLog(installation.state_dir).append(actor, action, "denied", agent_id=agent_id, reason=reason)

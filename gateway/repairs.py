@@ -9,10 +9,9 @@ from gateway.history.snapshots import take_snapshot
 from gateway.installation import Installation
 from memory_doctor import Agent, Diagnosis, DoctorError
 from repair_executor.audit.records import Actor
-from repair_executor.creating import recovery
 from repair_executor.creating.execution import execute, execute_all
-from repair_executor.results import ExecutionResult, RepairRequest, RollbackResult
-from repair_executor.wiki import WikiStatus, rebuild_wiki, wiki_status
+from repair_executor.results import ExecutionResult, RepairRequest
+from repair_executor.wiki import WikiStatus, rebuild_wiki
 
 
 def repair(
@@ -40,14 +39,6 @@ def repair_all(
     return result
 
 
-def rollback(installation: Installation, execution_id: str, actor: Actor | None) -> RollbackResult:
-    return recovery.rollback(installation.state_dir, execution_id, actor_or_caller(actor))
-
-
-def recover(installation: Installation) -> list[str]:
-    return recovery.recover(installation.state_dir)
-
-
 def _diagnose(installation: Installation, agent: Agent, *, run_git: bool) -> Diagnosis:
     return installation.diagnose(_as_found_now(installation, agent), run_git=run_git)
 
@@ -70,10 +61,6 @@ def _record_restored_notes(
             agent = _as_found_now(installation, agent)
         if not agent.gone and installation.carries_losses(agent):
             take_snapshot(installation, agent, run_git=run_git)
-
-
-def status_of_wiki(installation: Installation, agent: Agent) -> WikiStatus:
-    return wiki_status(installation.diagnose(agent), installation.state_dir)
 
 
 def build_wiki(installation: Installation, agent: Agent, actor: Actor | None) -> WikiStatus:

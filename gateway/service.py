@@ -65,15 +65,16 @@ class Service(Installation):
 
     def rollback(self, execution_id: str, actor: Actor | None = None) -> RollbackResult:
         """Remove what an execution created, as far as it is still unchanged. An edit is refused."""
-        from gateway import repairs
+        from gateway.audit import actor_or_caller
+        from repair_executor.creating import recovery
 
-        return repairs.rollback(self, execution_id, actor)
+        return recovery.rollback(self.state_dir, execution_id, actor_or_caller(actor))
 
     def recover(self) -> list[str]:
         """Settle every interrupted repair or rollback, and return their ids. An edit is left alone."""
-        from gateway import repairs
+        from repair_executor.creating import recovery
 
-        return repairs.recover(self)
+        return recovery.recover(self.state_dir)
 
     def snapshot(self, agent: Agent) -> Snapshot:
         """Record the agent's notes, so that a later loss is noticed."""
@@ -276,9 +277,9 @@ class Service(Installation):
 
     def wiki_status(self, agent: Agent) -> WikiStatus:
         """Say whether the agent's wiki is built, and whether it is stale."""
-        from gateway import repairs
+        from repair_executor import wiki
 
-        return repairs.status_of_wiki(self, agent)
+        return wiki.wiki_status(self.diagnose(agent), self.state_dir)
 
     def wiki_rebuild(self, agent: Agent, actor: Actor | None = None) -> WikiStatus:
         """Build the agent's wiki anew, in the state folder."""
@@ -294,12 +295,12 @@ class Service(Installation):
 
     def verify_audit(self) -> Verification:
         """Check that no audit record has been edited, removed or reordered."""
-        from gateway import audit
+        from repair_executor.audit import reading
 
-        return audit.verify(self)
+        return reading.verify(self.state_dir)
 
     def audit_denial(self, actor: Actor, action: str, agent_id: str | None, reason: str) -> None:
         """Record that a surface refused an action before it reached its operation."""
-        from gateway import audit
+        from repair_executor.audit.log import AuditLog
 
-        audit.record_denial(self, actor, action, agent_id, reason)
+        AuditLog(self.state_dir).append(actor, action, "denied", agent_id=agent_id, reason=reason)

@@ -125,14 +125,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def _apply_variables(values: dict[str, Any], variables: Mapping[str, str]) -> dict[tuple[Any, ...], str]:
     """`MEMORY_DOCTOR_MONITOR_KEEP_COPIES` sets `[monitor] keep_copies`; lists are separated by commas."""
     applied: dict[tuple[Any, ...], str] = {}
-    given = {
-        name.replace("__", "_"): name for name in variables if name.startswith(PREFIX) and variables[name]
-    }
     for keys, is_list in _plain_keys(Settings):
-        if name := given.get(PREFIX + "_".join(keys).upper()):
+        name = PREFIX + "_".join(keys).upper()
+        if text := variables.get(name):
             table = values.setdefault(keys[0], {}) if len(keys) > 1 else values
             if isinstance(table, dict):
-                text = variables[name]
                 table[keys[-1]] = [item.strip() for item in text.split(",")] if is_list else text
                 applied[keys] = name
     return applied

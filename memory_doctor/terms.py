@@ -14,8 +14,7 @@ Access = Literal["structural", "content", "full"]
 CureKind = Literal["create", "edit", "command"]
 
 PathKind = Literal["file", "directory", "symlink", "other", "missing", "error"]
-# A released client refuses a new unit in `load`, so a limit in bytes shows only in `sources`.
-SourceUnit = Literal["utf16", "codepoints", "lines", "bytes"]
+Unit = Literal["utf16", "codepoints", "lines", "bytes"]
 Role = Literal["instructions", "index", "note"]
 # Whole in the prompt at the start; there in part; not there, but within the agent's reach; out of its reach.
 Fate = Literal["loaded", "cut", "on_demand", "never"]

@@ -48,9 +48,7 @@ def agent_titles(inventories: Sequence[Inventory]) -> list[str]:
     """Each agent's name, with its id where another agent of its kind has the same name."""
     uses = Counter((each.name, each.kind) for each in inventories)
     return [
-        f"{each.name} ({each.agent_id})"
-        if each.name and uses[each.name, each.kind] > 1
-        else each.name or each.agent_id
+        f"{each.name} ({each.agent_id})" if uses[each.name, each.kind] > 1 else each.name
         for each in inventories
     ]
 

@@ -29,6 +29,7 @@ def start_session(
     *,
     consent: bool = False,
 ) -> SessionReport:
+    """Diagnose the agent and save the report. Above `structural` it holds text, and needs `consent`."""
     if session_type not in get_args(SessionType) or access not in get_args(Access):
         raise InvalidInput(
             f"The types are {get_args(SessionType)}, and the access levels {get_args(Access)}."
@@ -61,6 +62,7 @@ def save_session(
 def list_sessions(
     installation: Installation, agents: Sequence[Agent] | None = None, window: Window | None = None
 ) -> Sessions:
+    """List the sessions of these agents, by default of all."""
     if agents is None:
         agents = installation.agents()
     with installation.database.reading() as connection:
@@ -70,6 +72,7 @@ def list_sessions(
 def get_report(
     installation: Installation, session_id: str, agents: Sequence[Agent] | None = None
 ) -> SessionReport:
+    """Return a saved report, by its session's id, the start of that, or `latest`, among these agents."""
     keys = None if agents is None else {agent.key for agent in agents}
     start = "" if session_id == "latest" else printable(session_id) or "-"
     with installation.database.reading() as connection:

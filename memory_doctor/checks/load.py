@@ -8,7 +8,7 @@ from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.core.source import Load
 from memory_doctor.files.disk import Disk
 from memory_doctor.notes.tree import Note, note_bytes
-from memory_doctor.terms import SourceUnit
+from memory_doctor.terms import Unit
 from memory_doctor.text import counted
 
 
@@ -117,7 +117,7 @@ NO_ROOM = declare(
 
 STRANDED_NEARBY = "This agent's notes are stranded in another folder. Empty scaffolding would hide that."
 NEAR_LIMIT_SHARE = 0.9
-UNIT_NAMES: dict[SourceUnit, str] = {
+UNIT_NAMES: dict[Unit, str] = {
     "bytes": "bytes",
     "utf16": "UTF-16 units",
     "codepoints": "characters",

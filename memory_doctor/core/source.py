@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memory_doctor.notes.tree import Note
-from memory_doctor.terms import Fate, Role, SourceUnit
+from memory_doctor.terms import Fate, Role, Unit
 
 # The first and last of a run of lines, counted from 1 at each line feed.
 Lines = tuple[int, int]
@@ -35,7 +35,7 @@ class Load:
     """
 
     path: Path
-    unit: SourceUnit
+    unit: Unit
     size: int
     limit: int
     loaded: int

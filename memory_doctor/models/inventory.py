@@ -3,9 +3,7 @@
 from typing import Literal
 
 from memory_doctor.models.base import Payload
-from memory_doctor.terms import Fate, PathKind, Role, SourceUnit
-
-Unit = Literal["utf16", "codepoints", "lines"]
+from memory_doctor.terms import Fate, PathKind, Role, Unit
 
 
 class PathInfo(Payload):
@@ -58,7 +56,7 @@ class SourceEntry(Payload):
     fate: Fate
     reason: str | None = None
     detail: str | None = None
-    unit: SourceUnit | None = None
+    unit: Unit | None = None
     size: int | None = None
     limit: int | None = None
     loaded: int | None = None
@@ -151,6 +149,7 @@ class Inventory(Payload):
     """
 
     agent_id: str
+    name: str
     kind: str
     workspace: Workspace
     notes: NoteTotals | None = None
@@ -160,7 +159,6 @@ class Inventory(Payload):
     qmd: Qmd | None = None
     session_memory: SessionMemory | None = None
     memory_plugin: MemoryPlugin | None = None
-    name: str | None = None
     host_release: HostRelease | None = None
     sources: list[SourceEntry] | None = None
     on_demand_notes: int | None = None

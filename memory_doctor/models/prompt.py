@@ -24,7 +24,7 @@ class Prompt(Payload):
         listed = (PromptSource.model_construct(**dict(source)) for source in inventory.sources or ())
         return cls(
             agent_id=inventory.agent_id,
-            name=inventory.name or inventory.agent_id,
+            name=inventory.name,
             kind=inventory.kind,
             workspace=inventory.workspace.path,
             sources=list(listed) if sources is None else sources,

@@ -26,7 +26,7 @@ def inventory_of(results: Results) -> Inventory:
         "kind": agent.kind,
         "workspace": workspace,
         "notes": _totals(facts.memory) if facts.memory else None,
-        "load": [_load_entry(load, ctx.namer) for load in facts.loads if load.unit != "bytes"] or None,
+        "load": [_load_entry(load, ctx.namer) for load in facts.loads] or None,
         "name": agent.name or agent.id,
         "sources": [source_entry(source, ctx.namer) for source in listed] or None,
         "on_demand_notes": len(facts.sources) - len(files) - len(unreached) or None,

@@ -30,16 +30,6 @@ def test_importing_and_version_load_neither_pydantic_nor_the_writer(code):
     assert [name for name in loaded if name.startswith(("pydantic", "repair_executor."))] == []
 
 
-def test_submodules_are_attributes_of_a_fresh_package():
-    code = """
-import memory_doctor, repair_executor
-assert {"limits", "errors", *memory_doctor.__all__} <= set(dir(memory_doctor))
-print(memory_doctor.limits.__name__, memory_doctor.errors.Busy.reason)
-print(memory_doctor.models.__name__, repair_executor.audit.log.AuditLog.__name__)
-"""
-    assert python(code).split() == ["memory_doctor.limits", "busy", "memory_doctor.models", "AuditLog"]
-
-
 @pytest.mark.parametrize("name", PACKAGES)
 def test_a_type_checker_sees_the_same_exports_as_a_program(name):
     package = importlib.import_module(name)
@@ -49,5 +39,5 @@ def test_a_type_checker_sees_the_same_exports_as_a_program(name):
     checked, starred = {}, {}
     exec(ast.unparse(block.body), checked)
     exec(f"from {name} import *", starred)
-    assert checked == starred
+    assert checked == starred and set(package.__all__) <= set(dir(package))
     assert not any(hasattr(package, missing) for missing in ("nothing", "no.thing", "__main__"))

@@ -11,6 +11,7 @@ import pytest
 from memory_doctor import limits
 from memory_doctor.errors import InvalidInput
 from repair_executor import places
+from tests.cases.codex import CodexProject
 from tests.support.crashes import interrupted, kill
 from tests.support.gateway import Gateway
 from tests.support.home import serious
@@ -96,3 +97,10 @@ def test_a_key_in_a_note_too_large_to_read_is_not_taken_for_gone(home, seen_befo
     assert [home.run("finding", "measure", name).stdout for name in names] == [
         f"{name} 0\n" for name in names
     ]
+
+
+def test_the_inventory_lists_a_load_that_is_limited_in_bytes(home):
+    CodexProject(home).put("AGENTS.md", "A rule.\n" * 5000)
+    service = home.service()
+    (load,) = service.diagnose(service.agent("codex:shop")).inventory.load
+    assert (load.unit, load.size, load.loaded) == ("bytes", 40_000, 32_768)
