@@ -21,8 +21,7 @@ from gateway.server.rpc.params import CONFIRMATION, AgentEntry, Agents, CodeEntr
 from memory_doctor import DoctorError, Inventory, RepairPreview, Report, Validation
 from memory_doctor.errors import InvalidInput, RepairDenied
 from memory_doctor.models.base import Payload
-from memory_doctor.models.brief import Brief
-from memory_doctor.models.report import Status
+from memory_doctor.models.report import Brief, Status
 from memory_doctor.text import printable
 from repair_executor.creating.admission import require_current, require_no_selection
 from repair_executor.results import ExecutionResult, RepairRequest

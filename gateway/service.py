@@ -16,9 +16,8 @@ if TYPE_CHECKING:
 
     from gateway.models.audit import AuditRecords
     from gateway.models.changes import Changes, Comparison, Files, Point
-    from gateway.models.findings import FindingRecord, Judged, OpenFindings, Verdict
+    from gateway.models.findings import FindingRecord, Judged, LiveStatus, OpenFindings, Verdict
     from gateway.models.history import Forgotten, History, KeysForgotten, Pass, Snapshot
-    from gateway.models.live import LiveStatus
     from gateway.models.pages import Window
     from gateway.models.sessions import SessionReport, Sessions, SessionType
     from gateway.models.why import SearchResult

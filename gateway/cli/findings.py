@@ -1,18 +1,20 @@
 """`live run`, and `finding list`, `measure`, `verdict` and `task`."""
 
 import os
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import typer
 
-from gateway.cli.fix_task import fix_task
 from gateway.cli.meters import short_path
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled, warn
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import finding_lines
-from gateway.models.findings import FindingRecord
-from gateway.models.live import MAP_NAME
-from memory_doctor.text import counted, printable
+from gateway.models.findings import MAP_NAME, FindingRecord
+from memory_doctor.catalog import code_named
+from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.text import counted, markdown_text, printable
+from memory_doctor.wiki.body import fenced
 
 commands = group()
 _live = group("live", "Run the live checks of feature-map.json.")
@@ -94,7 +96,7 @@ def task(scope: Scope, finding_id: FindingId) -> None:
     """Print a fix task in Markdown, with the evidence."""
     service = scope.service()
     record = service.look_up(scope.agents(service), finding_id)
-    say(fix_task(_with_flags(record, scope), scope.flags()).rstrip())
+    say(_fix_task(_with_flags(record, scope), scope.flags()).rstrip())
 
 
 def _with_flags(record: FindingRecord, scope: Scope) -> FindingRecord:
@@ -107,3 +109,28 @@ def _row(record: FindingRecord) -> list[str]:
     path = short_path(finding.path, os.getcwd()) if finding.path else ""
     place = f"{path}:{finding.line}" if finding.line else path
     return [finding.id, severity, record.first_seen, record.agent_id or "", place]
+
+
+def _fix_task(record: FindingRecord, flags: Sequence[str]) -> str:
+    """Write the task in Markdown. `flags` point a later command at the same settings and state."""
+    finding, code = record.finding, code_named(record.finding.code)
+    place = f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path
+    facts = {
+        "Agent": record.agent_id,
+        "Severity": finding.severity,
+        "Place": place,
+        "First seen": record.first_seen,
+        "Resolved": record.resolved_at,
+        "Verdict": record.verdict,
+        "Note": record.note,
+    }
+    sections = [
+        f"# Fix {markdown_text(finding.id, keep='_')}\n",
+        "".join(f"- {label}: {markdown_text(value, keep='_')}\n" for label, value in facts.items() if value),
+        "## Evidence\n\n" + fenced("\n".join([finding.message, *(finding.evidence or ())])),
+        f"## Why it matters\n\n{code.explanation}\n",
+        f"## What to do\n\n{code.advice}\n" + ("" if code.area == "live" else f"\n{fenced(finding.fix)}"),
+        "## Done when\n\nThis prints a count of 0:\n",
+        fenced(str(Command.of(PROGRAM, "finding", "measure", finding.id, *flags))),
+    ]
+    return "\n".join(sections)

@@ -14,7 +14,7 @@ from gateway.cli.output import say, say_json, styled
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.sources import Local, source_of
 from memory_doctor.errors import InvalidInput
-from memory_doctor.models.prompt import Prompt, PromptSource
+from memory_doctor.models.inventory import Prompt, PromptSource
 from memory_doctor.text import counted
 
 commands = group()

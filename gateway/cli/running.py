@@ -1,4 +1,4 @@
-"""Sets the process up and runs a command. It is the one place where errors become exit codes."""
+"""Finds the command in a command line and runs it. It is the one place where errors become exit codes."""
 
 import gc
 import importlib
@@ -6,10 +6,12 @@ import io
 import os
 import signal
 import sys
+from typing import Annotated
 
-from gateway.cli.arguments import command_first, modules_for
-from gateway.cli.output import EXIT_FAULT, EXIT_USAGE, warn
-from gateway.cli.root import root_app
+import typer
+
+from gateway.cli.output import EXIT_FAULT, EXIT_USAGE, say, warn
+from memory_doctor import __version__
 from memory_doctor.errors import Busy, Denied, DoctorError
 from memory_doctor.text import printable
 
@@ -17,6 +19,35 @@ from memory_doctor.text import printable
 _ALLOCATIONS_PER_COLLECTION = 1_000_000
 # A server must not let as much garbage gather as a command that ends within seconds.
 _ALLOCATIONS_WHILE_SERVING = 50_000
+
+# The module of each command, by its name. A group has subcommands, as in `repair preview`.
+_SINGLE_COMMANDS = {
+    "doctor": "doctor",
+    "explain": "doctor",
+    "setup": "setup",
+    "hook": "setup",
+    "fix": "fix",
+    "context": "prompt",
+    "why": "why",
+    "serve": "serve",
+    "snapshot": "history",
+    "log": "log",
+    "diff": "diff",
+    "show": "diff",
+    "restore": "restore",
+    "forget": "history",
+    "report": "sessions",
+}
+_GROUPS = {
+    "repair": "repair",
+    "audit": "audit",
+    "token": "tokens",
+    "wiki": "wiki",
+    "session": "sessions",
+    "live": "findings",
+    "finding": "findings",
+}
+_MODULES = _SINGLE_COMMANDS | _GROUPS
 
 
 def run_command() -> None:
@@ -36,8 +67,9 @@ def _run(arguments: list[str]) -> None:
     """Run the command, importing only its own module, and turn an error into an exit code."""
     if arguments[0] == "serve":
         gc.set_threshold(_ALLOCATIONS_WHILE_SERVING)
-    app = root_app()
-    for module in modules_for(arguments[0]):
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for module in _modules_for(arguments[0]):
         app.add_typer(importlib.import_module(f"gateway.cli.{module}").commands)
     try:
         try:
@@ -61,3 +93,63 @@ def _flush_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"memory-doctor {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Diagnose the long-term memory of AI agents. With no command, `doctor` runs."""
+
+
+def command_first(arguments: list[str]) -> list[str]:
+    """Move shared flags from before the command's name to after it. With no command, add `doctor`."""
+    if arguments[:1] in (["--help"], ["--version"]):
+        return arguments
+    flags, rest = _split_shared_flags(arguments)
+    if not rest or rest[0] not in _MODULES or (flags and _starts_with_folders(rest)):
+        is_unknown_command = bool(arguments) and not arguments[0].startswith("-")
+        return arguments if is_unknown_command else ["doctor", *arguments]
+    name, *rest = rest
+    if name not in _GROUPS:
+        return [name, *flags, *rest]
+    more_flags, rest = _split_shared_flags(rest)
+    if not rest or rest[0].startswith("-"):  # no subcommand, so the group shows its help
+        return [name, *rest]
+    return [name, rest[0], *flags, *more_flags, *rest[1:]]
+
+
+def _modules_for(first_argument: str) -> list[str]:
+    """Name the modules of `gateway.cli` to import: one for a command, all for the help or a mistake."""
+    if first_argument == "--version":
+        return []
+    return (
+        [_MODULES[first_argument]] if first_argument in _MODULES else list(dict.fromkeys(_MODULES.values()))
+    )
+
+
+def _split_shared_flags(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Split the arguments after the shared flags, with their values, that they start with."""
+    from gateway.cli.scope import SCOPE_FLAGS  # it loads pydantic, which `--version` must not
+
+    end = 0
+    while end < len(arguments):
+        if arguments[end] in SCOPE_FLAGS:
+            end += 2
+        elif arguments[end] == "--json" or arguments[end].partition("=")[0] in SCOPE_FLAGS:
+            end += 1
+        else:
+            break
+    return arguments[:end], arguments[end:]
+
+
+def _starts_with_folders(words: list[str]) -> bool:
+    """Whether the words are folders for `doctor`, as in `--json wiki` where a folder is named `wiki`."""
+    return all(os.path.isdir(word) for word in words[:2] if not word.startswith("-"))

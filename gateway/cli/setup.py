@@ -1,4 +1,4 @@
-"""`setup`: shows how the hook would be registered with each host, and does it."""
+"""`setup`, which registers the hook with each host, and `hook`, which `main` usually runs by itself."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
@@ -54,6 +54,19 @@ def setup(
         say("Nothing was changed. To go ahead:", f"$ {again}")
     if any(each.failure for each in hosts):
         raise typer.Exit(EXIT_FAULT)
+
+
+@command(commands, "hook")
+def run_hook(
+    scope: Scope,
+    host: Annotated[
+        str, typer.Option(metavar="KIND", help="The calling host. By default its input tells.")
+    ] = "",
+) -> None:
+    """For a host to call, with its JSON on standard input: take a snapshot, and report any fault."""
+    from gateway.hook.main import main
+
+    main(["--host", host, *scope.flags()])
 
 
 def _plan_lines(hosts: Sequence[Registration], *, removes: bool) -> Iterator[str]:

@@ -16,7 +16,7 @@ from memory_doctor.terms import Access
 
 if TYPE_CHECKING:
     from gateway.client import Client
-    from memory_doctor.models.prompt import Prompt
+    from memory_doctor.models.inventory import Prompt
     from repair_executor import ExecutionResult, RepairRequest
     from repair_executor.wiki import WikiStatus
 

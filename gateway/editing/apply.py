@@ -1,24 +1,33 @@
 """Plans cures and writes them. It lies outside `Service`, and only the command line calls it."""
 
-from collections.abc import Collection, Iterable, Sequence
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from gateway import repairs
 from gateway.editing import ended_losses
 from gateway.editing.own_edits import Recording, Transition, recorded
-from gateway.editing.secrets import erase_cured_secrets
+from gateway.history.forget import forget_keys
 from gateway.installation import Installation
+from gateway.store import erasure
+from gateway.store.copies import Copies
 from memory_doctor import Agent, Diagnosis, DoctorError
+from memory_doctor.changes.lines import utf8_of
+from memory_doctor.core.baseline import path_named
 from memory_doctor.cures.context import Choices
+from memory_doctor.cures.cure import Cure
 from memory_doctor.cures.plan import Plan, Planned, merged, sha256_of
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import RepairDenied
 from memory_doctor.proposals.repairs import digest
+from memory_doctor.secrets.detect import mask_bytes
 from repair_executor import Actor, RepairRequest, RollbackResult
 from repair_executor.edit_records import read_edit
 from repair_executor.editing import edit, recovery
 from repair_executor.records import Records
+from repair_executor.wiki import erase_exports
 
 
 @dataclass
@@ -70,7 +79,7 @@ def apply(installation: Installation, agent: Agent, cures: Sequence[Planned], ac
         _create_folders(installation, outcome)
         _edit_files(installation, outcome, action)
         for cure in (each.cure for each in cures if each.cure.erases_secrets):
-            erase_cured_secrets(installation, agent, cure)
+            _erase_cured_secrets(installation, agent, cure)
     except (DoctorError, OSError) as error:
         outcome.failure = str(error)
     return outcome
@@ -120,3 +129,35 @@ def _edit_files(installation: Installation, outcome: Outcome, action: str) -> No
             outcome.edit_id, outcome.notes = result.execution_id, result.notes
     if outcome.edit_id:
         ended_losses.remember(installation, outcome.agent.key, outcome.edit_id, losses)
+
+
+def _erase_cured_secrets(installation: Installation, agent: Agent, cure: Cure) -> None:
+    """Erase the secrets that a cure removed from the versions of every file of the agent that held them.
+
+    The undo record stays. Exports and excerpts are masked already, so only those go in which a secret stood
+    bare, and was not known.
+    """
+    holders, unmasked = {change.path for change in cure.changes}, set()
+    for path, data in _texts(installation, agent, cure):
+        text = utf8_of(data)
+        if held := [value for value in cure.secret_values if value in text]:
+            holders.add(path)
+            if any(map(mask_bytes(text).__contains__, held)):
+                unmasked |= {str(path), os.path.realpath(path)}
+    for path in sorted(holders):
+        forget_keys(installation, path, Actor.local(), cure.secret_values)
+    if unmasked:
+        for name in unmasked:
+            erase_exports(installation.state_dir, name)
+        with installation.database.writing() as connection:
+            erasure.erase_excerpts(connection, unmasked)
+
+
+def _texts(installation: Installation, agent: Agent, cure: Cure) -> Iterator[tuple[Path, bytes]]:
+    """What the changed files held, and every kept version of the agent's files."""
+    yield from ((change.path, change.before or b"") for change in cure.changes)
+    with installation.database.writing() as connection:
+        versions = erasure.versions_of_agent(connection, agent.key)
+    copies = Copies(installation.state_dir)
+    for name, sha256 in versions:
+        yield path_named(agent.workspace, name), copies.read(sha256) or b""

@@ -14,8 +14,7 @@ from gateway.history import missing_agents
 from gateway.history.copying import Copying, bytes_as_diagnosed, keep_copies
 from gateway.installation import Installation
 from gateway.store import finding_log, snapshots, versions
-from gateway.store.checking import check_some
-from gateway.store.copies import Copies
+from gateway.store.copies import Copies, check_some
 from gateway.store.database import Transaction
 from gateway.store.manifests import Manifests
 from gateway.store.versions import CarriedLoss, Version

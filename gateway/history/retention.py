@@ -6,8 +6,7 @@ from gateway.history.copying import MEGABYTE
 from gateway.installation import Installation
 from gateway.store.copies import Copies
 from gateway.store.manifests import Manifests
-from gateway.store.pruning import prune_versions
-from gateway.store.retention import DAY_SECONDS, prune_rows
+from gateway.store.pruning import DAY_SECONDS, prune_rows, prune_versions
 
 
 def prune(installation: Installation, now: float | None = None) -> None:

@@ -1,4 +1,4 @@
-"""What is on record about a finding."""
+"""What is on record about a finding, and the results of the live checks."""
 
 from typing import Literal, NamedTuple
 
@@ -6,6 +6,8 @@ from memory_doctor.models.base import Payload
 from memory_doctor.models.validation import Finding
 
 Verdict = Literal["established", "dismissed"]
+# The list of live checks. It lies beside the settings file.
+MAP_NAME = "feature-map.json"
 
 
 class FindingRecord(Payload):
@@ -31,3 +33,21 @@ class Judged(NamedTuple):
 
     finding_ids: list[str]
     accepted: bool
+
+
+class LiveCheck(Payload):
+    id: str
+    behaviour: str
+    ok: bool
+    ending: str
+    duration_ms: int
+
+
+class LiveStatus(Payload):
+    """`configured` says whether there is a feature map. `ranAt` is absent until the checks have run once."""
+
+    configured: bool
+    ok: bool
+    ran_at: str | None = None
+    checks: list[LiveCheck]
+    findings: list[Finding]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gateway.models.live import MAP_NAME
+from gateway.models.findings import MAP_NAME
 from memory_doctor import Agent, Finding
 from memory_doctor.checks import live as codes
 from memory_doctor.commands import PROGRAM, Command

@@ -6,10 +6,10 @@ import time
 
 from gateway.installation import Installation
 from gateway.logs import log_event
-from gateway.models.live import MAP_NAME, LiveCheck, LiveStatus
+from gateway.models.findings import MAP_NAME, LiveCheck, LiveStatus
 from gateway.monitoring.feature_map import Entry, live_finding, read_feature_map
 from gateway.monitoring.live_process import Ending, run_check
-from gateway.store import finding_log, live_results
+from gateway.store import finding_log, passes
 from gateway.store.database import Transaction
 from memory_doctor import Finding
 from memory_doctor.checks.live import FEATURE_REGRESSED, MAP_INVALID, MAP_REFUSED
@@ -54,7 +54,7 @@ def run_live_checks(
 
 
 def save_results(connection: Transaction, status: LiveStatus, now: float) -> None:
-    live_results.save(connection, status)
+    passes.save_live(connection, status)
     # A live finding's step is its code.
     present = {each.id: finding_log.Seen.of(each.model_dump(), each.code) for each in status.findings}
     seen = finding_log.Observation(
@@ -83,7 +83,7 @@ def run_and_save(installation: Installation) -> LiveStatus:
 
 def last_results(installation: Installation, seconds: float | None = None) -> LiveStatus:
     with installation.database.reading(seconds) as connection:
-        status = live_results.last(connection)
+        status = passes.last_live(connection)
         dismissed = finding_log.dismissed_ids(connection)
     if status is None:
         configured = installation.config_path.with_name(MAP_NAME).exists()

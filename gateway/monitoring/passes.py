@@ -10,15 +10,15 @@ from gateway.history.snapshots import take_snapshot
 from gateway.installation import Installation
 from gateway.logs import log_event
 from gateway.models.announcements import Changes, webhook_body
+from gateway.models.findings import LiveStatus
 from gateway.models.history import History, Pass, Snapshot
-from gateway.models.live import LiveStatus
 from gateway.models.pages import Window
 from gateway.monitoring import live_checks as live
 from gateway.monitoring.live_process import Stopped
 from gateway.monitoring.sessions import save_session
 from gateway.store import finding_log, finding_records, outbox, passes, sessions
 from gateway.store.database import Transaction
-from gateway.store.retention import DAY_SECONDS
+from gateway.store.pruning import DAY_SECONDS
 from memory_doctor import Agent, Diagnosis, Finding
 from memory_doctor.changes.findings import NOTE_MISSING, SHRUNK
 from memory_doctor.errors import StateError

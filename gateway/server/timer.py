@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gateway.logs import cause_to_log, logging_failure
-from gateway.models.live import LiveStatus
+from gateway.models.findings import LiveStatus
 from gateway.server.outage import Outage
 from gateway.server.webhook import Backlog, Receiver, Webhook
 from gateway.service import Service

@@ -1,9 +1,10 @@
-"""Counts and sizes per pass, for trends."""
+"""Counts and sizes per pass, for trends, and the results of the last run of the live checks."""
 
 import sqlite3
 from collections.abc import Sequence
 
 from gateway.models.announcements import Changes
+from gateway.models.findings import LiveStatus
 from gateway.models.history import History, Pass
 from gateway.models.pages import Window
 from gateway.store.pages import rows_of
@@ -43,3 +44,12 @@ def recent(connection: sqlite3.Connection, agent: Agent, count: int) -> list[Pas
         "SELECT entry FROM passes WHERE agent_key = ? ORDER BY seq DESC LIMIT ?", (agent.key, count)
     )
     return [Pass.model_validate_json(entry) for (entry,) in rows]
+
+
+def save_live(connection: sqlite3.Connection, status: LiveStatus) -> None:
+    connection.execute("REPLACE INTO live VALUES (1, ?)", (status.model_dump_json(exclude_none=True),))
+
+
+def last_live(connection: sqlite3.Connection) -> LiveStatus | None:
+    row = connection.execute("SELECT results FROM live").fetchone()
+    return LiveStatus.model_validate_json(row[0]) if row else None

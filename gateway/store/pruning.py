@@ -1,4 +1,4 @@
-"""Deletes superseded versions that are too old or over the size cap, and the copies that only they named."""
+"""Deletes the versions and rows that are too old or too many, and the copies that only they named."""
 
 import sqlite3
 from typing import NamedTuple
@@ -6,6 +6,9 @@ from typing import NamedTuple
 from gateway.store import snapshots
 from gateway.store.copies import Copies, release, total_bytes, unregister
 
+DAY_SECONDS = 24 * 3600
+_MOST_SESSIONS_PER_AGENT = 500
+_MOST_PASSES_PER_AGENT = 5000
 # Pruning for size goes down to this share of the cap, so that it is not due again at the next edit.
 _LOW_WATER = 0.9
 _LATER_COPY = """SELECT later.sha256 FROM versions later CROSS JOIN copies USING (sha256)
@@ -73,3 +76,28 @@ class _Pruner:
             if not self._sound[sha256]:
                 unregister(self._connection, sha256)
         return self._sound[sha256]
+
+
+def prune_rows(connection: sqlite3.Connection, horizon: float, now: float) -> None:
+    """Delete what is older than `horizon`, and the oldest rows of a table that is over its cap."""
+    connection.execute("DELETE FROM passes WHERE at < ?", (horizon,))
+    # After a day, one pass an hour is enough for a trend.
+    connection.execute(
+        """DELETE FROM passes WHERE at BETWEEN :day - 7200 AND :day AND seq NOT IN
+           (SELECT max(seq) FROM passes WHERE at BETWEEN :day - 7200 AND :day
+            GROUP BY agent_key, CAST(at / 3600 AS INTEGER))""",
+        {"day": now - DAY_SECONDS},
+    )
+    connection.execute("DELETE FROM sessions WHERE started_at < ?", (horizon,))
+    for table, most in (("sessions", _MOST_SESSIONS_PER_AGENT), ("passes", _MOST_PASSES_PER_AGENT)):
+        crowded = connection.execute(f"SELECT agent_key FROM {table} GROUP BY 1 HAVING count(*) > {most}")
+        connection.executemany(
+            f"""DELETE FROM {table} WHERE agent_key = :key AND seq <= (SELECT seq FROM {table}
+                WHERE agent_key = :key ORDER BY seq DESC LIMIT 1 OFFSET {most})""",
+            [{"key": key} for (key,) in crowded.fetchall()],
+        )
+    connection.execute(
+        """DELETE FROM findings WHERE resolved_at < :horizon OR (first_seen < :horizon AND agent_key != ''
+           AND agent_key NOT IN (SELECT agent_key FROM passes UNION SELECT agent_key FROM agents))""",
+        {"horizon": horizon},
+    )

@@ -1,4 +1,4 @@
-"""A diagnosis as a whole, in its long and its short form."""
+"""A diagnosis as a whole, in full, in short, and worded for a model's prompt."""
 
 from memory_doctor.models.base import Payload
 from memory_doctor.models.inventory import Inventory
@@ -31,3 +31,16 @@ class Status(Payload):
     embedding: Embedding
     checked_at: str
     stale: bool
+
+
+class Brief(Payload):
+    """The open errors and warnings, in at most 1,500 characters. `text` is empty when there are none.
+
+    `ok` is false when there is an error. `findingIds` names all of them, worst first, even where the text
+    only counts some.
+    """
+
+    agent_id: str
+    ok: bool
+    text: str
+    finding_ids: list[str]

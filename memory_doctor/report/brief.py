@@ -16,7 +16,7 @@ from memory_doctor.files.fence import is_within
 from memory_doctor.text import counted, line_range
 
 if TYPE_CHECKING:
-    from memory_doctor.models.brief import Brief
+    from memory_doctor.models.report import Brief
     from memory_doctor.report.diagnosis import Diagnosis
 
 BRIEF_CHARACTERS = 1500
@@ -86,7 +86,7 @@ class _Fault(NamedTuple):
 
 def brief_of(diagnoses: Sequence["Diagnosis"]) -> "Brief":
     """One brief for these agents, under the id of the first."""
-    from memory_doctor.models.brief import Brief  # the hook does without pydantic
+    from memory_doctor.models.report import Brief  # the hook does without pydantic
 
     text, finding_ids = brief_text(diagnoses)
     return Brief(

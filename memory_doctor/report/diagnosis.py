@@ -61,7 +61,7 @@ class Diagnosis:
 
     @cached_property
     def inventory(self) -> Inventory:
-        from memory_doctor.report.inventory import inventory_of
+        from memory_doctor.report.payloads import inventory_of
 
         return inventory_of(self.results)
 
@@ -72,7 +72,7 @@ class Diagnosis:
 
     @cached_property
     def validation(self) -> Validation:
-        from memory_doctor.report.validation import validation_of
+        from memory_doctor.report.payloads import validation_of
 
         return validation_of(self.results, self.summary, self.identified, self.finding)
 

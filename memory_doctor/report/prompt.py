@@ -6,11 +6,11 @@ from contextlib import suppress
 from memory_doctor.core.source import Source
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.questions import real_path
-from memory_doctor.models.prompt import Prompt, PromptSource
+from memory_doctor.models.inventory import Prompt, PromptSource
 from memory_doctor.notes.tree import note_text
 from memory_doctor.report.diagnosis import Diagnosis
-from memory_doctor.report.inventory import source_entry
 from memory_doctor.report.known_secrets import known_secrets
+from memory_doctor.report.payloads import source_entry
 from memory_doctor.secrets.known import KnownSecrets, masked_text
 from memory_doctor.text import line_range, printable_line
 

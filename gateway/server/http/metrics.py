@@ -9,7 +9,7 @@ from prometheus_client import Counter, Histogram, Metric, ProcessCollector, gene
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from gateway.diagnoses.latest import LatestSummary
-from gateway.models.live import LiveStatus
+from gateway.models.findings import LiveStatus
 from gateway.server.rpc.context import RequestContext
 from gateway.server.timer import Monitor
 from memory_doctor.errors import StateError

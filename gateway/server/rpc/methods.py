@@ -1,6 +1,8 @@
 """The one table of methods. It drives dispatch, authorization, both API descriptions and the docs."""
 
+import asyncio
 import inspect
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_args, get_type_hints
@@ -9,8 +11,8 @@ from pydantic import BaseModel
 
 from gateway.models.audit import AuditRecords
 from gateway.models.changes import Changes, Files
+from gateway.models.findings import LiveStatus
 from gateway.models.history import History
-from gateway.models.live import LiveStatus
 from gateway.models.overview import Overview
 from gateway.models.sessions import SessionReport, Sessions
 from gateway.models.when import parse_when
@@ -25,17 +27,19 @@ from gateway.server.rpc.params import (
     PreviewParams,
     ReportParams,
 )
-from gateway.server.rpc.status import status
-from memory_doctor import Diagnosis, Inventory, RepairPreview, Validation
+from memory_doctor import Agent, Diagnosis, Inventory, RepairPreview, Validation
 from memory_doctor.catalog import all_codes, code_named
 from memory_doctor.errors import Busy, RepairDenied
-from memory_doctor.models.brief import Brief
+from memory_doctor.models.report import Brief, Status
 from memory_doctor.report.brief import brief_of
 from repair_executor.results import ExecutionResult
 from repair_executor.wiki import WikiStatus, wiki_status
 
 F = TypeVar("F", bound=Callable[..., Any])
 DISCOVER = "rpc.discover"
+_STATUS_FRESH_SECONDS = 5.0
+_STATUS_WAIT_SECONDS = 1.0
+_MOST_RESOLVED = 4096
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,37 @@ def method(name: str, scope: Scope | None, summary: str) -> Callable[[F], F]:
     return register
 
 
-method("doctor.memory.status", READ, "A short answer for pollers, up to 5 seconds old.")(status)
+@method("doctor.memory.status", READ, "A short answer for pollers, up to 5 seconds old.")
+async def _status(ctx: RequestContext, params: AgentParams) -> Status:
+    """Answer from a recent scan, or else scan again. If that is slow, give the old answer, marked stale.
+
+    A repair ends with a scan of its own, so no answer is from before a repair.
+    """
+    agent, summaries = await _polled_agent(ctx, params), ctx.shared.summaries
+    before = summaries.of(agent)
+    if before and time.monotonic() - before.began.monotonic < _STATUS_FRESH_SECONDS:
+        return before.status
+    scan = ctx.caller.scan(agent)
+    await (asyncio.wait([scan], timeout=_STATUS_WAIT_SECONDS) if before else ctx.outcome_of(scan))
+    latest = summaries.of(agent)
+    if latest and latest is not before:
+        return latest.status
+    if before and not scan.done():
+        return before.status.model_copy(update={"stale": True})
+    return (await scan).status(time.time())
+
+
+async def _polled_agent(ctx: RequestContext, params: AgentParams) -> Agent:
+    """Find the agent. A caller's polls share one look-up, as separate threads would starve some."""
+    resolved, key = ctx.shared.resolved, (ctx.caller_name, params, ctx.principal.agents)
+    look_up, at = resolved.get(key, (None, 0.0))
+    now = time.monotonic()
+    if look_up is None or (look_up.done() and (now - at >= _STATUS_FRESH_SECONDS or look_up.exception())):
+        if len(resolved) >= _MOST_RESOLVED:
+            resolved.clear()
+        look_up = asyncio.create_task(ctx.find(params))
+        resolved[key] = look_up, now
+    return look_up.result() if look_up.done() else await asyncio.shield(look_up)
 
 
 @method("doctor.memory.overview", READ, "The last figures of every agent that the token may see, at once.")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gateway.cli.arguments import command_first
+from gateway.cli.running import command_first
 from tests.support.openclaw import Claw
 
 

@@ -12,7 +12,7 @@ import pytest
 from gateway.history.retention import prune
 from gateway.history.snapshots import accept, take_snapshot
 from gateway.store.manifests import Manifests
-from gateway.store.retention import DAY_SECONDS
+from gateway.store.pruning import DAY_SECONDS
 from tests.support.home import codes, only, serious, tree_state
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw, damage

@@ -10,7 +10,7 @@ import pytest
 from gateway.history.retention import prune
 from gateway.history.snapshots import accept, take_snapshot
 from gateway.store.copies import Copies
-from gateway.store.retention import DAY_SECONDS
+from gateway.store.pruning import DAY_SECONDS
 from tests.support.kills import killed_at
 
 LONG_RUN = os.environ.get("HYPOTHESIS_PROFILE") == "long"

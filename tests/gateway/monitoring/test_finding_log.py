@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from gateway.history.retention import prune
-from gateway.store.retention import DAY_SECONDS
+from gateway.store.pruning import DAY_SECONDS
 from tests.cases.hermes import Hermes
 from tests.cases.history import LONG, snapshot
 from tests.support.home import codes, only, serious

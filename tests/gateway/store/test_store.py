@@ -11,7 +11,7 @@ from gateway.history.retention import prune
 from gateway.history.snapshots import take_snapshot
 from gateway.server.timer import Monitor
 from gateway.store import database, finding_log
-from gateway.store.retention import DAY_SECONDS
+from gateway.store.pruning import DAY_SECONDS
 from memory_doctor.errors import Denied
 from tests.cases.history import LONG, snapshot
 from tests.support.gateway import Gateway, reason
