@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gateway.models.audit import AuditRecords
     from gateway.models.changes import Changes, Comparison, Files, Point
     from gateway.models.findings import FindingRecord, Judged, LiveStatus, OpenFindings, Verdict
-    from gateway.models.history import Forgotten, History, KeysForgotten, Pass, Snapshot
+    from gateway.models.history import Forgotten, History, Pass, SecretsForgotten, Snapshot
     from gateway.models.pages import Window
     from gateway.models.sessions import SessionReport, Sessions, SessionType
     from gateway.models.why import SearchResult
@@ -93,7 +93,7 @@ class Service(Installation):
 
         return forget.forget(self, note, actor)
 
-    def forget_keys(self, note: Path, actor: Actor | None = None) -> KeysForgotten:
+    def forget_keys(self, note: Path, actor: Actor | None = None) -> SecretsForgotten:
         """Replace the keys in a file's kept versions by a marker, and keep the rest of their text."""
         from gateway.history import forget
 

@@ -31,7 +31,7 @@ def diff(scope: Scope, target: AnyPath = None, since: Since = None, version: Ver
     for reason in left_out:
         warn(f"Left out: {reason}")
     if first := next(differences, None):
-        secrets = _keys_of(service, choices)
+        secrets = _secrets_of(service, choices)
         print_patches(_patch(each, secrets) for each in _once_each(chain([first], differences)))
     else:
         warn("Nothing differs." if start else "Nothing has changed since the first snapshot.")
@@ -49,11 +49,11 @@ def show(
     if point is None:
         raise InvalidInput("Give --version V or --at WHEN. `memory-doctor log PATH` lists the versions.")
     choices = files_meant(scope, service, target)
-    print_file(service.earlier_text(choices, point), _keys_of(service, choices))
+    print_file(service.earlier_text(choices, point), _secrets_of(service, choices))
 
 
-def _keys_of(service: Service, choices: Sequence[Files]) -> KnownSecrets:
-    """The keys that these agents' files hold now."""
+def _secrets_of(service: Service, choices: Sequence[Files]) -> KnownSecrets:
+    """The secrets that these agents' files hold now."""
     found = (known_secrets(service.diagnose(files.agent)) for files in choices)
     return {value: kind for secrets in found for value, kind in secrets.items()}
 

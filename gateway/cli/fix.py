@@ -159,7 +159,7 @@ class _Run:
         return plan_cures(diagnosis, self.choices, named=self.names, declined=declined, claimed=claimed)
 
     def _after(self, outcomes: Sequence[Outcome]) -> "_Run":
-        """The run whose state is reported. Until the notes are copied, the heir still answers for them."""
+        """The run whose state is reported. Until the notes are copied, the agent that reports them stays."""
         has_moved = any(each.id_of(p) for each in outcomes for p in each.cures if p.code in MOVING_CODES)
         if self.successor and has_moved:
             return replace(self, scope=replace(self.scope, agent=self.successor.id), successor=None)

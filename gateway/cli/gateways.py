@@ -57,7 +57,7 @@ def _own_prefixes() -> tuple[str, ...]:
     return (PREFIX, *(prefix for host in all_hosts() for prefix in host.variable_prefixes))
 
 
-def _is_peculiar(variable: str) -> bool:
+def _differs_by_terminal(variable: str) -> bool:
     """Whether, without this variable, another terminal may find another program or other agents."""
     is_a_place = variable.endswith(_NAMES_A_PLACE) and variable.startswith(_own_prefixes())
     return is_a_place or variable in ("VIRTUAL_ENV", "CONDA_PREFIX")
@@ -68,12 +68,12 @@ def command_prefix(served: Served) -> Iterator[str]:
     """Yield the words that run a command on this gateway's agents, for as long as the block lasts."""
     has_flags = bool(served.path or served.config or served.state_dir)
     is_on_path = _is_on_path()
-    if is_on_path and not has_flags and not any(map(_is_peculiar, os.environ)):
+    if is_on_path and not has_flags and not any(map(_differs_by_terminal, os.environ)):
         yield PROGRAM
         return
     name, program = secrets.token_hex(6), PROGRAM
     try:
-        _sweep()
+        _remove_stale_records()
         durable.make_folder(_records())
         program = _write_launcher()
         documents.write_record(_records() / name, served.model_copy(update={"launcher": program}))
@@ -134,7 +134,7 @@ def _write_launcher() -> str:
     return f"~/{name}"
 
 
-def _sweep() -> None:
+def _remove_stale_records() -> None:
     """Remove the records of gateways that were killed."""
     for record in _records().glob("[0-9a-f]" * 12):
         with suppress(DoctorError, OSError):

@@ -11,7 +11,7 @@ from memory_doctor.errors import InvalidInput
 from memory_doctor.text import counted
 
 if TYPE_CHECKING:
-    from gateway.models.history import Forgotten, KeysForgotten, Snapshot
+    from gateway.models.history import Forgotten, SecretsForgotten, Snapshot
 
 commands = group()
 
@@ -62,7 +62,7 @@ def forget(
         _report_erasure(scope.service().forget(note, Actor.local()), note)
 
 
-def _report_secrets(done: "KeysForgotten", note: Path) -> None:
+def _report_secrets(done: "SecretsForgotten", note: Path) -> None:
     if not done.copies:
         say("No kept version of that file holds a key.")
         return

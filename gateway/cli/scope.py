@@ -104,7 +104,7 @@ class Scope:
         """`setup` covers whole hosts on this machine, so it takes only the settings and the state folder."""
         return Command.of(PROGRAM, "setup", *self.whole().flags())
 
-    def reaches_past_the_demo(self, fix: Command) -> bool:
+    def acts_outside_the_demo(self, fix: Command) -> bool:
         """Whether this is the demo and the command is a host's own, which would act on the real agent."""
         return self.is_demo and fix.words[0] not in (PROGRAM, "chmod")
 
@@ -114,7 +114,7 @@ class Scope:
         A payload holds the command as printed. One that cannot be read back is left as it came.
         """
         fix = Command.parse(finding.fix)
-        if fix and self.reaches_past_the_demo(fix):
+        if fix and self.acts_outside_the_demo(fix):
             return finding.model_copy(update={"fix": str(Command.of(PROGRAM, "explain", finding.code))})
         if fix is None or not fix.needs_run_flags:
             return finding

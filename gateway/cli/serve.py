@@ -60,11 +60,11 @@ def serve(
     )
     if listener.is_exposed:
         warn("memory-doctor: warning: listening beyond loopback without TLS, so tokens can be read.")
-    with ExitStack() as throwaway:
-        served = service or throwaway.enter_context(demo_service())
-        prefix = throwaway.enter_context(command_prefix(_as_started(scope) if service else _as_demo(served)))
+    with ExitStack() as cleanup:
+        served = service or cleanup.enter_context(demo_service())
+        prefix = cleanup.enter_context(command_prefix(_as_started(scope) if service else _as_demo(served)))
         app = create_app(served, prefix, is_demo=service is None)
-        _greet(served, listener.url, prefix, is_demo=service is None)
+        _print_banner(served, listener.url, prefix, is_demo=service is None)
         listener.serve(with_direct_rpc(app))
 
 
@@ -99,7 +99,7 @@ def _as_demo(demo: Service) -> Served:
     )
 
 
-def _greet(service: Service, url: str, prefix: str, *, is_demo: bool) -> None:
+def _print_banner(service: Service, url: str, prefix: str, *, is_demo: bool) -> None:
     """Print the address, the dashboard's link and a first call to try.
 
     A real token is printed only on a terminal: anywhere else it would end up in a log.

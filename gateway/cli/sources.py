@@ -33,7 +33,7 @@ class Local:
         for agent in Scope(agent=agent_id).agents(self.service):
             reports.append(self._report(self._scan(agent, run_git=True)))
             if len(reports) > 1:  # freeing the only one would just delay the exit
-                self.service.scans.let_go(agent)
+                self.service.scans.discard(agent)
             if len(reports) % _AGENTS_PER_COLLECTION == 0:
                 gc.collect(0)  # a diagnosis holds cycles, and a command otherwise collects very seldom
         return reports

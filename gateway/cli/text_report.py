@@ -202,9 +202,9 @@ def _unwatched(reports: Sequence[Report], setup: Command) -> Iterator[str]:
 
 def verdict(summaries: Sequence[Summary]) -> str:
     total = sum(summaries, Summary.of(()))
-    unwell = sum(not _is_healthy(each) for each in summaries)
+    unhealthy = sum(not _is_healthy(each) for each in summaries)
     agents = counted(len(summaries), "agent")
-    if not unwell:
+    if not unhealthy:
         return f"{styled('Healthy', 'green', bold=True)}: {agents}, {total.in_words()}."
     word = styled("Needs attention", "red" if total.errors else "yellow", bold=True)
-    return f"{word}: {unwell:,} of {agents}, {total.in_words()}."
+    return f"{word}: {unhealthy:,} of {agents}, {total.in_words()}."

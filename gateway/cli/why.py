@@ -67,7 +67,7 @@ def why(
 
 def _with_flags(match: Match, scope: Scope) -> Match:
     fix = Command.parse(match.fix or "")
-    if fix and scope.reaches_past_the_demo(fix):
+    if fix and scope.acts_outside_the_demo(fix):
         return match.model_copy(update={"fix": None})
     return match.model_copy(update={"fix": str(fix.with_run_flags(*scope.flags()))}) if fix else match
 

@@ -50,7 +50,7 @@ class Scans:
             queue.append((agent, examine, future))
             return future
 
-    def let_go(self, agent: Agent) -> None:
+    def discard(self, agent: Agent) -> None:
         """Free the agent's kept diagnosis, for a caller that will not scan it again."""
         with self._lock:
             self._kept.pop(agent.id, None)

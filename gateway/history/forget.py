@@ -10,7 +10,7 @@ from pathlib import Path
 from gateway.audit import actor_or_caller
 from gateway.history.recording import snapshot_lock
 from gateway.installation import Installation
-from gateway.models.history import Forgotten, KeysForgotten
+from gateway.models.history import Forgotten, SecretsForgotten
 from gateway.store import erasure, snapshots
 from gateway.store.copies import Copies, is_named, register, release
 from gateway.store.database import Transaction
@@ -59,7 +59,7 @@ def forget(installation: Installation, note: Path, actor: Actor | None) -> Forgo
 
 def forget_keys(
     installation: Installation, note: Path, actor: Actor | None, known: Mapping[bytes, str] | None = None
-) -> KeysForgotten:
+) -> SecretsForgotten:
     """Replace each certain credential in the file's kept versions by a marker, and keep all other text."""
     copies = Copies(installation.state_dir)
     with _changing_versions(installation, note) as (connection, files):
@@ -71,7 +71,7 @@ def forget_keys(
         copies.erase_released(connection)
     _erase_removed(installation.state_dir, None, replaced)
     _audit(installation, actor, "forget.keys", _spellings(note)[0])
-    return KeysForgotten(copies=len(replaced), shared=shared)
+    return SecretsForgotten(copies=len(replaced), shared=shared)
 
 
 def _mask_copy(

@@ -39,8 +39,8 @@ class History(Payload):
     next_cursor: str | None = None
 
 
-class KeysForgotten(Payload):
-    """`copies` had keys replaced. `shared` of the originals stay, since another file has the same text."""
+class SecretsForgotten(Payload):
+    """`copies` had secrets replaced. `shared` of the originals stay, since another file has the same text."""
 
     copies: int
     shared: int

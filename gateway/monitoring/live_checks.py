@@ -8,7 +8,7 @@ from gateway.installation import Installation
 from gateway.logs import log_event
 from gateway.models.findings import MAP_NAME, LiveCheck, LiveStatus
 from gateway.monitoring.feature_map import Entry, live_finding, read_feature_map
-from gateway.monitoring.live_process import Ending, run_check
+from gateway.monitoring.live_process import CheckResult, run_check
 from gateway.store import finding_log, passes
 from gateway.store.database import Transaction
 from memory_doctor import Finding
@@ -92,7 +92,7 @@ def last_results(installation: Installation, seconds: float | None = None) -> Li
     return status.model_copy(update={"findings": findings, "ok": all(f.dismissed for f in findings)})
 
 
-def _regression(entry: Entry, ending: Ending) -> Finding:
+def _regression(entry: Entry, ending: CheckResult) -> Finding:
     lines = [
         line for line in _BARE_BASE64.sub(MASK, mask_secrets(ending.output)).splitlines() if line.strip()
     ]

@@ -26,7 +26,7 @@ class Stopped(Exception):
 
 
 @dataclass(frozen=True)
-class Ending:
+class CheckResult:
     passed: bool
     how: str
     # The last lines of standard output, then those of standard error.
@@ -50,7 +50,7 @@ class _Tail:
 
 def run_check(
     command: Sequence[str], folder: Path, variables: Mapping[str, str], seconds: float, stop: threading.Event
-) -> Ending:
+) -> CheckResult:
     program = sys.executable if command[0] in ("python", "python3") else command[0]
     try:
         child = subprocess.Popen(
@@ -63,7 +63,7 @@ def run_check(
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        return Ending(False, f"could not run: {type(error).__name__}: {error}")
+        return CheckResult(False, f"could not run: {type(error).__name__}: {error}")
     with child:
         try:
             output = _watch(child, time.monotonic() + seconds, stop)
@@ -71,8 +71,8 @@ def run_check(
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)
     if output is None:
-        return Ending(False, f"timed out after {seconds:g} seconds")
-    return Ending(child.returncode == 0, f"exited {child.returncode}", output)
+        return CheckResult(False, f"timed out after {seconds:g} seconds")
+    return CheckResult(child.returncode == 0, f"exited {child.returncode}", output)
 
 
 def _watch(child: "subprocess.Popen[bytes]", deadline: float, stop: threading.Event) -> str | None:

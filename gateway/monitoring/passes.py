@@ -35,13 +35,15 @@ def record_pass(
     with installation.database.writing() as connection:
         seen = finding_log.Observation.of(diagnosis)
         finding_log.record(connection, seen, now)
-        fleeting = [
+        transient = [
             each for each in finding_records.came_and_went(connection, agent.key, now) if each.id not in told
         ]
         changes = finding_records.announce(connection, agent.key)
-        news = _news(changes, told, seen.present)
-        _queue(installation, connection, agent.id, Changes([*news.appeared, *fleeting], news.cleared), now)
-        _queue(installation, connection, agent.id, Changes([], fleeting), now)
+        untold = _untold(changes, told, seen.present)
+        _queue(
+            installation, connection, agent.id, Changes([*untold.appeared, *transient], untold.cleared), now
+        )
+        _queue(installation, connection, agent.id, Changes([], transient), now)
         passes.add(connection, diagnosis, changes, now)
         _save_due_sessions(connection, diagnosis, changes, now)
     return diagnosis
@@ -69,8 +71,8 @@ def record_live_pass(
         with installation.database.writing() as connection:
             live.save_results(connection, status, time.time())
             changes = finding_records.announce(connection, finding_log.NO_AGENT)
-            news = _news(changes, told, {finding.id for finding in status.findings})
-            _queue(installation, connection, None, news, time.time())
+            untold = _untold(changes, told, {finding.id for finding in status.findings})
+            _queue(installation, connection, None, untold, time.time())
 
 
 def announced_ids(installation: Installation, agent: Agent | None) -> frozenset[str]:
@@ -93,8 +95,8 @@ def recent(installation: Installation, agents: Sequence[Agent], count: int) -> d
         return {agent.key: passes.recent(connection, agent, count) for agent in agents}
 
 
-def _news(changes: Changes, told: Mapping[str, Finding], present: Collection[str]) -> Changes:
-    """Adjust the ledger's changes for the findings that the receiver was told of without the store."""
+def _untold(changes: Changes, told: Mapping[str, Finding], present: Collection[str]) -> Changes:
+    """Adjust the recorded changes for the findings that the receiver was told of without the store."""
     ended = {each.id: each for each in told.values() if each.id not in present}
     cleared = ended | {each.id: each for each in changes.cleared}
     return Changes([each for each in changes.appeared if each.id not in told], list(cleared.values()))

@@ -109,9 +109,9 @@ def _write_one_day(home: Path, day: int, at: float) -> None:
 
 
 def _plant_faults(home: Path) -> None:
-    key = "sk-or-v1-" + secrets.token_hex(32)
+    secret = "sk-or-v1-" + secrets.token_hex(32)
     note = home / ".openclaw" / "workspace" / "memory" / "providers.md"
-    _write(note, f"# Providers\n\nThe router key is {key}\n", time.time() - 3600)
+    _write(note, f"# Providers\n\nThe router key is {secret}\n", time.time() - 3600)
     note.with_name("projects.md").unlink()
     (home / "research" / "memory" / "interviews.md").unlink()
     _write(note.parent / "acme" / "notes.md", "# acme\n\n" + _facts("Acme", 2))

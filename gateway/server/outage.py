@@ -1,4 +1,4 @@
-"""Stands in for the store's ledger while passes cannot record, so that the webhook is not silenced."""
+"""Tracks findings in memory while passes cannot record, so that the webhook is not silenced."""
 
 import threading
 import time

@@ -15,7 +15,7 @@ from memory_doctor.errors import Busy, StateError
 
 _MOST_AT_ONCE = 4
 # After waiting this long for a slow agent, the pass starts the next one without stopping the slow one.
-_PATIENCE_SECONDS = 1.0
+_SLOW_SECONDS = 1.0
 # A pass over one agent that has taken this long counts as one that cannot record.
 _HUNG_SECONDS = 600.0
 _STOP_SECONDS = 6.0
@@ -44,7 +44,7 @@ class Monitor:
 
     def start(self) -> None:
         if self.interval:
-            self._spawn("timer", self._keep_time)
+            self._spawn("timer", self._run_periodically)
             if self.webhook:
                 self._spawn("webhook", partial(self.webhook.deliver, self._stop))
 
@@ -56,11 +56,11 @@ class Monitor:
         for name, thread in list(self._threads.items()):
             thread.join(_WEBHOOK_STOP_SECONDS if name == "webhook" else max(0, deadline - time.monotonic()))
 
-    def pass_over(self, agent: Agent, now: float | None = None) -> None:
+    def record_pass(self, agent: Agent, now: float | None = None) -> None:
         """Record a pass over one agent, and have the webhook send what changed."""
         self._running_since[agent.id] = time.monotonic()
         try:
-            self._keep_order(agent.id)
+            self._require_backlog_saved(agent.id)
             diagnosis = self._service.record_pass(agent, now, told=self.outage.told(agent.id))
         except Exception as error:
             if isinstance(error, Busy) and agent.id not in self._locked_out:
@@ -80,7 +80,7 @@ class Monitor:
 
         def before_recording(status: LiveStatus) -> None:
             results.append(status)
-            self._keep_order(None)
+            self._require_backlog_saved(None)
 
         try:
             self._service.record_live_pass(self._stop, told=self.outage.told(None), observe=before_recording)
@@ -91,7 +91,7 @@ class Monitor:
         self.outage.note_recorded(None, (each.id for status in results for each in status.findings))
         self._wake_webhook()
 
-    def _keep_order(self, agent_id: str | None) -> None:
+    def _require_backlog_saved(self, agent_id: str | None) -> None:
         """Refuse to record while a finding's clearing could reach the outbox ahead of its appearance."""
         if self.webhook and self.outage.told(agent_id) and not self.webhook.backlog.save():
             raise StateError("The history store cannot take the messages that wait in memory.")
@@ -111,7 +111,7 @@ class Monitor:
             cause = f"A pass over this agent has not ended in {_HUNG_SECONDS / 60:g} minutes."
             self.outage.note_unrecorded(agent, f"{cause} Its disk may be stuck.", None)
 
-    def _keep_time(self) -> None:
+    def _run_periodically(self) -> None:
         while not self._stop.is_set():
             began = time.monotonic()
             with logging_failure("pass_failed", "pass"):
@@ -125,13 +125,13 @@ class Monitor:
         running: list[threading.Thread] = []
         for agent in agents:
             if len(running) == _MOST_AT_ONCE:
-                running.pop(0).join(_PATIENCE_SECONDS)
-            if thread := self._spawn(f"agent {agent.id}", partial(self.pass_over, agent)):
+                running.pop(0).join(_SLOW_SECONDS)
+            if thread := self._spawn(f"agent {agent.id}", partial(self.record_pass, agent)):
                 running.append(thread)
             else:
                 self._report_if_hung(agent)
         for thread in running:
-            thread.join(_PATIENCE_SECONDS)
+            thread.join(_SLOW_SECONDS)
         self.finish_pass(agents)
 
     def finish_pass(self, agents: list[Agent]) -> None:

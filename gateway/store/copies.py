@@ -94,7 +94,7 @@ class Copies:
 
 
 def register(connection: sqlite3.Connection, sha256: str, size: int, secrets: Iterable[str] | None) -> None:
-    """Record a sound copy, with the identities of the keys in it, or None if they were not looked for."""
+    """Record a sound copy, with the identities of the secrets in it, or None if they were not looked for."""
     connection.execute(
         "INSERT INTO copies VALUES (?, ?, ?) ON CONFLICT (sha256) DO UPDATE SET keys = excluded.keys",
         (sha256, size, None if secrets is None else " ".join(sorted(secrets))),

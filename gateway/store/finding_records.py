@@ -1,4 +1,4 @@
-"""Reads the ledger's findings back as payloads, for a person or for an announcement."""
+"""Reads the recorded findings back as payloads, for a person or for an announcement."""
 
 import sqlite3
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Finds the keys in a copy, and takes them out of it."""
+"""Finds the secrets in a copy, and takes them out of it."""
 
 from collections.abc import Mapping
 

@@ -15,7 +15,7 @@ _MOST_CONNECTIONS = 2048
 _MOST_BYTES = 32 * 1024 * 1024
 
 # Closes one connection, and tells its client why if it has begun a request.
-TurnAway = Callable[[DoctorError], None]
+Evict = Callable[[DoctorError], None]
 
 
 def allow_open_files() -> None:
@@ -27,24 +27,24 @@ class ConnectionLimits:
     """The connections that are idle or whose request is still arriving, the longest waiting first."""
 
     def __init__(self) -> None:
-        self._bytes: OrderedDict[TurnAway, int] = OrderedDict()
+        self._bytes: OrderedDict[Evict, int] = OrderedDict()
         self._total = 0
 
-    def enter(self, connection: TurnAway, more_bytes: int = 0) -> None:
+    def enter(self, connection: Evict, more_bytes: int = 0) -> None:
         """Add a connection, or bytes that it has received. If they are too many, the largest holder goes."""
         self._bytes[connection] = self._bytes.get(connection, 0) + more_bytes
         self._total += more_bytes
         while self._total > _MOST_BYTES:
-            self._turn_away(max(self._bytes, key=self._bytes.__getitem__))
+            self._evict(max(self._bytes, key=self._bytes.__getitem__))
 
-    def leave(self, connection: TurnAway) -> None:
+    def leave(self, connection: Evict) -> None:
         self._total -= self._bytes.pop(connection, 0)
 
     def make_room(self, connections: int) -> None:
         """Close the longest waiting if so many are too many. Half of the open files are left for scans."""
         if connections > _MOST_CONNECTIONS or posix.open_file_limit() < 2 * connections:
-            self._turn_away(next(iter(self._bytes)))
+            self._evict(next(iter(self._bytes)))
 
-    def _turn_away(self, connection: TurnAway) -> None:
+    def _evict(self, connection: Evict) -> None:
         self.leave(connection)
         connection(RateLimited("The gateway has too many connections open. Try again.", reason="crowded"))

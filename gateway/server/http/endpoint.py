@@ -10,7 +10,7 @@ from gateway.server.rpc.errors import TooLarge
 from memory_doctor import DoctorError
 
 # Without a valid token, a longer body is neither kept nor parsed. No batch of `rpc.discover` needs more.
-_LARGEST_STRANGERS_BODY_BYTES = 64 * 1024
+_LARGEST_ANONYMOUS_BODY_BYTES = 64 * 1024
 _COMMON_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 _JSON = (b"content-type", b"application/json")
 _HEADERS_BY_STATUS = {
@@ -26,7 +26,7 @@ class RpcEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, response = dict(scope["headers"]), _Response(send, sending_of(scope))
         identity = await self._dispatcher.identify(headers.get(b"authorization"))
-        keep = _LARGEST_STRANGERS_BODY_BYTES if isinstance(identity, DoctorError) else LARGEST_BODY_BYTES
+        keep = _LARGEST_ANONYMOUS_BODY_BYTES if isinstance(identity, DoctorError) else LARGEST_BODY_BYTES
         try:
             body = await _read_body(receive, int(headers.get(b"content-length", 0)), keep)
         except TooLarge as error:

@@ -68,12 +68,12 @@ class BoundedProtocol(HttpToolsProtocol):
         self._closing: Closing = self.loop.create_future()
         self.app_state = self.app_state | {_CLOSING: self._closing, _SENDING: self._sending}
         self._start_clock()
-        _waiting.enter(self._turn_away)
+        _waiting.enter(self._evict)
         _waiting.make_room(len(self.connections))
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_clock()
-        _waiting.leave(self._turn_away)
+        _waiting.leave(self._evict)
         self._sending.stop()
         self._abandon_requests()
         self.flow.unparsed = memoryview(b"")
@@ -98,7 +98,7 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         if not self.pipeline and not self._closing.done():
-            _waiting.enter(self._turn_away)
+            _waiting.enter(self._evict)
         super().on_response_complete()
         if self.flow.unparsed:
             self._parse_until_a_request_waits()
@@ -140,7 +140,7 @@ class BoundedProtocol(HttpToolsProtocol):
             message = f"A request may have {_MOST_HEADERS} headers, of 64 KiB in all."
             self._refuse_and_close(431, TooLarge(message, reason="headers_too_large"))
         else:
-            _waiting.enter(self._turn_away, len(data))
+            _waiting.enter(self._evict, len(data))
 
     def _feed(self, data: bytes) -> None:
         """Parse bytes, and pass over an offer to upgrade, which Java's client makes with every request.
@@ -182,12 +182,12 @@ class BoundedProtocol(HttpToolsProtocol):
             return
         self._in_body, self._request_complete = False, True
         self._stop_clock()
-        _waiting.leave(self._turn_away)
+        _waiting.leave(self._evict)
         if self.cycle.response_complete:  # it was refused before its body had come
-            _waiting.enter(self._turn_away)
+            _waiting.enter(self._evict)
         super().on_message_complete()
 
-    def _turn_away(self, error: DoctorError) -> None:
+    def _evict(self, error: DoctorError) -> None:
         if self._is_owed_an_answer():
             self._refuse_and_close(429, error)
         else:

@@ -10,7 +10,7 @@ from gateway.server.rpc.refusals import log_refusal
 _CHECK_SECONDS = 1.0
 # A client must take this much, or all that there is, within so many checks.
 _LEAST_PROGRESS_BYTES = 64 * 1024
-_PATIENCE_CHECKS = 10
+_MOST_STALLED_CHECKS = 10
 # While more than this waits on all connections together, it has only one check.
 _CROWDED_BYTES = 16 * 1024 * 1024
 
@@ -64,7 +64,7 @@ class SendingWatch:
         else:
             self._stalled_checks += 1
         is_crowded = SendingWatch._unsent_by_all > _CROWDED_BYTES
-        if self._stalled_checks < (1 if is_crowded else _PATIENCE_CHECKS):
+        if self._stalled_checks < (1 if is_crowded else _MOST_STALLED_CHECKS):
             self._check_later()
             return
         log_refusal("download_stalled")

@@ -12,7 +12,7 @@ from gateway.server.rpc.callers import Caller, Callers
 from gateway.server.rpc.errors import NotStarted
 from gateway.server.rpc.overview import Overviews
 from gateway.server.rpc.params import AgentParams
-from gateway.server.rpc.rate_limits import Failures
+from gateway.server.rpc.rate_limits import CircuitBreaker
 from gateway.server.rpc.refusals import Denials
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
@@ -37,7 +37,7 @@ class Shared:
     overviews: Overviews = field(init=False)
     callers: Callers = field(init=False)
     denials: Denials = field(init=False)
-    failures: Failures = field(default_factory=Failures)
+    breaker: CircuitBreaker = field(default_factory=CircuitBreaker)
     # By agent id and outcome.
     repairs: Counter[tuple[str, str]] = field(default_factory=Counter)
     # For pollers: which agent a caller's params and confinement meant, and when that was looked up.
@@ -116,7 +116,7 @@ class RequestContext:
         """
         await self.diagnose(agent)
         return await self.caller.write(
-            agent, lambda: self.shared.failures.attempt(self.principal.subject, agent, work)
+            agent, lambda: self.shared.breaker.attempt(self.principal.subject, agent, work)
         )
 
     async def outcome_of(self, shared_task: asyncio.Task[T]) -> T:

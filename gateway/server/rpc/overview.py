@@ -24,7 +24,7 @@ _PREFER_REQUEST_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
-class _Past:
+class _RecentPasses:
     """What the store says of an agent's passes. `read_at` is on the monotonic clock."""
 
     last: Pass | None
@@ -36,14 +36,14 @@ class Overviews:
     def __init__(self, service: Service, summaries: LatestSummaries) -> None:
         self._service, self._summaries = service, summaries
         self._rescans = Rescans(service.start_diagnosis)
-        self._pasts: dict[str, _Past] = {}
+        self._recent: dict[str, _RecentPasses] = {}
 
     def of(self, agents: Sequence[Agent], command_prefix: str, *, with_live: bool) -> Overview:
         self._rescans.follow(agents)
         stored: dict[str, str] = {}
         live = None
         with suppress(DoctorError):  # a store that cannot be read is among each agent's findings
-            self._read_pasts(agents)
+            self._read_recent(agents)
             stored = self._service.revisions()
         with suppress(DoctorError):
             live = self._live() if with_live else None
@@ -56,12 +56,12 @@ class Overviews:
             command_prefix=command_prefix,
         )
 
-    def _read_pasts(self, agents: Sequence[Agent]) -> None:
+    def _read_recent(self, agents: Sequence[Agent]) -> None:
         now = time.monotonic()
-        due = [a for a in agents if not (p := self._pasts.get(a.key)) or now - p.read_at > _TREND_SECONDS]
+        due = [a for a in agents if not (p := self._recent.get(a.key)) or now - p.read_at > _TREND_SECONDS]
         for key, passes in self._service.recent_passes(due, _TREND_POINTS).items():
             trend = [TrendPoint(at=each.at, summary=each.summary) for each in reversed(passes)]
-            self._pasts[key] = _Past(next(iter(passes), None), trend, now)
+            self._recent[key] = _RecentPasses(next(iter(passes), None), trend, now)
 
     def _live(self) -> LiveOutcome | None:
         """The outcome of the last run. An entry of the feature map that cannot be run counts as failed."""
@@ -73,11 +73,11 @@ class Overviews:
         return LiveOutcome(failed=failed, total=passed + failed)
 
     def _row(self, agent: Agent, stored_revision: str) -> AgentOverview:
-        latest, past = self._latest(agent), self._pasts.get(agent.key)
+        latest, recent = self._latest(agent), self._recent.get(agent.key)
         known: dict[str, object] = {}
         if latest:
             recorded = self._recorded(agent, latest.deferred)
-            has_timer = bool(self._service.settings.monitor.interval_seconds and past and past.last)
+            has_timer = bool(self._service.settings.monitor.interval_seconds and recent and recent.last)
             state = f"{latest.digest} {stored_revision} {recorded} {has_timer}"
             known = {
                 "summary": latest.status.summary
@@ -89,7 +89,7 @@ class Overviews:
                 "checked_at": latest.status.checked_at,
                 "revision": hashlib.sha256(state.encode()).hexdigest()[:16],
             }
-        elif past and (last := past.last):
+        elif recent and (last := recent.last):
             notes = None if last.notes is None else NoteTotals(count=last.notes, bytes=last.bytes or 0)
             known = {"summary": last.summary, "notes": notes, "checked_at": last.at}
         row = AgentOverview(
@@ -97,7 +97,7 @@ class Overviews:
             name=agent.name or agent.id,
             kind=agent.kind,
             gone=agent.gone or None,
-            trend=past.trend if past and past.trend else None,
+            trend=recent.trend if recent and recent.trend else None,
         )
         return row.model_copy(update=known)
 

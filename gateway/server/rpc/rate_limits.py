@@ -20,7 +20,7 @@ _LEAST_REQUEST_BYTES = 4096
 T = TypeVar("T")
 
 _MOST_IN_A_ROW = 5
-_REST_SECONDS = 60.0
+_COOLDOWN_SECONDS = 60.0
 
 
 class RateLimit:
@@ -38,7 +38,7 @@ class RateLimit:
         left = min(self._rate, left + (now - at) * self._rate)
         if left < calls:
             raise RateLimited(f"The limit is {self._rate} calls a second, and each call of a batch counts.")
-        if len(self._buckets) >= _MOST_SUBJECTS:  # a bucket that has rested for a second is full again
+        if len(self._buckets) >= _MOST_SUBJECTS:  # a bucket that has been idle for a second is full again
             self._buckets = {name: bucket for name, bucket in self._buckets.items() if now - bucket[1] < 1}
         self._buckets[subject] = left - calls, now
 
@@ -61,16 +61,18 @@ class OpenRequests:
             self._bytes[caller] = left
 
 
-class Failures:
+class CircuitBreaker:
+    """Refuses a subject's writes for an agent for a while, once they have failed several times in a row."""
+
     def __init__(self) -> None:
         # By subject and agent key: the failures in a row, and the last one's time on the monotonic clock.
         self._runs: dict[tuple[str, str], tuple[int, float]] = {}
 
     def attempt(self, subject: str, agent: Agent, write: Callable[[], T]) -> T:
-        """Run a write, unless it has to rest. Only one thread at a time may call this for an agent."""
+        """Run a write, unless it is in its cooldown. Only one thread at a time may call this for an agent."""
         key = subject, agent.key
         failed, last_at = self._runs.get(key, (0, 0.0))
-        if failed >= _MOST_IN_A_ROW and time.monotonic() - last_at < _REST_SECONDS:
+        if failed >= _MOST_IN_A_ROW and time.monotonic() - last_at < _COOLDOWN_SECONDS:
             message = f"This has failed {failed} times in a row. Mend the cause, and try again in a minute."
             raise NotStarted(message, reason="keeps_failing")
         try:

@@ -55,7 +55,7 @@ class Repeats(Generic[T]):
         # By subject: when its counts are due, on the monotonic clock, and those counts.
         self._waiting: dict[str, tuple[float, dict[T, Count[T]]]] = {}
 
-    def absorbs(self, subject: str, forms: Sequence[T]) -> bool:
+    def count_if_repeat(self, subject: str, forms: Sequence[T]) -> bool:
         """Count a refusal, or return False if it is to be told in full.
 
         `forms` describe it in less and less detail, and the last holds nothing that a caller can make up.
@@ -115,7 +115,7 @@ def log_refusal(
 ) -> None:
     """Log a refusal or count it. `method` must be one of ours, and not just what the caller sent."""
     subject, line = clipped(subject, LONGEST_VALUE_BYTES), _Line(event, reason, method, outcome, agent_id)
-    if not _lines.absorbs(subject, (line, line._replace(agent_id=None))):
+    if not _lines.count_if_repeat(subject, (line, line._replace(agent_id=None))):
         _log(subject, line)
 
 
@@ -131,7 +131,9 @@ class Denials:
     def actor(self, subject: str) -> CountedActor:
         """Make the actor of a subject's calls, through which the executor's own refusals are counted too."""
         name = clipped(subject, LONGEST_VALUE_BYTES)
-        return CountedActor(name, _SURFACE, lambda refusal: self._repeats.absorbs(name, refusal.forms()))
+        return CountedActor(
+            name, _SURFACE, lambda refusal: self._repeats.count_if_repeat(name, refusal.forms())
+        )
 
     async def record(self, subject: str, refusal: Refusal) -> None:
         """Count a refusal, or write its record and wait for that."""

@@ -20,7 +20,7 @@ const main = document.getElementById("main");
 // Kept while an agent's page is open, so that Back finds it as it was left.
 let overview = null;
 // The page that the address asks for: {user, agentId, view, revision, refreshedAt}. Null while signed out.
-let visit = null;
+let route = null;
 
 function agentIdInAddress() {
   if (!location.hash.startsWith(AGENT_ROUTE)) return null;
@@ -36,10 +36,10 @@ function navigate() {
   const user = account();
   if (!user || user.malformed) return showSignIn(user && "That is not a token. Paste the whole token, or the whole link.");
   if (overview?.element.isConnected) overview.leave();
-  visit = { user, agentId: agentIdInAddress() };
+  route = { user, agentId: agentIdInAddress() };
   showAccount(user);
   document.title = "Memory Doctor";
-  if (!visit.agentId && overview) {
+  if (!route.agentId && overview) {
     fill(main, overview.element);
     overview.resume();
   } else {
@@ -54,7 +54,7 @@ function startSession() {
 }
 
 function showSignIn(problem) {
-  visit = overview = null;
+  route = overview = null;
   signOut();
   clearFreshness();
   document.title = "Sign in · Memory Doctor";
@@ -73,13 +73,13 @@ function showAccount(user) {
 }
 
 function refreshNow() {
-  visit.refreshedAt = 0;
+  route.refreshedAt = 0;
   pollNow();
 }
 
 // Brings the page up to date, and gives the time until the next poll.
 async function poll(isLatestPoll) {
-  const isWanted = () => visit !== null && isLatestPoll();
+  const isWanted = () => route !== null && isLatestPoll();
   if (!isWanted()) return POLL_MS;
   try {
     if (await tryOfferedToken(POLL_TIMEOUT_MS)) startSession();
@@ -96,8 +96,8 @@ async function poll(isLatestPoll) {
 async function draw(answer, isWanted) {
   setCommandPrefix(answer.commandPrefix);
   setDemo(answer.demo);
-  const agents = answer.agents.filter((agent) => !visit.agentId || agent.agentId === visit.agentId);
-  if (visit.agentId) {
+  const agents = answer.agents.filter((agent) => !route.agentId || agent.agentId === route.agentId);
+  if (route.agentId) {
     overview?.take(answer);
     await drawAgent(agents[0], isWanted);
   } else {
@@ -107,7 +107,7 @@ async function draw(answer, isWanted) {
 }
 
 function showFailure(error) {
-  visit.refreshedAt = 0;
+  route.refreshedAt = 0;
   main.querySelector(":scope > .loading")?.remove();
   overview?.markOutOfDate();
   showTrouble(error, refreshNow);
@@ -119,7 +119,7 @@ function mount(element) {
 }
 
 function drawOverview(answer) {
-  overview ??= overviewPage(visit.user);
+  overview ??= overviewPage(route.user);
   if (!overview.element.isConnected) mount(overview.element);
   overview.take(answer);
   return overview.refresh();
@@ -127,12 +127,12 @@ function drawOverview(answer) {
 
 async function drawAgent(agent, isWanted) {
   if (!agent) return drawUnknownAgent();
-  let { view } = visit;
-  if (view && visit.revision === agent.revision && Date.now() - visit.refreshedAt < AGENT_REFRESH_MS) return;
+  let { view } = route;
+  if (view && route.revision === agent.revision && Date.now() - route.refreshedAt < AGENT_REFRESH_MS) return;
   if (view) await view.follow(agent);
   else view = await agentPage(agent);
   if (!isWanted()) return;
-  Object.assign(visit, { view, revision: agent.revision, refreshedAt: Date.now() });
+  Object.assign(route, { view, revision: agent.revision, refreshedAt: Date.now() });
   if (!view.element.isConnected) mount(view.element);
   document.title = `${agent.name} · Memory Doctor`;
   showWhetherGone(agent);
@@ -148,7 +148,7 @@ function showWhetherGone(agent) {
 
 function drawUnknownAgent() {
   if (main.querySelector(".unknown")) return;
-  visit.view = null;
+  route.view = null;
   const why = muted("It has gone, or this token may not see it.");
   mount(h("div", { class: "card narrow unknown" }, h("h1", {}, "There is no such agent"), why, wayBack()));
 }
@@ -156,10 +156,10 @@ function drawUnknownAgent() {
 history.scrollRestoration = "manual";
 addEventListener("hashchange", (event) => {
   const isLink = takeTokenFromLink(new URL(event.oldURL).hash);
-  if (isLink && visit) pollNow();
+  if (isLink && route) pollNow();
   else navigate();
 });
-addEventListener("session-ended", (event) => visit && showSignIn(event.detail.message));
+addEventListener("session-ended", (event) => route && showSignIn(event.detail.message));
 takeTokenFromLink("");
 startPolling(poll);
 navigate();

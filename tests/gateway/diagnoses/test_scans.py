@@ -63,5 +63,5 @@ def test_the_latest_summaries_keep_a_pass_apart_from_a_request_and_hold_no_diagn
     claw.write("SOUL.md", KEY)
     diagnosis = weakref.ref(service.diagnose(agent))
     assert (summaries.of(agent, run_git=True).status.ok, summaries.of(agent).status.ok) == (True, False)
-    service.scans.let_go(agent)
+    service.scans.discard(agent)
     eventually(lambda: gc.collect() >= 0 and diagnosis() is None)

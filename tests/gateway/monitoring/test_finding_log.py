@@ -64,7 +64,7 @@ def test_a_fault_does_not_clear_when_its_note_becomes_too_dense_to_parse(home):
     assert pass_at(home) == (1, 0)
 
 
-def test_the_ledger_is_capped_and_what_is_over_the_cap_does_not_look_resolved(home):
+def test_the_finding_log_is_capped_and_what_is_over_the_cap_does_not_look_resolved(home):
     claw = Claw(home)
     claw.write("memory/real.md", "# Real\n\n[[other]]\n")
     for name in ("other", "second", "third"):

@@ -222,7 +222,7 @@ def test_a_pass_that_cannot_record_alerts_once_goes_on_announcing_and_recovers(
     def two_passes():
         for agent in 2 * [service.agent()]:
             with suppress(StateError):
-                monitor.pass_over(agent)
+                monitor.record_pass(agent)
             with suppress(StateError):
                 monitor.finish_pass([agent])
 
@@ -251,12 +251,12 @@ def test_a_pass_that_cannot_record_alerts_once_goes_on_announcing_and_recovers(
 
 def test_a_store_that_recovers_in_the_middle_of_a_pass_keeps_the_order(home, hook, monkeypatch):
     claw, monitor = Claw(home), Monitor(service := home.service())
-    monitor.pass_over(agent := service.agent())
+    monitor.record_pass(agent := service.agent())
     note = claw.write("memory/key.md", KEY)
     with damaged(service.database.path, monkeypatch), pytest.raises(StateError):
-        monitor.pass_over(agent)
+        monitor.record_pass(agent)
     note.unlink()
-    monitor.pass_over(agent)
+    monitor.record_pass(agent)
     bodies = []
     while body := monitor.webhook.backlog.oldest(set(bodies)):
         bodies.append(body)
@@ -268,11 +268,11 @@ def test_a_snapshot_lock_is_an_outage_only_when_two_passes_in_a_row_meet_it(home
     monitor, agent = Monitor(service := home.service()), service.agent()
     monkeypatch.setattr(durable, "locked", partial(durable.locked, seconds=0.05))
     for passes, unrecorded in ((1, set()), (1, set()), (2, {"main"})):
-        monitor.pass_over(agent)
+        monitor.record_pass(agent)
         with snapshot_lock(service, agent.key):
             for _ in range(passes):
                 with pytest.raises(Busy):
-                    monitor.pass_over(agent)
+                    monitor.record_pass(agent)
         assert monitor.outage.agent_ids == unrecorded
 
 
@@ -281,7 +281,7 @@ def test_a_pass_that_hangs_from_the_start_is_announced_and_so_is_its_end(home, h
     stuck, examine = threading.Event(), Installation._examine
     monkeypatch.setattr(Installation, "_examine", lambda *a, **named: stuck.wait(30) and examine(*a, **named))
     monkeypatch.setattr(timer, "_HUNG_SECONDS", 0.1)
-    monkeypatch.setattr(timer, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(timer, "_SLOW_SECONDS", 0.05)
     with watching(home):
         eventually(lambda: story(hook.accepted) == ["+history.unavailable"])
         stuck.set()

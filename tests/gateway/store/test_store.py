@@ -118,7 +118,7 @@ def test_passes_are_thinned_after_a_day_and_dropped_after_the_retention(home):
     Claw(home)
     service, start = home.service(), time.time() // 3600 * 3600
     for minute in range(0, 60, 10):
-        Monitor(service).pass_over(service.agent(), start + 60 * minute)
+        Monitor(service).record_pass(service.agent(), start + 60 * minute)
 
     def remaining(days):
         prune(service, start + 3600 + days * DAY_SECONDS)
