@@ -117,6 +117,7 @@ def test_refusals_are_still_counted_after_an_exception(home, monkeypatch, caplog
         counting = asyncio.create_task(denials.keep_writing_counts())
         await asyncio.to_thread(eventually, lambda: counts() == [3, None])
         counting.cancel()
+        await denials.write_counts(everything=True)  # waits for the write that may still be under way
 
     asyncio.run(refuse_and_count())
     assert [cause for _, _, cause in failures(caplog)] == ["RuntimeError"]
