@@ -199,7 +199,7 @@ class Loader:
 
     def _source_of(self, missed: _Missed) -> Source:
         path, miss, origin, _ = missed
-        note = read_instructions(self._ctx, path, loads=False, by_name=not origin.importers)
+        note = read_instructions(self._ctx, path, loads=False)
         return Source(
             str(path), origin.role, "never", miss.reason, note, detail=miss.detail, borrowed=origin.borrowed
         )

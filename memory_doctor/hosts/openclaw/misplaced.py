@@ -44,7 +44,7 @@ def misplaced_files(
     ):
         entry = ctx.disk.look(path)
         if entry.is_file and not entry.is_link and ctx.disk.may_read(path):
-            note = read_instructions(ctx, path, loads=False, by_name=True)
+            note = read_instructions(ctx, path, loads=False)
             if note and note.facts and _is_blank_form(ctx, note):
                 miss = replace(miss, advice=None)
             proper = (_SUCCESSORS | _misspellings(release)).get(path.name.lower())

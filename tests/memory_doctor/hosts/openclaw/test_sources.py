@@ -180,3 +180,12 @@ def test_a_retired_file_is_only_info_where_the_release_is_assumed(home):
     claw.write("TOOLS.md", "The printer is called Ada.\n")
     claw.configure(meta={})
     assert only(claw.diagnose(), "load.ignored").severity == "info"
+
+
+@pytest.mark.parametrize("name", [".env", "config/settings.json", "../credentials/oauth.json"])
+def test_a_file_that_the_hook_passes_over_is_not_opened_unless_it_is_prose(home, name):
+    claw = Claw(home, hooks=extra_files(name, enabled=True))
+    path = os.path.normpath(home.write(os.path.normpath(claw.workspace / name), KEY))
+    diagnosis = claw.diagnose()
+    assert only(diagnosis, "load.ignored").path == path
+    assert [source.note for source in diagnosis.facts.sources if source.path == path] == [None]
