@@ -50,6 +50,7 @@ class Loader:
         self._with_text: set[str] = set()
         self._seen: set[str] = set()
         self._imports_left = _MOST_IMPORTS
+        # By `_name_of`, since a link can be a mistake where the file that it leads to is none.
         self._missed: dict[tuple[str, object], _Missed] = {}
         self._outcomes: dict[Outcome, None] = {}
 
@@ -104,7 +105,7 @@ class Loader:
 
     def miss(self, path: Path, miss: Miss, origin: Origin, at: tuple[Path, int] | None = None) -> None:
         """Record a file that this route does not load. `at` is the import that fails."""
-        self._missed.setdefault((self._disk.real(path), at), _Missed(path, miss, origin, at))
+        self._missed.setdefault((self._name_of(path), at), _Missed(path, miss, origin, at))
         if miss.reason == "not checked":
             self.report(Skip(f"whether {path.name} loads", miss.detail, blocked=True))
 
@@ -125,6 +126,10 @@ class Loader:
 
     def _identity(self, path: Path | str) -> str:
         return self._disk.real(path) if self._rules.takes_each_once else str(path)
+
+    def _name_of(self, path: Path) -> str:
+        """The path with the links among its folders resolved, but not a link of its own name."""
+        return f"{self._disk.real(path.parent)}/{path.name}"
 
     def _give_up(self, what: str, most: int) -> None:
         self.report(
@@ -179,8 +184,8 @@ class Loader:
         missed = [each for each in self._missed.values() if disk.look(each.path).target not in loaded]
         sources: dict[str, Source] = {}
         for each in missed:
-            if len(sources) < MOST_FILES and disk.real(each.path) not in sources:
-                sources[disk.real(each.path)] = self._source_of(each)
+            if len(sources) < MOST_FILES and self._name_of(each.path) not in sources:
+                sources[self._name_of(each.path)] = self._source_of(each)
         picked = [*taken, *(source for source in sources.values() if source.reason not in _NOT_PICKED)]
         held = cache(lambda: lines_in(disk, filter(None, (source.note for source in picked))))
 
@@ -192,7 +197,7 @@ class Loader:
             )
 
         for each in missed:
-            source = sources.get(disk.real(each.path))
+            source = sources.get(self._name_of(each.path))
             if each.miss.advice and not each.origin.borrowed and says_something(each, source and source.note):
                 yield _problem_of(each, each.miss.advice)
         return list(sources.values())

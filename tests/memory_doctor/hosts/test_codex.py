@@ -121,3 +121,15 @@ def test_a_file_that_icloud_has_taken_away_is_a_placeholder_and_no_loss(home, na
     assert serious(diagnosis) == {"content.unreadable"}
     finding = only(diagnosis, "content.unreadable")
     assert finding.path == str(path) and "cloud placeholder" in finding.message
+
+
+@pytest.mark.parametrize("name", ["agents.md", ".codex/AGENTS.md"])
+def test_a_misplaced_link_to_a_file_for_other_tools_is_a_warning(home, name):
+    codex = CodexProject(home)
+    (codex.project / "AGENTS.md").unlink()
+    link = codex.project / name
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(codex.put("CLAUDE.md", "Use the Task tool.\n"))
+    diagnosis = codex.diagnose()
+    assert serious(diagnosis) == {"load.ignored"}
+    assert str(link) in {source.path for source in diagnosis.facts.sources}
