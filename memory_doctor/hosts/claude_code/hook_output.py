@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from itertools import groupby
+from itertools import groupby, takewhile
 from string import Template
 
 from memory_doctor.core.code import Code
@@ -21,7 +21,8 @@ _FEED_THE_PROMPT = ("SessionStart", "UserPromptSubmit")
 _SEPARATORS = (";", "&&", "\n")
 _OPERATORS = "();<>|&\n"
 _HOME = lazy_pattern(r"\A~(?=/)")
-_HARMLESS = lazy_pattern(r" 2> ?/dev/null|\|\| ?true\b")
+_HARMLESS = lazy_pattern(r" 2> ?/dev/null| 2>&1|\|\| ?true\b")
+_SINGLE_QUOTED = lazy_pattern(r"'[^']*'")
 # Reading stops after this much, which is far past the limit.
 _MOST_BYTES = 100 * _LONGEST_OUTPUT
 _LONGEST_COMMAND = 2 * _LONGEST_OUTPUT
@@ -75,18 +76,23 @@ def printed_by(disk: Disk, command: str | list[str], variables: Mapping[str, str
 
 
 def _plain_commands(line: str, variables: Mapping[str, str]) -> list[list[str]]:
-    """The words of each command, or none at all for a line with any other syntax than known variables."""
-    if len(line) > _LONGEST_COMMAND or "`" in line or ("$" in line and ("'" in line or "\\" in line)):
+    """The words of each command before any `||`, or none where there is more syntax than known variables."""
+    if len(line) > _LONGEST_COMMAND or "`" in line or _may_quote_a_variable(line):
         return []
     lexer = shlex.shlex(_HARMLESS.sub("", line), posix=True, punctuation_chars=_OPERATORS)
     lexer.whitespace, lexer.whitespace_split = " \t", True
     try:
-        words = [Template(_HOME.sub("${HOME}", word)).substitute(variables) for word in lexer]
+        sure = takewhile(lambda word: word != "||", lexer)
+        words = [Template(_HOME.sub("${HOME}", word)).substitute(variables) for word in sure]
     except (KeyError, ValueError):
         return []
     if any(word and not word.strip(_OPERATORS) and word not in _SEPARATORS for word in words):
         return []
     return [list(run) for is_separator, run in groupby(words, _SEPARATORS.__contains__) if not is_separator]
+
+
+def _may_quote_a_variable(line: str) -> bool:
+    return "$" in line and ("\\" in line or any("$" in quoted for quoted in _SINGLE_QUOTED.findall(line)))
 
 
 def _files(disk: Disk, arguments: list[str], variables: Mapping[str, str]) -> Iterator[str | None]:

@@ -16,6 +16,8 @@ FOLLOWED = [
     "cat ~/docs/a.md ${HOME}/docs/b.md 2> /dev/null",
     "cat docs/a.md; cat 'docs/b.md'",
     "echo '## Notes (all)' && cat docs/a.md\ncat docs/b.md",
+    "echo '## Notes' && cat $CLAUDE_PROJECT_DIR/docs/a.md 2>&1",
+    'cat docs/a.md 2>/dev/null || echo "No notes yet"',
 ]
 NOT_SURE = [
     "cat docs/a.md | head -c 1",
@@ -28,6 +30,8 @@ NOT_SURE = [
     "exec >/dev/null; cat docs/a.md",
     "show() {\ncat docs/a.md\n}",
     "cat '$HOME/docs/a.md' # cat docs/a.md",
+    "cat '$HOME/docs/a.md'",
+    "cat docs/a.md 2>&1 | head -c 1",
     "cat docs/gone.md && cat docs/a.md",
     "cd /nowhere; cat docs/a.md",
     "cat $UNKNOWN/docs/a.md",
