@@ -2,7 +2,6 @@
 
 import os
 import selectors
-import signal
 import subprocess
 import sys
 import threading
@@ -12,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from memory_doctor.files import posix
 
 # Everything else is withheld: the gateway's environment may hold tokens and providers' keys.
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
@@ -69,7 +70,7 @@ def run_check(
             output = _watch(child, time.monotonic() + seconds, stop)
         finally:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+                posix.kill_group(child.pid)
     if output is None:
         return CheckResult(False, f"timed out after {seconds:g} seconds")
     return CheckResult(child.returncode == 0, f"exited {child.returncode}", output)

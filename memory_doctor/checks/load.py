@@ -7,6 +7,7 @@ from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.core.source import Load
 from memory_doctor.files.disk import Disk
+from memory_doctor.markdown.parse import is_markdown
 from memory_doctor.notes.tree import Note, note_bytes
 from memory_doctor.terms import Unit
 from memory_doctor.text import counted
@@ -28,7 +29,9 @@ TRUNCATED = declare(
     "The line given is the first that is not wholly loaded.",
     "`memory-doctor fix` moves the oldest parts to a note and leaves a pointer. Or raise the limit, where "
     "the host has a setting.",
-    curable=lambda problem: is_cut(problem) and Path(problem.path).name != "memory_summary.md",
+    curable=lambda problem: (
+        is_cut(problem) and is_markdown(problem.path) and Path(problem.path).name != "memory_summary.md"
+    ),
 )
 STORE_FULL = declare(
     "load.store_full",

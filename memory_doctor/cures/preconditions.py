@@ -78,7 +78,7 @@ def _unwritable(ctx: CureContext, change: FileChange) -> str | None:
         return "has several hard links, which an edit would part. Change it by hand."
     if not posix.acts_for((entry.target or holder.target).uid):
         return "belongs to another user. Run `memory-doctor fix` as that user."
-    if os.statvfs(folder).f_flag & os.ST_RDONLY:
+    if posix.is_read_only(folder):
         return "is on a read-only disk."
     if entry.target and not entry.target.mode & 0o200:
         return "is read-only. Make it writable with `chmod u+w`, if it may be changed."

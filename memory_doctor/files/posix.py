@@ -45,6 +45,21 @@ def give_owner(descriptor: int, model: os.stat_result) -> None:
     os.fchown(descriptor, model.st_uid, model.st_gid)
 
 
+def copy_attributes(source: int, target: int) -> None:
+    """Copy an open file's extended attributes on Linux, as far as this user may set them."""
+    from contextlib import suppress
+
+    if sys.platform == "linux":
+        for attribute in os.listxattr(source):
+            with suppress(PermissionError):
+                os.setxattr(target, attribute, os.getxattr(source, attribute))
+
+
+def is_read_only(folder: os.PathLike[str]) -> bool:
+    """Whether the file system that holds this folder is mounted so."""
+    return bool(os.statvfs(folder).f_flag & os.ST_RDONLY)
+
+
 def try_lock(descriptor: int) -> bool:
     """Take the file's exclusive `flock`, or return False if another holds it."""
     import fcntl
@@ -141,6 +156,12 @@ def fork_detached(seconds: int) -> int:
     except BaseException:  # the child must never go on as its parent
         os._exit(1)
     return 0
+
+
+def kill_group(leader: int) -> None:
+    import signal
+
+    os.killpg(leader, signal.SIGKILL)
 
 
 def _call_libc(name: str, *arguments: int | bytes) -> int:

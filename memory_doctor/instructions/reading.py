@@ -14,7 +14,7 @@ from memory_doctor.patterns import lazy_pattern
 
 _INSTRUCTION_ENDINGS = (".md", ".markdown", ".mdc", ".cursorrules", ".clinerules", ".windsurfrules")
 _MAY_HOLD_SECRETS = lazy_pattern(
-    r"(?:^|/)(?:\.|id_)|credential|secret|token|passw|auth|key|\.(?:env|ini|cfg|conf|config|properties)$",
+    r"(?:^|/)id_|credential|secret|token|passw|auth|key|\.(?:env\b|(?:ini|cfg|conf|config|properties)$)|rc$",
     re.IGNORECASE,
 )
 
@@ -23,11 +23,12 @@ def read_instructions(ctx: CheckContext, path: Path, *, loads: bool, by_name: bo
     """The file as a note, or None if its text is not the doctor's to show.
 
     Outside the agent's roots only what the host `loads` is read, and it is never copied or quoted.
-    A plain file that the host asks for `by_name` is instructions, whatever that name is.
+    A plain file that the host asks for `by_name` is instructions, unless that name suggests secrets.
     """
     entry, real, workspace = ctx.disk.look(path), ctx.disk.real(path), ctx.agent.workspace
     is_own = ctx.namer.may_name(real)
-    is_text = (by_name and not entry.is_link) or real.lower().endswith(_INSTRUCTION_ENDINGS)
+    is_named = by_name and not entry.is_link and not _MAY_HOLD_SECRETS.search(path.name)
+    is_text = is_named or real.lower().endswith(_INSTRUCTION_ENDINGS)
     if not (loads or is_own) or not (is_text or _is_harmless(ctx, real)):
         return None
     if entry.is_link and entry.target and entry.target.uid != ctx.owner:
@@ -42,4 +43,5 @@ def _is_harmless(ctx: CheckContext, real: str) -> bool:
     project = ctx.disk.real(ctx.agent.project) if ctx.agent.project else None
     in_project = project and is_within(real, project) and project != ctx.disk.real(ctx.environment.home)
     name = real[len(project) :] if project and in_project else Path(real).name
-    return bool(in_project or real.endswith((".txt", ".rst"))) and not _MAY_HOLD_SECRETS.search(name)
+    is_private = "/." in f"/{name}" or _MAY_HOLD_SECRETS.search(name)
+    return bool(in_project or real.endswith((".txt", ".rst"))) and not is_private

@@ -6,7 +6,6 @@ Both files exist until `clear`, so going back needs no disk space, and a crash l
 import os
 import secrets
 import stat
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -147,8 +146,5 @@ class Swap:
 
     def _copy_attributes(self, descriptor: int) -> None:
         """Copy the file's access list and other extended attributes, as far as this user may set them."""
-        if sys.platform == "linux":
-            with suppress(OSError), places.opened(self._name, self._parent) as source:
-                for attribute in os.listxattr(source):
-                    with suppress(PermissionError):
-                        os.setxattr(descriptor, attribute, os.getxattr(source, attribute))
+        with suppress(OSError), places.opened(self._name, self._parent) as source:
+            posix.copy_attributes(source, descriptor)

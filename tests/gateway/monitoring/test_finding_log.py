@@ -149,6 +149,6 @@ def test_a_finding_stays_open_while_its_own_step_fails_though_another_step_has_i
         return sum(each.finding.code == "load.ignored" for each in items)
 
     assert ignored() == 2
-    monkeypatch.setattr("memory_doctor.hosts.hermes.examine.examine_misplaced", lambda ctx: 1 / 0)
+    monkeypatch.setattr("memory_doctor.hosts.hermes.examine.examine_instructions", lambda *_: 1 / 0)
     service = home.service()
     assert ignored() == 2

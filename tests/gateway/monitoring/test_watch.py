@@ -70,6 +70,7 @@ def test_a_failing_receiver_is_retried_and_logged_without_its_address(home):
 def test_the_timer_finds_new_agents_and_metrics_have_bounded_labels(home):
     Claw(home).index()
     with Gateway(home, interval=0.2) as gateway:
+        eventually(lambda: gateway.call("history")["items"])
         Hermes(home)
         gateway.post([request(f"made.up.{number}") for number in range(20)], gateway.read)
         headers = {"Authorization": f"Bearer {gateway.read}"}

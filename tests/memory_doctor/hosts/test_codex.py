@@ -133,3 +133,14 @@ def test_a_misplaced_link_to_a_file_for_other_tools_is_a_warning(home, name):
     diagnosis = codex.diagnose()
     assert serious(diagnosis) == {"load.ignored"}
     assert str(link) in {source.path for source in diagnosis.facts.sources}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_read"), [(".env", False), (".env.local", False), (".npmrc", False), (".goosehints", True)]
+)
+def test_a_fallback_name_that_suggests_secrets_is_not_opened(home, name, is_read):
+    codex = CodexProject(home)
+    (codex.project / "AGENTS.md").unlink(missing_ok=True)
+    codex.configure(f'project_doc_fallback_filenames = ["{name}"]')
+    path = home.write(codex.project / name, "Use uv.")
+    assert [bool(each.note) for each in codex.diagnose().facts.sources if each.path == str(path)] == [is_read]
