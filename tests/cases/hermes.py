@@ -59,7 +59,10 @@ class HermesInProject(Hermes):
         home.write(".hermes/active_profile", "work\n")
 
     def diagnose(self):
-        (agent,) = HOST.starting_in(self.project, self.home.environment, Disk()).agents
+        environment, disk = self.home.environment, Disk()
+        (agent,) = HOST.starting_in(self.project, environment, disk).agents or HOST.everywhere(
+            environment, disk
+        )
         return memory_doctor.diagnose(agent, environment=self.home.environment)
 
 
