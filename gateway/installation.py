@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from gateway.diagnoses.agents import Discovery, MissingAgents
@@ -21,6 +22,7 @@ from memory_doctor.discovery.agents import Declared, places_searched, started_ag
 from memory_doctor.discovery.lookup import agents_named, choose_agent
 from memory_doctor.engine import diagnose
 from memory_doctor.errors import InvalidInput, NotFound
+from memory_doctor.files.globs import LARGEST_GLOB, glob_size
 from memory_doctor.text import printable
 
 
@@ -108,10 +110,8 @@ class Installation:
         """Start a diagnosis and return at once. A request over the network never sets `run_git`."""
         return self.scans.fresh(agent, self._examine_with_git if run_git else self._examine)
 
-    def carries_losses(self, agent: Agent) -> bool:
-        """Whether the last snapshot recorded a note of this agent as lost."""
-        baseline, _ = self._baselines.of(agent)
-        return bool(baseline and baseline.losses)
+    def has_snapshot(self, agent: Agent) -> bool:
+        return self._baselines.of(agent)[0] is not None
 
     def absence(self) -> str:
         """What to tell a user who has no agent."""
@@ -127,7 +127,11 @@ class Installation:
     def _examine(self, agent: Agent, previous: Diagnosis | None, run_git: bool = False) -> Diagnosis:
         baseline, dismissed = self._baselines.of(agent)
         baseline = baseline and self._completer.added_to(baseline, agent, previous)
-        options = replace(self._options, run_git=run_git, baseline=baseline, dismissed=dismissed)
+        own = (each.protect for name, each in self.settings.agents.items() if agents_named([agent], name))
+        protect = (*self._options.protect, *chain.from_iterable(own))
+        options = replace(
+            self._options, run_git=run_git, baseline=baseline, dismissed=dismissed, protect=protect
+        )
         prepare = partial(self.note_cache.load, agent.key) if self.settings.monitor.keep_copies else None
         return diagnose(agent, options, self.environment, previous, prepare=prepare)
 
@@ -151,9 +155,14 @@ class Installation:
             ignored = frozenset(code_named(name).name for name in self.settings.ignore)
         except NotFound as error:
             raise InvalidInput(f"The `ignore` setting: {error}", reason="invalid_settings") from None
+        patterns = chain(self.settings.protect, *(each.protect for each in self.settings.agents.values()))
+        if any(glob_size(each) > LARGEST_GLOB for each in patterns):
+            message = f"The `protect` setting has a pattern that expands past {LARGEST_GLOB:,} characters."
+            raise InvalidInput(message, reason="invalid_settings")
         return replace(
             options,
             ignore=ignored,
             probe=options.probe or self.settings.probe,
             probe_origins=tuple(self.settings.probe_origins),
+            protect=(*options.protect, *self.settings.protect),
         )

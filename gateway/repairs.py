@@ -5,11 +5,13 @@ from functools import partial
 
 from gateway.audit import actor_or_caller
 from gateway.history import missing_agents
+from gateway.history.own_edits import Transition, announce
 from gateway.history.snapshots import take_snapshot
 from gateway.installation import Installation
 from memory_doctor import Agent, Diagnosis, DoctorError
 from repair_executor.audit.records import Actor
 from repair_executor.creating.execution import execute, execute_all
+from repair_executor.records import Records
 from repair_executor.results import ExecutionResult, RepairRequest
 from repair_executor.wiki import WikiStatus, rebuild_wiki
 
@@ -52,15 +54,18 @@ def _as_found_now(installation: Installation, agent: Agent) -> Agent:
 def _record_restored_notes(
     installation: Installation, agent: Agent, result: ExecutionResult, *, run_git: bool
 ) -> None:
-    """Take a snapshot, so that a restored note which is then rewritten does not count as still lost."""
+    """Take a snapshot, so that the new files count as the doctor's, and the lines in them as back."""
     if result.status != "success":
         return
     with suppress(DoctorError):
         if agent.gone:
             missing_agents.record_restored(installation, agent)
             agent = _as_found_now(installation, agent)
-        if not agent.gone and installation.carries_losses(agent):
+        if not agent.gone and installation.has_snapshot(agent):
+            steps = Records(installation.state_dir, result.execution_id).steps()
+            announce(installation, agent.key, [Transition(each.target, None, each.sha256) for each in steps])
             take_snapshot(installation, agent, run_git=run_git)
+            announce(installation, agent.key, ())
 
 
 def build_wiki(installation: Installation, agent: Agent, actor: Actor | None) -> WikiStatus:

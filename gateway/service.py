@@ -110,11 +110,14 @@ class Service(Installation):
 
         return passes.record_pass(self, agent, now, told or {})
 
-    def record_turn(self, agent: Agent) -> None:
-        """Do the hook's work for one agent: a snapshot, and a record of which findings are open."""
+    def record_turn(self, agent: Agent, turn: str | None = None) -> None:
+        """Do the hook's work for one agent: a snapshot, and a record of which findings are open.
+
+        At the end of a `turn`, give its conversation's id, or an empty string if there is none.
+        """
         from gateway.history import recording
 
-        recording.record_turn(self, agent)
+        recording.record_turn(self, agent, turn)
 
     def record_returns(self) -> None:
         """Do the timer's work for agents that are no longer gone, and hosts whose discovery has recovered."""
@@ -243,8 +246,8 @@ class Service(Installation):
     ) -> Judged:
         """Record a verdict on a finding, or given a code on all of its findings that are open now.
 
-        A dismissed finding stays visible, and stops counting. A dismissed loss is accepted instead: the
-        present text becomes the baseline, and the finding ends.
+        A dismissed finding stays visible, and stops counting. Dismissing a loss keeps its file's changes
+        instead, as `review` does, and the finding ends.
         """
         from gateway.monitoring import verdicts
 

@@ -36,6 +36,7 @@ class AgentSettings(Section):
     path: str | None = field(default=None, metadata={"min_length": 1})
     project: str | None = field(default=None, metadata={"min_length": 1})
     former: str | None = field(default=None, metadata={"min_length": 1})
+    protect: list[str] = field(default_factory=list)
     operator_trust: float = field(default=1.0, metadata={"ge": 0, "le": 1})
 
 
@@ -68,6 +69,7 @@ class Settings(Section):
     default_agent: str | None = None
     discover: bool = True
     ignore: list[str] = field(default_factory=list)
+    protect: list[str] = field(default_factory=list)
     probe: bool = False
     probe_origins: list[str] = field(default_factory=list)
     agents: dict[str, AgentSettings] = field(default_factory=dict)

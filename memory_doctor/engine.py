@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from memory_doctor.changes.compare import Losses, examine_history
+from memory_doctor.changes.compare import History, examine_history
 from memory_doctor.changes.gone import examine_gone, with_restoration
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
@@ -111,7 +111,7 @@ def _failed(name: str, cause: str) -> Facts:
     return Facts((Step(name, tuple(failure(name, cause))),))
 
 
-def _compare_with_snapshot(ctx: CheckContext, facts: Facts, steps: Steps) -> Losses | None:
+def _compare_with_snapshot(ctx: CheckContext, facts: Facts, steps: Steps) -> History | None:
     steps.add("history", _protect_emptied(ctx, facts))
     baseline = ctx.options.baseline
     if facts.memory or facts.files or (baseline and (baseline.notes or baseline.losses)):

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
-from memory_doctor.changes.compare import Losses
+from memory_doctor.changes.compare import History
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts, Probe
 from memory_doctor.core.problem import Problem
@@ -30,7 +30,7 @@ class Results:
     # The host's steps, and then the shared ones.
     steps: tuple[Step, ...]
     # None where the notes could not be compared with a snapshot.
-    history: Losses | None = None
+    history: History | None = None
 
     @property
     def embedding(self) -> Probe:

@@ -19,6 +19,11 @@ Role = Literal["instructions", "index", "note"]
 # Whole in the prompt at the start; there in part; not there, but within the agent's reach; out of its reach.
 Fate = Literal["loaded", "cut", "on_demand", "never"]
 
+# Who made a change, where that is known, and the signs that it was not meant.
+Author = Literal["git", "doctor", "conversation"]
+Accident = Literal["wiped", "garbled", "rolled_back", "log_overwritten", "gutted"]
+LossKind = Literal["missing", "shrunk", "lines"]
+
 CreateAction = Literal["create_file", "create_directory"]
 CreationKind = Literal["directory", "empty_file", "restored_file", "recovered_copy", "new_file"]
 ReviewAction = Literal[

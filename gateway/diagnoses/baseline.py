@@ -36,7 +36,9 @@ class BaselineCompleter:
             # Its going was accepted, so what it held then is not missed now that it is back.
             completed = replace(baseline, moved=lambda note: True)
         else:
-            placed = replace(baseline, gone_since=known.gone_since, mount=known.mount)
+            placed = replace(
+                baseline, gone_since=known.gone_since, mount=known.mount, repository=known.repository
+            )
             completed = replace(placed, moved=Moves(agent, placed, self._neighbours, self._database))
         self._origins[completed] = origin
         return completed

@@ -1,18 +1,21 @@
 """Plans cures and writes them. It lies outside `Service`, and only the command line calls it."""
 
+import json
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from gateway import repairs
-from gateway.editing import ended_losses
-from gateway.editing.own_edits import Recording, Transition, recorded
 from gateway.history.forget import forget_keys
+from gateway.history.own_edits import Recording, Transition, recorded
+from gateway.history.recording import snapshot_lock
 from gateway.installation import Installation
-from gateway.store import erasure
+from gateway.store import erasure, format3, snapshots
 from gateway.store.copies import Copies
+from gateway.store.manifests import Manifests
 from memory_doctor import Agent, Diagnosis, DoctorError
 from memory_doctor.changes.lines import utf8_of
 from memory_doctor.core.baseline import path_named
@@ -23,7 +26,7 @@ from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import RepairDenied
 from memory_doctor.proposals.repairs import digest
 from memory_doctor.secrets.detect import mask_bytes
-from repair_executor import Actor, RepairRequest, RollbackResult
+from repair_executor import Actor, RepairRequest, RollbackResult, durable
 from repair_executor.edit_records import read_edit
 from repair_executor.editing import edit, recovery
 from repair_executor.records import Records
@@ -99,13 +102,26 @@ def rollback(installation: Installation, execution_id: str) -> RollbackResult:
     with recorded(installation, None, transitions):
         result = undo()
         if result.status == "completed":
-            ended_losses.carry_again(installation, execution_id)
+            _reopen_carried(installation, execution_id)
         return result
 
 
 def recover(installation: Installation) -> None:
     """Settle interrupted edits and repairs, so that cures are planned on files that stay as they are."""
     recovery.recover(installation.state_dir)
+
+
+def _reopen_carried(installation: Installation, execution_id: str) -> None:
+    """Put back on record the losses that an edit ended in a store of format 2, which listed them apart."""
+    path = installation.state_dir / "ended-losses" / f"{execution_id}.json"
+    with suppress(OSError, ValueError, DoctorError):
+        key, rows = json.loads(path.read_bytes())
+        carried = [(seq, kind, since, bytes.fromhex(lines), on) for seq, kind, since, lines, on in rows]
+        with snapshot_lock(installation, key), installation.database.writing() as connection:
+            format3.adopt(connection, Copies(installation.state_dir), key, carried)
+            snapshots.revise(connection, key)
+            Manifests(installation.state_dir).rewrite(connection, key)
+        durable.remove_file(path)
 
 
 def _create_folders(installation: Installation, outcome: Outcome) -> None:
@@ -122,13 +138,10 @@ def _edit_files(installation: Installation, outcome: Outcome, action: str) -> No
         return
     transitions = [Transition(str(c.path), sha256_of(c.before), sha256_of(c.after)) for c in changes]
     with recorded(installation, outcome.agent, transitions) as outcome.recording:
-        losses = ended_losses.carried(installation, outcome.agent.key)
         # The executor compares each file with the bytes that were shown, under its locks.
         result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
         if result:
             outcome.edit_id, outcome.notes = result.execution_id, result.notes
-    if outcome.edit_id:
-        ended_losses.remember(installation, outcome.agent.key, outcome.edit_id, losses)
 
 
 def _erase_cured_secrets(installation: Installation, agent: Agent, cure: Cure) -> None:

@@ -7,8 +7,10 @@ from gateway.history.files import path_of, recorded_names
 from gateway.installation import Installation
 from gateway.models.changes import Change, Changes, Files
 from gateway.models.pages import Window
-from gateway.store import timeline
+from gateway.store import losses, timeline
 from gateway.store.database import Transaction
+from memory_doctor.changes.judge import missing_lines
+from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.redaction import PathNamer
 from memory_doctor.text import iso_time
 
@@ -20,7 +22,9 @@ def list_changes(
     with installation.database.reading() as connection:
         wanted = {files.agent.key: _names(connection, files) for files in choices}
         versions, cursor = timeline.page(connection, wanted, window or Window(), since)
-        losing = timeline.losing_versions(connection, {each.agent_key for each in versions})
+        losing = {
+            number for key in {each.agent_key for each in versions} for number in _losing(connection, key)
+        }
 
     @cache
     def shown_path(key: str, name: str) -> str:
@@ -37,10 +41,21 @@ def list_changes(
             lines_removed=each.lines_removed,
             kept=bool(each.has_copy),
             loss=each.version in losing,
+            by=each.by,
+            conversation_id=each.conversation,
+            accident=each.accident,
+            reviewed=bool(each.is_reviewed),
         )
         for each in versions
     ]
     return Changes(items=items, next_cursor=cursor)
+
+
+def _losing(connection: Transaction, key: str) -> list[int | None]:
+    """Number the unreviewed changes that lost lines which are not back."""
+    found = losses.unreviewed(connection, key)
+    missing = missing_lines(Baseline({}, found))
+    return [timeline.next_after(connection, key, each.note) for each in found if missing[each.note.version]]
 
 
 def _names(connection: Transaction, files: Files) -> list[str] | None:

@@ -9,6 +9,8 @@ from gateway.store.presence import Presence
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.changes.gone import AGENT_MISSING
 from memory_doctor.core.steps import CHECK_FAILED
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.git import checkout_of, project_of
 
 
 def record_present(installation: Installation, diagnosis: Diagnosis) -> None:
@@ -22,7 +24,7 @@ def record_present(installation: Installation, diagnosis: Diagnosis) -> None:
         # A folder with no notes may be the bare mount point.
         has_notes = diagnosis.memory and diagnosis.memory.has_notes
         mount = _mount_point(agent.real_workspace) or (None if has_notes else before.mount)
-        after = after._replace(accepted=False, mount=mount)
+        after = after._replace(accepted=False, mount=mount, repository=_repository_of(agent))
     _save(installation, agent, before, after)
 
 
@@ -69,6 +71,13 @@ def ended(installation: Installation) -> list[finding_log.Outstanding]:
         ),
         *(each for each in failures if each.agent_id not in ids),
     ]
+
+
+def _repository_of(agent: Agent) -> str | None:
+    """The main checkout, where the agent's folder lies in a linked worktree of it."""
+    disk, folder = Disk(), Path(agent.real_workspace)
+    checkout = checkout_of(disk, folder) if agent.project_folder else None
+    return str(main) if checkout and (main := project_of(disk, folder)) != checkout else None
 
 
 def _mount_point(folder: str) -> str | None:

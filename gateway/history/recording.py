@@ -1,26 +1,26 @@
-"""Records a snapshot: a version of each of an agent's files that has changed, and the losses to carry."""
+"""Records a snapshot: a version of each of an agent's files that has changed, and how that was judged."""
 
 import codecs
 import errno
-import os
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from gateway.history import missing_agents
+from gateway.history import missing_agents, retention
 from gateway.history.copying import Copying, bytes_as_diagnosed, keep_copies
 from gateway.installation import Installation
-from gateway.store import finding_log, snapshots, versions
+from gateway.store import finding_log, losses, snapshots, versions
 from gateway.store.copies import Copies, check_some
 from gateway.store.database import Transaction
 from gateway.store.manifests import Manifests
-from gateway.store.versions import CarriedLoss, Version
+from gateway.store.versions import Version
 from memory_doctor import Agent, Diagnosis
+from memory_doctor.changes.judge import Change
 from memory_doctor.changes.sketch import sketch_of
-from memory_doctor.core.baseline import Baseline, FileVersion, path_named
+from memory_doctor.core.baseline import Baseline, FileVersion
 from memory_doctor.discovery.agents import Undiscovered
 from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Role
@@ -44,14 +44,23 @@ def record_snapshot(
     now: float | None = None,
     *,
     run_git: bool = True,
-    accepted: Collection[str] = (),
+    turn: str | None = None,
 ) -> tuple[Diagnosis, Recorded]:
-    """Diagnose, and record what was seen. Losses stay on record, except those of the `accepted` files."""
+    """Diagnose, and record what was seen. At the end of a `turn`, that is its conversation's id, or empty."""
     with snapshot_lock(installation, agent.key):
-        _catch_up(installation, agent)
-        diagnosis = _diagnose_and_cache(installation, agent, run_git)
-        recorder = _Recorder(installation, diagnosis, time.time() if now is None else now)
-        return diagnosis, recorder.record(accepted)
+        return record_locked(installation, agent, now, run_git=run_git, turn=turn)
+
+
+def record_locked(
+    installation: Installation, agent: Agent, now: float | None, *, run_git: bool, turn: str | None = None
+) -> tuple[Diagnosis, Recorded]:
+    """Like `record_snapshot`, for a caller that holds the `snapshot_lock`."""
+    _catch_up(installation, agent)
+    diagnosis = _diagnose_and_cache(installation, agent, run_git)
+    recorded = _Recorder(installation, diagnosis, time.time() if now is None else now, turn).record()
+    if recorded.copying and recorded.copying.copied:
+        retention.keep_within_cap(installation)
+    return diagnosis, recorded
 
 
 def snapshot_lock(installation: Installation, key: str) -> AbstractContextManager[None]:
@@ -82,8 +91,10 @@ def _catch_up(installation: Installation, agent: Agent) -> None:
 class _Recorder:
     """Writes what one diagnosis saw to the store, the manifest and the copies."""
 
-    def __init__(self, installation: Installation, diagnosis: Diagnosis, now: float) -> None:
-        self._installation, self._diagnosis, self._now = installation, diagnosis, now
+    def __init__(
+        self, installation: Installation, diagnosis: Diagnosis, now: float, turn: str | None
+    ) -> None:
+        self._installation, self._diagnosis, self._now, self._turn = installation, diagnosis, now, turn
         self._agent, self._key = diagnosis.agent, diagnosis.agent.key
         self._copies = Copies(installation.state_dir)
         self._baseline = diagnosis.options.baseline or Baseline({})
@@ -93,10 +104,8 @@ class _Recorder:
             source.path: source.role for source in facts.sources if source.role != "note"
         }
         self._over = {str(load.path) for load in facts.loads if load.is_over}
-        # Without a comparison, a new version could bury the last good one with no loss on record.
-        self._is_blind = diagnosis.losses is None and bool(self._baseline.notes or self._baseline.losses)
 
-    def record(self, accepted: Collection[str]) -> Recorded:
+    def record(self) -> Recorded:
         if self._baseline.unavailable:
             return Recorded(skipped=f"the history store {self._baseline.unavailable}")
         if isinstance(self._agent, Undiscovered):
@@ -106,16 +115,17 @@ class _Recorder:
             return Recorded(skipped="it has gone")
         if not (self._files or self._diagnosis.options.baseline or self._diagnosis.memory):
             return Recorded(skipped="it has no Markdown files")
-        new = [*self._written(), *self._removed()]
+        new = [(change, version) for change in self._changes() if (version := self._version(change))]
         with self._installation.database.writing() as connection:
             snapshots.mark_seen(connection, self._key, snapshots.Identity.of(self._agent), self._now)
             check_some(connection, self._copies, self._key)
-            self._write(connection, new, accepted)
+            self._write(connection, new)
             wanted = self._to_copy(connection) if self._keeps_copies else {}
         missing_agents.record_present(self._installation, self._diagnosis)
         is_first = not self._copies.folder.exists()
         copying = keep_copies(self._installation, self._diagnosis, wanted)
-        is_away = self._is_blind or not self._diagnosis.was_checked("history", None)
+        is_blind = self._diagnosis.history is None and bool(self._baseline.notes)
+        is_away = is_blind or not self._diagnosis.was_checked("history", None)
         skipped = "its files could not be compared" if is_away and not new else None
         return Recorded(skipped, len(new), copying, is_first)
 
@@ -127,26 +137,33 @@ class _Recorder:
         """The file's role, and whether it is over its host's limit."""
         return self._roles.get(note.path, "note"), note.path in self._over
 
-    def _written(self) -> Iterator[Version]:
-        for name, note in self._files.items():
-            before = self._baseline.notes.get(name)
-            if before and (self._is_blind or before.sha256 == _hash_of(note)):
-                continue
-            if (data := bytes_as_diagnosed(self._diagnosis, note)) is not None:
-                lines = _line_changes(self._copies.read(before.sha256) if before else b"", data)
-                role, is_over = self._labels(note)
-                yield Version(
-                    name, role, _hash_of(note), len(data), sketch_of(data), is_over, self._now, *lines
-                )
+    def _changes(self) -> Sequence[Change]:
+        if self._diagnosis.history:
+            return self._diagnosis.history.changes
+        # Without a comparison, a new version could bury the last good one with no loss on record.
+        return [Change(name, None, None, {}) for name in self._files if name not in self._baseline.notes]
 
-    def _removed(self) -> Iterator[Version]:
-        absent = self._baseline.notes.keys() - self._files.keys() - self._diagnosis.unjudged
-        for name in () if self._is_blind else sorted(absent):
-            # A file that is merely no source this time has not been removed.
-            if not os.path.isfile(path_named(self._agent.workspace, name)):
-                before = self._baseline.notes[name]
-                lines = _line_changes(self._copies.read(before.sha256), b"")
-                yield Version(name, before.role, None, 0, b"", False, self._now, *lines)
+    def _version(self, change: Change) -> Version | None:
+        """The record of a change, or None if the file has changed again since it was judged."""
+        before, note = self._baseline.notes.get(change.name), self._files.get(change.name)
+        data = bytes_as_diagnosed(self._diagnosis, note) if note else b""
+        if data is None:
+            return None
+        role, is_over = self._labels(note) if note else (before.role if before else "note", False)
+        is_of_a_turn = change.by is None and self._turn is not None and self._diagnosis.history is not None
+        return Version(
+            change.name,
+            role,
+            _hash_of(note) if note else None,
+            len(data),
+            sketch_of(data) if note else b"",
+            is_over,
+            self._now,
+            *_line_changes(self._copies.read(before.sha256) if before else b"", data),
+            "conversation" if is_of_a_turn else change.by,
+            self._turn or None if is_of_a_turn else None,
+            change.loss.accident if change.loss else None,
+        )
 
     def _relabelled(self) -> Iterator[FileVersion]:
         for name, before in self._baseline.notes.items():
@@ -155,22 +172,34 @@ class _Recorder:
                 if (before.role, before.over_limit) != (role, is_over):
                     yield before._replace(role=role, over_limit=is_over)
 
-    def _write(self, connection: Transaction, new: list[Version], accepted: Collection[str]) -> None:
-        newest, relabelled = versions.newest_seq(connection, self._key), list(self._relabelled())
-        found = self._baseline.losses if self._diagnosis.losses is None else self._diagnosis.losses
-        losses = [
-            CarriedLoss(loss.note.version, loss.kind, loss.since or self._now, loss.lines, loss.reported)
-            for loss in found
-            if loss.note.name not in accepted
-        ]
-        is_first = self._diagnosis.options.baseline is None
-        if new or relabelled or is_first or losses != versions.losses_of(connection, self._key):
-            versions.relabel(connection, relabelled)
-            for version in new:
-                versions.append(connection, self._key, version, self._now)
-            versions.replace_losses(connection, self._key, losses)
-            snapshots.revise(connection, self._key)
-            Manifests(self._installation.state_dir).extend(connection, self._key, newest)
+    def _write(self, connection: Transaction, new: list[tuple[Change, Version]]) -> None:
+        history, relabelled = self._diagnosis.history, list(self._relabelled())
+        settled = self._baseline.reviewed.keys() & history.settled if history else set()
+        if not (new or relabelled or settled or self._diagnosis.options.baseline is None):
+            return
+        newest = versions.newest_seq(connection, self._key)
+        versions.relabel(connection, relabelled)
+        for change, version in new:
+            self._append(connection, change, version)
+        losses.mark_reviewed(connection, self._key, settled)
+        snapshots.revise(connection, self._key)
+        # A change can bring back, or as the doctor's take back, the lines that another file lost.
+        reaches_others = any(change.returns or change.by == "doctor" for change, _ in new)
+        names = {*settled, *(change.name for change, _ in new if history)}
+        names.update(loss.note.name for loss in self._baseline.losses if reaches_others)
+        Manifests(self._installation.state_dir).extend(connection, self._key, newest, names)
+
+    def _append(self, connection: Transaction, change: Change, version: Version) -> None:
+        history, before = self._diagnosis.history, self._baseline.notes.get(change.name)
+        if history and change.name in history.unreviewed:
+            losses.await_review(connection, self._key, change.name)
+        if before and change.by == "doctor":
+            losses.void_returns(connection, before.version)
+        losses.add_returns(
+            connection, versions.append(connection, self._key, version, self._now), change.returns
+        )
+        if change.loss:
+            losses.add(connection, self._key, change.loss, self._now)
 
     def _to_copy(self, connection: Transaction) -> dict[str, Note]:
         """Pick the recorded files whose present text has no copy, also those now too large to read."""
@@ -196,7 +225,7 @@ def _line_changes(old: bytes | None, new: bytes) -> tuple[int | None, int | None
     return len(after) - common, len(before) - common
 
 
-def record_turn(installation: Installation, agent: Agent) -> None:
-    diagnosis, _ = record_snapshot(installation, agent, run_git=False)
+def record_turn(installation: Installation, agent: Agent, turn: str | None = None) -> None:
+    diagnosis, _ = record_snapshot(installation, agent, run_git=False, turn=turn)
     with installation.database.writing() as connection:
         finding_log.record(connection, finding_log.Observation.of(diagnosis), time.time())

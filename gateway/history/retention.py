@@ -4,7 +4,7 @@ import time
 
 from gateway.history.copying import MEGABYTE
 from gateway.installation import Installation
-from gateway.store.copies import Copies
+from gateway.store.copies import Copies, total_bytes
 from gateway.store.manifests import Manifests
 from gateway.store.pruning import DAY_SECONDS, prune_rows, prune_versions
 
@@ -22,3 +22,16 @@ def prune(installation: Installation, now: float | None = None) -> None:
         copies.erase_released(connection)
     # An agent that takes no more snapshots would otherwise leave text in its cache for good.
     installation.note_cache.erase_all(older_than if settings.keep_copies else now)
+
+
+def keep_within_cap(installation: Installation) -> None:
+    """Prune for size alone, if the copies have passed the cap."""
+    cap, copies = installation.settings.monitor.copy_max_megabytes * MEGABYTE, Copies(installation.state_dir)
+    with installation.database.reading() as connection:
+        if total_bytes(connection) <= cap:
+            return
+    with installation.database.writing() as connection:
+        Manifests(installation.state_dir).catch_up_all(connection, time.time())
+        prune_versions(connection, copies, float("-inf"), cap)
+    with installation.database.writing() as connection:
+        copies.erase_released(connection)

@@ -1,16 +1,11 @@
 """Takes a snapshot, and says what it did."""
 
-from collections.abc import Collection
-
 from gateway.history.recording import Recorded, record_snapshot
 from gateway.installation import Installation
 from gateway.models.history import Snapshot
 from gateway.store.copies import Copies
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.text import printable
-
-_LOSS_NAMES = {code.name for code in LOSS_CODES.values()}
 
 
 def take_snapshot(
@@ -19,19 +14,10 @@ def take_snapshot(
     now: float | None = None,
     *,
     run_git: bool = True,
-    accepted: Collection[str] = (),
 ) -> tuple[Diagnosis, Snapshot]:
     """Do what `record_snapshot` does, and give its outcome as a payload."""
-    diagnosis, recorded = record_snapshot(installation, agent, now, run_git=run_git, accepted=accepted)
+    diagnosis, recorded = record_snapshot(installation, agent, now, run_git=run_git)
     return diagnosis, _summary(installation, diagnosis, recorded)
-
-
-def accept(installation: Installation, agent: Agent, names: Collection[str]) -> Snapshot:
-    """Make these files' present state their baseline, so that what they have lost is no longer reported.
-
-    The names are relative to the workspace. The old versions stay until they are pruned like any other.
-    """
-    return take_snapshot(installation, agent, run_git=False, accepted=frozenset(names))[1]
 
 
 def _summary(installation: Installation, diagnosis: Diagnosis, recorded: Recorded) -> Snapshot:
@@ -41,7 +27,7 @@ def _summary(installation: Installation, diagnosis: Diagnosis, recorded: Recorde
     return Snapshot(
         agent_id=diagnosis.agent.id,
         notes=0 if recorded.skipped else notes,
-        losses=sum(problem.code.name in _LOSS_NAMES for problem in diagnosis.problems),
+        losses=len(diagnosis.losses),
         copied=copied,
         not_copied=len(unprotected),
         skipped=recorded.skipped,

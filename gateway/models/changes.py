@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from memory_doctor import Agent
 from memory_doctor.models.base import Payload
+from memory_doctor.terms import Accident, Author
 
 ChangeKind = Literal["added", "edited", "removed"]
 
@@ -13,7 +14,8 @@ ChangeKind = Literal["added", "edited", "removed"]
 class Change(Payload):
     """One version of a file. `kept` says that its text has a copy, and `loss` that it lost earlier text.
 
-    The counts of lines are absent where a text was not there to compare.
+    The counts of lines are absent where a text was not there to compare. `by` is `conversation` where the
+    end of a turn first saw the change, and `accident` is the sign that it was not meant.
     """
 
     agent_id: str
@@ -25,6 +27,10 @@ class Change(Payload):
     lines_removed: int | None = None
     kept: bool
     loss: bool
+    by: Author | None = None
+    conversation_id: str | None = None
+    accident: Accident | None = None
+    reviewed: bool
 
 
 class Changes(Payload):
@@ -45,6 +51,10 @@ class Recorded(NamedTuple):
     lines_removed: int | None
     # Whether its copy was sound when the store last checked.
     has_copy: bool
+    by: Author | None = None
+    conversation: str | None = None
+    accident: Accident | None = None
+    is_reviewed: bool = True
 
     @property
     def label(self) -> str:

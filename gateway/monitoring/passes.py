@@ -20,8 +20,10 @@ from gateway.store import finding_log, finding_records, outbox, passes, sessions
 from gateway.store.database import Transaction
 from gateway.store.pruning import DAY_SECONDS
 from memory_doctor import Agent, Diagnosis, Finding
-from memory_doctor.changes.findings import NOTE_MISSING, SHRUNK
+from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.errors import StateError
+
+_LOSSES = {code.name for code in LOSS_CODES.values()}
 
 
 def record_pass(
@@ -121,5 +123,5 @@ def _save_due_sessions(connection: Transaction, diagnosis: Diagnosis, changes: C
     # Either way, or a pass with the clock a month fast would put the next one off for a month.
     if abs(now - sessions.last_started(connection, diagnosis.agent, "routine")) >= DAY_SECONDS:
         save_session(connection, diagnosis, "routine", now)
-    if any(f.severity == "error" or f.code in (NOTE_MISSING.name, SHRUNK.name) for f in changes.appeared):
+    if any(f.severity == "error" or f.code in _LOSSES for f in changes.appeared):
         save_session(connection, diagnosis, "anomaly_triggered", now)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import get_args
 
 from gateway.audit import actor_or_caller
-from gateway.history import acceptance, missing_agents
+from gateway.history import missing_agents, review
 from gateway.installation import Installation
 from gateway.models.findings import FindingRecord, Judged, OpenFindings, Verdict
 from gateway.monitoring import live_checks as live
@@ -58,10 +58,10 @@ def give_verdict(
     ids = [each for each in present if name in (each, each.partition("/")[0])]
     if not ids and "/" not in name:
         raise NotFound(f"No finding of the code {code.name} is open.", reason="unknown_finding")
-    if verdict == "dismissed" and code.name in acceptance.CODES:
+    if verdict == "dismissed" and code.name in review.CODES:
         if not ids and _known(installation, name).resolved_at is None:
             raise _not_checked(name)
-        closed = acceptance.accept_findings(installation, diagnoses, ids or [name], note, who)
+        closed = review.keep_findings(installation, diagnoses, ids or [name], note, who)
         return Judged(closed, accepted=True)
     ids = ids or [_known(installation, name).finding.id]
     with installation.database.writing() as connection:

@@ -3,22 +3,19 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gateway.store import own_edits, versions
+from gateway.store import losses, own_edits, versions
 from gateway.store.copies import Copies
 from gateway.store.database import Database, StoreUnusable
 from gateway.store.finding_log import dismissed_ids
 from gateway.store.manifests import Manifests
 from memory_doctor import Agent
-from memory_doctor.core.baseline import Baseline, FileVersion, Loss
+from memory_doctor.core.baseline import Baseline, FileVersion
 from memory_doctor.core.problem import Content
 
-# The fields of an `FileVersion`, from the table `versions` under the name `v`.
-NOTE_COLUMNS = "v.name, v.size, v.sha256, v.sketch, v.over_limit, v.recorded_at, v.seq, v.role"
 _MOST_KEPT_NOTES = 250_000
 _BEHIND = "lacks recorded versions, so nothing can be compared until `memory-doctor snapshot` finds them"
 
@@ -118,21 +115,9 @@ class Baselines:
         return kept.baseline
 
     def _read(self, connection: sqlite3.Connection, key: str, offers: _Offers) -> Baseline:
-        notes = connection.execute(
-            f"SELECT {NOTE_COLUMNS} FROM notes CROSS JOIN versions v USING (seq) WHERE notes.agent_key = ?",
-            (key,),
-        )
-        losses = connection.execute(
-            f"""SELECT {NOTE_COLUMNS}, kind, since, lines, reported FROM losses CROSS JOIN versions v
-                USING (seq) WHERE losses.agent_key = ? ORDER BY losses.rowid""",
-            (key,),
-        )
         return Baseline(
-            {note.name: note for note in map(earlier_note, notes)},
-            [
-                Loss(earlier_note(row), kind, since, lines, bool(on))
-                for *row, kind, since, lines, on in losses
-            ],
+            versions.present(connection, key),
+            losses.unreviewed(connection, key),
             offers.content,
             older_copy=partial(self._older_copy, key, offers),
             unprotected=versions.unprotected(connection, key),
@@ -140,26 +125,23 @@ class Baselines:
             over_cap=bool(connection.execute("SELECT over_cap FROM copy_total").fetchone()[0]),
             kept_secrets=_kept_secrets(connection, key),
             own_edits=own_edits.read(self._database.state_dir, key),
+            reviewed=losses.reviewed(connection, key),
+            versions_of=partial(self._versions_of, key),
         )
+
+    def _versions_of(self, key: str, name: str) -> list[FileVersion]:
+        with self._database.reading() as connection:
+            return versions.of_file(connection, key, name)
 
     def _older_copy(self, key: str, offers: _Offers, than: FileVersion) -> FileVersion | None:
         with suppress(StoreUnusable), self._database.reading() as connection:
             rows = connection.execute(
-                f"""SELECT {NOTE_COLUMNS} FROM versions v CROSS JOIN copies USING (sha256)
+                f"""SELECT {versions.COLUMNS} FROM versions v CROSS JOIN copies USING (sha256)
                     WHERE agent_key = ? AND name = ? AND seq < ? AND v.size > 0 ORDER BY seq DESC""",
                 (key, os.fsencode(than.name), than.version),
             )
-            return next((note for note in map(earlier_note, rows) if offers.content(note.sha256)), None)
+            return next((note for note in map(versions.of_row, rows) if offers.content(note.sha256)), None)
         return None
-
-
-def earlier_note(row: Sequence[Any]) -> FileVersion:
-    """Make the record from a row of `NOTE_COLUMNS`."""
-    name, size, sha256, sketch, over_limit, recorded_at, seq, role = row
-    # A named tuple's own constructor takes twice as long, and every diagnosis makes one for each note.
-    return tuple.__new__(
-        FileVersion, (os.fsdecode(name), size, sha256, sketch, bool(over_limit), recorded_at, seq, role)
-    )
 
 
 def _kept_secrets(connection: sqlite3.Connection, key: str) -> dict[str, tuple[str, ...]]:

@@ -21,6 +21,9 @@ _MANY_COPIES = 200
 # How much of an agent's copies is checked at each snapshot, which takes its versions in turn.
 _VERSIONS_PER_SNAPSHOT = 100
 _BYTES_PER_SNAPSHOT = 4 * 1024 * 1024
+# The texts that are never pruned: each file's last one, and those that unreviewed accidents lost.
+NEEDED = """SELECT sha256 FROM versions WHERE sha256 NOT NULL
+    AND (superseded_at IS NULL OR seq IN (SELECT seq FROM unreviewed_losses WHERE accident NOT NULL))"""
 
 
 class Copies:
@@ -70,23 +73,28 @@ class Copies:
 
     def erase_unused(self, connection: sqlite3.Connection, hashes: Iterable[str]) -> int:
         """Remove those of these copies that no version names, and return how many files there were."""
+        return self._erase(connection, [each for each in hashes if not is_named(connection, each)])
+
+    def erase_released(self, connection: sqlite3.Connection) -> None:
+        """Remove the copies that an earlier transaction released, unless a snapshot needs them again."""
+        rows = connection.execute(
+            """SELECT sha256 FROM released r WHERE sha256 NOT IN (SELECT sha256 FROM copies)
+               AND NOT EXISTS (SELECT 1 FROM versions WHERE sha256 = r.sha256 AND superseded_at IS NULL)"""
+        )
+        self._erase(connection, [sha256 for (sha256,) in rows])
+        connection.execute("DELETE FROM released")
+
+    def _erase(self, connection: sqlite3.Connection, hashes: Iterable[str]) -> int:
         erased = 0
         with durable.state_errors(self.folder, "remove from"):
             for sha256 in hashes:
-                if not is_named(connection, sha256):
-                    unregister(connection, sha256)
-                    with suppress(FileNotFoundError):
-                        os.unlink(self.folder / sha256)
-                        erased += 1
+                unregister(connection, sha256)
+                with suppress(FileNotFoundError):
+                    os.unlink(self.folder / sha256)
+                    erased += 1
             if erased:
                 durable.flush_folder(self.folder)
         return erased
-
-    def erase_released(self, connection: sqlite3.Connection) -> None:
-        """Remove the copies that an earlier transaction released, unless a version names them again."""
-        if hashes := [sha256 for (sha256,) in connection.execute("SELECT sha256 FROM released")]:
-            self.erase_unused(connection, hashes)
-            connection.execute("DELETE FROM released")
 
     def unclaimed(self, connection: sqlite3.Connection) -> list[Path]:
         """List the files that no version names: those of a store that was replaced and left no manifest."""
@@ -105,9 +113,9 @@ def unregister(connection: sqlite3.Connection, sha256: str) -> None:
     connection.execute("DELETE FROM copies WHERE sha256 = ?", (sha256,))
 
 
-def release(connection: sqlite3.Connection, sha256: str) -> None:
+def release(connection: sqlite3.Connection, sha256: str, *, although_named: bool = False) -> None:
     """Mark a copy for `erase_released` if no version names it. Erasing it before the commit could lose it."""
-    if not is_named(connection, sha256):
+    if although_named or not is_named(connection, sha256):
         unregister(connection, sha256)
         connection.execute("INSERT OR IGNORE INTO released VALUES (?)", (sha256,))
 
@@ -121,13 +129,7 @@ def total_bytes(connection: sqlite3.Connection) -> int:
 
 
 def needed_bytes(connection: sqlite3.Connection) -> int:
-    """Add up the copies of each file's last text and of each reported loss."""
-    return int(
-        connection.execute(
-            """SELECT total(size) FROM copies WHERE sha256 IN (SELECT sha256 FROM versions
-               WHERE superseded_at IS NULL OR seq IN (SELECT seq FROM losses WHERE reported))"""
-        ).fetchone()[0]
-    )
+    return int(connection.execute(f"SELECT total(size) FROM copies WHERE sha256 IN ({NEEDED})").fetchone()[0])
 
 
 def check_some(connection: sqlite3.Connection, copies: Copies, key: str) -> None:

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-from gateway.store import format2
+from gateway.store import format2, format3
 from memory_doctor.errors import StateError
 from memory_doctor.text import printable
 from repair_executor import durable
@@ -20,7 +20,7 @@ _NOTE_COLUMNS = """agent_key TEXT NOT NULL, name BLOB NOT NULL, size INTEGER NOT
     sketch BLOB NOT NULL, over_limit INTEGER NOT NULL, recorded_at REAL NOT NULL"""
 
 # Entry n takes a store from format n to n + 1. A released entry never changes: add one instead.
-MIGRATIONS: Sequence[Sequence[str | Callable[[sqlite3.Connection], None]]] = (
+MIGRATIONS: Sequence[Sequence[str | Callable[[sqlite3.Connection, Path], None]]] = (
     (
         """CREATE TABLE agents (agent_key TEXT PRIMARY KEY, workspace BLOB NOT NULL, revision TEXT NOT NULL,
             seen_at REAL NOT NULL)""",
@@ -47,7 +47,8 @@ MIGRATIONS: Sequence[Sequence[str | Callable[[sqlite3.Connection], None]]] = (
         """CREATE TABLE outbox (seq INTEGER PRIMARY KEY AUTOINCREMENT, body BLOB NOT NULL,
             attempts INTEGER NOT NULL DEFAULT 0)""",
     ),
-    (format2.migrate,),
+    (lambda connection, state_dir: format2.migrate(connection),),
+    (format3.migrate,),
 )
 
 _IF_DAMAGED = ". Move it away and run `memory-doctor snapshot`, which finds the kept versions again."
@@ -137,7 +138,7 @@ class Database:
                 if isinstance(step, str):
                     connection.execute(step)
                 else:
-                    step(connection)
+                    step(connection, self.state_dir)
             connection.execute(f"PRAGMA user_version = {version + 1}")
 
     @contextmanager

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gateway.store import losses
 from memory_doctor.text import printable
 
 
@@ -73,7 +74,7 @@ def erase_versions(connection: sqlite3.Connection, files: Iterable[File]) -> Non
     """Delete every version of these files, and their losses."""
     of_file = "WHERE agent_key = ? AND name = ?"
     for file in files:
-        connection.execute(f"DELETE FROM losses WHERE seq IN (SELECT seq FROM versions {of_file})", file)
+        losses.erase(connection, *file)
         for table in ("notes", "versions"):
             connection.execute(f"DELETE FROM {table} {of_file}", file)
 

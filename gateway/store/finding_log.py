@@ -15,7 +15,7 @@ from memory_doctor.terms import Fields
 NO_AGENT = ""
 # Errors and warnings are announced from their records, so far more of them are kept than a report lists.
 _MOST_SERIOUS_PER_CODE = 1000
-# The verdict on a loss that has become the baseline. It hides nothing, and lapses if the id comes back.
+# The verdict on a loss whose change was kept. It hides nothing, and lapses if the id comes back.
 ACCEPTED = "accepted"
 
 
@@ -59,7 +59,6 @@ class _Open(NamedTuple):
     step: str
     path: str | None
     severity: str
-    first_seen: float
 
 
 def record(connection: sqlite3.Connection, seen: Observation, now: float, named: str | None = None) -> None:
@@ -69,7 +68,7 @@ def record(connection: sqlite3.Connection, seen: Observation, now: float, named:
     id is `named` is recorded even if its code is over the cap.
     """
     rows = connection.execute(
-        """SELECT id, step, json_extract(finding, '$.path'), severity, first_seen FROM findings
+        """SELECT id, step, json_extract(finding, '$.path'), severity FROM findings
            WHERE agent_key = ? AND resolved_at IS NULL""",
         (seen.agent_key,),
     )
@@ -78,7 +77,7 @@ def record(connection: sqlite3.Connection, seen: Observation, now: float, named:
     resolve(
         connection, [each for each in absent if seen.was_checked(known[each].step, known[each].path)], now
     )
-    written = {each: seen.present[each] for each in _to_record(seen, known, now, named)}
+    written = {each: seen.present[each] for each in _to_record(seen, known, named)}
     connection.executemany(
         """INSERT INTO findings (id, agent_key, agent_id, step, severity, finding, first_seen)
            VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -101,7 +100,7 @@ def _as_json(finding: Fields) -> str:
     return json.dumps(finding, ensure_ascii=False, separators=(",", ":"))
 
 
-def _to_record(seen: Observation, known: Mapping[str, _Open], now: float, named: str | None) -> Iterator[str]:
+def _to_record(seen: Observation, known: Mapping[str, _Open], named: str | None) -> Iterator[str]:
     """The ids to write: so many of each code, those on record first. Dismissed ones crowd out no other."""
     taken: Counter[tuple[str, str, bool]] = Counter()
     for finding_id in sorted(seen.present, key=lambda each: each not in known):
@@ -110,9 +109,6 @@ def _to_record(seen: Observation, known: Mapping[str, _Open], now: float, named:
         taken[code, severity, dismissed] += 1
         most = limits.FINDINGS_PER_CODE if severity == "info" else _MOST_SERIOUS_PER_CODE
         has_room = taken[code, severity, dismissed] <= most or finding_id == named
-        # To a clock that has gone back, an old loss looks fresh again.
-        if row and row.step == "history" and row.severity == "info" != severity and now < row.first_seen:
-            continue
         if has_room or (row and row.severity != severity):
             yield finding_id
 
@@ -164,7 +160,7 @@ def judge(
 def close_as_accepted(
     connection: sqlite3.Connection, finding_id: str, note: str, actor: str, now: float
 ) -> None:
-    """Resolve a loss that has become the baseline. Its text is not back, so no clearing is announced."""
+    """Resolve a loss whose change was kept. Its text is not back, so no clearing is announced."""
     judge(connection, finding_id, ACCEPTED, note, actor, now)
     connection.execute("UPDATE findings SET resolved_at = ?, announced = 0 WHERE id = ?", (now, finding_id))
 

@@ -1,26 +1,29 @@
 """A second record of each agent's versions and losses, from which a replaced store gets its history back.
 
-A manifest has one line of JSON for each snapshot that changed something. The line is flushed before the
-store commits, so the manifest is never behind. It holds names and hashes, and no text.
+A manifest has one line of JSON for each snapshot or review that changed something. The line is flushed
+before the store commits, so the manifest is never behind. It holds names and hashes, and no text.
 """
 
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gateway.store import snapshots, versions
+from gateway.store import format3, losses, snapshots, versions
 from gateway.store.copies import Copies
+from gateway.store.losses import FileRecord
 from gateway.store.snapshots import Identity
-from gateway.store.versions import CarriedLoss, Version
+from gateway.store.versions import Version
 from memory_doctor.errors import StateError
 from memory_doctor.files import posix
 from repair_executor import durable
 
-_FORMAT = 1
+_FORMAT = 2
 # A manifest is written anew, without what has been pruned, once it has doubled and grown by this much.
 _SLACK_BYTES = 256 * 1024
 
@@ -28,7 +31,10 @@ _SLACK_BYTES = 256 * 1024
 class _Entry(NamedTuple):
     identity: Identity
     versions: dict[int, Version]
-    losses: list[CarriedLoss]
+    # The whole record of each file whose losses or reviewed version changed.
+    files: dict[str, FileRecord]
+    # In format 1, all of the agent's losses instead.
+    carried: list[list[Any]] | None
 
 
 class Manifests:
@@ -63,6 +69,7 @@ class Manifests:
         if self._is_in_step(connection, key):
             return
         newest, numbers = versions.newest_seq(connection, key), dict[int, int]()
+        files, carried = dict[str, FileRecord](), None
         for entry in self._entries(key):
             snapshots.mark_seen(connection, key, entry.identity, now)
             for seq, version in entry.versions.items():
@@ -70,8 +77,20 @@ class Manifests:
                     numbers[seq] = versions.append(connection, key, version, now)
                     self._copies.adopt(connection, version.sha256, version.size)
             if numbers:
-                losses = [loss._replace(seq=numbers.get(loss.seq, loss.seq)) for loss in entry.losses]
-                versions.replace_losses(connection, key, losses)
+                files, carried = files | entry.files, entry.carried
+        renumbered = partial(_renumbered, newest, sorted(numbers), numbers)
+        if carried is not None:
+            files = dict.fromkeys(losses.names_on_record(connection, key), FileRecord(None, [], []))
+        for name, (reviewed, lost, returns) in files.items():
+            record = FileRecord(
+                reviewed and renumbered(reviewed),
+                [(renumbered(seq), *rest) for seq, *rest in lost if seq <= newest or seq in numbers],
+                [(renumbered(seq), renumbered(by), lines) for seq, by, lines in returns],
+            )
+            losses.replace_record(connection, key, name, record)
+        format3.adopt(
+            connection, self._copies, key, [(renumbered(seq), *rest) for seq, *rest in carried or ()]
+        )
         snapshots.revise(connection, key)
         self.rewrite(connection, key)
 
@@ -80,14 +99,14 @@ class Manifests:
         for key in sorted(recorded | self.keys()):
             self.catch_up(connection, key, now)
 
-    def extend(self, connection: sqlite3.Connection, key: str, after: int) -> None:
-        """Add the versions newer than `after`, and the losses as they are now."""
+    def extend(self, connection: sqlite3.Connection, key: str, after: int, names: Iterable[str]) -> None:
+        """Add the versions newer than `after`, and the records of these files as they are now."""
         query = "SELECT manifest_size, manifest_base FROM agents WHERE agent_key = ?"
         size, base = connection.execute(query, (key,)).fetchone()
         if size is None or size != self._size(key) or size > 2 * base + _SLACK_BYTES:
             self.rewrite(connection, key)
             return
-        line, path = _line(connection, key, after), self._path(key)
+        line, path = _line(connection, key, after, names), self._path(key)
         with durable.state_errors(path), path.open("ab", buffering=0) as file:
             durable.write_all(file.fileno(), line)
             posix.flush(file.fileno())
@@ -95,7 +114,7 @@ class Manifests:
 
     def rewrite(self, connection: sqlite3.Connection, key: str) -> None:
         """Replace the manifest by what the store holds now."""
-        if line := _line(connection, key, 0):
+        if line := _line(connection, key, 0, losses.names_on_record(connection, key)):
             durable.write_file(self._path(key), line)
             connection.execute(
                 "UPDATE agents SET manifest_size = :size, manifest_base = :size WHERE agent_key = :key",
@@ -117,7 +136,8 @@ class Manifests:
                 yield _Entry(
                     Identity(**entry["agent"]),
                     {int(seq): Version(*_from_hex(row, 4)) for seq, row in entry["versions"].items()},
-                    [CarriedLoss(*_from_hex(row, 3)) for row in entry["losses"]],
+                    {name: FileRecord(*record) for name, record in entry.get("files", {}).items()},
+                    [_from_hex(row, 3) for row in entry["losses"]] if "losses" in entry else None,
                 )
 
     def _path(self, key: str) -> Path:
@@ -129,7 +149,7 @@ class Manifests:
         return None
 
 
-def _line(connection: sqlite3.Connection, key: str, after: int) -> bytes:
+def _line(connection: sqlite3.Connection, key: str, after: int, names: Iterable[str]) -> bytes:
     identity = snapshots.identity_of(connection, key)
     if identity is None:
         return b""
@@ -137,9 +157,14 @@ def _line(connection: sqlite3.Connection, key: str, after: int) -> bytes:
         "version": _FORMAT,
         "agent": identity._asdict(),
         "versions": versions.after(connection, key, after),
-        "losses": versions.losses_of(connection, key),
+        "files": {name: losses.record_of(connection, key, name) for name in sorted(names)},
     }
     return json.dumps(entry, separators=(",", ":"), default=bytes.hex).encode() + b"\n"
+
+
+def _renumbered(newest: int, old: Sequence[int], numbers: Mapping[int, int], seq: int) -> int:
+    """A version's number in the store that took it over. One that was pruned gets the next version's."""
+    return seq if seq <= newest else numbers[old[min(bisect_left(old, seq), len(old) - 1)]]
 
 
 def _from_hex(row: list[Any], place: int) -> list[Any]:

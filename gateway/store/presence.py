@@ -22,6 +22,8 @@ class Presence(NamedTuple):
     gone_since: float | None = None
     accepted: bool = False
     is_recorded: bool = False
+    # See `Baseline.repository`.
+    repository: str | None = None
 
 
 class Recorded(NamedTuple):
@@ -32,15 +34,19 @@ class Recorded(NamedTuple):
 
 
 def of(connection: sqlite3.Connection, key: str) -> Presence:
-    query = "SELECT listed_as, mount, gone_since, accepted FROM presence WHERE agent_key = ?"
+    query = "SELECT listed_as, mount, gone_since, accepted, repository FROM presence WHERE agent_key = ?"
     row = connection.execute(query, (key,)).fetchone()
-    return Presence(row[0], _decoded(row[1]), row[2], bool(row[3]), True) if row else Presence()
+    return (
+        Presence(row[0], _decoded(row[1]), row[2], bool(row[3]), True, _decoded(row[4]))
+        if row
+        else Presence()
+    )
 
 
 def save(connection: sqlite3.Connection, key: str, presence: Presence) -> None:
-    mount = presence.mount and os.fsencode(presence.mount)
-    row = (key, presence.listed_as, mount, presence.gone_since, presence.accepted)
-    connection.execute("REPLACE INTO presence VALUES (?, ?, ?, ?, ?)", row)
+    mount, repository = (path and os.fsencode(path) for path in (presence.mount, presence.repository))
+    row = (key, presence.listed_as, mount, presence.gone_since, presence.accepted, repository)
+    connection.execute("REPLACE INTO presence VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
 def recorded_keys(connection: sqlite3.Connection) -> frozenset[str]:

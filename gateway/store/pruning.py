@@ -4,7 +4,7 @@ import sqlite3
 from typing import NamedTuple
 
 from gateway.store import snapshots
-from gateway.store.copies import Copies, release, total_bytes, unregister
+from gateway.store.copies import NEEDED, Copies, release, total_bytes, unregister
 
 DAY_SECONDS = 24 * 3600
 _MOST_SESSIONS_PER_AGENT = 500
@@ -15,9 +15,9 @@ _LATER_COPY = """SELECT later.sha256 FROM versions later CROSS JOIN copies USING
     WHERE later.agent_key = v.agent_key AND later.name = v.name AND later.seq > v.seq
     ORDER BY later.seq DESC LIMIT 1"""
 _SUPERSEDED = f"""SELECT seq, agent_key, sha256, sha256 IN (SELECT sha256 FROM copies), ({_LATER_COPY})
-    FROM versions v INDEXED BY versions_by_age WHERE superseded_at < ?
-    AND NOT EXISTS (SELECT 1 FROM losses WHERE losses.seq = v.seq AND reported)
-    ORDER BY change = 'added', seq"""
+    FROM versions v INDEXED BY versions_by_age WHERE superseded_at < ?"""
+_IS_LOST = "seq IN (SELECT seq FROM unreviewed_losses)"
+_AWAITS_REVIEW = f"({_IS_LOST} OR seq IN (SELECT seq FROM reviewed))"
 
 
 class _Superseded(NamedTuple):
@@ -33,17 +33,22 @@ def prune_versions(
 ) -> None:
     """Delete the versions, and release their copies.
 
-    A file's last text, its last sound copy and the version behind a reported loss always stay.
+    A file's last text, its last sound copy and the text that an unreviewed accident lost always stay. What
+    else a review needs stays at any age. At the cap it goes last, and only its copy, so a loss stays listed.
     """
     pruner = _Pruner(connection, copies)
     for version in pruner.superseded_before(older_than):
         pruner.drop(version)
     if total_bytes(connection) > most_bytes:
-        for version in pruner.superseded_before(float("inf")):
-            if total_bytes(connection) <= _LOW_WATER * most_bytes:
-                break
-            if version.has_copy:
-                pruner.drop(version)
+        for listed, remove in (
+            (pruner.superseded_before, pruner.drop),
+            (pruner.for_review, pruner.drop_copy),
+        ):
+            for version in listed(float("inf")):
+                if total_bytes(connection) <= _LOW_WATER * most_bytes:
+                    break
+                if version.has_copy:
+                    remove(version)
     over_cap = total_bytes(connection) > most_bytes
     if connection.execute("UPDATE copy_total SET over_cap = ? WHERE over_cap != ?", (over_cap,) * 2).rowcount:
         snapshots.revise_all(connection)
@@ -59,16 +64,36 @@ class _Pruner:
 
     def superseded_before(self, time: float) -> list[_Superseded]:
         """List them in the order to drop them: the middle ones, oldest first, and then a file's first."""
-        return list(map(_Superseded._make, self._connection.execute(_SUPERSEDED, (time,))))
+        query = f"{_SUPERSEDED} AND NOT {_AWAITS_REVIEW} ORDER BY change = 'added', seq"
+        return list(map(_Superseded._make, self._connection.execute(query, (time,))))
+
+    def for_review(self, time: float) -> list[_Superseded]:
+        """List those that a review needs, but that hold no text which must stay. Lost text comes last."""
+        query = (
+            f"""{_SUPERSEDED} AND {_AWAITS_REVIEW} AND sha256 NOT IN ({NEEDED}) ORDER BY {_IS_LOST}, seq"""
+        )
+        return list(map(_Superseded._make, self._connection.execute(query, (time,))))
+
+    def drop_copy(self, version: _Superseded) -> None:
+        if version.sha256 and self._has_later_copy(version):
+            release(self._connection, version.sha256, although_named=True)
+            self._connection.execute(
+                "UPDATE losses SET pruned = 1 WHERE seq IN (SELECT seq FROM versions WHERE sha256 = ?)",
+                (version.sha256,),
+            )
+            snapshots.revise_all(self._connection)
 
     def drop(self, version: _Superseded) -> None:
-        if version.has_copy and not (version.newest_copy and self._is_sound(version.newest_copy)):
+        if version.has_copy and not self._has_later_copy(version):
             return
         for table in ("versions", "losses"):
             self._connection.execute(f"DELETE FROM {table} WHERE seq = ?", (version.seq,))
         self.touched.add(version.agent_key)
         if version.sha256:
             release(self._connection, version.sha256)
+
+    def _has_later_copy(self, version: _Superseded) -> bool:
+        return bool(version.newest_copy and self._is_sound(version.newest_copy))
 
     def _is_sound(self, sha256: str) -> bool:
         if sha256 not in self._sound:

@@ -9,9 +9,12 @@ from typing import Any
 from gateway.models.changes import Recorded
 from gateway.models.pages import Window
 from gateway.store.pages import END
+from memory_doctor.core.baseline import FileVersion
 
 _SELECT = """SELECT seq, agent_key, name, change, sha256, recorded_at, lines_added, lines_removed,
-    EXISTS (SELECT 1 FROM copies WHERE copies.sha256 = versions.sha256) FROM versions"""
+    EXISTS (SELECT 1 FROM copies WHERE copies.sha256 = versions.sha256), author, conversation, accident,
+    author IS 'doctor' OR NOT EXISTS (SELECT 1 FROM reviewed r WHERE r.agent_key = versions.agent_key
+        AND r.name = versions.name AND r.seq < versions.seq) FROM versions"""
 
 
 def by_number(connection: sqlite3.Connection, version: int) -> Recorded | None:
@@ -70,16 +73,13 @@ def page(
     return listed, str(listed[-1].version) if len(rows) > len(listed) else None
 
 
-def losing_versions(connection: sqlite3.Connection, keys: Collection[str]) -> set[int]:
-    """Number the versions of these agents that replaced one whose text is reported as lost."""
-    rows = connection.execute(
-        """SELECT (SELECT min(seq) FROM versions AS later
-                WHERE later.agent_key = lost.agent_key AND later.name = lost.name AND later.seq > lost.seq)
-            FROM losses JOIN versions AS lost ON lost.seq = losses.seq
-            WHERE losses.reported AND losses.agent_key IN (SELECT value FROM json_each(?))""",
-        (json.dumps(list(keys)),),
-    )
-    return {version for (version,) in rows}
+def next_after(connection: sqlite3.Connection, key: str, version: FileVersion) -> int | None:
+    """The number of the version that replaced this one."""
+    query = "SELECT min(seq) FROM versions WHERE agent_key = ? AND name = ? AND seq > ?"
+    found: int | None = connection.execute(
+        query, (key, os.fsencode(version.name), version.version)
+    ).fetchone()[0]
+    return found
 
 
 def _of(key: str, name: str | None) -> tuple[str, tuple[Any, ...]]:

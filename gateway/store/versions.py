@@ -1,11 +1,14 @@
-"""Appends the versions of an agent's files, and keeps its carried losses. `baselines` reads them back."""
+"""Appends the versions of an agent's files, and reads them back as a diagnosis needs them."""
 
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from memory_doctor.core.baseline import FileVersion
+
+# The fields of a `FileVersion`, from the table `versions` under the name `v`.
+COLUMNS = "v.name, v.size, v.sha256, v.sketch, v.over_limit, v.recorded_at, v.seq, v.role, v.author"
 
 
 class Version(NamedTuple):
@@ -20,14 +23,30 @@ class Version(NamedTuple):
     recorded_at: float
     lines_added: int | None = None
     lines_removed: int | None = None
+    author: str | None = None
+    conversation: str | None = None
+    accident: str | None = None
 
 
-class CarriedLoss(NamedTuple):
-    seq: int
-    kind: str
-    since: float
-    lines: bytes
-    reported: bool
+def of_row(row: Sequence[Any]) -> FileVersion:
+    """Make the record from a row of `COLUMNS`."""
+    name, size, sha256, sketch, over_limit, recorded_at, seq, role, by = row
+    # A named tuple's own constructor takes twice as long, and every diagnosis makes one for each note.
+    return tuple.__new__(
+        FileVersion,
+        (os.fsdecode(name), size, sha256 or "", sketch, bool(over_limit), recorded_at, seq, role, by),
+    )
+
+
+def of_file(connection: sqlite3.Connection, key: str, name: str) -> list[FileVersion]:
+    query = f"SELECT {COLUMNS} FROM versions v WHERE agent_key = ? AND name = ? ORDER BY seq"
+    return list(map(of_row, connection.execute(query, (key, os.fsencode(name)))))
+
+
+def present(connection: sqlite3.Connection, key: str) -> dict[str, FileVersion]:
+    """The newest version of each file that existed at the last snapshot."""
+    query = f"SELECT {COLUMNS} FROM notes CROSS JOIN versions v USING (seq) WHERE notes.agent_key = ?"
+    return {note.name: note for note in map(of_row, connection.execute(query, (key,)))}
 
 
 def append(connection: sqlite3.Connection, key: str, version: Version, now: float) -> int:
@@ -43,7 +62,7 @@ def append(connection: sqlite3.Connection, key: str, version: Version, now: floa
             (now, *file),
         )
     cursor = connection.execute(
-        f"INSERT INTO versions (agent_key, {', '.join(Version._fields)}, change) VALUES (?{', ?' * 10})",
+        f"INSERT INTO versions (agent_key, {', '.join(Version._fields)}, change) VALUES (?{', ?' * 13})",
         (*file, *version[1:], change),
     )
     seq = cursor.lastrowid or 0
@@ -71,21 +90,6 @@ def relabel(connection: sqlite3.Connection, notes: Iterable[FileVersion]) -> Non
     connection.executemany(
         "UPDATE versions SET role = ?, over_limit = ? WHERE seq = ?",
         [(note.role, note.over_limit, note.version) for note in notes],
-    )
-
-
-def losses_of(connection: sqlite3.Connection, key: str) -> list[CarriedLoss]:
-    columns = ", ".join(CarriedLoss._fields)
-    rows = connection.execute(f"SELECT {columns} FROM losses WHERE agent_key = ? ORDER BY rowid", (key,))
-    return [CarriedLoss(*row) for row in rows]
-
-
-def replace_losses(connection: sqlite3.Connection, key: str, losses: Iterable[CarriedLoss]) -> None:
-    """Carry these losses and no others. One whose version has been pruned meanwhile is left out."""
-    connection.execute("DELETE FROM losses WHERE agent_key = ?", (key,))
-    connection.executemany(
-        "INSERT INTO losses SELECT agent_key, seq, ?, ?, ?, ? FROM versions WHERE seq = ? AND agent_key = ?",
-        [(*loss[1:], loss.seq, key) for loss in losses],
     )
 
 

@@ -98,9 +98,8 @@ class KeptVersion:
 
     def fix(self, lines: Lines) -> str:
         """The cure of the loss, which keeps what was written since. Failing that, the whole earlier text."""
-        lost = {
-            line.key for text in self.diagnosis.lost_text.get(self.version.name, ()) for line in text.lost
-        }
+        losses = self.diagnosis.losses.get(self.version.name, ())
+        lost = {line.key for each in losses for line in each.lines_in(self.read() or b"")}
         codes = [code.name for code in LOSS_CODES.values()]
         if lost.issuperset(keys_of(self.read() or b"")[lines[0] - 1 : lines[1]]) and (
             finding := curable_finding(self.diagnosis, codes, self.path)

@@ -1,1 +1,1 @@
-"""What a change to an agent's files has removed, and the findings about that."""
+"""What a change to a file removed, who made it, and whether it looks like an accident."""

@@ -1,32 +1,38 @@
-"""Compares an agent's files with their earlier versions, and reports what is lost or cannot be restored."""
+"""Compares an agent's files with their recorded versions: what is lost, and what awaits review."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from memory_doctor.changes import findings as history
 from memory_doctor.changes.current import CurrentFiles
-from memory_doctor.changes.losses import FileNow, LostText, add_up, findings_among, is_meant_to_go
-from memory_doctor.changes.tracing import Tracer
-from memory_doctor.core.baseline import Baseline, FileVersion, Loss
+from memory_doctor.changes.findings import OpenLoss
+from memory_doctor.changes.git import GitView
+from memory_doctor.changes.judge import Change, judge, missing_lines
+from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Blocked, Checking, Skip, Skipped, Unread
-from memory_doctor.notes.facts import readable_text
+from memory_doctor.files.globs import glob_matches
 
 
-class Losses(NamedTuple):
-    """What the next snapshot carries along: the losses, and the names of files that could not be judged."""
+@dataclass(frozen=True)
+class History:
+    """How the files stand against the record."""
 
-    found: list[Loss]
-    unjudged: frozenset[str]
-    # By a file's name, its versions that have lost lines, oldest first. Several may hold the same line.
-    texts: Mapping[str, Sequence[LostText]]
+    # What the next snapshot is to record.
+    changes: Sequence[Change]
+    # By a file's name, its losses whose lines are not all back, oldest first.
+    losses: Mapping[str, Sequence[OpenLoss]]
+    # The files that have changed since their review. Their text may be the reviewed one again.
+    unreviewed: frozenset[str]
+    # The files that need no review any more, since they are as git has them.
+    settled: frozenset[str]
 
 
-def examine_history(ctx: CheckContext, facts: Facts) -> Checking[Losses]:
-    """Report the text that the last accepted versions held, and that is now in none of the sources."""
+def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
+    """Report the lines that unreviewed changes have lost, and that are not back."""
     baseline = ctx.options.baseline
     if baseline is None:
         raise Skipped("there is no snapshot yet; `memory-doctor snapshot` takes one")
@@ -34,23 +40,40 @@ def examine_history(ctx: CheckContext, facts: Facts) -> Checking[Losses]:
     if ctx.once_held_notes and not facts.memory:
         reason = "the folder of notes is not there; once it is, lost notes are reported"
         yield Skip("history", reason, blocked=True)
-    present = CurrentFiles(ctx, facts, baseline)
-    reporter = history.Reporter(ctx.agent, baseline, ctx.disk, ctx.clock, ctx.namer)
-    suspects = _suspects(baseline, present)
-    unread = {loss.note.name for loss in suspects if present.is_unread(loss.note)}
-    unjudged = unread | {loss.note.name for loss in suspects if present.is_out_of_view(loss.note)}
+    present, git = CurrentFiles(ctx, facts, baseline), GitView(ctx, baseline)
+    last = {loss.note.name: loss.note for loss in baseline.losses} | dict(baseline.notes)
+    unsure = [last[name] for name in {*present.differing, *baseline.reviewed} if name in last]
+    unsure = [each for each in unsure if present.sha256(each.name) != each.sha256]
+    unread = {each.name for each in unsure if present.is_unread(each)}
+    unjudged = unread | {each.name for each in unsure if present.is_out_of_view(each)}
     yield from (Unread(present.path(name)) for name in sorted(unread))
 
-    judged = [loss for loss in suspects if loss.note.name not in unjudged]
-    by_file = _by_file(Tracer(ctx.disk, present, baseline).trace(judged), baseline, present)
-    found = [loss for loss in baseline.losses if loss.note.name in unjudged]
-    for texts in by_file.values():
-        findings = findings_among(texts)
-        yield from map(reporter.loss, findings)
-        reported = {text.loss.note for finding in findings for text in finding}
-        found += [text.packed(reported=text.loss.note in reported) for text in texts]
+    changes = judge(present, baseline, git, [name for name in present.differing if name not in unjudged])
+    gits = {
+        each.name
+        for each in changes
+        if each.by == "git" and git.is_projects(each.name, present.role(each.name))
+    }
+    for name in baseline.reviewed.keys() - unjudged - {each.name for each in changes}:
+        version = last.get(name)
+        if (
+            version
+            and git.is_projects(name, version.role)
+            and git.made(name, version.role, present.text(name), version)
+        ):
+            gits.add(name)
+    losses = _open_losses(baseline, present, changes, unjudged | gits)
+    changed = {*baseline.reviewed, *(each.name for each in changes if each.by != "doctor")} - unjudged
+    protected = {name for name in changed if ctx.options.protect and _is_protected(ctx, present.path(name))}
+    by_git = {each.name for each in changes if each.by == "git" and each.name not in baseline.reviewed}
+    settled = (gits | by_git) - protected
+
+    reporter = history.Reporter(ctx.agent, baseline, ctx.disk, ctx.namer)
+    yield from reporter.losses(losses, present.files.keys())
+    yield from (reporter.protected(name) for name in sorted(protected) if _differs(baseline, present, name))
     yield from _check_copies(baseline, present, reporter)
-    return Losses(sorted(found, key=lambda loss: loss.note.version), frozenset(unjudged), by_file)
+    yield from (Skip("what git has", f"git cannot be asked, as {fault}") for fault in sorted(git.faults))
+    return History(changes, losses, frozenset(changed - settled), frozenset(settled))
 
 
 def require_store(baseline: Baseline) -> Iterator[Problem]:
@@ -60,46 +83,36 @@ def require_store(baseline: Baseline) -> Iterator[Problem]:
         raise Blocked("the history store cannot be read")
 
 
-def _suspects(baseline: Baseline, present: CurrentFiles) -> list[Loss]:
-    """The carried losses, and one for each last version, unless a file now has that very content."""
-    changed = (note for note in baseline.notes.values() if note.sha256 not in present.hashes)
-    last = (Loss(note, "lines") for note in changed if not _is_own_edit(note, baseline, present))
-    # A file that changed during a snapshot keeps its last version, and is compared with that again.
-    carried = (
-        loss
-        for loss in baseline.losses
-        if loss.note.sha256 not in present.hashes and loss.note != baseline.notes.get(loss.note.name)
+def _open_losses(
+    baseline: Baseline, present: CurrentFiles, changes: Sequence[Change], left_out: set[str]
+) -> dict[str, list[OpenLoss]]:
+    missing = missing_lines(baseline, (change.name for change in changes if change.by == "doctor"))
+    for change in changes:
+        for version, back in change.returns.items():
+            missing[version] -= back
+    found = defaultdict(list)
+    for loss in baseline.losses:
+        note = present.files.get(loss.note.name)
+        lines, is_vacant = missing[loss.note.version], not (note and note.is_filled)
+        if lines and not (is_vacant and baseline.moved(loss.note)):
+            found[loss.note.name].append(OpenLoss(loss, lines))
+    for loss in filter(None, (change.loss for change in changes)):
+        found[loss.note.name].append(OpenLoss(loss, loss.lines))
+    return {name: found[name] for name in sorted(found.keys() - left_out)}
+
+
+def _differs(baseline: Baseline, present: CurrentFiles, name: str) -> bool:
+    reviewed = baseline.reviewed_version(name)
+    return present.sha256(name) != (reviewed.sha256 if reviewed else None)
+
+
+def _is_protected(ctx: CheckContext, path: str) -> bool:
+    """Whether a pattern matches the end of the path, or if it starts at `/` or `~/`, all of it."""
+    patterns = (
+        str(ctx.environment.expand(each)) if each.startswith(("/", "~/")) else f"**/{each.removeprefix('./')}"
+        for each in ctx.options.protect
     )
-    return [*carried, *last]
-
-
-def _is_own_edit(last: FileVersion, baseline: Baseline, present: CurrentFiles) -> bool:
-    now = present.files.get(last.name)
-    return (last.name, last.sha256, now.facts.sha256 if now and now.facts else None) in baseline.own_edits
-
-
-def _by_file(traced: list[LostText], baseline: Baseline, present: CurrentFiles) -> dict[str, list[LostText]]:
-    carried: dict[str, list[LostText]] = defaultdict(list)
-    fresh: dict[str, LostText] = {}
-    for text in sorted(traced, key=lambda text: text.loss.note.version):
-        version = text.loss.note
-        if text.lost and not is_meant_to_go(version) and not baseline.moved(version):
-            if text.loss.since is None:
-                fresh[version.name] = text
-            else:
-                carried[version.name].append(text)
-    names = sorted({*carried, *fresh})
-    return {name: add_up(carried[name], fresh.get(name), _file_now(present, name)) for name in names}
-
-
-def _file_now(present: CurrentFiles, name: str) -> FileNow:
-    note, source = present.files.get(name), present.source(name)
-    if note is None:
-        return FileNow(None, blank=True)
-    condensed_from = source.condensed_from if source else None
-    # A file that is rewritten at any size, such as a checklist, may well say something else each time.
-    text = readable_text(present.text(name)) if condensed_from else ""
-    return FileNow(note.stat.size, not note.is_filled, condensed_from, text)
+    return any(glob_matches(each, path) for each in patterns)
 
 
 def _check_copies(baseline: Baseline, present: CurrentFiles, reporter: history.Reporter) -> Iterator[Problem]:

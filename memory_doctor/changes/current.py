@@ -2,7 +2,6 @@
 
 import errno
 import os
-import struct
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -10,38 +9,28 @@ from pathlib import Path
 
 from memory_doctor import limits
 from memory_doctor.changes.lines import keys_of
-from memory_doctor.changes.sketch import line_hashes
 from memory_doctor.core.baseline import Baseline, FileVersion, path_named
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.source import Source
 from memory_doctor.files.fence import is_within
 from memory_doctor.notes.tree import Note, note_bytes
+from memory_doctor.terms import Role
 
-LineKeys = Callable[[bytes], Iterable[bytes]]
-
-
-def sample_key(line_hash: int) -> bytes:
-    return struct.pack(">I", line_hash)
-
-
-def sample_keys(data: bytes) -> Iterable[bytes]:
-    """The keys by which a text's lines compare with the samples of a sketch."""
-    return map(sample_key, line_hashes(data))
+# A file that the host passes over brings no line back to the agent.
+_OUT_OF_REACH = ("shadowed", "wrong place", "refused", "blocked", "not approved")
 
 
 class CurrentFiles:
-    """The sources by the names that snapshots give them. Those that the host regenerates are left out."""
+    """The files that snapshots keep, by the names that they give them."""
 
     def __init__(self, ctx: CheckContext, facts: Facts, baseline: Baseline) -> None:
         self._ctx, self._facts, self._baseline = ctx, facts, baseline
         self._texts: dict[str, bytes] = {}
-        notes = facts.notes
-        self.files = {note.name: note for note in notes}
-        paths = {note.path for note in notes}
-        others = [each for each in facts.sources if each.path not in paths and not each.regenerated]
-        self.files |= {each.note.name: each.note for each in others if each.note and not each.borrowed}
-        self._borrowed = [each.note for each in others if each.note and each.borrowed]
+        self.files = {note.name: note for note in facts.versioned}
+        self._others = [
+            each.note for each in facts.sources if each.note and (each.borrowed or each.is_projects)
+        ]
         self.hashes = {note.facts.sha256 for note in self.files.values() if note.facts}
 
     def path(self, name: str) -> str:
@@ -50,18 +39,43 @@ class CurrentFiles:
     def source(self, name: str) -> Source | None:
         return self._sources.get(self.files[name].path) if name in self.files else None
 
-    def text(self, name: str) -> bytes:
-        """The file's bytes. A file that has gone has none."""
+    def role(self, name: str) -> Role:
+        source = self.source(name)
+        return (
+            source.role
+            if source
+            else self._baseline.notes[name].role
+            if name in self._baseline.notes
+            else "note"
+        )
+
+    def sha256(self, name: str) -> str | None:
+        note = self.files.get(name)
+        return note.facts.sha256 if note and note.facts else None
+
+    def text(self, name: str) -> bytes | None:
+        """The file's bytes, or None if it has gone."""
         if name in self.files and name not in self._texts:
             self._texts[name] = note_bytes(self._ctx.disk, self.files[name])
-        return self._texts.get(name, b"")
+        return self._texts.get(name)
+
+    def is_within_reach(self, name: str) -> bool:
+        source = self.source(name)
+        return not (source and source.fate == "never" and source.reason in _OUT_OF_REACH)
 
     @cached_property
-    def changed(self) -> list[str]:
-        """The files whose content the last snapshot saw under no name."""
-        new = self.hashes - {note.sha256 for note in self._baseline.notes.values()}
-        names = [name for name, note in self.files.items() if note.facts and note.facts.sha256 in new]
-        return [name for name in names if self._can_read(name)]
+    def differing(self) -> list[str]:
+        """The files that are not as the last snapshot recorded them, or are no longer among these."""
+        last = self._baseline.notes
+        written = (
+            name
+            for name, note in self.files.items()
+            if not (note.facts and name in last and last[name].sha256 == note.facts.sha256)
+        )
+        return [
+            *(name for name in written if name in last or self._can_read(name)),
+            *sorted(last.keys() - self.files.keys()),
+        ]
 
     def is_unread(self, version: FileVersion) -> bool:
         """Whether a fault hides this file."""
@@ -93,13 +107,13 @@ class CurrentFiles:
             return False
         return version.role != "instructions" or not disk.names_or_none(self._ctx.agent.workspace)
 
-    def holding(self, wanted: set[bytes], keys: LineKeys = keys_of) -> set[bytes]:
+    def holding(self, wanted: set[bytes], keys: Callable[[bytes], Iterable[bytes]] = keys_of) -> set[bytes]:
         """Those of the wanted keys that a line of any source has. This can read every file."""
         disk, cache_key = self._ctx.disk, (CurrentFiles, keys)
         kept = disk.recall(cache_key)
         known: dict[str, set[bytes]] = dict(kept[1]) if kept and kept[0] == wanted else {}
         found: set[bytes] = set()
-        for note in (*self.files.values(), *self._borrowed):
+        for note in (*self.files.values(), *self._others):
             if len(found) == len(wanted):
                 break
             if note.facts:

@@ -1,24 +1,27 @@
-"""The findings about text that was lost since a snapshot, and about the copies that guard against that."""
+"""The findings about lost text and unreviewed changes, and about the copies that guard against that."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from memory_doctor import limits
-from memory_doctor.changes.losses import LostText, count_of, kind_of
+from memory_doctor.changes.lines import Line, hash_of, losable_lines
+from memory_doctor.changes.signs import LEFT_BEHIND_SHARE
 from memory_doctor.commands import PROGRAM, agent_option
 from memory_doctor.core.agent import Agent
-from memory_doctor.core.baseline import Baseline, FileVersion, path_named
-from memory_doctor.core.clock import Clock
+from memory_doctor.core.baseline import Baseline, FileVersion, Loss, path_named
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.core.redaction import PathNamer
 from memory_doctor.files.disk import Disk
-from memory_doctor.text import counted, iso_time
+from memory_doctor.terms import SEVERITIES, Accident, LossKind, Severity
+from memory_doctor.text import counted, iso_time, sampled
 
-_ACCEPT = "accept it with `memory-doctor finding verdict ID dismissed`."
-_PUT_BACK = "`memory-doctor diff` shows the lost lines, and `memory-doctor fix ID` puts them back in place"
+_REVIEW = "`memory-doctor review` shows what went, and asks whether to keep the change or put the text back."
+_WHEN_GRAVE = "It is information, unless the change shows a sign of an accident."
 
 
 def _has_copy(problem: Problem) -> bool:
@@ -28,24 +31,30 @@ def _has_copy(problem: Problem) -> bool:
 NOTE_MISSING = declare(
     "history.note_missing",
     "warn",
-    "A file that a snapshot recorded has gone, and its text is in no other memory file.",
-    "`memory-doctor diff` shows what it held, and `memory-doctor fix ID` creates it again. "
-    f"If the change was meant, {_ACCEPT}",
+    "A file that a snapshot recorded has gone, and its text is in no other memory file. It is information, "
+    "but an error for the main memory file, or for every note at once.",
+    _REVIEW,
     curable=_has_copy,
 )
 SHRUNK = declare(
     "history.shrunk",
     "warn",
-    "A file was emptied, or half of its text (at least 200 bytes) is now in no memory file.",
-    f"{_PUT_BACK}, keeping what was written since. If the change was meant, {_ACCEPT}",
+    f"A file was emptied, or half of its text (at least 200 bytes) is now in no memory file. {_WHEN_GRAVE}",
+    _REVIEW,
     curable=_has_copy,
 )
 LINES_LOST = declare(
     "history.lines_lost",
     "info",
-    "At least three lines of a file are now in no memory file, neither as they were nor reworded.",
-    f"{_PUT_BACK}. If the change was meant, {_ACCEPT}",
+    f"Some lines of a file are now in no memory file, neither as they were nor reworded. {_WHEN_GRAVE}",
+    _REVIEW,
     curable=_has_copy,
+)
+PROTECTED_CHANGED = declare(
+    "history.protected_changed",
+    "warn",
+    "A file that the `protect` setting covers has a change that nobody has reviewed.",
+    "`memory-doctor review` shows the change, and asks whether to keep it.",
 )
 UNPROTECTED = declare(
     "history.unprotected",
@@ -85,8 +94,16 @@ _UNPROTECTED_BY_CAUSE = {
     TOO_LARGE: UNPROTECTED.advising("Split the file, then run `memory-doctor snapshot`."),
 }
 
-# For how long a loss is a warning. After that it is information.
-LOSS_SECONDS = 30 * 24 * 3600
+# More files than this, which lost text in one snapshot and in one way, share a finding.
+_MOST_FILES_APART = 5
+_SIGNS: dict[Accident | None, str] = {
+    "wiped": "This file was wiped",
+    "garbled": "This file's text was garbled",
+    "rolled_back": "This file went back to an older version of itself",
+    "log_overwritten": "This log was overwritten",
+    "gutted": "This file was cut to a small part of its size",
+    None: "This file was changed",
+}
 _LONGEST_STEM_BYTES = 200
 _DAMAGED = "The kept copy of it is damaged."
 
@@ -98,6 +115,36 @@ def recovered_name(baseline: FileVersion) -> str:
     return os.path.join(folder, f"{stem}.{baseline.sha256[:8]}.recovered")
 
 
+class OpenLoss(NamedTuple):
+    """A loss, and the hashes of those of its lines that are not back."""
+
+    loss: Loss
+    lines: frozenset[int]
+
+    @property
+    def is_mostly_back(self) -> bool:
+        return len(self.lines) <= LEFT_BEHIND_SHARE * len(self.loss.lines)
+
+    @property
+    def kind(self) -> LossKind:
+        return "lines" if self.is_mostly_back else self.loss.kind
+
+    @property
+    def accident(self) -> Accident | None:
+        return None if self.is_mostly_back else self.loss.accident
+
+    @property
+    def severity(self) -> Severity:
+        is_main = self.loss.note.role == "index" or self.loss.kind == "missing"
+        return (
+            "info" if self.accident is None else "error" if self.accident == "wiped" and is_main else "warn"
+        )
+
+    def lines_in(self, copy: bytes) -> list[Line]:
+        """The lost lines, from the copy of the version that held them."""
+        return [line for line in losable_lines(copy) if hash_of(line.key) in self.lines]
+
+
 @dataclass(frozen=True)
 class Reporter:
     """Words one agent's findings about its history."""
@@ -105,28 +152,71 @@ class Reporter:
     agent: Agent
     baseline: Baseline
     disk: Disk
-    clock: Clock
     namer: PathNamer
 
-    def loss(self, texts: Sequence[LostText]) -> Problem:
-        """The one finding for these losses of a file, which come oldest first."""
-        kind = kind_of(texts)
-        grave = [text for text in texts if text.loss.kind == kind]
-        main = grave[-1] if kind == "missing" else max(reversed(grave), key=lambda text: text.size)
-        version, code = main.loss.note, LOSS_CODES[kind]
-        if all(text.loss.since and self.clock.has_passed(text.loss.since + LOSS_SECONDS) for text in grave):
-            code = code.as_info()
-        remark, creations = ("", ()) if kind == "lines" else self._restoration(version, kind == "missing")
-        path, shown = self._path(version.name), (texts[0] if kind == "lines" else main)
-        diff = ("--version", str(shown.loss.note.version), *agent_option(self.agent.id))
+    def losses(
+        self, by_name: Mapping[str, Sequence[OpenLoss]], existing: Container[str]
+    ) -> Iterator[Problem]:
+        """A finding for each file, or one for many that a single snapshot found alike."""
+        alike: dict[object, list[Problem]] = defaultdict(list)
+        for name, losses in by_name.items():
+            for key in dict.fromkeys(each.loss.finding_key for each in losses):
+                own = [each for each in losses if each.loss.finding_key == key]
+                problem = self._of_one_file(own, name in existing)
+                # Each accident is a warning of its own, and a finding with a key of its own keeps its id.
+                is_apart = key or problem.code.severity == "warn"
+                alike[(name, key) if is_apart else (problem.code, own[-1].loss.since)].append(problem)
+        for problems in alike.values():
+            yield from [self._of_many(problems)] if len(problems) > _MOST_FILES_APART else problems
+
+    def protected(self, name: str) -> Problem:
+        path = self._path(name)
+        message = "This file is protected, and has changed since it was last reviewed."
         return Problem(
-            code,
-            f"{_what_went(texts, main)} {_when(grave)} {remark}".strip(),
+            PROTECTED_CHANGED, message, path, fix=self._command("review", path, *self._agent_option)
+        )
+
+    def _of_one_file(self, losses: Sequence[OpenLoss], exists: bool) -> Problem:
+        main = max(
+            reversed(losses),
+            key=lambda each: (-SEVERITIES.index(each.severity), each.kind != "lines", len(each.lines)),
+        )
+        gone = [each for each in losses if each.kind == "missing" and not exists]
+        # Once another file has had its name, the old text can only be restored beside that.
+        kind: LossKind = (
+            "missing" if gone else "lines" if all(each.kind == "lines" for each in losses) else "shrunk"
+        )
+        restored, path = (gone[-1] if gone else main).loss, self._path(main.loss.note.name)
+        remark, creations = ("", ()) if kind == "lines" else self._restoration(restored.note, bool(gone))
+        if any(each.loss.pruned and not each.loss.kept for each in losses):
+            remark = f"{remark} A copy of lost text was pruned, to stay within `copy_max_megabytes`."
+        diff = ("--version", str(restored.note.version), *self._agent_option)
+        return Problem(
+            LOSS_CODES[kind].as_severe(main.severity),
+            f"{_what_went(losses, main, bool(gone))} {remark.strip()}".strip(),
             path,
-            key=texts[0].loss.note.sha256,
-            fix=None if shown.sampled else self._command("diff", path, *diff),
+            key=losses[0].loss.finding_key or losses[0].loss.note.sha256,
+            fix=self._command("diff", path, *diff) if any(each.loss.kept for each in losses) else None,
             creations=creations,
         )
+
+    def _of_many(self, problems: Sequence[Problem]) -> Problem:
+        first, files = problems[0], counted(len(problems), "file")
+        what = "have gone" if first.code.name == NOTE_MISSING.name else "have lost lines"
+        names = sampled(os.path.basename(self.namer.name(each.path or "")) for each in problems)
+        return Problem(
+            first.code,
+            f"{files} {what} at once, and their text is in no other memory file: {names}.",
+            self.agent.workspace,
+            key=first.key,
+            fix=(PROGRAM, "diff", *self._agent_option) if any(each.fix for each in problems) else None,
+            creations=tuple(creation for each in problems for creation in each.creations),
+            places=tuple((each.path or "", None) for each in problems),
+        )
+
+    @property
+    def _agent_option(self) -> Sequence[str]:
+        return agent_option(self.agent.id)
 
     def unprotected(self, name: str, cause: str) -> Problem:
         message = f"No copy of this file's present text is kept: {cause.rstrip('.')}."
@@ -167,20 +257,18 @@ class Reporter:
         return (PROGRAM, verb, str(path), *options) if self.namer.is_public(path) else None
 
 
-def _what_went(texts: Sequence[LostText], main: LostText) -> str:
-    lines = ("at least " if any(text.sampled for text in texts) else "") + counted(count_of(texts), "line")
-    size = f"{main.loss.note.size:,} bytes"
-    if main.loss.kind == "missing":
-        return f"This file of {size} has gone, and with it {lines} that no other memory file has."
-    if main.loss.kind == "shrunk":
-        return f"This file has lost {lines}, {main.share:.0%} of the text that it had at {size}."
-    return f"This file has lost {lines} that no other memory file has."
-
-
-def _when(texts: Sequence[LostText]) -> str:
-    if noticed := [text.loss.since for text in texts if text.loss.since]:
-        return f"A snapshot first saw a loss on {_day(noticed[0])}."
-    return f"The text was still there on {_day(texts[0].loss.note.recorded_at)}."
+def _what_went(losses: Sequence[OpenLoss], main: OpenLoss, has_gone: bool) -> str:
+    hashes = frozenset().union(*(each.lines for each in losses))
+    lines = ("" if all(each.loss.kept or each.loss.pruned for each in losses) else "at least ") + counted(
+        len(hashes), "line"
+    )
+    since = main.loss.since
+    when = f"on {_day(since)}" if since else "since the last snapshot"
+    if has_gone:
+        return f"This file was deleted {when}, and with it {lines} that no other memory file has."
+    if len(losses) > 1 and not main.accident:
+        return f"In {len(losses):,} changes, this file has lost {lines} that no other memory file has."
+    return f"{_SIGNS[main.accident]} {when}, and has lost {lines} that no other memory file has."
 
 
 def _day(epoch_seconds: float) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.changes.compare import require_store
-from memory_doctor.changes.findings import LOSS_SECONDS
+from memory_doctor.changes.git import GitView
 from memory_doctor.checks.workspace import WORKSPACE_MISSING
 from memory_doctor.core.agent import GoneAgent
 from memory_doctor.core.baseline import Baseline, FileVersion, path_named
@@ -21,13 +21,14 @@ AGENT_MISSING = declare(
     "history.agent_missing",
     "warn",
     "An agent whose notes a snapshot recorded is no longer found, and its folder is missing or emptied. "
-    "After 30 days this becomes info, and the notes can still be restored.",
+    "It is info for a project that was deleted, and after 30 days. The notes can still be restored.",
     "If the folder is on a disk that is not mounted, mount it: restoring would put the notes on the disk "
-    "underneath. Otherwise restore them with `memory-doctor fix ID`. If the agent was meant to go, accept "
-    "that with `memory-doctor finding verdict ID dismissed`.",
+    "underneath. Otherwise `memory-doctor fix` restores them, and `memory-doctor review` accepts that the "
+    "agent has gone.",
     curable=lambda problem: any(not creation.blocked for creation in problem.creations),
 )
 
+_WARNING_SECONDS = 30 * 24 * 3600
 MOUNT_FIRST = "If it is on a disk that is not mounted, mount that instead of restoring."
 UNMOUNTED = (
     "The workspace was on a disk that is not mounted now. Mount it, or if it has gone for good, create the "
@@ -78,22 +79,35 @@ def _check_gone(ctx: CheckContext, agent: GoneAgent) -> Iterator[Outcome]:
     if not any(note.is_in_workspace for note in lost):
         return
     creations = _restoration(ctx, baseline, lost)
-    is_old = baseline.gone_since is not None and ctx.clock.has_passed(baseline.gone_since + LOSS_SECONDS)
+    is_old = baseline.gone_since is not None and ctx.clock.has_passed(baseline.gone_since + _WARNING_SECONDS)
     restorable = sum(each.content is not None for each in creations)
     yield agent_missing(
-        agent.workspace, len(lost), restorable, creations, is_settled=is_old or agent.accepted
+        agent.workspace,
+        len(lost),
+        restorable,
+        creations,
+        is_settled=is_old or agent.accepted or _went_with_its_project(ctx),
     )
     # What was found while the agent was there has not been cured by its going.
     yield Skip("history", "the agent has gone", blocked=True)
 
 
+def _went_with_its_project(ctx: CheckContext) -> bool:
+    project = ctx.agent.project_folder
+    if project is None or not ctx.agent.workspace.is_relative_to(project):
+        return False
+    return project == ctx.agent.workspace or ctx.disk.look(project).is_missing
+
+
 def _lost_files(ctx: CheckContext, baseline: Baseline) -> list[FileVersion]:
-    """The recorded files that are neither in their place nor with another agent."""
-    return [
+    """The recorded files that are not in their place, nor with another agent, nor were git's to remove."""
+    git = GitView(ctx, baseline)
+    gone = (
         note
         for note in baseline.files()
-        if _is_own(ctx, note) and ctx.disk.look(_path_of(ctx, note)).is_missing and not baseline.moved(note)
-    ]
+        if _is_own(ctx, note) and ctx.disk.look(_path_of(ctx, note)).is_missing
+    )
+    return [note for note in gone if not baseline.moved(note) and not git.took(note)]
 
 
 def _is_own(ctx: CheckContext, note: FileVersion) -> bool:

@@ -1,9 +1,11 @@
 """The lines of a text as losses count them, and the keys by which a line is known wherever it stands."""
 
 import string
+import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from memory_doctor.markdown.lines import heading_level
+from memory_doctor.markdown.lines import fence_of, heading_level
 from memory_doctor.markdown.parse import Lines, front_matter_lines
 from memory_doctor.notes.facts import readable_text
 from memory_doctor.patterns import lazy_pattern
@@ -13,7 +15,6 @@ _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowe
 _LAYOUT = (string.punctuation + " \t\r\v\f").encode()
 # The number of a list item, or its checkbox.
 _ITEM_MARK = lazy_pattern(rb"\n[ \t>*+-]*+(?:\d{1,3}[.)] +(?:\[[xX]\])?|\[[xX]\])")
-_FENCE = lazy_pattern(rb"\s*(?:```|~~~)[\w+-]*\s*\Z")
 _WORD_CHARACTER = lazy_pattern(r"[^\W_]")
 
 
@@ -50,6 +51,11 @@ def all_lines(data: bytes) -> list[Line]:
     ]
 
 
+def hash_of(key: bytes) -> int:
+    """What a loss keeps of a line: enough to know it again, and not its text."""
+    return zlib.crc32(key)
+
+
 def losable_lines(data: bytes) -> list[Line]:
     """The lines whose going would be a loss, each where it first stands.
 
@@ -57,15 +63,23 @@ def losable_lines(data: bytes) -> list[Line]:
     often drops, are among them only in a text that has nothing else.
     """
     clean = utf8_of(data)
-    secret, raw = credential_lines(clean), clean.split(b"\n")
-    header = front_matter_lines(clean)
-    lines = all_lines(clean)
-    body = [line for line in lines if line.number > header and not _is_structure(raw[line.number - 1])]
+    secret, lines = credential_lines(clean), all_lines(clean)
     first: dict[bytes, Line] = {}
-    for line in body or lines:
+    for line in _body(clean, lines) or lines:
         if line.number not in secret:
             first.setdefault(line.key, line)
     return list(first.values())
+
+
+def says_something(data: bytes) -> bool:
+    """Whether a text has more than frontmatter, headings and comments."""
+    first, *commented = utf8_of(data).split(b"<!--")
+    clean = first + b"".join(part.partition(b"-->")[2] if b"-->" in part else part for part in commented)
+    return bool(_body(clean, all_lines(clean)))
+
+
+def size_of(lines: Iterable[Line]) -> int:
+    return sum(line.size for line in lines)
 
 
 def credential_lines(clean: bytes) -> set[int]:
@@ -75,8 +89,17 @@ def credential_lines(clean: bytes) -> set[int]:
     return {number for each in found for number in range(lines.at(each.start), lines.at(each.end - 1) + 1)}
 
 
-def _is_structure(line: bytes) -> bool:
-    return bool(heading_level(line.decode()) or _FENCE.match(line))
+def _body(clean: bytes, lines: list[Line]) -> list[Line]:
+    """The lines that are no frontmatter, heading or fence. In a fenced block, `#` starts a comment."""
+    structure, opening = set(range(front_matter_lines(clean) + 1)), ""
+    for number, line in enumerate(clean.decode().split("\n"), 1):
+        fence = fence_of(line) if "```" in line or "~~~" in line else ""
+        if fence and fence.startswith(opening):
+            structure.add(number)
+            opening = "" if opening else fence
+        elif not opening and "#" in line and heading_level(line):
+            structure.add(number)
+    return [line for line in lines if line.number not in structure]
 
 
 def _unmarked(clean: bytes) -> bytes:

@@ -8,7 +8,7 @@ import string
 import struct
 import zlib
 
-from memory_doctor.changes.lines import credential_lines, keys_of, utf8_of
+from memory_doctor.changes.lines import credential_lines, hash_of, keys_of, utf8_of
 from memory_doctor.markdown.parse import body_of
 
 _SAMPLED_LINES = 32
@@ -71,3 +71,8 @@ def _holds(letters: bytes, opening: bytes, checksum: int) -> bool:
         if zlib.crc32(letters[start : start + _PASSAGE_BYTES]) == checksum:
             return True
     return False
+
+
+def hashes_in(data: bytes) -> set[int]:
+    """Every hash by which a loss could know a line of this text, with a copy or with only a sketch."""
+    return {*map(hash_of, keys_of(data)), *line_hashes(data)}

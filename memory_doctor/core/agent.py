@@ -7,6 +7,8 @@ from pathlib import Path
 
 # The words for a former home that the user has named.
 NAMED_HOME = "the folder that `former` names"
+# The partition of an agent that has no memory of its own, and whose workspace is a project's folder.
+PROJECT = "project"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Agent:
     def roots(self) -> tuple[Path, ...]:
         """What a report may name. Any other path is redacted."""
         return tuple(root for root in (self.workspace, self.state_folder, self.project) if root)
+
+    @property
+    def project_folder(self) -> Path | None:
+        """The folder of the project that it works on, if it is a project's agent."""
+        return self.workspace if self.partition == PROJECT else self.project
 
     @property
     def write_locks(self) -> tuple[Path, ...]:

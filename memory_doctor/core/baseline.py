@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from memory_doctor.core.problem import Content
-from memory_doctor.terms import Role
+from memory_doctor.terms import Accident, Author, LossKind, Role
 
 
 class FileVersion(NamedTuple):
@@ -26,6 +26,7 @@ class FileVersion(NamedTuple):
     # The number that users see. It orders versions; the clock orders nothing.
     version: int = 0
     role: Role = "note"
+    by: Author | None = None
 
     @property
     def has_text(self) -> bool:
@@ -43,26 +44,33 @@ def path_named(workspace: Path, name: str) -> Path:
 
 
 class Loss(NamedTuple):
-    """Text of one version that was nowhere when that version was superseded. A file may have several."""
+    """The lines of one version that went nowhere when it was replaced, as that change was judged."""
 
     note: FileVersion
-    kind: Literal["missing", "shrunk", "lines"]
-    # When a snapshot first recorded the loss, if one has.
+    kind: LossKind
+    # A hash for each line. Where no copy was kept, they are the sketch's samples.
+    lines: frozenset[int]
+    accident: Accident | None = None
+    # When a snapshot recorded the change, if one has.
     since: float | None = None
-    # Which of the version's lines are lost. The store keeps it as it is. Empty where that is not yet known.
-    lines: bytes = b""
-    # False while the loss is too small for a finding. Only then may pruning drop it.
-    reported: bool = True
+    # What stands for the loss in its finding's id, where that is not the file's oldest open loss.
+    finding_key: str | None = None
+    # By the number of a later version of any file, those of the lines that it brought back.
+    returns: Mapping[int, frozenset[int]] = {}
+    # Whether the version has a copy, and whether one was given up to stay within the size cap.
+    kept: bool = True
+    pruned: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """The newest version of each file that existed at the last snapshot, and the losses carried until then.
+    """The newest version of each file that existed at the last snapshot, and the changes that await review.
 
     It is compared by identity, so pass the same object for as long as the stored state is unchanged.
     """
 
     notes: Mapping[str, FileVersion]
+    # The losses of the changes that are not reviewed, oldest first. Their lines may be back.
     losses: Sequence[Loss] = ()
     # The kept copy of the content with this hash, unless it is absent or damaged.
     copy: Callable[[str], Content | None] = lambda sha256: None
@@ -87,9 +95,22 @@ class Baseline:
     # The doctor's own changes that no snapshot has recorded yet. They are no loss. Each is a file's name, and
     # its hash before and after, which is None for no file.
     own_edits: frozenset[tuple[str, str | None, str | None]] = frozenset()
+    # For each file that has unreviewed changes, the number of its reviewed version, or 0 if it is new.
+    reviewed: Mapping[str, int] = field(default_factory=dict)
+    # A file's recorded versions, oldest first. A removal has no `sha256`.
+    versions_of: Callable[[str], Sequence[FileVersion]] = lambda name: ()
+    # The main checkout, where the workspace lay in a linked worktree of a git repository.
+    repository: str | None = None
+
+    def reviewed_version(self, name: str) -> FileVersion | None:
+        """The file as it was when it was last reviewed. None if there was no such file."""
+        if name not in self.reviewed:
+            return self.notes.get(name)
+        found = (each for each in self.versions_of(name) if each.version == self.reviewed[name])
+        return next((each for each in found if each.sha256), None)
 
     def files(self) -> list[FileVersion]:
-        """The newest version of each file that had text, and that existed or is carried as missing."""
+        """The newest version of each file that had text, and that existed or whose going is not reviewed."""
         files = {loss.note.name: loss.note for loss in self.losses if loss.kind == "missing"}
         return [note for note in (files | dict(self.notes)).values() if note.size]
 

@@ -22,6 +22,9 @@ class Code:
         """This code for a case that is worth knowing, but is often intended."""
         return replace(self, severity="info")
 
+    def as_severe(self, severity: Severity) -> "Code":
+        return replace(self, severity=severity)
+
     def advising(self, advice: str) -> "Code":
         """This code with advice that fits one case better than the general advice does."""
         return replace(self, advice=advice)

@@ -34,6 +34,8 @@ class Options:
     stale_hours: float = 4.0
     # The state at the last snapshot, for loss detection.
     baseline: Baseline | None = None
+    # Patterns of the files in which every change needs a review.
+    protect: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,8 +75,10 @@ class Source(NamedTuple):
     borrowed: bool = False
     # True for a file that the host rewrites or prunes by itself. It is checked, but its text is never lost.
     regenerated: bool = False
-    # The size in bytes from which the host has this file condensed. Losing lines is then no cause to warn.
-    condensed_from: int | None = None
+    # True for an import that is no instruction text, such as a manifest. It is checked, but is never lost.
+    is_projects: bool = False
+    # True for a list that the agent is told to clear as it works. Losing its lines is never an accident.
+    is_checklist: bool = False
 
     def absent_lines(self) -> set[int]:
         """The numbers of the lines that are cut, stripped or blocked, and so not whole in the prompt."""

@@ -33,6 +33,13 @@ def worktree_record(disk: Disk, tree: Path) -> Path | None:
     return record if record and record.parent.name == "worktrees" else None
 
 
+def git_folders(disk: Disk, tree: Path) -> tuple[Path, Path]:
+    """The folders that hold a checkout's index and its objects. They differ for a linked worktree."""
+    dot_git = tree / ".git"
+    own = _follow(disk, dot_git, "gitdir:") or (dot_git if disk.look(dot_git).exists else tree)
+    return own, _follow(disk, own / "commondir") or own
+
+
 def worktrees_of(disk: Disk, project: Path) -> list[Path]:
     """The linked worktrees that a checkout or a bare repository has on record. They may have gone."""
     records = (project / ".git" if disk.look(project / ".git").exists else project) / "worktrees"

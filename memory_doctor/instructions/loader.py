@@ -16,6 +16,7 @@ from memory_doctor.files.entry import Entry
 from memory_doctor.instructions.imports import Import
 from memory_doctor.instructions.reading import read_instructions
 from memory_doctor.instructions.rules import Contents, Lookup, Mention, Miss, Origin, Rules, Taken
+from memory_doctor.notes.kinds import is_instruction_text
 from memory_doctor.notes.tree import Note
 
 MOST_FILES = 2000
@@ -88,7 +89,9 @@ class Loader:
         self.report(*contents.faults, origin=origin)
         taken, before = [], self._taken.get(identity)
         if before is None or (before.source.fate, contents.source.fate) == ("on_demand", "loaded"):
-            self._taken[identity] = Taken(contents.source._replace(borrowed=origin.borrowed), origin)
+            is_projects = bool(origin.importers) and not is_instruction_text(path.name)
+            source = contents.source._replace(borrowed=origin.borrowed, is_projects=is_projects)
+            self._taken[identity] = Taken(source, origin)
             taken.append(self._taken[identity])
         inner = replace(origin, importers=(*origin.importers, self._disk.real(path)))
         return [*taken, *self._follow(path, contents.mentions, inner)]
@@ -205,9 +208,9 @@ class Loader:
     def _source_of(self, missed: _Missed) -> Source:
         path, miss, origin, _ = missed
         note = read_instructions(self._ctx, path, loads=False)
-        return Source(
-            str(path), origin.role, "never", miss.reason, note, detail=miss.detail, borrowed=origin.borrowed
-        )
+        source = Source(str(path), origin.role, "never", miss.reason, note, detail=miss.detail)
+        is_projects = bool(origin.importers) and not is_instruction_text(path.name)
+        return source._replace(borrowed=origin.borrowed, is_projects=is_projects)
 
 
 def _problem_of(missed: _Missed, advice: str) -> Problem:

@@ -11,6 +11,10 @@ from memory_doctor.notes.similar_names import NOTE_TYPES
 from memory_doctor.notes.tree import Note, note_bytes, note_text
 from memory_doctor.patterns import lazy_pattern
 
+_PROSE = lazy_pattern(r".*\.(?:mdc?|mdx|markdown|txt)|\.\w+rules", re.IGNORECASE)
+_OF_A_PROJECT = lazy_pattern(
+    r"(?:README|CHANGELOG|CONTRIBUTING|LICEN[CS]E|CMakeLists|(?i:readme|requirements|constraints))\b"
+)
 _MOST_TEMPLATES = 5
 _LARGEST_TEMPLATE_BYTES = 2048
 _COMMENT = lazy_pattern(r"<!--.*?-->", re.DOTALL)
@@ -46,3 +50,8 @@ def type_of(disk: Disk, note: Note) -> str:
         return field[1].decode().lower()
     prefix = link_key(note.name).partition("-")[0]
     return prefix if prefix in NOTE_TYPES else ""
+
+
+def is_instruction_text(name: str) -> bool:
+    """Whether an imported file is written for the agent, and is no script, manifest or README."""
+    return bool(_PROSE.fullmatch(name)) and not _OF_A_PROJECT.match(name)

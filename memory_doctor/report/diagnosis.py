@@ -35,11 +35,9 @@ class Diagnosis:
         self.facts, self.problems = results.facts, results.problems
         self.memory, self.loads = results.facts.memory, results.facts.loads
         self.operator_trust = results.facts.operator_trust
-        # For the next snapshot: what is lost, and the names of the notes that could not be seen.
-        self.losses = results.history.found if results.history else None
-        self.unjudged = results.history.unjudged if results.history else frozenset()
-        # By a file's name, the versions whose text is lost, with the numbers of the lost lines in each.
-        self.lost_text = results.history.texts if results.history else {}
+        # None where the files could not be compared with a snapshot.
+        self.history = results.history
+        self.losses = results.history.losses if results.history else {}
         wanted = [problem for problem in results.problems if problem.code.name not in ctx.options.ignore]
         self.identified = identify(ctx.agent, wanted, ctx.options.dismissed)
         self._standing = [each.problem for each in self.identified if not each.dismissed]

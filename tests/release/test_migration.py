@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from gateway.store import database, format2
+from gateway.store import database
 from tests.release import format_1
 from tests.release.format_1 import ORIGINAL, lay_out
 from tests.support.home import tree_state
@@ -37,7 +37,7 @@ def test_every_copy_becomes_a_version_and_every_loss_keeps_its_id(scratch):
     copies = {path.read_bytes() for path in (home.state / "copies").iterdir()}
     home.service().prune()
     texts = kept_texts(home)
-    assert format_of(home) == 2 and {text for each in texts.values() for text in each} == copies
+    assert format_of(home) == 3 and {text for each in texts.values() for text in each} == copies
     assert texts["memory/edited.md"] == [ORIGINAL[format_1.EDITED], (home / format_1.EDITED).read_bytes()]
     assert texts["memory/decisions.md"] == [ORIGINAL[format_1.SHRUNK], (home / format_1.SHRUNK).read_bytes()]
     carried = ("note_missing gone.md", "shrunk decisions.md", "note_missing scrap.md")
@@ -70,13 +70,15 @@ def test_a_kill_at_any_step_leaves_a_store_that_opens_whole(scratch):
         migrate(home)
         assert kept_texts(home) == expected[0]
         path.with_name("history.sqlite-journal").unlink(missing_ok=True)
-    assert rolled_back > 5 and format_of(home) == 2 and loss_ids(home) == expected[1]
+    assert rolled_back > 5 and format_of(home) == 3 and loss_ids(home) == expected[1]
 
 
 def test_reading_migrates_one_copy_in_memory_for_all_agents_and_writes_nothing(scratch, monkeypatch):
     home, migrations = lay_out(scratch).home, []
     monkeypatch.setattr(
-        database, "MIGRATIONS", [database.MIGRATIONS[0], [format2.migrate, migrations.append]]
+        database,
+        "MIGRATIONS",
+        [*database.MIGRATIONS[:-1], [*database.MIGRATIONS[-1], lambda *_: migrations.append(1)]],
     )
     before, service = tree_state(home.state), home.service()
     with_history = [agent for agent in service.agents() if service.diagnose(agent).options.baseline]

@@ -3,20 +3,25 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
 from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.changes.gone import AGENT_MISSING, MOUNT_FIRST
-from memory_doctor.changes.losses import LostText
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.baseline import Baseline, path_named
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
-from memory_doctor.cures.losses.lines import SECRETS_LEFT_OUT, Reinsert, copy_or_older, put_back
+from memory_doctor.cures.losses.lines import (
+    SECRETS_LEFT_OUT,
+    LostText,
+    Reinsert,
+    copy_or_older,
+    lost_text,
+    put_back,
+)
 from memory_doctor.cures.losses.reinsertion import reinsert
 from memory_doctor.cures.rules import CureRule, cure_for
 from memory_doctor.text import counted
@@ -34,52 +39,57 @@ def loss_cure(reinsert_for: ReinsertFor) -> CureRule:
 
 def _put_lines_back(reinsert_for: ReinsertFor, ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     """Put back what a file has lost. A missing note and the lost lines that link to it return together."""
-    path, linked = Path(problems[0].path or ""), _LinkedLosses(ctx)
-    restored = [put_back(ctx, path, linked.losses[path], reinsert_for(ctx.agent, path))]
-    for other, texts in linked.linked_to(path):
-        with suppress(NoCure):
-            restored.append(put_back(ctx, other, texts, reinsert_for(ctx.agent, other)))
-    what = "Create this file again, with" if restored[0].change.before is None else "Put back in their places"
-    tied = (
-        f", and what went with them from {counted(len(restored) - 1, 'linked file')}" if restored[1:] else ""
-    )
+    linked = _LinkedLosses(ctx)
+    paths = list(dict.fromkeys(path for problem in problems for path in _files_of(problem)))
+    restored, refusals = [], []
+    for path, texts in [*((path, linked.losses(path)) for path in paths), *linked.linked_to(paths)]:
+        try:
+            restored.append(put_back(ctx, path, texts, reinsert_for(ctx.agent, path)))
+        except NoCure as refusal:
+            refusals += [refusal] if path in paths else []
+    if len(refusals) == len(paths):
+        raise refusals[0]
+    own, tied = restored[: len(paths) - len(refusals)], restored[len(paths) - len(refusals) :]
+    files = "this file" if len(own) == 1 else counted(len(own), "file")
+    what = f"Create {files} again, with" if own[0].change.before is None else "Put back in their places"
+    lines = counted(sum(each.lines for each in own), "line")
+    more = f", and what went with them from {counted(len(tied), 'linked file')}" if tied else ""
+    remarks = [*(remark for each in restored for remark in each.remarks), *map(str, refusals[:1])]
     return Cure(
         "review",
-        f"{what} the {counted(restored[0].lines, 'line')} that no other memory file has{tied}.",
+        f"{what} the {lines} that no other memory file has{more}.",
         tuple(each.change for each in restored),
-        " ".join(dict.fromkeys(remark for each in restored for remark in each.remarks)),
-        is_partial=restored[0].is_partial,
+        " ".join(dict.fromkeys(remarks)),
+        is_partial=bool(refusals) or any(each.is_partial for each in own),
         inherits_faults=True,
     )
+
+
+def _files_of(problem: Problem) -> list[Path]:
+    return [Path(path) for path, _ in problem.places] or [Path(problem.path or "")]
 
 
 class _LinkedLosses:
     """Which losses belong together. Put back alone, a row would be a dead link, and a note unlisted."""
 
     def __init__(self, ctx: CureContext) -> None:
-        diagnosis = ctx.diagnosis
-        self.losses = {
-            path_named(diagnosis.agent.workspace, name): texts for name, texts in diagnosis.lost_text.items()
-        }
-        codes = {code.name for code in LOSS_CODES.values()}
-        self._reported = {Path(each.path or "") for each in diagnosis.problems if each.code.name in codes}
-        self._missing = {path for path in self.losses if path in self._reported and not ctx.exists(path)}
+        by_path = {path_named(ctx.agent.workspace, name): each for name, each in ctx.diagnosis.losses.items()}
+        self.losses = cache(lambda path: [lost_text(ctx, each) for each in by_path[path]])
+        self._links = cache(lambda path: _names_linked(self.losses(path)))
+        self._missing = {path for path in by_path if not ctx.exists(path)}
+        self._edited = by_path.keys() - self._missing
 
-    def linked_to(self, start: Path) -> Iterator[tuple[Path, Sequence[LostText]]]:
-        """The other files that are tied to this one, with the losses to put back in each."""
-        links = {path: _names_linked(texts) for path, texts in self.losses.items()} if self._missing else {}
-        tied = [start]
+    def linked_to(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Sequence[LostText]]]:
+        """The missing notes that these files' lost lines link to, and other files' lost links to those."""
+        tied, others = list(paths), {path.name: path for path in sorted(self._missing - set(paths))}
         for path in tied:
-            for other in sorted((self._reported & links.keys()) - set(tied)):
-                is_linked = other in self._missing and other.name in links[path]
-                if is_linked or (path in self._missing and path.name in links[other]):
-                    tied.append(other)
-                    yield other, self.losses[other]
-        # Of a loss that is too small for a finding, only the links are wanted.
+            for name in sorted(self._links(path) & others.keys()) if others else ():
+                tied.append(others.pop(name))
+                yield tied[-1], self.losses(tied[-1])
         names = {path.name for path in tied if path in self._missing}
-        for other in sorted(links.keys() - self._reported):
-            if names & links[other]:
-                yield other, [_only_links_to(names, text) for text in self.losses[other]]
+        for other in sorted(self._edited - set(tied)) if names else ():
+            if names & self._links(other):
+                yield other, [_only_links_to(names, text) for text in self.losses(other)]
 
 
 def _names_in(line: str) -> set[str]:
@@ -115,8 +125,8 @@ def put_files_back(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
                 remarks.append(f"The last text of {name} has no sound copy, so it has an older one.")
     if not changes:
         raise NoCure(
-            "No sound copy of this agent's files is kept. Take them from a backup, or accept the loss with "
-            "`memory-doctor finding verdict ID dismissed`."
+            "No sound copy of this agent's files is kept. Take them from a backup, or accept the loss in "
+            "`memory-doctor review`."
         )
     description = f"Create the agent's {counted(len(changes), 'file')} again from the kept copies."
     afterwards = " ".join(dict.fromkeys([*remarks, MOUNT_FIRST]))

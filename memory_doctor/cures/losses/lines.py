@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.changes.lines import keys_of, losable_lines, utf8_of
-from memory_doctor.changes.losses import LostText
+from memory_doctor.changes.findings import OpenLoss
+from memory_doctor.changes.lines import Line, keys_of, losable_lines, utf8_of
 from memory_doctor.changes.lost_lines import Rewrite
-from memory_doctor.core.baseline import Baseline, FileVersion
+from memory_doctor.core.baseline import Baseline, FileVersion, Loss
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import FileChange, NoCure
 from memory_doctor.cures.document import Document
@@ -26,6 +26,13 @@ SECRETS_LEFT_OUT = "A marker has replaced a key in the earlier text."
 Reinsert = Callable[[Sequence[str], Sequence[str], Set[bytes]], list[str]]
 
 
+class LostText(NamedTuple):
+    """A loss, and the lines of it to put back. There are none where its version has no copy."""
+
+    loss: Loss
+    lost: tuple[Line, ...]
+
+
 class Copy(NamedTuple):
     version: FileVersion
     data: bytes
@@ -39,6 +46,11 @@ class Restored(NamedTuple):
     remarks: list[str]
     # Whether some lines stay lost for want of a copy.
     is_partial: bool
+
+
+def lost_text(ctx: CureContext, each: OpenLoss) -> LostText:
+    copy = _copy_of(ctx.diagnosis.options.baseline or Baseline({}), each.loss.note)
+    return LostText(each.loss, tuple(each.lines_in(copy.data)) if copy else ())
 
 
 def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: Reinsert) -> Restored:
@@ -162,7 +174,7 @@ def _no_copy(baseline: Baseline, version: FileVersion) -> NoCure:
         cause = f"No copy of version {version.version} is kept"
     return NoCure(
         f"{cause}, and no older one holds the lost text. Take the text from a backup, or accept the loss "
-        "with `memory-doctor finding verdict ID dismissed`."
+        "in `memory-doctor review`."
     )
 
 

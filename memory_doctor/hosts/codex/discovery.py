@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from memory_doctor.core.agent import Agent
+from memory_doctor.core.agent import PROJECT, Agent
 from memory_doctor.core.host import Host, Start
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
@@ -113,7 +113,7 @@ def _project_agent(agent_id: str, state: Path, project: Project) -> Agent:
         project.chain[-1],
         state_folder=state,
         transcripts=_private(state),
-        partition="project",
+        partition=PROJECT,
         live=False,
         name=project.chain[-1].name,
         secondary=True,

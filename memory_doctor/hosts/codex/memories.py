@@ -107,14 +107,8 @@ def examine_memories(
             yield from _check_without_summary(notes)
     yield from _check_switches(config, bool(memory and memory.has_notes))
     sources = [each._replace(regenerated=True) if each.path in rewritten else each for each in sources]
-    sources = [_mark_consolidated(each) for each in (*filter(None, [summary]), *sources)]
+    sources = [*filter(None, [summary]), *sources]
     return [*sources, *(yield from _other_version(ctx, config, summary))]
-
-
-def _mark_consolidated(source: Source) -> Source:
-    """Mark the summary and the index as condensed at any size, since each consolidation writes them anew."""
-    is_consolidated = source.note and source.note.name in (SUMMARY, "MEMORY.md")
-    return source._replace(condensed_from=0) if is_consolidated else source
 
 
 def _switched_off_by(config: Config) -> str | None:

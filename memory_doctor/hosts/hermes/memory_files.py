@@ -43,8 +43,6 @@ _NOT_A_NUMBER = CONFIG_INVALID.advising(
     "Write the value as a plain number, with no quotes, or remove the key."
 )
 _AS_GOOD_AS_UNLIMITED = 10**11
-# Hermes has the agent condense a file that fills up. One this full may be condensed by the next snapshot.
-_CONSOLIDATED_FROM = 0.7
 
 
 def examine_memory_files(
@@ -157,10 +155,7 @@ def _examine_file(
     withheld = yield from scanner.scan_entries(reading)
     loaded = len(join_entries(entry for entry in entries if entry not in withheld))
     load = Load(reading.path, "codepoints", size, limit, loaded, spec.limit_key, config is None)
-    nearly_full = int(_CONSOLIDATED_FROM * limit * note.stat.size / max(1, size))
-    source = Source.measured(load, "index", note)._replace(
-        blocked=_lines_of(reading, withheld), condensed_from=nearly_full
-    )
+    source = Source.measured(load, "index", note)._replace(blocked=_lines_of(reading, withheld))
     if withheld and not loaded:
         return source._replace(
             fate="never", reason="blocked", detail="Hermes's scanner withholds every entry"

@@ -78,8 +78,7 @@ def spend(
             spent = 0 if is_extra else _placeholder_length(budget.release, entry)
         remaining = max(0, remaining - spent)
         if source:
-            is_checklist = entry.path.name == "HEARTBEAT.md"  # the agent is told to keep it current and short
-            yield source._replace(condensed_from=0 if is_checklist else None)
+            yield source._replace(is_checklist=entry.path.name == "HEARTBEAT.md")
 
 
 def _is_limit(value: Any) -> TypeGuard[float]:

@@ -37,7 +37,7 @@ def recorded(
     """Take a snapshot before and after the block, of the agent and of all others that keep these files.
 
     The changes are announced first, so they are no loss even if the process is killed before the second
-    snapshot. Earlier losses are carried as ever. A snapshot that fails does not stop the edit.
+    snapshot. Earlier losses stay as they are. A snapshot that fails does not stop the edit.
     """
     recording, keys, agents = Recording(), set[str](), {}
     with _noting_failure(recording):
@@ -49,14 +49,14 @@ def recorded(
         with _noting_failure(recording):
             if key in agents:
                 _snapshot(installation, agents[key], recording)
-            _announce(installation, key, transitions)
+            announce(installation, key, transitions)
     try:
         yield recording
     finally:
         for key, each in agents.items():
             with _noting_failure(recording):
                 _snapshot(installation, _found_again(installation, each), recording)
-                _announce(installation, key, ())
+                announce(installation, key, ())
 
 
 def _keys_of_keepers(installation: Installation, transitions: Sequence[Transition]) -> set[str]:
@@ -72,7 +72,7 @@ def _snapshot(installation: Installation, agent: Agent, recording: Recording) ->
     recording.first_copies_in = recording.first_copies_in or snapshot.first_copies_in
 
 
-def _announce(installation: Installation, key: str, transitions: Sequence[Transition]) -> None:
+def announce(installation: Installation, key: str, transitions: Sequence[Transition]) -> None:
     """Leave notice of these changes for the agent's diagnoses, or with none take the notice away."""
     path = own_edits.path_of(installation.state_dir, key)
     with installation.database.writing() as connection:

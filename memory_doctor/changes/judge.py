@@ -1,0 +1,209 @@
+"""Judges each change since the last snapshot: who made it, what it lost, and which lines it brought back.
+
+A snapshot records the judgement, and nothing rewrites it.
+"""
+
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from memory_doctor.changes.current import CurrentFiles
+from memory_doctor.changes.git import GitView
+from memory_doctor.changes.lines import Line, hash_of, keys_of, size_of
+from memory_doctor.changes.lost_lines import Rewrite, not_added
+from memory_doctor.changes.signs import LEFT_BEHIND_SHARE, Removal, sign_of
+from memory_doctor.changes.sketch import hashes_in, line_hashes, share_of_passages, sketched
+from memory_doctor.core.baseline import Baseline, FileVersion, Loss
+from memory_doctor.notes.kinds import is_instruction_text
+from memory_doctor.terms import Accident, Author, LossKind
+
+_SMALLEST_SHRINKING_BYTES = 200
+
+
+class Change(NamedTuple):
+    """A change of one file that no snapshot has recorded yet."""
+
+    name: str
+    by: Author | None
+    loss: Loss | None
+    # By the number of the version that lost them, the lines that it brings back.
+    returns: Mapping[int, frozenset[int]]
+
+
+def judge(present: CurrentFiles, baseline: Baseline, git: GitView, names: Sequence[str]) -> list[Change]:
+    """Judge the changes of these files together, since text moves between them."""
+    authors = {name: _author(present, baseline, git, name) for name in names}
+    missing = missing_lines(baseline, (name for name in names if authors[name] == "doctor"))
+    returns = {name: _returns(present, name, baseline.losses, missing) for name in names}
+    removals = _Tracer(present, baseline, git).trace([name for name in names if authors[name] is None])
+    was_all = _took_every_note(present, removals)
+    mended = {loss.note.version for loss in baseline.losses if loss.accident}
+    losses = {}
+    for removal in removals:
+        name = removal.before.name
+        sign = (
+            "wiped"
+            if was_all and removal.before.role != "instructions"
+            else _sign(present, baseline, removal)
+        )
+        # Going back to the text from before an accident is its remedy.
+        losses[name] = _loss(
+            removal, None if sign == "rolled_back" and mended & returns[name].keys() else sign
+        )
+    return [Change(name, authors[name], losses.get(name), returns[name]) for name in names]
+
+
+def missing_lines(baseline: Baseline, undone: Iterable[str] = ()) -> dict[int, frozenset[int]]:
+    """By the number of its version, each loss's lines that no recorded change has brought back.
+
+    A file's last version counts for nothing where the doctor has `undone` it.
+    """
+    void = {baseline.notes[name].version for name in undone if name in baseline.notes}
+    return {
+        loss.note.version: loss.lines.difference(
+            *(back for by, back in loss.returns.items() if by not in void)
+        )
+        for loss in baseline.losses
+    }
+
+
+def _author(present: CurrentFiles, baseline: Baseline, git: GitView, name: str) -> Author | None:
+    before = baseline.notes.get(name)
+    if (name, before and before.sha256, present.sha256(name)) in baseline.own_edits:
+        return "doctor"
+    return "git" if git.made(name, present.role(name), present.text(name), before) else None
+
+
+def _returns(
+    present: CurrentFiles, name: str, losses: Sequence[Loss], missing: Mapping[int, frozenset[int]]
+) -> dict[int, frozenset[int]]:
+    text = present.text(name)
+    if not text or not any(missing.values()):
+        return {}
+    held, is_within_reach = hashes_in(text), present.is_within_reach(name)
+    wanted = (loss.note.version for loss in losses if is_within_reach or loss.note.name == name)
+    return {version: back for version in wanted if (back := missing[version] & held)}
+
+
+def _took_every_note(present: CurrentFiles, removals: Sequence[Removal]) -> bool:
+    taken = [
+        each
+        for each in removals
+        if each.before.role != "instructions" and each.lost_share > LEFT_BEHIND_SHARE
+    ]
+    left = (
+        name
+        for name, note in present.files.items()
+        if note.is_filled and present.role(name) != "instructions"
+    )
+    return len(taken) > 1 and not any(left)
+
+
+def _sign(present: CurrentFiles, baseline: Baseline, removal: Removal) -> Accident | None:
+    name, source = removal.before.name, present.source(removal.before.name)
+    if source and source.is_checklist:
+        return None
+    return sign_of(
+        removal, present.sha256(name) or "", () if removal.new is None else baseline.versions_of(name)
+    )
+
+
+def _loss(removal: Removal, accident: Accident | None) -> Loss | None:
+    """The loss, if there is one. After an accident, no line is excused by one that resembles it."""
+    if accident:
+        removal = removal._replace(lost=removal.removed)
+    # A blank form that is filled in loses nothing.
+    if not removal.lost or (removal.new and removal.new.strip() and not removal.had_text):
+        return None
+    hashes = (hash_of(line.key) if removal.old else int.from_bytes(line.key) for line in removal.lost)
+    return Loss(removal.before, _kind(removal), frozenset(hashes), accident, kept=bool(removal.old))
+
+
+def _kind(removal: Removal) -> LossKind:
+    if not (removal.new or b"").strip() and removal.lost_share > LEFT_BEHIND_SHARE:
+        return "missing" if removal.new is None else "shrunk"
+    is_large = removal.lost_share >= 0.5 and size_of(removal.lost) >= _SMALLEST_SHRINKING_BYTES
+    return "shrunk" if is_large else "lines"
+
+
+class _Tracer:
+    """Follows the lines of the last versions into the present files: from their copies, or else by sketch."""
+
+    def __init__(self, present: CurrentFiles, baseline: Baseline, git: GitView) -> None:
+        self._present, self._baseline, self._git = present, baseline, git
+
+    def trace(self, names: Sequence[str]) -> list[Removal]:
+        """What these files' changes removed. Only their own new text can excuse a line by its wording."""
+        present, last = self._present, self._baseline.notes
+        suspects = [last[name] for name in names if name in last and self._can_lose(last[name])]
+        if not suspects:
+            return []
+        olds = {name: self._copy(last[name]) if name in last else b"" for name in names}
+        rewrites = {
+            name: Rewrite(olds[name], present.text(name) or b"", matters=present.role(name) == "instructions")
+            for name in names
+        }
+        copied = [
+            self._in_place(each, olds[each.name], rewrites[each.name]) for each in suspects if olds[each.name]
+        ]
+        known = {version.sha256 for version in last.values()}
+        written = [
+            rewrites[name] for name in names if name in present.files and present.sha256(name) not in known
+        ]
+        removed, lost = not_added([line for each in copied for line in each.removed], written)
+        removed -= present.holding(removed) if removed else set()
+        sampled = [self._by_sketch(each) for each in suspects if not olds[each.name]]
+        samples = {line.key for each in sampled for line in each.lost}
+        samples -= present.holding(samples, _sample_keys) if samples else set()
+        found = [_only(each, removed, lost & removed) for each in copied]
+        return [
+            each for each in (*found, *(_only(each, samples, samples) for each in sampled)) if each.removed
+        ]
+
+    def _can_lose(self, version: FileVersion) -> bool:
+        if version.role == "instructions" and version.name not in self._present.files:
+            # OpenClaw's first-run script tells the agent to delete it.
+            file = version.name.rpartition("/")[2]
+            if version.name == "BOOTSTRAP.md" or ("." in file and not is_instruction_text(file)):
+                return False
+        return (
+            version.size > 0
+            and version.sha256 not in self._present.hashes
+            and not self._baseline.moved(version)
+        )
+
+    def _copy(self, version: FileVersion) -> bytes:
+        with suppress(OSError):
+            return content.read() if (content := self._baseline.copy(version.sha256)) else b""
+        return b""
+
+    def _in_place(self, before: FileVersion, old: bytes, rewrite: Rewrite) -> Removal:
+        removal = Removal(before, old, self._present.text(before.name), (), rewrite.removed, rewrite.lost)
+        if not removal.removed:
+            return removal
+        if (base := self._git.base(before)) is None:
+            return removal._replace(held=rewrite.held)
+        gits = set(keys_of(base))
+        return _only(removal, gits, gits)._replace(held=[line for line in rewrite.held if line.key in gits])
+
+    def _by_sketch(self, before: FileVersion) -> Removal:
+        """The sketched lines that have gone, each standing for an equal part of the text."""
+        now, hashes = self._present.text(before.name), sorted(sketched(before.sketch))
+        held = [Line(0, before.size // len(hashes), struct.pack(">I", each)) for each in hashes]
+        # Rewrapping or a new date changes a line's hash, so the passages limit how many samples count.
+        kept = min(share_of_passages(before.sketch, now or b""), len(now or b"") / before.size)
+        there = set(_sample_keys(now or b""))
+        gone = [line for line in held if line.key not in there][: round((1 - kept) * len(held))]
+        return Removal(before, b"", now, held, gone, gone)
+
+
+def _sample_keys(data: bytes) -> Iterable[bytes]:
+    return (struct.pack(">I", each) for each in line_hashes(data))
+
+
+def _only(removal: Removal, removed: set[bytes], lost: set[bytes]) -> Removal:
+    return removal._replace(
+        removed=[line for line in removal.removed if line.key in removed],
+        lost=[line for line in removal.lost if line.key in lost],
+    )
