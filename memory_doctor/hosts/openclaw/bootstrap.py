@@ -78,7 +78,7 @@ def spend(
             spent = 0 if is_extra else _placeholder_length(budget.release, entry)
         remaining = max(0, remaining - spent)
         if source:
-            yield source._replace(is_checklist=entry.path.name == "HEARTBEAT.md")
+            yield source
 
 
 def _is_limit(value: Any) -> TypeGuard[float]:
