@@ -156,7 +156,11 @@ class _Tracer:
         sampled = [self._by_sketch(each) for each in suspects if not olds[each.name]]
         samples = {line.key for each in sampled for line in each.lost}
         samples -= present.holding(samples, _sample_keys) if samples else set()
-        found = [_only(each, removed, lost & removed) for each in copied]
+        # A rule that resembles the old one may say the opposite.
+        found = [
+            _only(each, removed, removed if each.before.role == "instructions" else lost & removed)
+            for each in copied
+        ]
         return [
             each for each in (*found, *(_only(each, samples, samples) for each in sampled)) if each.removed
         ]

@@ -62,7 +62,9 @@ def sign_of(removal: Removal, new_sha256: str, earlier: Sequence[FileVersion]) -
     if removal.lost and any(each.sha256 == new_sha256 for each in earlier):
         return "rolled_back"
     is_log = before.role == "note" and _LOG_NAME.search(os.path.basename(before.name))
-    if is_log and 2 * len(removal.removed) >= len(removal.held):
+    # Entries of a log resemble each other, but one or two reworded lines are a correction.
+    gone = removal.removed if len(removal.removed) > 2 else removal.lost
+    if is_log and 2 * len(gone) >= len(removal.held):
         return "log_overwritten"
     is_gutted = before.size >= _SMALLEST_GUTTED_BYTES and len(new) < _GUTTED_SHARE * before.size
     return "gutted" if is_gutted and removal.lost_share >= 0.5 and not _was_ever_halved(earlier) else None

@@ -25,14 +25,14 @@ def gone_or_renamed(claw, broken):
 
 
 @case("history.note_missing", Claw)
-def carried_until_its_text_is_back(claw, broken):
+def open_until_its_text_is_back(claw, broken):
     snapshot(claw)
     (claw.workspace / "memory/2026-01-05.md").unlink()
     snapshot(claw)
     snapshot(claw)
     if not broken:
-        claw.write("memory/january.md", "We shipped\nthe importer.\n")
-    return {"now": later(days=29)}
+        claw.write("memory/january.md", "January:\n\n* shipped the importer\n")
+    return {"now": later(days=400)}
 
 
 @case("history.note_missing", Claw)
@@ -43,10 +43,10 @@ def instructions_or_first_run_script(claw, broken):
 
 
 @case("history.lines_lost", Claw)
-def three_lines_or_two(claw, broken):
+def line_dropped_or_reworded(claw, broken):
     claw.write("MEMORY.md", LONG)
     snapshot(claw)
-    claw.write("MEMORY.md", LONG.split("\n", 3 if broken else 2)[-1])
+    claw.write("MEMORY.md", LONG.split("\n", 1)[-1] if broken else LONG.replace("still stands", "stands", 1))
 
 
 @case("history.shrunk", Claw)
@@ -65,20 +65,20 @@ def wiped_or_rid_of_repeats(claude, broken):
 
 
 @case("history.shrunk", Hermes)
-def full_store_down_to_one_entry(hermes, broken):
-    entries = LONG.splitlines()
+def full_file_down_to_one_entry(hermes, broken):
+    entries = LONG.splitlines()[:34]
     hermes.store("MEMORY.md", *entries)
     snapshot(hermes)
-    hermes.store("MEMORY.md", *entries[: 1 if broken else 25])
+    hermes.store("MEMORY.md", *(entries[:1] if broken else reversed(entries)))
 
 
-@case("history.shrunk", Hermes)
-def full_store_replaced_by_unrelated_text(hermes, broken):
-    hermes.store("MEMORY.md", *LONG.splitlines()[:32])
-    snapshot(hermes)
-    unrelated = [f"Sourdough loaf {letter * 3} needs flour, water and the oven." for letter in "abcdefghij"]
-    summary = "Decisions " + ", ".join(map(str, range(32))) + ": for reasons given then, each still stands."
-    hermes.store("MEMORY.md", *(unrelated if broken else [summary, *LONG.splitlines()[:4]]))
+@case("history.protected_changed", Claw)
+def protected_or_not(claw, broken):
+    claw.home.configure('protect = ["SOUL.md"]\n')
+    for name in ("SOUL.md", "USER.md"):
+        claw.write(name, f"This is {name}.\n")
+    snapshot(claw)
+    claw.write("SOUL.md" if broken else "USER.md", f"This is {'SOUL' if broken else 'USER'}.md.\nAnd more.\n")
 
 
 @case("history.unavailable", Claw)

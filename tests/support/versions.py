@@ -2,6 +2,7 @@
 
 import os
 
+from gateway.history import review
 from gateway.store.copies import Copies
 
 
@@ -17,3 +18,11 @@ def kept_texts(home):
 
 def state_bytes(home):
     return b"".join(path.read_bytes() for path in home.state.rglob("*") if path.is_file())
+
+
+def keep_all(service, agent):
+    """Keep every change of the agent's, and return what `reopen` takes to undo that."""
+    diagnosis = service.diagnose(agent)
+    hashes = {note.name: note.facts.sha256 for note in diagnosis.facts.versioned if note.facts}
+    names = diagnosis.history.unreviewed if diagnosis.history else ()
+    return review.keep(service, agent, {name: hashes.get(name) for name in names})

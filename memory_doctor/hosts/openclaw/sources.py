@@ -51,9 +51,7 @@ def sources_of(release: Release, layout: Layout, prompt: list[Source], search: S
         for source in group:
             sources.setdefault(source.path, source)
     checklist = str(layout.upper.place.path.with_name("HEARTBEAT.md"))
-    if checklist in sources:
-        sources[checklist] = sources[checklist]._replace(is_checklist=True)
-    return list(sources.values())
+    return [each._replace(is_checklist=True) if path == checklist else each for path, each in sources.items()]
 
 
 def _place_in_prompt(release: Release, path: Path) -> tuple[int, str]:

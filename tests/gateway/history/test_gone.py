@@ -265,7 +265,7 @@ def test_a_deleted_note_has_not_moved_to_an_older_twin_that_was_never_recorded(h
     service = home.service()
     service.snapshot(service.agent(claude.agent))
     (claude.memory / "deploys.md").unlink()
-    assert alarms(service) == {"history.note_missing"}
+    assert list(service.diagnose(service.agent(claude.agent)).losses) == ["deploys.md"]
 
 
 def test_a_renamed_folder_has_moved_although_its_files_are_old(home):

@@ -6,6 +6,7 @@ import textwrap
 
 import pytest
 
+from gateway.history.retention import prune
 from gateway.history.snapshots import take_snapshot
 from tests.cases.codex import Codex
 from tests.cases.history import GITHUB_KEY
@@ -83,7 +84,7 @@ def test_a_stale_copy_loses_five_lines_and_the_command_shows_them(home):
         (str(path), "history.lines_lost") for path in sorted(files)
     ]
     for each in found:
-        assert re.search(r"lost 5 lines .* on \d{4}-\d\d-\d\d", each["message"])
+        assert re.search(r"on \d{4}-\d\d-\d\d, and has lost 5 lines", each["message"])
         assert re.findall(r"(?m)^\+- Point (\d+)", home.shell(each["fix"]).stdout) == list(
             map(str, range(15, 20))
         )
@@ -104,17 +105,14 @@ def test_emptied_and_replaced_notes_have_shrunk(home, claw):
     assert codes(claw) == dict.fromkeys(changes, "history.shrunk")
 
 
-def test_a_slow_decline_adds_up_and_the_first_text_comes_back(home, claw):
-    ids = []
+def test_a_slow_decline_is_one_finding_and_all_of_it_comes_back(home, claw):
     for count in (360, 240, 130, 70, 36, 19, 3):
-        claw.write("memory/log.md", facts("tea", count))
+        note = claw.write("memory/tea.md", facts("tea", count))
         snapshot(home)
-        ids += [each.id for each in claw.diagnose().findings if each.code == "history.shrunk"]
     (finding,) = losses(claw).values()
-    assert ids == [finding["id"]] * 5 and "357 lines" in finding["message"]
-    assert recovered(claw, finding, claw.workspace / "memory") == facts("tea", 360)
-    (text,) = claw.diagnose().lost_text["memory/log.md"]
-    assert text.numbers == tuple(range(4, 361))
+    assert "357 lines" in finding["message"] and finding["severity"] == "info"
+    assert home.run("fix", finding["id"], "--yes").returncode == 0
+    assert note.read_text() == facts("tea", 360)
 
 
 def test_cutting_an_index_to_its_limit_is_a_loss(home):
@@ -166,13 +164,12 @@ def test_a_removed_key_is_no_loss_but_lives_on_in_the_copies(home, claw):
     assert losses(claw) == {}
 
 
-def test_an_old_loss_is_information_with_the_same_id_and_repair(home, claw):
+def test_a_loss_is_the_same_at_any_age(home, claw):
     snapshot(home)
-    (claw.workspace / "memory/2026-01-05.md").unlink()
+    (claw.workspace / "MEMORY.md").unlink()
     snapshot(home)
-    new, old = (only(claw.diagnose(now=later(days=days)), "history.note_missing") for days in (29, 31))
-    assert (new.severity, old.severity) == ("warn", "info")
-    assert (old.id, old.fix, old.message) == (new.id, new.fix, new.message)
+    new, old = (only(claw.diagnose(now=later(days=days)), "history.note_missing") for days in (0, 400))
+    assert new == old and new.severity == "error"
 
 
 def test_a_damaged_copy_blocks_the_repair(home, claw):
@@ -202,13 +199,78 @@ def test_a_note_that_outgrew_the_cap_is_unprotected_and_its_older_copy_is_offere
     assert facts("plans") in [path.read_text() for path in note.parent.glob("big.md*")]
 
 
-def test_a_file_that_is_always_rewritten_carries_few_versions(home, claw):
-    service, ids = home.service(), set()
+def test_a_note_that_is_overwritten_in_every_turn_keeps_all_its_lost_lines_at_any_age(home, claw):
+    service, ids, lines = home.service(), set(), set()
     for letter in "abcdefghijklmn":
-        claw.write("memory/status.md", "".join(f"{letter * (n + 30)}\n" for n in range(10)))
+        note = claw.write("memory/status.md", "".join(f"{letter * (n + 30)}\n" for n in range(10)))
+        lines.update(note.read_text().split())
         diagnosis, _ = take_snapshot(service, service.agent(claw.agent))
         ids |= {each.id for each in diagnosis.findings if each.area == "history"}
-    assert len(ids) == 1 and len(diagnosis.losses) == 8
+    prune(service, later(days=400).timestamp())
+    (finding,) = losses(claw).values()
+    assert ids == {finding["id"]} and "130 lines" in finding["message"]
+    assert home.run("fix", finding["id"], "--yes").returncode == 0
+    assert set(note.read_text().split()) == lines and losses(claw) == {}
+
+
+@pytest.mark.parametrize("how", ["fix", "repair", "by hand"])
+def test_restoring_one_note_leaves_the_loss_of_its_look_alike_open(home, claw, how):
+    form = "{0} pays within thirty days.\n{0} has its office in {1}.\nWrite to {0} on Mondays.\n"
+    acme = claw.write("memory/acme.md", form.format("Acme", "Oslo"))
+    globex = claw.write("memory/globex.md", form.format("Globex", "Lima"))
+    snapshot(home)
+    acme.unlink(), globex.unlink()
+    snapshot(home)
+    before = losses(claw)
+    if how == "by hand":
+        acme.write_text(form.format("Acme", "Oslo"))
+    else:
+        home.run("fix", before["acme.md"]["id"], "--yes") if how == "fix" else home.shell(
+            before["acme.md"]["fix"]
+        )
+    snapshot(home)
+    assert acme.exists() and losses(claw) == {"globex.md": before["globex.md"]}
+
+
+def test_lines_in_a_file_that_the_host_passes_over_are_not_back(home, claw):
+    note = claw.write("memory/plans.md", facts("plans"))
+    snapshot(home)
+    note.unlink()
+    snapshot(home)
+    claw.write("agents.md.txt", facts("plans"))
+    snapshot(home)
+    assert codes(claw) == {"plans.md": "history.note_missing"}
+
+
+def test_many_notes_that_go_at_once_are_one_piece_of_information_with_one_cure(home, claw):
+    notes = {
+        claw.write(f"memory/old-{n}.md", facts("x" * (n + 3), 3)): facts("x" * (n + 3), 3) for n in range(38)
+    }
+    snapshot(home)
+    for note in notes:
+        note.unlink()
+    snapshot(home)
+    (finding,) = losses(claw).values()
+    assert (finding["severity"], len(finding["places"])) == ("info", 38)
+    assert home.run("fix", finding["id"], "--yes").returncode == 0
+    assert {note: note.read_text() for note in notes} == notes and losses(claw) == {}
+
+
+def test_at_the_cap_information_gives_up_its_copy_before_an_accident_and_stays_listed(home, claw):
+    home.configure("[monitor]\ncopy_max_megabytes = 1\n")
+    wiped = claw.write("MEMORY.md", facts("tea", 4000))
+    snapshot(home)
+    wiped.write_text("")
+    for topic in ("apples", "bridges", "clouds", "drums", "engines", "forests"):
+        claw.write(
+            "memory/status.md",
+            "".join(f"{topic} {topic * (n % 7)} {n * 7919}{topic[0] * n}\n" for n in range(700)),
+        )
+        snapshot(home)
+        assert sum(path.stat().st_size for path in (home.state / "copies").iterdir()) <= 2**20
+    found = losses(claw)
+    assert "was pruned" in found["status.md"]["message"] and "3,500 lines" in found["status.md"]["message"]
+    assert recovered(claw, found["MEMORY.md"], claw.workspace) == facts("tea", 4000)
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,13 @@ import time
 import pytest
 
 from gateway.history.retention import prune
-from gateway.history.snapshots import accept, take_snapshot
+from gateway.history.snapshots import take_snapshot
 from gateway.store.manifests import Manifests
 from gateway.store.pruning import DAY_SECONDS
 from tests.support.home import codes, only, serious, tree_state
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw, damage
-from tests.support.versions import kept_texts, state_bytes
+from tests.support.versions import keep_all, kept_texts, state_bytes
 
 DAILY = "memory/2026-01-05.md"
 FACTS = "".join(f"- Fact {hashlib.md5(bytes([n])).hexdigest()} was learnt the hard way.\n" for n in range(30))
@@ -104,7 +104,7 @@ def test_the_version_before_a_loss_ages_only_once_that_is_accepted(home):
         snapshot(home)
     snapshot(home, 400)
     assert kept_texts(home)["MEMORY.md"] == [FACTS.encode(), b"Wiped.\n"]
-    accept(service := home.service(), service.agent(), ["MEMORY.md"])
+    keep_all(service := home.service(), service.agent())
     assert serious(claw.diagnose()) == set() and len(kept_texts(home)["MEMORY.md"]) == 2
     snapshot(home, 400)
     assert kept_texts(home)["MEMORY.md"] == [b"Wiped.\n"]
@@ -146,7 +146,8 @@ def test_a_store_from_an_older_backup_catches_up_past_a_torn_line(home):
         manifest.write(b'{"version":1,"agent":{"id')
     assert serious(claw.diagnose()) == {"history.unavailable"}
     snapshot(home)
-    assert kept_texts(home) == texts and serious(claw.diagnose()) == {"history.note_missing"}
+    assert kept_texts(home) == texts and serious(claw.diagnose()) == set()
+    assert only(claw.diagnose(), "history.note_missing").path.endswith("late.md")
 
 
 def test_a_snapshot_that_has_not_committed_is_not_taken_for_a_replaced_store(home, monkeypatch):

@@ -8,10 +8,11 @@ import time
 import pytest
 
 from gateway.history.retention import prune
-from gateway.history.snapshots import accept, take_snapshot
+from gateway.history.snapshots import take_snapshot
 from gateway.store.copies import Copies
 from gateway.store.pruning import DAY_SECONDS
 from tests.support.kills import killed_at
+from tests.support.versions import keep_all
 
 LONG_RUN = os.environ.get("HYPOTHESIS_PROFILE") == "long"
 NAMES = ["MEMORY.md", "memory/a.md", "memory/b.md", "memory/deep/Zoë's.md"]
@@ -27,7 +28,7 @@ class Story:
         self.written = {}  # every text that a file has had, by hash
         self.whole = set()  # the versions that a finished snapshot saw, and so must have a copy
         self.newest = {}  # by name, the version that has the file's last text
-        self.lost = set()  # the versions behind reported losses
+        self.lost = set()  # the versions behind unreviewed losses
 
     def path(self):
         return self.home / "notes" / self.random.choice(NAMES)
@@ -56,7 +57,9 @@ class Story:
         self.saw(take_snapshot(self.service, self.agent, self.now, run_git=False)[1])
 
     def accept(self):
-        self.saw(accept(self.service, self.agent, NAMES))
+        self.snapshot()
+        keep_all(self.service, self.agent)
+        self.note_what_must_stay()
         assert not self.lost
 
     def prune(self):
@@ -84,11 +87,16 @@ class Story:
         newest = {name.decode(): seq for name, seq in rows}
         assert all(newest[name] >= seq for name, seq in self.newest.items())
         self.newest = newest
-        self.lost = {seq for (seq,) in self.query("SELECT seq FROM losses WHERE reported")}
+        self.lost = {seq for (seq,) in self.query("SELECT seq FROM unreviewed_losses")}
 
     def check(self):
         hashes, copies = dict(self.query("SELECT seq, sha256 FROM versions")), Copies(self.home.state)
         assert {*self.newest.values(), *self.lost} <= hashes.keys()
+        # At the cap, a review can lose a copy that it would have shown, but an accident never does.
+        for_review = "SELECT seq FROM reviewed UNION SELECT seq FROM unreviewed_losses WHERE accident IS NULL"
+        superseded = "SELECT seq FROM versions WHERE superseded_at NOT NULL"
+        may_go = {seq for (seq,) in self.query(f"SELECT seq FROM ({for_review}) INTERSECT {superseded}")}
+        self.whole -= {seq for seq in may_go & hashes.keys() if copies.read(hashes[seq] or "") is None}
         for seq in self.whole & hashes.keys():
             assert copies.read(hashes[seq]) == self.written[hashes[seq]]
         assert self.query("SELECT total(size) FROM copies") == self.query("SELECT bytes FROM copy_total")

@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 import sqlite3
 import stat
@@ -7,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from gateway import get_report, list_sessions, start_session
+from gateway.history import review
 from gateway.history.retention import prune
 from gateway.history.snapshots import take_snapshot
 from gateway.server.timer import Monitor
@@ -32,7 +34,9 @@ def test_with_copies_off_a_snapshot_keeps_no_text_and_a_loss_has_no_repair(home)
     assert home.run("snapshot").stdout.startswith("main: 2 notes")
     (claw.workspace / "memory/2026-01-05.md").unlink()
     diagnosis = claw.diagnose()
-    assert (serious(diagnosis), diagnosis.proposals.supported) == ({"history.note_missing"}, [])
+    assert (
+        "No copy" in only(diagnosis, "history.note_missing").message and diagnosis.proposals.supported == []
+    )
     assert b"importer" not in state_bytes(home)
 
 
@@ -73,6 +77,7 @@ def test_pruning_goes_by_age_and_size_and_spares_the_copy_of_a_loss(home):
         take_snapshot(service, service.agent())
     prune(service)
     assert copies(home) & set(versions) == {versions[0], versions[3]}
+    review.keep(service, service.agent(), {"memory/big.md": hashlib.sha256(versions[3].encode()).hexdigest()})
     prune(service, time.time() + 3 * DAY_SECONDS)
     assert copies(home) & set(versions) == {versions[3]} and LONG in copies(home)
     assert {stat.S_IMODE(path.stat().st_mode) for path in home.state.rglob("*") if path.is_file()} == {0o600}
@@ -139,7 +144,7 @@ def test_a_dismissed_finding_stays_visible_stops_counting_and_loses_its_proposal
     with home.service().database.writing() as connection:  # as before dismissing a loss accepted it
         finding_log.judge(connection, first, "dismissed", "Meant <so>", "tester", time.time())
     diagnosis = home.diagnose()
-    assert ([f.dismissed for f in diagnosis.findings], diagnosis.summary.warnings) == ([True, None], 1)
+    assert ([f.dismissed for f in diagnosis.findings], diagnosis.summary.info) == ([True, None], 2)
     assert len(diagnosis.proposals.supported) == 1 and "(dismissed)" in home.run().stdout
 
     task = home.run("finding", "task", second).stdout
@@ -152,7 +157,7 @@ def test_a_dismissed_finding_stays_visible_stops_counting_and_loses_its_proposal
     ]
     assert "Resolved" in home.run("finding", "task", second).stdout
     home.run("finding", "verdict", first, "established")
-    assert home.diagnose().summary.warnings == 1
+    assert [each.dismissed for each in home.diagnose().findings] == [None]
 
 
 def test_access_levels_and_who_may_read_their_reports(home):
@@ -208,7 +213,7 @@ def test_a_loss_stays_when_a_new_note_takes_its_name_but_not_when_a_restored_one
     snapshot(claw)
     claw.write("MEMORY.md", "Unrelated, and longer than what was there before.")
     home.shell(only(claw.diagnose(), "history.note_missing").fix)
-    daily.write_text("Rewritten.")
+    daily.write_text("We shipped the new importer.")
     finding = only(claw.diagnose(), "history.shrunk")
     assert finding.path.endswith("MEMORY.md") and serious(claw.diagnose()) == {"history.shrunk"}
 

@@ -13,7 +13,8 @@ SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "a
 def lost(old, new, *elsewhere):
     rewrite = Rewrite(old, new)
     rewrites = [rewrite, *(Rewrite(b"", text) for text in elsewhere)]
-    return [line.number for line in not_added(rewrite.lost, rewrites)]
+    _, nowhere = not_added(rewrite.lost, rewrites)
+    return [line.number for line in rewrite.lost if line.key in nowhere]
 
 
 def word(chance, cjk):
