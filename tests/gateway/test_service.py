@@ -14,7 +14,7 @@ from repair_executor import places
 from tests.cases.codex import CodexProject
 from tests.support.crashes import interrupted, kill
 from tests.support.gateway import Gateway
-from tests.support.home import serious
+from tests.support.home import codes, serious
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw
 from tests.support.repairs import Loss
@@ -77,8 +77,7 @@ def test_a_note_restored_by_the_documented_example_may_be_rewritten(home):
     )[1]
     assert home.shell(f"{sys.executable} {home.write('example.py', example)}").stdout.startswith("success ")
     note.write_text("".join(f"- Old decision {n}.\n" for n in range(50, 200)))
-    diagnosis = claw.diagnose()
-    assert serious(diagnosis) == set() and not diagnosis.options.baseline.losses
+    assert "history.note_missing" not in codes(claw.diagnose()) and serious(claw.diagnose()) == set()
 
 
 @pytest.mark.parametrize("seen_before", [True, False])

@@ -13,7 +13,7 @@ from repair_executor.creating import execution
 from repair_executor.records import workspace_lock
 from repair_executor.steps import undo
 from tests.support.home import serious
-from tests.support.repairs import EXECUTION, Loss
+from tests.support.repairs import EXECUTION, Loss, files_in
 from tests.support.users import NOBODY, give_away, needs_root, unprivileged
 
 
@@ -91,6 +91,8 @@ def test_an_execution_id_makes_a_retry_safe(loss):
 
 
 def test_each_denial_has_its_reason_and_writes_nothing(loss):
+    loss.home.write("notes/MEMORY.md", "What stays.\n<<<<<<< ours\nTea.\n=======\nCoffee.\n>>>>>>> theirs\n")
+    loss.damaged = files_in(loss.workspace)
     folder, child, top = loss.request().proposal_ids
     preview = loss.home.diagnose().preview()
     assert denial(loss, loss.request(preview_fingerprint="sha256:0")) == "stale_preview"

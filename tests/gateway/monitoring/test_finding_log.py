@@ -10,7 +10,7 @@ from gateway.history.retention import prune
 from gateway.store.pruning import DAY_SECONDS
 from tests.cases.hermes import Hermes
 from tests.cases.history import LONG, snapshot
-from tests.support.home import codes, only, serious
+from tests.support.home import codes, only
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw
 
@@ -34,7 +34,7 @@ def test_a_loss_is_announced_once_and_cleared_only_when_it_is_back_whatever_the_
     claw = Claw(home)
     note = claw.write("memory/plans.md", LONG)
     pass_at(home)
-    note.unlink()
+    note.write_text("")
     assert pass_at(home) == (1, 0)
     (first,) = listed(home)
     assert [pass_at(home, days) for days in (31, 0, -365, 0, 365, 0, 31)] == [(0, 0)] * 7
@@ -48,12 +48,12 @@ def test_a_finding_that_grows_from_info_to_a_warning_is_announced(home):
     claw = Claw(home)
     note = claw.write("memory/plans.md", LONG)
     snapshot(claw)
-    note.unlink()
-    snapshot(claw)
-    service = home.service(now=datetime.fromtimestamp(time.time() + 31 * DAY_SECONDS, UTC))
-    found = [each.finding for each in service.open_findings(service.agents()).items]
-    assert [each.severity for each in found if each.area == "history"] == ["info"]
-    assert [pass_at(home, -365), pass_at(home), pass_at(home)] == [(0, 0), (1, 0), (0, 0)]
+    note.write_text(LONG.partition("\n")[2])
+    assert pass_at(home) == (0, 0)
+    (before,) = (each["finding"] for each in listed(home))
+    note.write_text("")
+    assert [pass_at(home), pass_at(home)] == [(1, 0), (0, 0)]
+    assert [before["severity"], *(each["finding"]["severity"] for each in listed(home))] == ["info", "warn"]
 
 
 def test_a_fault_does_not_clear_when_its_note_becomes_too_dense_to_parse(home):
@@ -123,7 +123,7 @@ def test_a_verdict_on_a_code_covers_what_is_open_now_and_nothing_later(home):
     again = home.run("finding", "verdict", "history.note_missing", "dismissed")
     assert again.returncode == 2 and "is open" in again.stderr
     notes[2].unlink()
-    assert serious(claw.diagnose()) == {"history.note_missing"}
+    assert only(claw.diagnose(), "history.note_missing").path == str(notes[2])
 
 
 def test_dismissing_any_other_code_marks_its_findings_until_that_is_taken_back(home):

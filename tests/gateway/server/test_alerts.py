@@ -179,7 +179,7 @@ def test_what_a_hook_or_a_snapshot_recorded_between_passes_is_announced(home, ho
         claw.write("SOUL.md", text)
         service.record_turn(agent)
     service.record_pass(agent)
-    note.unlink()
+    note.write_text("")
     service.snapshot(agent)
     service.record_pass(agent)
     note.write_text(LONG)
@@ -187,12 +187,8 @@ def test_what_a_hook_or_a_snapshot_recorded_between_passes_is_announced(home, ho
     with watching(home) as monitor:
         more_passes(monitor)
         eventually(lambda: monitor.webhook.backlog.count() == 0)
-    told = [
-        word
-        for word in " ".join(story(hook.accepted)).split()
-        if re.search(r"\.(secret|note_missing)$", word)
-    ]
-    assert told == ["+content.secret", "-content.secret", "+history.note_missing", "-history.note_missing"]
+    told = [word for word in " ".join(story(hook.accepted)).split() if re.search(r"\.(secret|shrunk)$", word)]
+    assert told == ["+content.secret", "-content.secret", "+history.shrunk", "-history.shrunk"]
 
 
 @contextmanager

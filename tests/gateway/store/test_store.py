@@ -144,7 +144,7 @@ def test_a_dismissed_finding_stays_visible_stops_counting_and_loses_its_proposal
     with home.service().database.writing() as connection:  # as before dismissing a loss accepted it
         finding_log.judge(connection, first, "dismissed", "Meant <so>", "tester", time.time())
     diagnosis = home.diagnose()
-    assert ([f.dismissed for f in diagnosis.findings], diagnosis.summary.info) == ([True, None], 2)
+    assert ([f.dismissed for f in diagnosis.findings], diagnosis.summary.info) == ([True, None], 1)
     assert len(diagnosis.proposals.supported) == 1 and "(dismissed)" in home.run().stdout
 
     task = home.run("finding", "task", second).stdout

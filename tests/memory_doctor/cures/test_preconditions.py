@@ -55,4 +55,4 @@ def test_lost_lines_are_not_woven_into_a_manifest(home, claude):
     manifest.write_text('{\n  "name": "shop"\n}\n')
     result = home.run("fix", "history.shrunk", "--yes")
     assert manifest.read_text() == '{\n  "name": "shop"\n}\n'
-    assert "is not Markdown" in " ".join(result.stdout.split())
+    assert "Nothing was changed" in result.stdout and "0 info" in result.stdout
