@@ -1,5 +1,6 @@
 """The agents as they are now: those that discovery finds, and those of the store that have gone."""
 
+from memory_doctor.core.host import host_of
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -94,15 +95,20 @@ class MissingAgents:
         return list(_with_unique_ids(gone, found)) if gone else []
 
     def inside(self, kind: str, project: Path, found: Sequence[Agent]) -> list[GoneAgent]:
-        """The agents whose folders lay in a project and are missing, such as its subagents'."""
+        """The agents whose folders are missing, and lay in a project or among those that all projects share."""
         if not self._database.exists:
             return []
         real, gone = real_path(project), []
+        shared = [real_path(folder) for folder in host_of(kind).shared_folders(self._environment)]
         with suppress(StoreUnusable):  # each diagnosis reports that
             with self._database.reading() as connection:
-                keys = set(presence.keys_in_project(connection, kind, real)) - {agent.key for agent in found}
+                keys = set(presence.keys_in_project(connection, kind, real))
+                keys.update(key for folder in shared for key in presence.keys_under(connection, kind, folder))
+            unfound = self._read(sorted(keys - {agent.key for agent in found}))
             recorded = (
-                agent for agent, _ in self._read(sorted(keys)) if is_within(agent.real_workspace, real)
+                agent
+                for agent, _ in unfound
+                if any(is_within(agent.real_workspace, folder) for folder in (real, *shared))
             )
             gone = [each for each in recorded if not each.workspace.exists() and self._read_has_notes(each)]
         return list(_with_unique_ids(gone, found))

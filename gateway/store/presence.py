@@ -58,6 +58,11 @@ def keys_in_project(connection: sqlite3.Connection, kind: str, project: str) -> 
     return [key for (key,) in connection.execute(query, (kind, os.fsencode(project)))]
 
 
+def keys_under(connection: sqlite3.Connection, kind: str, folder: str) -> list[str]:
+    query = "SELECT agent_key FROM agents WHERE kind = ? AND instr(workspace, ?) = 1"
+    return [key for (key,) in connection.execute(query, (kind, os.fsencode(f"{folder}/")))]
+
+
 def as_gone(key: str, identity: Identity, presence: Presence) -> Recorded:
     """Make the agent from its records. Format 1 kept little more than the workspace."""
     kind, workspace = identity.kind or "folder", Path(identity.spelt_workspace or identity.workspace)

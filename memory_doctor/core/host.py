@@ -41,10 +41,11 @@ class Host:
     looks_in: Callable[[Environment], Iterable[Path]] = lambda environment: ()
     # For a host that is started in a project's folder. It must not cost more as other projects are added.
     starting_in: Callable[[Path, Environment, Disk], Start] = lambda folder, environment, disk: Start()
-    # The user's own agents, which such a host loads even in a folder where `starting_in` finds nothing.
-    everywhere: Callable[[Environment, Disk], Iterable[Agent]] = lambda environment, disk: ()
-    # For a host whose conversations run in the agent's own folder: the agents that work in this one.
-    working_in: Callable[[Path, Environment, Disk], Iterable[Agent]] = lambda folder, environment, disk: ()
+    # The agents that the hook keeps for a conversation in this folder, be it a project or not. Each agent
+    # that is shown as watched must be among them for some folder.
+    hooked_in: Callable[[Path, Environment, Disk], Iterable[Agent]] = lambda folder, environment, disk: ()
+    # The folders that hold agents which all projects share, so that any conversation notices one's deletion.
+    shared_folders: Callable[[Environment], Iterable[Path]] = lambda environment: ()
     # The folder of notes that an agent's `former` setting means, given as written and then as a path.
     former_home: Callable[[Agent, str, Path, Environment, Disk], Path] = lambda agent, word, path, *_: path
 

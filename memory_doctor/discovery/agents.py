@@ -106,10 +106,12 @@ def joined_with_declared(
 def started_agents(
     kind: str, folder: Path, environment: Environment, declared: Sequence[Declared]
 ) -> list[Agent]:
-    """The agents that one host loads in a folder. Where the folder has nothing, that is the user's own."""
+    """The agents that one host's hook keeps for a conversation in a folder."""
     host, disk = host_of(kind), discovery_disk(environment)
-    agents = list(_start(host, folder, environment, disk).agents or host.everywhere(environment, disk))
-    agents += host.working_in(folder, environment, disk)
+    try:
+        agents = list(host.hooked_in(folder, environment, disk))
+    except Exception as error:
+        agents = [_undiscovered(host, error, environment, disk)]
     agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)
     return with_neighbours(agents, disk)
 

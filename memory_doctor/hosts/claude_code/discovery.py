@@ -1,7 +1,7 @@
 """Finds Claude Code's agents: in a folder given by path, in a config folder, or for one conversation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +24,7 @@ _TOPIC_HEADER = lazy_pattern(
 )
 _INDEX_ROW = lazy_pattern(rb"^(?:\xef\xbb\xbf)?[-*] \[[^\n]{1,300}?\]\((?:\./)?[^/\n()]+\.md\)", re.MULTILINE)
 
+_USERS_SUBAGENTS = "agent-memory"
 _CHOSEN_KEY = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 
@@ -103,8 +104,8 @@ def agents_in(config: Path, prefix: str, environment: Environment, disk: Disk) -
     """Every agent of a config folder. Their ids begin with `prefix`."""
     if not disk.look(config).is_directory:
         return []
-    user = _user(config, prefix, environment, disk)
-    agents = [user, *_subagents(replace(user, id=f"{prefix}:agent"), config / "agent-memory", "", disk)]
+    agents = _users_agents(config, prefix, environment, disk)
+    user = agents[0]
     projects = Projects(config, prefix, environment, disk)
     projects.keys.overlook_other_names()
     for key in filter(projects.keys.exists, projects.keys.keys):
@@ -116,26 +117,37 @@ def agents_in(config: Path, prefix: str, environment: Environment, disk: Disk) -
 
 
 def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
-    """The project's agent, its subagents and the user's agent, under the ids that discovery gives them."""
+    """The project's agent and the user's, each with its subagents, under the ids that discovery gives them."""
     config = config_folder(environment)
     if not disk.look(config).is_directory:
         return Start()
-    folder, chosen = Path(disk.real(folder)), _chosen_key(environment)
-    projects = Projects(config, KIND, environment, disk)
+    folder = Path(disk.real(folder))
+    start = _start(folder, config, environment, disk)
+    return start if start.has_run or _has_something_to_load(folder, config, environment, disk) else Start()
+
+
+def hooked_in(folder: Path, environment: Environment, disk: Disk) -> Sequence[Agent]:
+    """In a folder that is no project yet, the user's agents, and a memory that the settings put there."""
+    config = config_folder(environment)
+    if not disk.look(config).is_directory:
+        return []
+    folder = Path(disk.real(folder))
+    start = _start(folder, config, environment, disk)
+    has_memory = start.has_run or disk.look(start.agents[0].workspace).exists
+    if has_memory or _has_something_to_load(folder, config, environment, disk):
+        return start.agents
+    return _users_agents(config, KIND, environment, disk)
+
+
+def _start(folder: Path, config: Path, environment: Environment, disk: Disk) -> Start:
+    chosen, projects = _chosen_key(environment), Projects(config, KIND, environment, disk)
     agent = projects.started_in(folder, chosen)
     keys = [chosen] if chosen else [key_of(folder), key_of(agent.project or folder)]
     has_run = any(map(projects.keys.exists, keys)) or any(
         disk.look(home).exists for home, _ in agent.former_homes
     )
-    if not has_run and not _has_something_to_load(folder, config, environment, disk):
-        return Start()
     subagents = _project_subagents(agent, folder, f"{KIND}:agent:{key_of(folder)}", disk)
-    return Start([agent, *subagents, _user(config, KIND, environment, disk)], has_run)
-
-
-def everywhere(environment: Environment, disk: Disk) -> list[ClaudeAgent]:
-    config = config_folder(environment)
-    return [_user(config, KIND, environment, disk)] if disk.look(config).is_directory else []
+    return Start([agent, *subagents, *_users_agents(config, KIND, environment, disk)], has_run)
 
 
 def former_home(agent: Agent, word: str, folder: Path, environment: Environment, disk: Disk) -> Path:
@@ -144,9 +156,10 @@ def former_home(agent: Agent, word: str, folder: Path, environment: Environment,
     return Projects(config, KIND, environment, disk).memory_meant_by(word, folder)
 
 
-def _user(config: Path, prefix: str, environment: Environment, disk: Disk) -> ClaudeAgent:
+def _users_agents(config: Path, prefix: str, environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    """The user's agent, and then the subagents whose memory all projects share."""
     transcripts = (config / "projects",)
-    return ClaudeAgent(
+    user = ClaudeAgent(
         f"{prefix}:user",
         KIND,
         config,
@@ -156,6 +169,7 @@ def _user(config: Path, prefix: str, environment: Environment, disk: Disk) -> Cl
         live=False,
         managed_files=managed_settings(disk, environment),
     )
+    return [user, *_subagents(replace(user, id=f"{prefix}:agent"), config / _USERS_SUBAGENTS, "", disk)]
 
 
 def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iterator[ClaudeAgent]:
@@ -229,7 +243,8 @@ HOST = Host(
     discover,
     looks_in=lambda environment: [config_folder(environment)],
     starting_in=starting_in,
-    everywhere=everywhere,
+    hooked_in=hooked_in,
+    shared_folders=lambda environment: [config_folder(environment) / _USERS_SUBAGENTS],
     former_home=former_home,
     variable_prefixes=("CLAUDE_",),
 )

@@ -30,7 +30,7 @@ _OR_STOP = "To stop watching instead, run `memory-doctor setup --remove`."
 
 def examine_watch(ctx: CheckContext, agent: ClaudeAgent) -> Checking[bool | None]:
     """Say whether the agent is watched. A fault that all projects share is reported by the user's agent."""
-    if agent.state_folder is None or agent.project_gone or agent.role == "plugin":
+    if agent.state_folder is None or not _can_run(agent, agent.state_folder):
         return None
     watch = _watch(ctx, agent, agent.state_folder)
     if watch.problem:
@@ -39,6 +39,12 @@ def examine_watch(ctx: CheckContext, agent: ClaudeAgent) -> Checking[bool | None
         if agent.stands_for_user or (is_projects and everywhere.watched):
             yield watch.problem
     return watch.watched
+
+
+def _can_run(agent: ClaudeAgent, config: Path) -> bool:
+    """Whether some conversation has this agent. A custom memory folder is kept only as a project's."""
+    is_unclaimed = agent.role == "memory" and not agent.partition and agent.workspace.parent.parent != config / "projects"
+    return not (agent.project_gone or agent.superseded or is_unclaimed or agent.role == "plugin")
 
 
 def installed_copy(disk: Disk, config: Path) -> Path | None:

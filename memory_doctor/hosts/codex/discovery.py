@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,9 +72,11 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     return Start([own, _user_agent(_USER_ID, state, disk)], has_run)
 
 
-def everywhere(environment: Environment, disk: Disk) -> list[Agent]:
+def hooked_in(folder: Path, environment: Environment, disk: Disk) -> Sequence[Agent]:
     state = state_folder(environment, disk)
-    return [_user_agent(_USER_ID, state, disk)] if disk.look(state).is_directory else []
+    if not disk.look(state).is_directory:
+        return []
+    return starting_in(folder, environment, disk).agents or [_user_agent(_USER_ID, state, disk)]
 
 
 def is_state_folder(folder: Path, disk: Disk) -> bool:
@@ -166,6 +168,6 @@ HOST = Host(
     discover,
     looks_in=lambda environment: [configured_folder(environment)],
     starting_in=starting_in,
-    everywhere=everywhere,
+    hooked_in=hooked_in,
     variable_prefixes=("CODEX_",),
 )

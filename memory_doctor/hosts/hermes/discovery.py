@@ -1,5 +1,6 @@
 """Finds Hermes's profiles, each of which is an agent."""
 
+from collections.abc import Sequence
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -49,19 +50,23 @@ def discover(environment: Environment, disk: Disk) -> list[Agent]:
 def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     """The active profile, with this folder as its project, if that is a repository or has instructions."""
     profile = _named(_active_profile(environment, disk), root_of(environment), disk)
-    if profile is None:
-        return Start()
+    return _in_project(profile, folder, disk) if profile else Start()
+
+
+def hooked_in(folder: Path, environment: Environment, disk: Disk) -> Sequence[Agent]:
+    """The profile that runs, which need not be the active one: its plugin names it in HERMES_HOME."""
+    root = root_of(environment)
+    name = "default" if environment.path_in("HERMES_HOME") == root else _active_profile(environment, disk)
+    profile = _named(name, root, disk)
+    return (_in_project(profile, folder, disk).agents or [profile]) if profile else []
+
+
+def _in_project(profile: Profile, folder: Path, disk: Disk) -> Start:
     searched = chain_to(disk, Path(disk.real(folder)))[::-1]
     has_run = any(disk.look(each / name).is_file for each in searched for name in OWN_PROJECT_FILES)
     is_project = disk.look(searched[-1] / ".git").exists or disk.names_or_none(folder) & _SIGNS_OF_A_PROJECT
     agent = replace(profile, project=folder, searched=searched, secondary=True)
     return Start([agent] if has_run or is_project else [], has_run)
-
-
-def everywhere(environment: Environment, disk: Disk) -> list[Agent]:
-    """The active profile, without a project."""
-    profile = _named(_active_profile(environment, disk), root_of(environment), disk)
-    return [profile] if profile else []
 
 
 def recognises(folder: Path, disk: Disk) -> bool:
@@ -119,6 +124,6 @@ HOST = Host(
     discover,
     looks_in=lambda environment: [root_of(environment)],
     starting_in=starting_in,
-    everywhere=everywhere,
+    hooked_in=hooked_in,
     variable_prefixes=("HERMES_",),
 )

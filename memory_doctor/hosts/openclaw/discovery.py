@@ -37,7 +37,7 @@ def discover(product: Product, environment: Environment, disk: Disk) -> Iterator
         yield from agents_of(install, environment, disk)
 
 
-def working_in(product: Product, folder: Path, environment: Environment, disk: Disk) -> list[ClawAgent]:
+def hooked_in(product: Product, folder: Path, environment: Environment, disk: Disk) -> list[ClawAgent]:
     agents = discover(product, environment, disk)
     return [agent for agent in agents if disk.real(agent.workspace) == disk.real(folder)]
 
@@ -188,7 +188,7 @@ def host_for(product: Product, title: str) -> Host:
         partial(at_path, product),
         partial(discover, product),
         looks_in=partial(looks_in, product),
-        working_in=partial(working_in, product),
+        hooked_in=partial(hooked_in, product),
         variable_prefixes=(*(f"{name.upper()}_" for name in product.names), "QMD_"),
     )
 
