@@ -89,6 +89,10 @@ class Installation:
         """By agent key, a value that changes with what the store tells its diagnosis. "" is for all."""
         return self._baselines.revisions()
 
+    def newest_version(self) -> int:
+        """The number of the last version that was recorded for any agent. Later ones get higher numbers."""
+        return self._baselines.newest_version()
+
     def copies_consulted(self) -> list[str]:
         """The paths of the kept copies that the latest diagnoses have looked for."""
         return self._baselines.copies_consulted()

@@ -97,6 +97,10 @@ class Baselines:
             shared = repr((over_cap, sorted(dismissed_ids(connection)))).encode()
             return {key: repr(rest) for key, *rest in rows} | {"": hashlib.sha256(shared).hexdigest()}
 
+    def newest_version(self) -> int:
+        with self._database.reading() as connection:
+            return connection.execute("SELECT max(seq) FROM versions").fetchone()[0] or 0
+
     def copies_consulted(self) -> list[str]:
         return [path for kept in list(self._kept.values()) for path in kept.offers.paths()]
 
