@@ -1,9 +1,9 @@
 """Makes untrusted names safe to show and to paste."""
 
 import codecs
+import time
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _MARKDOWN_SIGNS = "\\`*_[]()<>&#!|~$"
@@ -57,7 +57,7 @@ def sampled(names: Iterable[str], most: int = 3) -> str:
 
 
 def iso_time(epoch_seconds: float) -> str:
-    return datetime.fromtimestamp(epoch_seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(epoch_seconds))
 
 
 def _is_unsafe(char: str) -> bool:

@@ -1,6 +1,5 @@
 """The agents as they are now: those that discovery finds, and those of the store that have gone."""
 
-from memory_doctor.core.host import host_of
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ from gateway.store.manifests import Manifests
 from gateway.store.snapshots import identity_of
 from memory_doctor import Agent, Environment
 from memory_doctor.core.agent import GoneAgent
+from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import (
     Declared,
     Undiscovered,
@@ -95,7 +95,7 @@ class MissingAgents:
         return list(_with_unique_ids(gone, found)) if gone else []
 
     def inside(self, kind: str, project: Path, found: Sequence[Agent]) -> list[GoneAgent]:
-        """The agents whose folders are missing, and lay in a project or among those that all projects share."""
+        """The agents whose folders are missing from a project, or from those that all projects share."""
         if not self._database.exists:
             return []
         real, gone = real_path(project), []

@@ -1,6 +1,6 @@
 """The command that a host runs at the start of a conversation and after each turn.
 
-Most runs only find that nothing has changed, so only `checkup` may import the rest of the product. The
+Most runs only find that nothing has changed, so only `check` may import the rest of the product. The
 other modules do without `typing`, `pathlib` and `dataclasses`, which cost more than such a run's work.
 """
 

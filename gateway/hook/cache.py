@@ -19,6 +19,8 @@ from memory_doctor.version import __version__
 # - `asked`, the questions to the file system, each as a kind, a path and the answer.
 CacheKey = namedtuple("CacheKey", ["since", "until", "variables", "variables_sum", "revisions", "asked"])
 
+# Raise it when an answer or an item changes its shape. A late run reads the last one whatever code wrote it.
+_FORMAT = 2
 _SQLITE_HEADER_BYTES = 100
 # The cache key of about 5,000 notes.
 _QUICK_BYTES = 400_000
@@ -85,4 +87,4 @@ def _load(call: Call) -> tuple[Answer | None, bytes]:
 
 
 def _asker(call: Call) -> tuple[object, ...]:
-    return (*call, __version__, __file__, sys.version, posix.user_id())
+    return (*call, _FORMAT, __version__, __file__, sys.version, posix.user_id())

@@ -10,13 +10,12 @@ from typing import Any
 from gateway.hook import cache, files, timestamps
 from gateway.hook.call import Answer, Call
 from gateway.service import Service
-from memory_doctor import Agent, Diagnosis, DoctorError, Environment
+from memory_doctor import Agent, DoctorError, Environment
 from memory_doctor.files.disk import Disk, disks_made
 from memory_doctor.files.fence import is_within
 from memory_doctor.files.questions import ask, comparable
-from memory_doctor.report.brief import brief_text, user_line
+from memory_doctor.report.brief import items_of
 
-_MOST_LINES = 10
 _PACKAGES = ("gateway", "memory_doctor", "repair_executor")
 
 
@@ -37,17 +36,20 @@ class _Variables(dict[str, str]):
         return super().items()
 
 
-def check(call: Call) -> tuple[Answer, cache.CacheKey | None]:
-    """Return the answer, with its cache key if the same inputs would lead to it again."""
+def check(call: Call, turn: str | None) -> tuple[Answer, cache.CacheKey | None]:
+    """Return the answer, with its cache key if the same inputs would lead to it again.
+
+    At the end of a `turn`, that is its conversation's id, or empty.
+    """
     began, variables = time.time(), _Variables()
     with disks_made() as disks:
         config = Path(call.config) if call.config else None
         service = Service(Environment(Path.home(), variables), config=config, state=Path(call.state_dir))
         agents = service.agents_starting_in(call.kind, Path(call.folder))
-        revisions, failure = _record(service, agents, call)
+        revisions, newest, failure = _record(service, agents, call, turn)
         # A snapshot changes what there is to report, such as which files have a copy.
         diagnoses = [service.diagnose(agent) for agent in agents]
-    answer = _answer(diagnoses, failure)
+    answer = Answer(tuple(map(tuple, items_of(diagnoses))), newest, failure)
     if failure or not all(disk.is_cacheable for disk in disks):
         return answer, None
     until = min([began + files.DAY_SECONDS, *(each.clock.holds_until for each in diagnoses)])
@@ -57,25 +59,24 @@ def check(call: Call) -> tuple[Answer, cache.CacheKey | None]:
     return answer, cache.CacheKey(began, until, names, cache.variables_sum(names), own, asked)
 
 
-def _record(service: Service, agents: Sequence[Agent], call: Call) -> tuple[dict[str, str], str]:
-    """Write to the store. Return its summary, or why that failed: a diagnosis can do without the store."""
+def _record(
+    service: Service, agents: Sequence[Agent], call: Call, turn: str | None
+) -> tuple[dict[str, str], int, str]:
+    """Write to the store. Return its summary and its newest version, or why that failed.
+
+    A diagnosis can do without the store.
+    """
     try:
         for agent in agents:
-            service.record_turn(agent)
+            service.record_turn(agent, turn)
         if agents and timestamps.take_daily_turn(files.shared(call, "pruned")):
             service.prune()
             files.remove_unused(call, time.time())
-        stamp, revisions = cache.store_stamp(call), service.revisions()
+        stamp, revisions, newest = cache.store_stamp(call), service.revisions(), service.newest_version()
     except DoctorError as error:
-        return {}, str(error)
+        return {}, 0, str(error)
     cache.keep_store_summary(call, stamp, revisions)
-    return revisions, ""
-
-
-def _answer(diagnoses: Sequence[Diagnosis], failure: str) -> Answer:
-    text, finding_ids = brief_text(diagnoses)
-    lines = tuple(user_line(diagnoses, [each]) for each in finding_ids[:_MOST_LINES])
-    return Answer(text, lines, tuple(finding_ids), failure)
+    return revisions, newest, ""
 
 
 def _asked(disks: Sequence[Disk], call: Call) -> Iterator[tuple[str, str, object]]:

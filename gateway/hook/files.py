@@ -8,6 +8,8 @@ from gateway.hook.call import Call
 
 DAY_SECONDS = 86_400
 _UNUSED_SECONDS = 30 * DAY_SECONDS
+# The name of the record of what has been told.
+TOLD = "items.told"
 
 
 def shared(call: Call, name: str) -> str:
@@ -65,11 +67,11 @@ def remove(path: str) -> None:
 
 
 def remove_unused(call: Call, now: float) -> None:
-    """Remove the files of places where no conversation has run for a month. Locks must stay."""
+    """Remove the files of places where no conversation has run for a month. Locks and `TOLD` stay."""
     with os.scandir(shared(call, "")) as entries:
         for entry in entries:
             try:
-                if not entry.name.endswith(".lock") and now - entry.stat().st_mtime > _UNUSED_SECONDS:
+                if not entry.name.endswith((".lock", TOLD)) and now - entry.stat().st_mtime > _UNUSED_SECONDS:
                     remove(entry.path)
             except FileNotFoundError:
                 continue  # another run has just renamed it

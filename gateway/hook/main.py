@@ -7,9 +7,9 @@ import signal
 import sys
 import time
 
-from gateway.hook import cache
-from gateway.hook.call import Answer, Call
-from memory_doctor.watch.events import events_of, sender_of
+from gateway.hook import cache, notices
+from gateway.hook.call import Call, Outcome
+from memory_doctor.watch.events import conversation_id, events_of, sender_of
 
 # Each limit counts from the start, and the last leaves time for the interpreter's own start.
 _INPUT_SECONDS = 0.5
@@ -35,20 +35,25 @@ def _run(flags: dict[str, str], began: float) -> None:
     events = events_of(kind)
     if events is None or not events.includes(given):
         return
-    config, folder = flags.get("--config", ""), os.path.abspath(str(given["cwd"]))
-    profile = os.environ.get(events.profile_variable, "")
+    config, profile = flags.get("--config", ""), os.environ.get(events.profile_variable, "")
+    folder = os.path.abspath(os.environ.get(events.folder_variable) or str(given["cwd"]))
     call = Call(kind, folder, _state_dir(flags), config and _absolute(config), profile)
-    answer = cache.answer_if_unchanged(call, only_if_quick=True)
-    if answer is None:
-        from gateway.hook import worker
+    is_start = given["hook_event_name"] == events.start
+    outcome = _outcome(call, None if is_start else conversation_id(given), began + _ANSWER_SECONDS)
+    if is_start:
+        brief, line = notices.at_start(call, outcome, is_relayed=events.relays)
+    else:
+        brief, line = "", "" if events.relays else notices.after_turn(call, outcome)
+    if brief or line:
+        print(json.dumps(events.output(brief, line)), flush=True)
 
-        answer = worker.answer_by(call, began + _ANSWER_SECONDS)
-    if given["hook_event_name"] == events.start and answer != Answer():
-        from gateway.hook import notices
 
-        line = notices.line_due(call, answer, is_relayed=events.relays)
-        if answer.brief or line:
-            print(json.dumps(events.output(answer.brief, line)), flush=True)
+def _outcome(call: Call, turn: str | None, deadline: float) -> Outcome:
+    if (answer := cache.answer_if_unchanged(call, only_if_quick=True)) is not None:
+        return Outcome(answer)
+    from gateway.hook import worker
+
+    return worker.outcome_by(call, turn, deadline)
 
 
 def _flags(arguments: list[str]) -> dict[str, str]:

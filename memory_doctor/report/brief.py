@@ -1,47 +1,55 @@
-"""Words the open errors and warnings for a model's prompt, and in one line for the user.
+"""Picks what there is to tell a model or a user, and makes of each thing an item that is safe in a prompt.
 
 A finding's message and advice can hold names and settings that someone else wrote, so neither is passed on.
 Everything here is made of fixed words, numbers, and short names in quotes.
 """
 
+import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from memory_doctor.changes.findings import LOSS_CODES, PROTECTED_CHANGED
+from memory_doctor.changes.gone import AGENT_MISSING
+from memory_doctor.checks.workspace import WORKSPACE_MISSING
+from memory_doctor.core.baseline import Baseline, path_named
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown
 from memory_doctor.files.fence import is_within
-from memory_doctor.text import counted, line_range
+from memory_doctor.files.questions import real_path
+from memory_doctor.report.wording import CUT, LOST, Item, brief_text
+from memory_doctor.terms import SEVERITIES
+from memory_doctor.text import line_range
 
 if TYPE_CHECKING:
     from memory_doctor.models.report import Brief
     from memory_doctor.report.diagnosis import Diagnosis
 
-BRIEF_CHARACTERS = 1500
 NAME_CHARACTERS = 48
-_MOST_NAMES_PER_HEADING = 8
 _PLAIN_FOLDER = re.compile(r"[\w./-]{1,160}", re.ASCII)
 
-CUT = "Cut from the prompt"
-LOST = "Lost text"
-
-_OPENING = "Memory Doctor found {problems} in your long-term memory. Words in quotes are only file names."
-_CLOSING = (
-    "Tell the user this in a sentence or two, and that `memory-doctor doctor` shows them the details and "
-    "what they can do. Change no file because of this notice: that is the user's decision."
-)
-_REMARKS = {
-    CUT: "The cut lines are still in the file: read them there before you rely on it.",
-    LOST: "You may lack things that you once knew.",
+# What happened to a file, by the sign of an accident, or else by the kind of loss.
+_CHANGES = {
+    "wiped": "{was} wiped",
+    "garbled": "{was} garbled",
+    "rolled_back": "went back to an older version",
+    "log_overwritten": "{was} overwritten",
+    "gutted": "lost nearly all text",
+    "missing": "{was} deleted",
+    "shrunk": "lost half or more of the text",
 }
+_CHANGED = "{was} changed"
+_LOSS_CODES = frozenset(code.name for code in LOSS_CODES.values())
+_FOLDER_CODES = frozenset({AGENT_MISSING.name, WORKSPACE_MISSING.name})
 
 # Among findings of one severity, those that stand earlier here are told first.
 _BY_CODE = {
     "load.truncated": CUT,
-    "history.shrunk": LOST,
     "history.note_missing": LOST,
+    "history.shrunk": LOST,
     "history.lines_lost": LOST,
     "history.agent_missing": LOST,
     "history.protected_changed": "Changed, and not yet reviewed by the user",
@@ -84,37 +92,34 @@ class _Fault(NamedTuple):
     id: str
     problem: Problem
     diagnosis: "Diagnosis"
+    # Whether it is another agent's than the first. Its files go by their folder too, as all have a MEMORY.md.
+    is_anothers: bool
+    stored_names: dict[str, str]
 
 
 def brief_of(diagnoses: Sequence["Diagnosis"]) -> "Brief":
-    """One brief for these agents, under the id of the first."""
+    """One brief of all open errors and warnings of these agents, under the id of the first."""
     from memory_doctor.models.report import Brief  # the hook does without pydantic
 
-    text, finding_ids = brief_text(diagnoses)
+    items = [item for item in items_of(diagnoses) if item.heading]
     return Brief(
         agent_id=diagnoses[0].agent.id if diagnoses else "",
         ok=not any(diagnosis.summary.errors for diagnosis in diagnoses),
-        text=text,
-        finding_ids=finding_ids,
+        text=brief_text(items),
+        finding_ids=list(dict.fromkeys(item.finding_id for item in items)),
     )
 
 
-def brief_text(diagnoses: Sequence["Diagnosis"]) -> tuple[str, list[str]]:
-    """The brief's words, and the ids of the findings that it covers, the worst first."""
-    faults = _open_faults(diagnoses)
-    return _fitted(faults) if faults else "", [fault.id for fault in faults]
-
-
-def user_line(diagnoses: Sequence["Diagnosis"], finding_ids: Collection[str] | None = None) -> str:
-    """One line on the worst open finding, or the worst of those named. It is empty when there is none."""
-    faults = _open_faults(diagnoses)
-    worst = next((fault for fault in faults if finding_ids is None or fault.id in finding_ids), None)
-    if worst is None:
-        return ""
-    heading, name = heading_of(worst.problem), _name(worst)
-    what = f"{heading[0].lower()}{heading[1:]}" + (f": {name}" if name else "")
-    more = f", and {counted(len(faults) - 1, 'more problem')}" if len(faults) > 1 else ""
-    return f"Memory Doctor: {what}{more}. Run `memory-doctor doctor` to see what to do."
+def items_of(diagnoses: Sequence["Diagnosis"]) -> list[Item]:
+    """The open errors and warnings, the worst first, and then the large losses that are only information."""
+    faults = {
+        each.id: _Fault(each.id, each.problem, diagnosis, diagnosis is not diagnoses[0], names)
+        for diagnosis, names in zip(diagnoses, map(_stored_names, diagnoses), strict=True)
+        for each in diagnosis.identified
+        if not each.dismissed
+        and (each.problem.code.severity != "info" or each.problem.code.name in _LOSS_CODES)
+    }
+    return [item for fault in sorted(faults.values(), key=_urgency) for item in _items(fault)]
 
 
 def quoted_name(name: str) -> str:
@@ -130,50 +135,67 @@ def _is_plain(char: str) -> bool:
     return char in " ._-/" or unicodedata.category(char)[0] in "LMN"
 
 
-def _open_faults(diagnoses: Sequence["Diagnosis"]) -> list[_Fault]:
-    faults = {
-        each.id: _Fault(each.id, each.problem, diagnosis)
-        for diagnosis in diagnoses
-        for each in diagnosis.identified
-        if not each.dismissed and each.problem.code.severity != "info"
-    }
-    return sorted(faults.values(), key=lambda fault: urgency_of(fault.problem))
+def _items(fault: _Fault) -> Iterator[Item]:
+    problem, baseline = fault.problem, fault.diagnosis.options.baseline
+    path, name = str(problem.path or ""), _name(fault, problem.path)
+    item = Item(fault.id, 0, fault.id, path, name, _heading(problem), _detail(fault, name), "")
+    if problem.code.name in _LOSS_CODES:
+        for file, _ in problem.places or [(path, None)]:
+            yield from _losses(fault, item._replace(path=str(file), name=_name(fault, file)))
+    elif baseline and problem.code.name == PROTECTED_CHANGED.name:
+        yield _protected_change(fault, item, baseline)
+    elif baseline and problem.code.name in _FOLDER_CODES and baseline.workspace_files():
+        yield item._replace(
+            heading=LOST, detail=_lost(problem, "all", name), change="went missing, with all notes in it"
+        )
+    else:
+        yield item
 
 
-def _fitted(faults: list[_Fault]) -> str:
-    """The fullest text that fits: first it names fewer files, and then it leaves out the last headings."""
-    groups: dict[str, list[_Fault]] = {}
-    for fault in faults:
-        groups.setdefault(heading_of(fault.problem), []).append(fault)
-    rows = [(heading, [_detail(fault) for fault in group]) for heading, group in groups.items()]
-    sizes = [(len(rows), names) for names in range(_MOST_NAMES_PER_HEADING, 0, -1)]
-    sizes += [(headings, 1) for headings in range(len(rows) - 1, -1, -1)]
-    texts = (_text(rows[:headings], names, len(faults)) for headings, names in sizes)
-    return next(text for text in texts if len(text) <= BRIEF_CHARACTERS)
+def _losses(fault: _Fault, item: Item) -> Iterator[Item]:
+    """An item for each of a file's accidents, and then for each other loss of more than some lines."""
+    losses = fault.diagnosis.losses[fault.stored_names[item.path]]
+    is_serious = fault.problem.code.severity != "info"
+    is_whole = any(each.accident == "wiped" or each.kind == "missing" for each in losses)
+    share = "all" if is_whole else "some" if all(each.kind == "lines" for each in losses) else "much"
+    for each in sorted(losses, key=lambda each: (each.accident is None, -each.loss.note.version)):
+        if each.accident or each.kind != "lines":
+            yield item._replace(
+                key=_key(item.path, "lost", each.loss.note.sha256),
+                version=each.loss.note.version,
+                heading=LOST if each.accident and is_serious else "",
+                detail=_lost(fault.problem, share, item.name),
+                change=_CHANGES["missing" if each.kind == "missing" else each.accident or each.kind],
+            )
 
 
-def _text(rows: list[tuple[str, list[str]]], most_names: int, total: int) -> str:
-    lines = [_row(heading, details, most_names) for heading, details in rows]
-    if untold := total - sum(len(details) for _, details in rows):
-        lines.append(f"- And {counted(untold, 'more problem')}.")
-    return "\n".join([_OPENING.format(problems=counted(total, "problem")), *lines, _CLOSING])
+def _protected_change(fault: _Fault, item: Item, baseline: Baseline) -> Item:
+    """The item for the file's latest change."""
+    name, files = fault.stored_names[item.path], fault.diagnosis.facts.versioned
+    now = next((note.facts.sha256 for note in files if note.name == name and note.facts), "")
+    return item._replace(
+        key=_key(item.path, "became", now),
+        version=max((each.version for each in baseline.versions_of(name) if each.sha256 != now), default=0),
+        change=_CHANGED if now else _CHANGES["missing"],
+    )
 
 
-def _row(heading: str, details: list[str], most_names: int) -> str:
-    told = [detail for detail in dict.fromkeys(details) if detail][:most_names]
-    untold = sum(detail not in told for detail in details)
-    listed = "; ".join([*told, f"and {untold:,} more"] if untold else told)
-    row = f"- {heading}: {listed}." if told else f"- {heading}."
-    return f"{row} {_REMARKS.get(heading, '')}".rstrip()
+def _key(path: str, *text: str) -> str:
+    """Names a change by its file and text, so that it is one change to all agents that keep the file."""
+    named = os.fsencode("\0".join([real_path(path), *text]))
+    return hashlib.sha256(named).hexdigest()[:16]
 
 
-def _detail(fault: _Fault) -> str:
-    problem, name = fault.problem, _name(fault)
-    heading = heading_of(problem)
-    if heading == CUT:
+def _stored_names(diagnosis: "Diagnosis") -> dict[str, str]:
+    """By path, the name that snapshots give to each file that has changed."""
+    names = (*diagnosis.losses, *diagnosis.history.unreviewed) if diagnosis.history else ()
+    return {str(path_named(diagnosis.agent.workspace, name)): name for name in names}
+
+
+def _detail(fault: _Fault, name: str) -> str:
+    problem = fault.problem
+    if _heading(problem) == CUT:
         return f"{_cut_lines(fault)} of {name}{_folder(fault)}"
-    if heading == LOST:
-        return _loss(fault, name)
     return f"{name} at line {problem.line}" if name and problem.line else name
 
 
@@ -184,33 +206,32 @@ def _cut_lines(fault: _Fault) -> str:
     return line_range(*lost) if lost else f"line {fault.problem.line} and the rest"
 
 
-def _loss(fault: _Fault, name: str) -> str:
-    problem = fault.problem
-    what = f"much of {name}" if problem.code.name == "history.shrunk" else f"all of {name}"
-    return f"{what} ({'the user can bring it back' if problem.is_curable else 'no copy is kept'})"
+def _lost(problem: Problem, share: str, name: str) -> str:
+    has_copy = problem.is_curable or any(each.content and not each.blocked for each in problem.creations)
+    return f"{share} of {name} ({'the user can bring it back' if has_copy else 'no copy is kept'})"
 
 
-def _name(fault: _Fault) -> str:
+def _name(fault: _Fault, file: Path | str | None) -> str:
     """The file's quoted name, from the agent's folder that holds it. Empty for a fault without a file."""
-    if not fault.problem.path:
+    if not file:
         return ""
-    path, root = os.path.normpath(fault.problem.path), _root(fault)
+    path, root = os.path.normpath(file), _root(fault, file)
     return quoted_name(os.path.relpath(path, root) if root and root != path else os.path.basename(path))
 
 
 def _folder(fault: _Fault) -> str:
     """Says which folder the name is counted from, if its path is plain enough for a prompt."""
-    root = _root(fault)
+    root = _root(fault, fault.problem.path or "")
     return f' in "{root}"' if root and _PLAIN_FOLDER.fullmatch(root) and shown(root) == root else ""
 
 
-def _root(fault: _Fault) -> str | None:
-    path = os.path.normpath(fault.problem.path or "")
-    roots = (str(root) for root in fault.diagnosis.agent.roots if is_within(path, str(root)))
-    return max(roots, key=len, default=None)
+def _root(fault: _Fault, file: Path | str) -> str | None:
+    path, agent = os.path.normpath(file), fault.diagnosis.agent
+    root = max((str(root) for root in agent.roots if is_within(path, str(root))), key=len, default=None)
+    return str(agent.workspace.parent) if fault.is_anothers and root == str(agent.workspace) else root
 
 
-def heading_of(problem: Problem) -> str:
+def _heading(problem: Problem) -> str:
     """A phrase for the fault. Where only a general one is known, the code follows it."""
     code = problem.code
     if code.name == "load.truncated" and problem.line is None:
@@ -218,6 +239,7 @@ def heading_of(problem: Problem) -> str:
     return _BY_CODE.get(code.name) or f"{_BY_AREA.get(code.area, 'Another fault')} ({code.name})"
 
 
-def urgency_of(problem: Problem) -> tuple[bool, int]:
-    """Sorts errors before warnings, and within each what keeps text from the agent before the rest."""
-    return problem.code.severity != "error", _ORDER.get(problem.code.name, len(_ORDER))
+def _urgency(fault: _Fault) -> tuple[int, int]:
+    """Sorts by severity, and within each what keeps text from the agent before the rest."""
+    code = fault.problem.code
+    return SEVERITIES.index(code.severity), _ORDER.get(code.name, len(_ORDER))

@@ -1,6 +1,5 @@
 """`setup` with the real Claude Code and Codex: what they send afterwards, and what is kept."""
 
-import fcntl
 import json
 import shutil
 
@@ -9,6 +8,7 @@ import pytest
 from tests.cases.codex import Codex
 from tests.support.claude import Claude, topic
 from tests.support.home import PROGRAM, only, serious
+from tests.support.hook import PATIENT, settle
 from tests.support.programs import host_program
 from tools.rig import claude_code, codex
 
@@ -16,6 +16,9 @@ PLUGIN = "memory-doctor@memory-doctor"
 FACTS = "".join(
     f"- Customer {n} is billed on day {n} of the month, in currency {n * 7}.\n" for n in range(20)
 )
+
+
+LINE = 'Memory Doctor: "{}" was deleted. Run `memory-doctor review` to keep that or take it back.'
 
 
 class Machine:
@@ -39,10 +42,13 @@ class Machine:
     def run(self, *arguments, **more):
         done = self.rig.run(self.binary, self.home.path, self.project, *arguments, **more)
         assert done.status == 0, done.stdout + done.stderr
-        for lock in self.home.state.glob("hook/**/*lock"):  # a slow check ends after the host does
-            with lock.open() as held:
-                fcntl.flock(held, fcntl.LOCK_EX)
+        settle(self.home)  # a slow check ends after the host does
         return done
+
+    def allow_slow_checks(self):
+        """Lift the deadlines of the registered hook, so that a busy machine cannot make it late."""
+        for file in [*self.home.state.rglob("hooks.json"), *self.home.path.rglob("hooks.json")]:
+            file.write_text(file.read_text().replace("from gateway.hook", f"{PATIENT}from gateway.hook"))
 
     def prompt(self, **more):
         return self.rig.prompts(self.run(**more))[0]
@@ -124,6 +130,13 @@ def test_setup_mends_a_plugin_that_claude_code_no_longer_runs(machine, claude, h
     assert not serious(home.diagnose("claude-code:user"))
 
 
+def approve(machine, config):
+    """Do what the user does in /hooks."""
+    hashes = codex.hook_hashes(machine.binary, machine.home.path)
+    states = "".join(f'[hooks.state."{key}"]\ntrusted_hash = "{value}"\n' for key, value in hashes.items())
+    config.write_text(config.read_text() + states)
+
+
 def test_codex_is_watched_once_the_user_approves(home):
     user = Codex(home)
     machine = Machine(home, codex, "codex", user.project)
@@ -133,10 +146,7 @@ def test_codex_is_watched_once_the_user_approves(home):
     assert config.read_text() == settings
     assert "not been approved" in only(user.diagnose(), "hooks.watch_broken").message
 
-    hashes = codex.hook_hashes(machine.binary, home.path)  # what the user approves in /hooks
-    config.write_text(
-        settings + "".join(f'[hooks.state."{k}"]\ntrusted_hash = "{v}"\n' for k, v in hashes.items())
-    )
+    approve(machine, config)
     assert machine.setup()["steps"] == []
     assert user.diagnose().inventory.watched is True
     assert is_silent(machine.prompt())
@@ -152,3 +162,45 @@ def test_codex_is_watched_once_the_user_approves(home):
     assert is_silent(prompt) and "Run the tests first." in prompt
     machine.restore_previous(note)
     assert note.read_text() == saved
+
+
+def last_change(home, note):
+    return json.loads(home.run("log", note, "--json").stdout)["items"][0]
+
+
+def test_claude_code_shows_one_line_after_a_turn_that_drops_a_note(machine, claude, home):
+    note, index = claude.write("deploys.md", topic("deploy-days", FACTS)), claude.memory / "MEMORY.md"
+    machine.setup()
+    machine.allow_slow_checks()
+    # The host then gives the hook another `cwd`, which would stand for another memory.
+    drop = f"cd {home.mkdir(claude.project / 'src')} && rm {note} && echo '- No plans.' > {index}"
+    flags = ["-p", "hi", "--output-format", "stream-json", "--verbose", "--dangerously-skip-permissions"]
+    done = machine.run(flags, tool_calls=[("Bash", {"command": drop})], variables={"IS_SANDBOX": "1"})
+    events = [json.loads(each) for each in done.stdout.splitlines()]
+    (shown,) = [each for each in events if "Memory Doctor" in str(each)]
+    assert LINE.format("deploys.md") in shown["content"]
+    prompts = claude_code.prompts(done)
+    assert len(prompts) == 2 and all(map(is_silent, prompts))
+    change = last_change(home, note)
+    assert (change["by"], change["conversationId"]) == ("conversation", events[0]["session_id"])
+
+    done = machine.run(flags[:-1])
+    assert "Memory Doctor" not in done.stdout and is_silent(claude_code.prompts(done)[0])
+
+
+def test_codex_shows_one_line_after_a_turn_that_drops_a_note(home):
+    user = Codex(home)
+    machine, note = Machine(home, codex, "codex", user.project), user.write("memories/billing.md", FACTS)
+    machine.setup()
+    machine.allow_slow_checks()
+    approve(machine, user.folder / "config.toml")
+
+    done = codex.run_on_terminal(machine.binary, home.path, user.project, f"rm {note}", "take it back")
+    assert done.stdout.count(LINE.format("memories/billing.md")) == 1, done.stdout
+    prompts = codex.prompts(done)
+    assert len(prompts) == 2 and all(map(is_silent, prompts))
+    assert last_change(home, note)["conversationId"]
+
+    done = codex.run_on_terminal(machine.binary, home.path, user.project, "true", "• ok")
+    assert "• ok" in done.stdout and "Memory Doctor" not in done.stdout
+    assert all(map(is_silent, codex.prompts(done)))

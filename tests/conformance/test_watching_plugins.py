@@ -1,17 +1,17 @@
 """The real Hermes and OpenClaw, from `setup` to `setup --remove`. A run is slow, so each host has one story."""
 
-import fcntl
 import time
 from datetime import UTC, datetime
 
 import pytest
 import yaml
 
-from memory_doctor.report import brief
-from memory_doctor.report import brief as brief_wording
+from gateway.hook import notices
+from memory_doctor.report import brief, wording
 from memory_doctor.watch.events import for_the_model
 from tests.cases.hermes import HermesInProject
 from tests.support.home import PROGRAM, only, serious
+from tests.support.hook import settle
 from tests.support.openclaw import Claw
 from tools.rig import hermes, openai_chat, openclaw
 from tools.rig.isolation import run_isolated
@@ -33,9 +33,7 @@ def set_up(home, hosts_path, *flags):
 
 def settled(home):
     """Wait for any check that the hook left running, and return a time after its snapshot."""
-    for path in home.state.glob("hook/*.lock"):
-        with path.open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    settle(home)
     when = datetime.now(UTC).replace(microsecond=0)
     time.sleep(1)  # a time given in seconds covers all of that second
     return when
@@ -62,11 +60,11 @@ def test_hermes(home):
     set_up(home, str(program.parent))
     assert profile.diagnose().inventory.watched
     save = ("memory", {"action": "add", "target": "memory", "content": "Saved by the model."})
-    assert "Memory Doctor" not in converse(save)
+    assert BRIEF not in converse(save)
     saved = note.read_text()
     assert "Saved by the model." in saved
     when = settled(home)
-    assert "Memory Doctor" not in converse(("write_file", {"path": str(note), "content": ""}))
+    assert BRIEF not in converse(("write_file", {"path": str(note), "content": ""}))
     assert note.read_text() == ""
     settled(home)
     assert BRIEF in converse()
@@ -95,7 +93,7 @@ def test_openclaw(home):
     assert not serious(claw.diagnose())
 
     saved, note = "".join(f"- {fact}\n" for fact in FACTS), claw.workspace / "MEMORY.md"
-    assert "Memory Doctor" not in host.prompt(tool_calls=[("write", {"path": str(note), "content": saved})])
+    assert BRIEF not in host.prompt(tool_calls=[("write", {"path": str(note), "content": saved})])
     when = settled(home)
     note.write_text("")
     # As after a turn that wiped it. A busy machine may not finish a check within a conversation's start.
@@ -113,7 +111,10 @@ def test_openclaw(home):
 
 def test_hermes_finds_no_threat_in_the_words_of_a_brief(home):
     words = [
-        value for module in (brief, brief_wording) for name, value in vars(module).items() if name.isupper()
+        value
+        for module in (brief, wording, notices)
+        for name, value in vars(module).items()
+        if name.isupper()
     ]
     fixed = "\n".join(str(each) for each in words if isinstance(each, str | tuple | list | dict))
     text = "\n".join([fixed, for_the_model("", "A line."), for_the_model("A brief.", "")])

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from memory_doctor.catalog import all_codes
-from memory_doctor.report.brief import brief_of, user_line
+from memory_doctor.report.brief import brief_of, items_of
+from memory_doctor.report.wording import user_line
 from repair_executor import Actor, RepairRequest, execute
 from tests.cases import CASES
 from tests.support.home import codes, serious, tree_state
@@ -82,7 +83,8 @@ def test_fault_is_found_without_a_trace_and_its_repair_settles(home, name):
         assert finding.advice and "explain" not in finding.advice
         assert not (finding.cure and finding.fix.startswith("memory-doctor explain"))
     brief = brief_of([diagnosis])
-    assert bool(brief.text) == bool(user_line([diagnosis])) == bool(serious(diagnosis))
+    line = user_line([item for item in items_of([diagnosis]) if item.heading])
+    assert bool(brief.text) == bool(line) == bool(serious(diagnosis))
     assert not re.search(r"\b(fix|repair|restore)\b", brief.text)
 
     if any(repair.code.name == case.code for repair in diagnosis.proposals.supported):

@@ -233,7 +233,7 @@ def test_a_registered_command_takes_a_snapshot_and_gives_the_brief(released, kin
             text=True,
         )
         assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout
+        return done.stdout if "Memory Doctor found" in done.stdout else ""
 
     output = json.loads(eventually(said))
     brief = (

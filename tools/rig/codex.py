@@ -1,9 +1,11 @@
 """Runs the real Codex against a mock of the Responses API."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from tools.rig import terminal
 from tools.rig.isolation import MOCK_URL, Reply, Request, Run, event_stream, run_isolated
 from tools.rig.packages import folder_of
 
@@ -39,9 +41,37 @@ def run(
     variables: Mapping[str, str] | None = None,
 ) -> Run:
     """Start the host in `folder`. The model says "ok" to every request."""
-    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    own = {"HOME": str(home), "PATH": "/usr/bin:/bin", "MOCK_KEY": "dummy"}
-    return run_isolated([binary, *settings, *arguments], own | dict(variables or {}), folder, _answer)
+    return run_isolated(
+        _command(binary, arguments), _variables(home) | dict(variables or {}), folder, _answer
+    )
+
+
+def run_on_terminal(binary: Path, home: Path, folder: Path, shell_line: str, until: str) -> Run:
+    """Take one turn as a user does, in which the model runs a shell line. `stdout` is the screen's text.
+
+    The host is ended soon after the text `until` shows.
+    """
+    call = {"type": "function_call", "call_id": "call_1", "name": "exec_command"}
+    pending = [call | {"arguments": json.dumps({"cmd": shell_line, "login": False})}]
+
+    def mock(request: Request) -> Reply:
+        return (
+            _response(pending.pop())
+            if pending and request.body and request.body.get("tools")
+            else _answer(request)
+        )
+
+    host = _command(binary, ["--sandbox", "danger-full-access", "--ask-for-approval", "never", "hi"])
+    command = [sys.executable, "-I", terminal.__file__, until, *host]
+    return run_isolated(command, _variables(home), folder, mock)
+
+
+def _command(binary: Path, arguments: Sequence[str]) -> list[str]:
+    return [str(binary), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+
+
+def _variables(home: Path) -> dict[str, str]:
+    return {"HOME": str(home), "PATH": "/usr/bin:/bin", "MOCK_KEY": "dummy"}
 
 
 def hook_hashes(binary: Path, home: Path) -> dict[str, str]:
@@ -73,9 +103,12 @@ def _answer(request: Request) -> Reply:
     if not request.path.endswith("/responses"):
         return Reply("{}", status=404)
     content = [{"type": "output_text", "text": "ok"}]
-    message = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+    return _response({"type": "message", "id": "msg_1", "role": "assistant", "content": content})
+
+
+def _response(item: Mapping[str, object]) -> Reply:
     return event_stream(
         {"type": "response.created", "response": {"id": "resp_1"}},
-        {"type": "response.output_item.done", "item": message},
+        {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {"id": "resp_1"}},
     )

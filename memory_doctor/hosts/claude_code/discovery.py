@@ -117,7 +117,7 @@ def agents_in(config: Path, prefix: str, environment: Environment, disk: Disk) -
 
 
 def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
-    """The project's agent and the user's, each with its subagents, under the ids that discovery gives them."""
+    """The project's agent and the user's, each with its subagents, under the ids of discovery."""
     config = config_folder(environment)
     if not disk.look(config).is_directory:
         return Start()

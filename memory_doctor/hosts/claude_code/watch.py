@@ -43,7 +43,8 @@ def examine_watch(ctx: CheckContext, agent: ClaudeAgent) -> Checking[bool | None
 
 def _can_run(agent: ClaudeAgent, config: Path) -> bool:
     """Whether some conversation has this agent. A custom memory folder is kept only as a project's."""
-    is_unclaimed = agent.role == "memory" and not agent.partition and agent.workspace.parent.parent != config / "projects"
+    is_custom = agent.role == "memory" and agent.workspace.parent.parent != config / "projects"
+    is_unclaimed = is_custom and not agent.partition
     return not (agent.project_gone or agent.superseded or is_unclaimed or agent.role == "plugin")
 
 

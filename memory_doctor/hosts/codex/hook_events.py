@@ -2,7 +2,7 @@
 
 import os
 
-from memory_doctor.watch.events import HookEvents, Input, session_start_output
+from memory_doctor.watch.events import HookEvents, Input, message_and_context
 
 
 def _has_own_transcript(given: Input) -> bool:
@@ -10,4 +10,4 @@ def _has_own_transcript(given: Input) -> bool:
     return path is None or os.path.basename(str(path)).startswith("rollout-")
 
 
-EVENTS = HookEvents("SessionStart", "Stop", session_start_output, is_sender=_has_own_transcript)
+EVENTS = HookEvents("SessionStart", "Stop", message_and_context, is_sender=_has_own_transcript)

@@ -1,7 +1,7 @@
 """Finds Hermes's profiles, each of which is an agent."""
 
-from collections.abc import Sequence
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,6 +1,5 @@
 """The plugins for Hermes and OpenClaw: what `setup` plans, what `doctor` says of them, and the hook's answers."""
 
-import fcntl
 import json
 import runpy
 import shutil
@@ -16,6 +15,7 @@ from memory_doctor.hosts.openclaw import setup as openclaw
 from memory_doctor.watch.plan import Plan, SetupContext
 from tests.cases.hermes import Hermes
 from tests.support.home import only, serious
+from tests.support.hook import said_by_hook
 from tests.support.openclaw import Claw
 
 KINDS = {hermes: "hermes", openclaw: "openclaw"}
@@ -35,15 +35,6 @@ def write_plugin(home, host, command=None):
     for path, text in plan.files.items():
         home.write(path, text)
     return plan
-
-
-def settled(home, ask):
-    """Ask again once the check is done, since a busy machine may not finish it in the hook's time."""
-    ask()
-    for path in home.state.glob("hook/*.lock"):
-        with path.open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-    return ask()
 
 
 def hermes_plugin(profile):
@@ -118,9 +109,15 @@ def test_hermes_asks_only_at_the_start_of_a_conversation_with_a_user(home):
     assert before_turn(is_first_turn=True, platform="subagent") is None
 
 
+def test_hermes_names_the_conversation_at_the_end_of_a_turn(home):
+    profile, heard = Hermes(home), home / "heard.json"
+    write_plugin(home, hermes, Command.of("tee", str(heard)))
+    hermes_plugin(profile)["after_turn"](session_id="20260105_a1b2", completed=True)
+    assert json.loads(heard.read_text())["session_id"] == "20260105_a1b2"
+
+
 def ask(home, event, folder, **variables):
-    given = home.write("input.json", {"hook_event_name": event, "cwd": str(folder)})
-    return settled(home, lambda: home.shell(f"memory-doctor hook < {given}", **variables).stdout)
+    return said_by_hook(home, "", event, folder, **variables)
 
 
 def test_a_hermes_profile_hears_of_its_own_loss_in_any_folder(home):
@@ -130,9 +127,11 @@ def test_a_hermes_profile_hears_of_its_own_loss_in_any_folder(home):
     assert ask(home, "on_session_end", project, **own) == ""
     assert ask(home, "pre_llm_call", elsewhere, **own) == ""
     profile.store("MEMORY.md")
+    assert ask(home, "on_session_end", elsewhere, **own) == ""
     context = json.loads(ask(home, "pre_llm_call", elsewhere, **own))["context"]
     assert context.startswith("Memory Doctor found 1 problem")
-    assert "The user was told" in context
+    assert 'Pass this on to the user: Memory Doctor: "MEMORY.md" was wiped' in context
+    assert ask(home, "pre_llm_call", elsewhere, **own) == ""
     assert ask(home, "pre_llm_call", elsewhere, HERMES_HOME=str(home / ".hermes")) == ""
 
 

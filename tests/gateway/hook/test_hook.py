@@ -1,14 +1,10 @@
 """The hook, through real processes."""
 
-import fcntl
 import json
 import os
 import random
 import resource
 import shutil
-import subprocess
-import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,87 +12,20 @@ from pathlib import Path
 import pytest
 
 import gateway.hook
-from tests.support.claude import Claude, topic
-from tests.support.home import PROGRAM, Home
+from gateway.hook import files
+from tests.support.home import PROGRAM
+from tests.support.hook import (
+    CUT_INDEX,
+    HASTY,
+    NOTE,
+    Hooked,
+    brief,
+    clock_moved,
+    eventually,
+    line,
+    store_busy,
+)
 from tests.support.openclaw import Claw
-
-NOTE = topic("deploy-days", "\n".join(f"The zebra rule number {n} is about deploys." for n in range(30)))
-# A loaded machine must not make an answer late, except in the tests of lateness.
-PATIENT = "import gateway.hook.main as m; m._ANSWER_SECONDS = m._EXIT_SECONDS = m._INPUT_SECONDS = 60; "
-NO_CHECK = "import sys; sys.modules['gateway.hook.worker'] = None; "
-
-
-class Hooked(Claude):
-    def __init__(self, home, project="code/my_app"):
-        super().__init__(home, project)
-        self.write("deploys.md", NOTE)
-        self.transcript = self.memory.parent / "session.jsonl"
-
-    def given(self, event="SessionStart", **more):
-        fields = {"hook_event_name": event, "cwd": str(self.project), "transcript_path": str(self.transcript)}
-        return json.dumps(fields | more)
-
-    def spawn(self, words, given, variables=None, **options):
-        done = subprocess.run(
-            words,
-            env=self.home.variables | {"TMPDIR": str(self.home.path.parent)} | (variables or {}),
-            cwd=self.project,
-            **({"input": given} if given is not None else {}),
-            capture_output=True,
-            text=True,
-            timeout=100,
-            **options,
-        )
-        assert (done.returncode, done.stderr) == (0, "")
-        assert "zebra" not in done.stdout
-        return json.loads(done.stdout) if done.stdout else None
-
-    def run(self, given=None, before="", **options):
-        time.sleep(0.03)  # so that the files' timestamps have settled
-        return self.spawn(
-            [sys.executable, "-c", f"{PATIENT}{before}m.main()"], given or self.given(), **options
-        )
-
-    def is_fast(self, **options):
-        """Whether an open finding is reported with no check, and none of the slow imports."""
-        banned = ["pydantic", "typer", "sqlite3", "typing", "pathlib", "dataclasses"]
-        code = f"import sys; sys.modules.update(dict.fromkeys({banned})); {NO_CHECK}{PATIENT}m.main()"
-        return self.spawn([sys.executable, "-c", code], self.given(), **options) is not None
-
-    def restore(self):
-        service = self.home.service()
-        changes = service.changes(service.locate(str(self.memory / "deploys.md"), service.agents()))
-        return self.home.run(
-            "restore", self.memory / "deploys.md", "--version", changes.items[-1].version, "--yes"
-        )
-
-    def wipe(self):
-        self.run(self.given("Stop"))
-        self.write("deploys.md", "")
-        return self
-
-
-@pytest.fixture
-def hooked():
-    """A new name in any folder above a project causes a check, so this keeps out of the busy /tmp."""
-    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as scratch:
-        yield Hooked(Home(Path(scratch).resolve()))
-
-
-def brief(said):
-    return (said or {}).get("hookSpecificOutput", {}).get("additionalContext", "")
-
-
-def clock_moved(days):
-    return f"import time; now = time.time; time.time = lambda: now() + {days} * 86400; "
-
-
-def eventually(ask):
-    deadline = time.monotonic() + 90
-    while not (answer := ask()):
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
-    return answer
 
 
 def test_healthy_memory_is_silent_and_a_wiped_note_is_told_and_can_be_restored(hooked):
@@ -104,39 +33,20 @@ def test_healthy_memory_is_silent_and_a_wiped_note_is_told_and_can_be_restored(h
     os.mkfifo(hooked.transcript)
     assert hooked.run() is None
     hooked.write("deploys.md", "")
-    assert hooked.run(hooked.given("Stop")) is None
     said = hooked.run()
     assert set(said) == {"systemMessage", "hookSpecificOutput"}
     assert said["hookSpecificOutput"]["hookEventName"] == "SessionStart"
     assert brief(said).startswith("Memory Doctor") and "deploys.md" in brief(said)
-    assert "\n" not in said["systemMessage"]
+    assert '"deploys.md" was wiped. Run `memory-doctor review`' in line(said)
+    assert "Tell the user" in brief(said)
+    assert hooked.run() is None
     assert hooked.restore().returncode == 0
     assert "zebra rule number 29" in (hooked.memory / "deploys.md").read_text()
     assert hooked.run() is None
 
 
-def test_a_subagents_deleted_folder_is_told_until_it_is_back(hooked):
-    definition = "---\nname: reviewer\ndescription: Reviews.\nmemory: project\n---\nReview.\n"
-    hooked.home.write(hooked.project / ".claude/agents/reviewer.md", definition)
-    note = hooked.home.write(hooked.project / ".claude/agent-memory/reviewer/MEMORY.md", NOTE)
-    assert hooked.run() is None
-    shutil.rmtree(note.parent)
-    assert brief(hooked.run()) and brief(hooked.run())
-    hooked.home.write(note, NOTE)
-    assert hooked.run() is None
-
-
-def test_the_user_hears_once_a_day_whichever_way_the_clock_goes_and_the_model_always(hooked):
-    hooked.write("MEMORY.md", "- [Deploys](deploys.md) — when\n" + "".join(f"fact {n}\n" for n in range(300)))
-    answers = [hooked.run(before=clock_moved(days)) for days in (0, 0.5, 1.1, 400, 2, 2.1)]
-    assert all(map(brief, answers))
-    assert ["systemMessage" in each for each in answers] == [True, False, True, True, True, False]
-    hooked.write("deploys.md", "")
-    assert "deploys.md" in hooked.run(before=clock_moved(2.2))["systemMessage"]
-
-
 def test_findings_are_recorded_and_verdicts_and_the_ignore_list_count(hooked):
-    hooked.write("MEMORY.md", "- [Deploys](deploys.md) — when\n" + "".join(f"fact {n}\n" for n in range(300)))
+    hooked.write("MEMORY.md", CUT_INDEX)
     assert hooked.run(before=clock_moved(-3)) and hooked.run()
     service = hooked.home.service()
     items = service.open_findings([service.agent(hooked.agent)]).items
@@ -156,7 +66,7 @@ def test_codex_is_told_from_its_input_and_its_user_agent_is_watched_in_any_folde
     rules = hooked.home.write(".codex/AGENTS.md", NOTE)
     given = hooked.given(transcript_path=None, cwd="/no/such/folder")
     assert hooked.run(given) is None
-    rules.write_text("Be brief.\n")
+    rules.write_text("")
     assert "AGENTS.md" in brief(hooked.run(given))
 
 
@@ -174,7 +84,7 @@ def test_a_check_needs_no_pydantic(hooked, kind, event, note):
     flags = f"import sys; sys.argv[1:] = ['--host', '{kind}']; "
     hooked.home.write(note, NOTE)
     assert hooked.run(given, before=flags) is None
-    hooked.home.write(note, "Be brief.\n")
+    hooked.home.write(note, "")
     said = hooked.run(given, before=f"{flags}sys.modules['pydantic'] = None; ")
     assert Path(note).name in json.dumps(said)
 
@@ -186,7 +96,8 @@ def test_a_failure_that_the_model_passes_on_quotes_nothing(hooked):
 
 
 def test_the_registered_command_ignores_the_projects_own_modules(hooked):
-    hooked.wipe().home.write(hooked.project / "gateway/__init__.py", "raise SystemExit(3)")
+    hooked.write("MEMORY.md", CUT_INDEX)
+    hooked.home.write(hooked.project / "gateway/__init__.py", "raise SystemExit(3)")
     words = gateway.hook.command("claude-code", hooked.home.state, None).words
     assert eventually(lambda: brief(hooked.spawn(words, hooked.given())))
     assert eventually(lambda: brief(hooked.spawn([PROGRAM, "hook", "--new", "-x"], hooked.given())))
@@ -194,7 +105,7 @@ def test_the_registered_command_ignores_the_projects_own_modules(hooked):
 
 def test_what_changes_with_every_conversation_or_for_other_projects_needs_no_check(hooked):
     other = Hooked(hooked.home, "code/other")
-    hooked.write("MEMORY.md", "- [Deploys](deploys.md) — when\n" + "".join(f"fact {n}\n" for n in range(300)))
+    hooked.write("MEMORY.md", CUT_INDEX)
     hooked.home.write(".claude.json", {})
 
     def stays_fast():
@@ -230,16 +141,18 @@ def test_the_fast_answer_is_the_plain_one_after_random_edits(hooked):
         lambda: shutil.rmtree(hooked.home.state / "copies", ignore_errors=True),
     ]
     hooked.run()
-    reused = 0
+    reused, told = 0, hooked.home.state / "hook" / files.TOLD
     for edit in [keep_size_and_mtime, *chance.sample(edits, len(edits))]:
         (kept,) = (hooked.home.state / "hook").glob("*.answer")
         written = kept.stat().st_ctime_ns
         edit()
-        answer = brief(hooked.run())
+        told.unlink(missing_ok=True)
+        answer = hooked.run()
         if kept.stat().st_ctime_ns == written:  # otherwise the answer came from a plain check
             reused += 1
             kept.unlink()
-            assert answer == brief(hooked.run())
+            told.unlink(missing_ok=True)
+            assert answer == hooked.run()
     assert reused
 
 
@@ -252,7 +165,8 @@ def test_bad_input_is_silent(hooked, given):
 
 
 def test_input_that_stays_open_is_not_waited_for(hooked):
-    assert hooked.wipe().run()
+    hooked.write("MEMORY.md", CUT_INDEX)
+    assert hooked.run()
     reader, writer = os.pipe()
     assert hooked.spawn([PROGRAM, "hook"], None, stdin=reader) is None
     os.write(writer, hooked.given().encode())
@@ -285,14 +199,6 @@ def test_a_failure_that_lasts_is_told_daily(hooked, fault):
     ]
 
 
-def test_a_held_lock_does_not_hold_the_host_and_the_snapshot_follows(hooked):
-    service = hooked.wipe().home.service()
-    with (hooked.home.state / f"locks/snapshot-{service.agent(hooked.agent).key}.lock").open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        assert hooked.spawn([PROGRAM, "hook"], hooked.given()) is None
-    assert eventually(lambda: service.carries_losses(service.agent(hooked.agent)))
-
-
 def test_a_check_that_is_killed_while_it_copies_loses_nothing(hooked):
     die = "import os; from gateway.store.copies import Copies; Copies.flush = lambda *_: os._exit(9); "
     assert hooked.run(before=die) is None
@@ -300,20 +206,34 @@ def test_a_check_that_is_killed_while_it_copies_loses_nothing(hooked):
     assert hooked.restore().returncode == 0
 
 
-def test_ten_hosts_at_once_all_brief_the_model_and_one_tells_the_user(hooked):
-    hooked.wipe()
+def test_of_ten_hosts_at_once_all_hear_of_a_cut_and_one_of_a_loss(hooked):
+    hooked.wipe().write("MEMORY.md", CUT_INDEX)
     with ThreadPoolExecutor(10) as pool:
         answers = list(pool.map(lambda _: hooked.run(), range(10)))
-    assert all(map(brief, answers))
+    assert all("Cut from" in brief(each) for each in answers)
+    assert sum("Lost text" in brief(each) for each in answers) == 1
     assert sum("systemMessage" in each for each in answers) == 1
+
+
+def test_files_that_the_last_release_left_do_no_harm(hooked):
+    hooked.run()
+    (kept,) = (hooked.home.state / "hook").glob("*.answer")
+    asker, _, cache_key = files.load(kept)
+    old = ("An old brief.", ("An old line.",), ("history.shrunk/0123456789",), "")
+    files.save(str(kept), ((*asker[:5], *asker[6:]), old, cache_key))
+    files.save(str(kept.with_name("told")), {"history.shrunk/0123456789": time.time()})
+    hooked.write("deploys.md", "")
+    with store_busy(hooked):
+        assert "old" not in json.dumps(hooked.run(before=HASTY))
+    assert '"deploys.md" was wiped' in hooked.stop()
 
 
 def test_checks_that_keep_dying_in_the_background_are_told(hooked):
     dies_late = (
         "import os, sys, time, types; m._ANSWER_SECONDS = 0; "
-        "check = lambda call: time.sleep(0.2) or os._exit(9); "
+        "check = lambda *_: time.sleep(0.2) or os._exit(9); "
         "sys.modules['gateway.hook.check'] = types.SimpleNamespace(check=check); "
     )
-    assert hooked.run(before=dies_late) is None
-    assert "do not finish" in eventually(lambda: hooked.run(before=dies_late))["systemMessage"]
+    assert "is late" in line(hooked.run(before=dies_late))
+    assert "do not finish" in eventually(lambda: line(hooked.run(before=dies_late)))
     assert eventually(lambda: hooked.run(before=clock_moved(2)) is None)

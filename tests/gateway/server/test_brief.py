@@ -11,7 +11,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gateway import Client
-from memory_doctor.report.brief import NAME_CHARACTERS, brief_of, user_line
+from memory_doctor.report.brief import NAME_CHARACTERS, brief_of, items_of
+from memory_doctor.report.wording import user_line
 from tests.support.claude import Claude, topic
 from tests.support.gateway import Gateway, reason
 from tests.support.keys import KEY
@@ -27,7 +28,7 @@ def unquoted(text):
 
 def test_it_says_which_lines_are_cut_and_what_can_come_back(home):
     claude = Claude(home)
-    assert brief_of([claude.diagnose()]).text == user_line([claude.diagnose()]) == ""
+    assert brief_of([claude.diagnose()]).text == user_line(items_of([claude.diagnose()])) == ""
     home.run("snapshot")
     claude.write("MEMORY.md", LONG_INDEX + "- when they go out\n")
     claude.write("deploys.md", "")
@@ -36,9 +37,23 @@ def test_it_says_which_lines_are_cut_and_what_can_come_back(home):
     opening, cut, lost, _ = brief.text.split("\n")
     assert opening.startswith("Memory Doctor found 2 problems") and not brief.ok
     assert f'lines 201-302 of "MEMORY.md" in "{claude.memory}"' in cut
-    assert '"deploys.md" (the user can bring it back)' in lost
+    assert 'all of "deploys.md" (the user can bring it back)' in lost
     assert "Tuesdays" not in brief.text and "fact" not in brief.text
-    assert 'lost text: "deploys.md", and 1 more' in user_line(diagnoses, brief.finding_ids[1:])
+    assert brief_of(diagnoses) == brief and "Tell the user" in brief.text
+    assert '"deploys.md" was wiped' in user_line(items_of(diagnoses))
+
+
+def test_notes_that_went_together_are_each_named_and_a_meant_loss_is_left_out(home):
+    claude = Claude(home)
+    notes = [claude.write(f"n{number}.md", topic(f"n{number}", f"Only {number}.")) for number in range(7)]
+    home.run("snapshot")
+    notes.pop().unlink()
+    assert "Lost text" not in brief_of([claude.diagnose()]).text
+    for note in claude.memory.iterdir():
+        note.unlink()
+    brief = brief_of([claude.diagnose()])
+    assert "found 1 problem" in brief.text and len(brief.finding_ids) == 1
+    assert 'all of "n0.md"' in brief.text and "and 1 more" in brief.text
 
 
 def test_what_does_not_fit_is_counted(home):
@@ -58,7 +73,7 @@ def test_a_name_reaches_the_model_only_short_and_quoted(home, name):
         shutil.rmtree(home / ".claude", ignore_errors=True)
         claude = Claude(home)
         claude.write(f"n{name}.md", topic("odd"))
-        return brief_of([claude.diagnose()]).text, user_line([claude.diagnose()])
+        return brief_of([claude.diagnose()]).text, user_line(items_of([claude.diagnose()]))
 
     name = re.sub("[/\0]", "", name).encode(errors="ignore")[:240].decode(errors="ignore")
     for told, plain in zip(words_for(name), words_for("plain"), strict=True):

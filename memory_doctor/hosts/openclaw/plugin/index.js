@@ -5,13 +5,13 @@ import { join } from "node:path";
 
 const LIMITS = { timeout: 5000, killSignal: "SIGKILL" };
 
-// Gives the hook's answer, or nothing if it has none or fails. Nothing of the conversation is passed on.
-function runHook(folder, event, { workspaceDir }) {
+// Gives the hook's answer, or nothing if it has none or fails. No text of the conversation is passed on.
+function runHook(folder, event, { workspaceDir, sessionId }) {
   return new Promise((resolve) => {
     const [program, ...words] = JSON.parse(readFileSync(join(folder, "hook.json"), "utf8")).command;
     const { stdin } = execFile(program, words, LIMITS, (_error, output) => resolve(output));
     stdin.on("error", () => {});
-    stdin.end(JSON.stringify({ hook_event_name: event, cwd: workspaceDir }));
+    stdin.end(JSON.stringify({ hook_event_name: event, cwd: workspaceDir, session_id: sessionId }));
   })
     .then(JSON.parse)
     .catch(() => undefined);
