@@ -174,8 +174,8 @@ def test_claude_code_shows_one_line_after_a_turn_that_drops_a_note(machine, clau
     machine.allow_slow_checks()
     # The host then gives the hook another `cwd`, which would stand for another memory.
     drop = f"cd {home.mkdir(claude.project / 'src')} && rm {note} && echo '- No plans.' > {index}"
-    flags = ["-p", "hi", "--output-format", "stream-json", "--verbose", "--dangerously-skip-permissions"]
-    done = machine.run(flags, tool_calls=[("Bash", {"command": drop})], variables={"IS_SANDBOX": "1"})
+    flags = ["-p", "hi", "--output-format", "stream-json", "--verbose", "--allowedTools=Bash"]
+    done = machine.run(flags, tool_calls=[("Bash", {"command": drop})])
     events = [json.loads(each) for each in done.stdout.splitlines()]
     (shown,) = [each for each in events if "Memory Doctor" in str(each)]
     assert LINE.format("deploys.md") in shown["content"]
@@ -196,7 +196,9 @@ def test_codex_shows_one_line_after_a_turn_that_drops_a_note(home):
     approve(machine, user.folder / "config.toml")
 
     done = codex.run_on_terminal(machine.binary, home.path, user.project, f"rm {note}", "take it back")
-    assert done.stdout.count(LINE.format("memories/billing.md")) == 1, done.stdout
+    # The host draws the end of a turn more than once.
+    after_the_answer = done.stdout.rpartition("• ok")[2]
+    assert after_the_answer.count("Hook ·") == 1 and LINE.format("memories/billing.md") in after_the_answer
     prompts = codex.prompts(done)
     assert len(prompts) == 2 and all(map(is_silent, prompts))
     assert last_change(home, note)["conversationId"]
