@@ -40,6 +40,8 @@ def _run(flags: dict[str, str], began: float) -> None:
     call = Call(kind, folder, _state_dir(flags), config and _absolute(config), profile)
     is_start = given["hook_event_name"] == events.start
     outcome = _outcome(call, None if is_start else conversation_id(given), began + _ANSWER_SECONDS)
+    if events.is_unattended(given):
+        return
     if is_start:
         brief, line = notices.at_start(call, outcome, is_relayed=events.relays)
     else:

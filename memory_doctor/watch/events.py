@@ -20,6 +20,7 @@ class HookEvents:
     model must pass the line on, and that waits for a start.
     `profile_variable` tells apart agents that can run in one folder, and `is_sender` hosts with one format.
     `folder_variable` names the folder that the conversation started in, where `cwd` moves with the model.
+    `is_unattended` knows a job of the host's own, which must not use up what is told only once.
     """
 
     def __init__(
@@ -32,10 +33,11 @@ class HookEvents:
         profile_variable: str = "",
         folder_variable: str = "",
         is_sender: Callable[[Input], bool] = lambda given: True,
+        is_unattended: Callable[[Input], bool] = lambda given: False,
     ) -> None:
         self.start, self.end, self.output, self.relays = start, end, output, relays
         self.profile_variable, self.folder_variable = profile_variable, folder_variable
-        self.is_sender = is_sender
+        self.is_sender, self.is_unattended = is_sender, is_unattended
 
     def includes(self, given: Input) -> bool:
         return given.get("hook_event_name") in (self.start, self.end) and isinstance(given.get("cwd"), str)

@@ -190,7 +190,10 @@ def test_claude_code_shows_one_line_after_a_turn_that_drops_a_note(machine, clau
 
 def test_codex_shows_one_line_after_a_turn_that_drops_a_note(home):
     user = Codex(home)
-    machine, note = Machine(home, codex, "codex", user.project), user.write("memories/billing.md", FACTS)
+    machine, note = (
+        Machine(home, codex, "codex", user.project),
+        user.write("memories/skills/billing/SKILL.md", FACTS),
+    )
     machine.setup()
     machine.allow_slow_checks()
     approve(machine, user.folder / "config.toml")
@@ -198,9 +201,13 @@ def test_codex_shows_one_line_after_a_turn_that_drops_a_note(home):
     done = codex.run_on_terminal(machine.binary, home.path, user.project, f"rm {note}", "take it back")
     # The host draws the end of a turn more than once.
     after_the_answer = done.stdout.rpartition("• ok")[2]
-    assert after_the_answer.count("Hook ·") == 1 and LINE.format("memories/billing.md") in after_the_answer
-    prompts = codex.prompts(done)
-    assert len(prompts) == 2 and all(map(is_silent, prompts))
+    assert (
+        after_the_answer.count("Hook ·") == 1
+        and LINE.format("memories/skills/billing/SKILL.md") in after_the_answer
+    )
+    # The host's requests for a title and for consolidation list no tools.
+    assert sum(bool(request.body.get("tools")) for request in done.requests) == 2
+    assert all(map(is_silent, codex.prompts(done)))
     assert last_change(home, note)["conversationId"]
 
     done = codex.run_on_terminal(machine.binary, home.path, user.project, "true", "• ok")

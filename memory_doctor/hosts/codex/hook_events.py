@@ -10,4 +10,18 @@ def _has_own_transcript(given: Input) -> bool:
     return path is None or os.path.basename(str(path)).startswith("rollout-")
 
 
-EVENTS = HookEvents("SessionStart", "Stop", message_and_context, is_sender=_has_own_transcript)
+def _is_consolidation(given: Input) -> bool:
+    """Whether this is the unsaved session in which Codex rewrites its memory folder, unseen."""
+    if given.get("transcript_path", "") is not None:
+        return False
+    state = os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")
+    return os.path.realpath(os.path.dirname(str(given["cwd"]))) == os.path.realpath(state)
+
+
+EVENTS = HookEvents(
+    "SessionStart",
+    "Stop",
+    message_and_context,
+    is_sender=_has_own_transcript,
+    is_unattended=_is_consolidation,
+)

@@ -113,6 +113,16 @@ def test_a_file_that_two_hosts_keep_is_told_once(hooked):
     assert hooked.stop() == ""
 
 
+def test_codexs_consolidation_takes_a_snapshot_and_leaves_the_news_to_the_user(hooked):
+    codex = Codex(hooked.home)
+    job = hooked.given(transcript_path=None, cwd=str(codex.folder / "memories"))
+    assert hooked.run(job) is None
+    codex.write("memories/MEMORY.md", "")
+    assert hooked.run(job) is None
+    said = hooked.run(hooked.given(transcript_path=None))
+    assert "was wiped" in line(said) and "Lost text" in brief(said)
+
+
 def test_a_standing_fault_stays_in_the_brief_and_is_news_again_only_after_it_went(hooked):
     hooked.write("MEMORY.md", CUT_INDEX)
     assert hooked.stop() == ""
