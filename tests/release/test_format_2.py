@@ -205,7 +205,9 @@ def test_the_agents_are_watched_and_setup_leaves_the_approved_hook_alone(release
     agents = {"claude-code:user", "shop", "codex:user", "hermes:default", "main"}
     assert watched() == agents
     plans = format_2.setup(home, "--yes")
-    assert {kind: plans[kind]["steps"] for kind in HOOKS} == {kind: [] for kind in HOOKS}
+    # The plugin's code is newer than the release's. No approval or grant is asked for again.
+    restart = "Restart OpenClaw's gateway, if one is running, so that it loads the plugin."
+    assert [step for kind in HOOKS for step in plans[kind]["steps"]] == [restart]
     assert watched() == agents
 
 
