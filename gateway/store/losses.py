@@ -142,3 +142,13 @@ def _packed(hashes: Collection[int]) -> bytes:
 
 def _unpacked(data: bytes) -> frozenset[int]:
     return frozenset(struct.unpack(f">{len(data) // 4}I", data))
+
+
+def files_on_record(connection: sqlite3.Connection) -> list[tuple[str, str, str]]:
+    """Each agent's key and workspace, with the name of each file that exists or awaits review."""
+    rows = connection.execute(
+        """SELECT agent_key, coalesce(spelt_workspace, workspace), f.name FROM agents
+           JOIN (SELECT agent_key, name FROM notes UNION SELECT agent_key, name FROM reviewed) f
+           USING (agent_key)"""
+    )
+    return [(key, os.fsdecode(workspace), os.fsdecode(name)) for key, workspace, name in rows]

@@ -95,7 +95,7 @@ _UNPROTECTED_BY_CAUSE = {
 }
 
 # More files than this, which lost text in one snapshot and in one way, share a finding.
-_MOST_FILES_APART = 5
+MOST_FILES_APART = 5
 _SIGNS: dict[Accident | None, str] = {
     "wiped": "This file was wiped",
     "garbled": "This file's text was garbled",
@@ -167,7 +167,7 @@ class Reporter:
                 is_apart = key or problem.code.severity == "warn"
                 alike[(name, key) if is_apart else (problem.code, own[-1].loss.since)].append(problem)
         for problems in alike.values():
-            yield from [self._of_many(problems)] if len(problems) > _MOST_FILES_APART else problems
+            yield from [self._of_many(problems)] if len(problems) > MOST_FILES_APART else problems
 
     def protected(self, name: str) -> Problem:
         path = self._path(name)
