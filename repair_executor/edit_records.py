@@ -40,6 +40,8 @@ class Replacement(Payload):
     temporary_name: str
     before: Content
     after: Content
+    # Only for a file that is emptied and then removed: the mode with which a rollback creates it again.
+    removed_mode: int | None = None
 
 
 class EditRecord(documents.Record):

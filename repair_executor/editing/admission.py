@@ -15,6 +15,13 @@ from repair_executor.editing.refusals import refusing, require_own_folder, requi
 from repair_executor.records import Step
 
 
+@dataclass(frozen=True, slots=True)
+class Removal(FileChange):
+    """Takes a file away. It is exchanged for an empty one first, so its text is kept as in any edit."""
+
+    after: bytes = b""
+
+
 @dataclass
 class Admitted:
     """The steps of an edit. Creations come first, each with its bytes, or None for a folder."""
@@ -31,10 +38,11 @@ def admit(agent: Agent, changes: Sequence[FileChange]) -> Admitted:
         target, shown = real_target(agent, change.path), redaction.shown(str(change.path))
         with refusing(shown), places.parent_of(target) as parent:
             require_own_folder(shown, parent)
-            widest_mode &= require_replaceable(shown, places.look(target.name, parent)).st_mode
+            mode = stat.S_IMODE(require_replaceable(shown, places.look(target.name, parent)).st_mode)
             before = places.read(target.name, parent)
         if before != change.before:
             raise stale(shown)
+        widest_mode &= mode
         replacement = Replacement(
             number=number,
             target=str(target),
@@ -42,6 +50,7 @@ def admit(agent: Agent, changes: Sequence[FileChange]) -> Admitted:
             temporary_name=places.temporary_name(),
             before=Content.of(before),
             after=Content.of(change.after),
+            removed_mode=mode if isinstance(change, Removal) else None,
         )
         admitted.replacements.append((replacement, change))
     for change in changes:

@@ -14,7 +14,7 @@ from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import INTENT, Actor
 from repair_executor.edit_records import EditRecord, original_path, read_edit
 from repair_executor.editing import recovery
-from repair_executor.editing.admission import Admitted, admit, real_target
+from repair_executor.editing.admission import Admitted, Removal, admit, real_target
 from repair_executor.editing.refusals import refusing
 from repair_executor.editing.transaction import Transaction
 from repair_executor.editing.writers import host_locked
@@ -48,7 +48,7 @@ def edit(
         with workspace_lock(state_dir, agent.real_workspace):
             recovery.recover_held(state_dir, agent.real_workspace)
             with host_locked(locks):
-                changes = [change for change in plan() if change.before != change.after]
+                changes = [each for each in plan() if each.before != each.after or isinstance(each, Removal)]
                 if not changes:
                     return None
                 admitted = admit(agent, changes)

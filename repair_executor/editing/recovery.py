@@ -71,7 +71,9 @@ def conclude(transaction: Transaction, actor: Actor, reason: str | None = None) 
     if transaction.record.state == "pending" and not transaction.retreat():
         transaction.store("applied" if transaction.finish() else "partial")
     transaction.clear()
-    if transaction.record.state == "pending":
+    if transaction.record.state == "applied":
+        transaction.remove_emptied()
+    elif transaction.record.state == "pending":
         _require_removed(transaction.remove_creations(must_keep_copy=False))
         transaction.store("undone")
     transaction.audit(actor, transaction.record.action, _OUTCOMES[transaction.record.state], reason)

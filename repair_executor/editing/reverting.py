@@ -1,5 +1,6 @@
 """Rolls an edit back: first every original, and only then the removal of what it created."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -83,11 +84,12 @@ def _originals(transaction: Transaction) -> tuple[dict[int, bytes], list[str]]:
             continue
         path = original_path(transaction.records, replacement)
         original = durable.read_file(path)
+        is_removed = replacement.removed_mode is not None and not os.path.lexists(replacement.target)
         if original is None:
             obstacles.append(f"The original of {shown} is no longer kept: `forget` has erased it.")
         elif not replacement.before.matches(original):
             obstacles.append(f"The original of {shown}, {printable(str(path))}, is damaged.")
-        elif not replacement.after.matches(present):
+        elif not (is_removed or replacement.after.matches(present)):
             obstacles.append(f"{shown} has changed since the edit. Its original is {printable(str(path))}.")
         else:
             originals[replacement.number] = original

@@ -15,7 +15,8 @@ from repair_executor import durable, places
 from repair_executor.edit_records import Replacement
 from repair_executor.editing.refusals import refusal, refusing, require_replaceable, stale
 from repair_executor.editing.writers import wait_until_closed
-from repair_executor.records import Records
+from repair_executor.records import Records, Step
+from repair_executor.steps.create import create
 
 
 class Swap:
@@ -27,6 +28,7 @@ class Swap:
         self._shown = replacement.shown_target
         before, after = replacement.before, replacement.after
         self._old, self._new = (after, before) if backwards else (before, after)
+        self._is_removal_undone = backwards and replacement.removed_mode is not None
         self.exchanged = False
         # Whether the state folder holds text of the agent's that may be in no other place.
         self.kept_text = False
@@ -40,6 +42,8 @@ class Swap:
     def stage(self, data: bytes) -> int:
         """Write the new content beside the file, with the file's owner and mode, and return its inode."""
         with refusing(self._shown):
+            if self._is_removal_undone and places.look(self._name, self._parent) is None:
+                self._recreate()
             model = require_replaceable(self._shown, places.look(self._name, self._parent))
             descriptor = places.open_new(self._aside, self._parent)
             try:
@@ -89,6 +93,30 @@ class Swap:
             with suppress(FileNotFoundError):
                 os.unlink(self._aside, dir_fd=self._parent)
             durable.flush_folder(".", self._parent)
+
+    def remove(self) -> None:
+        """Take away the emptied file, unless the agent has written to it."""
+        with refusing(self._shown):
+            if not (wait_until_closed(self._name, self._parent) and self._read(self._name) == b""):
+                return
+            os.rename(self._name, self._aside, src_dir_fd=self._parent, dst_dir_fd=self._parent)
+            # Only once it has left its name can it be known that no write came in between.
+            if self._read(self._aside) != b"":
+                with suppress(FileExistsError):
+                    places.publish(self._aside, self._name, self._parent)
+        self.clear(staged=True)
+
+    def _recreate(self) -> None:
+        """Create a removed file again, empty, so that its original can be exchanged for it."""
+        step = Step(
+            proposal_id="",
+            action="create_file",
+            target=self.replacement.target,
+            shown_target=self._shown,
+            temporary_name=self._aside,
+            mode=self.replacement.removed_mode,
+        )
+        create(step, b"", lambda identity: None)
 
     def _retire(self) -> None:
         """Put the file in the state folder: by a move if possible, so that a late write is kept too."""

@@ -110,6 +110,12 @@ class Transaction:
         for swap in self._swaps:
             swap.clear(staged=self._is_staged(swap))
 
+    def remove_emptied(self) -> None:
+        """Take away the files that the edit removes. Call it only when the edit stands."""
+        for swap in self._swaps:
+            if swap.replacement.removed_mode is not None:
+                swap.remove()
+
     def remove_creations(self, *, must_keep_copy: bool) -> list[StepResult]:
         """Remove what the edit created. Call it only when every replaced file has its original again."""
         steps = self.records.steps()

@@ -1,11 +1,13 @@
 """Kills an edit, its rollback and its recovery at every call that changes the disk, and fails each call."""
 
 import itertools
+import os
 
 import pytest
 
 from repair_executor import places, recover
 from repair_executor.audit.reading import verify
+from repair_executor.editing import Removal
 from tests.support.crashes import fail, interrupted, kill, numbers_from_afresh
 from tests.support.edits import AFTER, Move
 
@@ -120,3 +122,40 @@ def test_the_next_edit_first_undoes_an_interrupted_one(home):
     move = Move(home)
     kill_after_exchange(move.edit, 1)
     assert move.edit() and move.files() == move.after
+
+
+@pytest.mark.parametrize("interrupt", [kill, fail])
+@pytest.mark.parametrize("is_rollback", [False, True])
+def test_a_removal_and_its_rollback_interrupted_at_any_step(home, interrupt, is_rollback):
+    move, name = Move(home), "memory/list.md"
+    without = {each: data for each, data in move.before.items() if each != name}
+
+    def remove():
+        move.edit(lambda: [Removal(move.workspace / name, move.before[name])])
+
+    for number in numbers_from_afresh(home):
+        if is_rollback:
+            remove()
+        reached = interrupted(move.roll_back if is_rollback else remove, number, interrupt)
+        recover(home.state)
+        if not reached:
+            break
+        if move.files() != move.before:
+            assert move.files() in (without, without | {name: b""})
+            move.roll_back()
+        assert move.files() == move.before
+    assert number > 20 and move.files() == (move.before if is_rollback else without)
+
+
+def test_a_file_that_the_agent_writes_to_as_it_is_removed_stays(home, monkeypatch):
+    move, rename = Move(home), os.rename
+    path = move.workspace / "memory/list.md"
+
+    def write_first(source, *arguments, **folders):
+        if source == path.name:
+            path.write_bytes(b"The agent's.\n")
+        rename(source, *arguments, **folders)
+
+    monkeypatch.setattr(os, "rename", write_first)
+    move.edit(lambda: [Removal(path, path.read_bytes())])
+    assert move.files() == move.before | {"memory/list.md": b"The agent's.\n"}
