@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from gateway.models.findings import FindingRecord, Judged, LiveStatus, OpenFindings, Verdict
     from gateway.models.history import Forgotten, History, Pass, SecretsForgotten, Snapshot
     from gateway.models.pages import Window
+    from gateway.models.review import Kept, Unreviewed
     from gateway.models.sessions import SessionReport, Sessions, SessionType
     from gateway.models.why import SearchResult
     from memory_doctor import Agent, Diagnosis, Finding
@@ -183,6 +184,20 @@ class Service(Installation):
         from gateway.history import states
 
         return states.earlier_text(self, files, point)
+
+    def unreviewed(self, files: Sequence[Files], only: Collection[str] | None = None) -> list[Unreviewed]:
+        """List what awaits review among these files, or `only` at some real paths. Text is not masked."""
+        from gateway.history import unreviewed
+
+        return unreviewed.list_unreviewed(self, files, only)
+
+    def keep(self, items: Iterable[Unreviewed], actor: Actor | None = None) -> Kept:
+        """Keep these changes for every agent that shares them, but not where a file has changed since."""
+        from gateway.audit import actor_or_caller
+        from gateway.history import review
+
+        files = (file for item in items for file in item.sharers)
+        return review.keep_files(self, files, actor_or_caller(actor))
 
     def why(
         self,

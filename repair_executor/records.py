@@ -12,6 +12,11 @@ An edit has no lock.json, backup.json or result.json. It has these instead:
 
 repairs/<id>/edit.json       the files to replace, and how far the work has come
 repairs/<id>/replaced/       the original of each, and whatever came out of its place
+
+The caller adds these, and a keep has nothing else:
+
+undo/<id>.review             which changes awaited review beforehand
+undo/<id>.follows            the id of the execution that the same command made before this one
 """
 
 import hashlib
@@ -105,7 +110,9 @@ class Records:
         self.removed_folder = self.folder / "removed"
         self.edit_path = self.folder / "edit.json"
         self.replaced_folder = self.folder / "replaced"
-        self.undo_command = f"{PROGRAM} repair rollback {execution_id} --yes"
+        self.review_path = state_dir / "undo" / f"{execution_id}.review"
+        self.follows_path = state_dir / "undo" / f"{execution_id}.follows"
+        self.undo_command = f"{PROGRAM} undo {execution_id} --yes"
         self._journal = self.folder / "created.jsonl"
 
     def claim(self, workspace: str, operation: Operation) -> bool:

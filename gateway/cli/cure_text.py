@@ -49,18 +49,34 @@ def cure_lines(plan: Plan, planned: Planned) -> Iterator[str]:
     yield ""
 
 
-def waiting_lines(plan: Plan, scope: Scope, options: Sequence[str]) -> Iterator[str]:
+def waiting_lines(
+    plan: Plan, scope: Scope, options: Sequence[str], left_out: Collection[str]
+) -> Iterator[str]:
     """The cures that have not been applied, with the command that applies those of each code."""
     by_code: dict[str, list[Planned]] = {}
     for planned in plan.cures:
         by_code.setdefault(planned.code, []).append(planned)
-    for code, cures in by_code.items():
+    for cures in by_code.values():
         for each in cures[:_MOST_IDS]:
             yield f"  {styled(each.cure.safety, _SAFETY_COLOURS[each.cure.safety])}  {_title(each)}"
             yield f"      {_sentence(plan.diagnosis.agent, each.cure.description)}"
         yield from [f"  and {len(cures) - _MOST_IDS:,} more"] if len(cures) > _MOST_IDS else []
-        words = (PROGRAM, "fix", code, *agent_option(plan.diagnosis.agent.id), *options, *scope.flags())
+        words = (
+            PROGRAM,
+            "fix",
+            *names_of(cures, left_out),
+            *agent_option(plan.diagnosis.agent.id),
+            *options,
+            *scope.flags(),
+        )
         yield f"      {styled('$', dim=True)} {Command.of(*words, '--yes')}"
+
+
+def names_of(cures: Sequence[Planned], left_out: Collection[str]) -> tuple[str, ...]:
+    """Name these cures by their codes, or by their ids where a code would also name a finding `left_out`."""
+    wider = {each.partition("/")[0] for each in left_out}
+    names = (each.finding_ids if each.code in wider else [each.code] for each in cures)
+    return tuple(dict.fromkeys(name for own in names for name in own))
 
 
 def refusal_lines(plan: Plan, named: Collection[str]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Shows, asks about, applies and reports planned cures, for `fix` and `restore`."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -12,17 +13,25 @@ from gateway.cli.output import say, styled, warn
 from gateway.cli.scope import Scope
 from gateway.editing import apply
 from gateway.editing.apply import Outcome
+from gateway.models.changes import Files
+from gateway.models.review import Unreviewed
 from gateway.service import Service
-from memory_doctor.commands import PROGRAM, Command
+from memory_doctor import Diagnosis
+from memory_doctor.changes.findings import PROTECTED_CHANGED
+from memory_doctor.changes.gone import AGENT_MISSING
+from memory_doctor.changes.sketch import hashes_in
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.plan import Plan, Planned
+from memory_doctor.cures.trial import LOSSES
 from memory_doctor.errors import Denied, InvalidInput
 from memory_doctor.text import counted
 
 
 def refuse_url(scope: Scope, verb: str) -> None:
     if scope.url:
-        raise InvalidInput(f"`{verb}` edits files, which no gateway does. Run it on the agent's own machine.")
+        raise InvalidInput(
+            f"`{verb}` shows and edits files, which no gateway does. Run it on the agent's own machine."
+        )
 
 
 def can_ask() -> bool:
@@ -41,23 +50,63 @@ def show(plans: Sequence[Plan]) -> None:
             say(agent_heading(agent), "", *(line for each in plan.cures for line in cure_lines(plan, each)))
 
 
-def ask(plan: Plan, plan_without: Callable[[Collection[str]], Plan]) -> tuple[Plan, set[str]]:
+def ask(
+    service: Service, plan: Plan, plan_without: Callable[[Collection[str]], Plan], kept: list[Unreviewed]
+) -> tuple[Plan, set[str]]:
     """Show each cure and ask about it. Return the plan of the accepted ones, and the declined findings' ids.
 
-    Cures build on one another, so after a no the rest are planned again, without the declined findings.
+    Cures build on one another, so after a no the rest are planned again, without the declined findings. The
+    changes that the user keeps instead are added to `kept`.
     """
-    accepted, declined = set[str](), set[str]()
+    accepted, declined = set[str](), _ended_by(kept)
+    plan = plan_without(declined) if plan.refusals or declined else plan
     if plan.cures:
         say(agent_heading(plan.diagnosis.agent), "")
     while planned := next((each for each in plan.cures if each.fingerprint not in accepted), None):
         say(*cure_lines(plan, planned))
-        if typer.confirm("Apply this cure?", default=False):
+        changes = _changes_behind(service, plan.diagnosis, planned)
+        answer = _answer(can_keep=bool(changes))
+        if answer == "y":
             accepted.add(planned.fingerprint)
         else:
-            declined.update(planned.finding_ids)
+            kept += changes if answer == "k" else []
+            declined |= {*planned.finding_ids, *_ended_by(kept)}
             plan = plan_without(declined)
         say("")
     return plan, declined
+
+
+def _answer(*, can_keep: bool) -> str:
+    if not can_keep:
+        return "y" if typer.confirm("Apply this cure?", default=False) else "n"
+    while True:
+        given = typer.prompt("Apply this cure? Or k, to keep the change [y/N/k]", "n", show_default=False)
+        if (word := given.strip().lower()) in ("y", "yes", "n", "no", "k", "keep"):
+            return str(word[0])
+
+
+def _changes_behind(service: Service, diagnosis: Diagnosis, planned: Planned) -> list[Unreviewed]:
+    """The changes whose losses this cure would end, if they can be kept by one who has seen only the cure."""
+    if planned.code not in (*LOSSES, AGENT_MISSING.name):
+        return []
+    cured = {diagnosis.disk.real(each.path): hashes_in(each.after) for each in planned.cure.changes}
+    items = [
+        item
+        for item in service.unreviewed([Files(diagnosis.agent)], {*cured, diagnosis.agent.real_workspace})
+        if any(each.id in planned.finding_ids for each in item.findings)
+        or (item.lost and item.lost_hashes <= cured[item.real_path])
+    ]
+    seen = {None, *(note.facts.sha256 for note in diagnosis.facts.versioned if note.facts)}
+    is_protected = any(
+        each.problem.code.name == PROTECTED_CHANGED.name for item in items for each in item.findings
+    )
+    return [] if is_protected or any(item.sharers[0].sha256 not in seen for item in items) else items
+
+
+def _ended_by(kept: Sequence[Unreviewed]) -> set[str]:
+    """The ids of the findings of which every file is kept."""
+    files = Counter(each.id for item in kept for each in item.findings)
+    return {each.id for item in kept for each in item.findings if files[each.id] >= len(each.problem.places)}
 
 
 def apply_all(service: Service, plans: Sequence[Plan], action: str = "fix") -> list[Outcome]:
@@ -66,13 +115,11 @@ def apply_all(service: Service, plans: Sequence[Plan], action: str = "fix") -> l
 
 def say_outcomes(outcomes: Sequence[Outcome], scope: Scope) -> None:
     """Say for each agent what was applied and how to undo it, or why it failed."""
-    flags = scope.whole().flags()
     for outcome in outcomes:
         name = styled(shown(outcome.agent.name), bold=True)
         if applied := [each for each in outcome.cures if outcome.id_of(each)]:
             say(f"{name}: applied {counted(len(applied), 'cure')}. To undo:")
-        for execution_id in filter(None, (outcome.edit_id, outcome.repair_id)):
-            say(f"  $ {Command.of(PROGRAM, 'repair', 'rollback', execution_id, '--yes', *flags)}")
+        say(*(f"  $ {scope.undo_command(each)}" for each in reversed(outcome.execution_ids)))
         if outcome.failure:
             say(f"{name}: {styled('failed', 'red', bold=True)}. {shown(outcome.failure)}")
     warn_of_snapshots(outcomes)

@@ -62,6 +62,7 @@ def doctor(
     form = "json" if as_json else form or "text"
     _print(reports, form, absence, scope, verbose=verbose)
     if form == "text":
+        _point_to_review(reports, scope)
         _point_to_fix(reports, scope)
     counts = [report.validation.summary for report in reports]
     if fail_on != "never" and any(each.errors or (fail_on == "warn" and each.warnings) for each in counts):
@@ -100,6 +101,13 @@ def _with_flags(report: Report, scope: Scope) -> Report:
     return report.model_copy(
         update={"validation": report.validation.model_copy(update={"findings": findings})}
     )
+
+
+def _point_to_review(reports: list[Report], scope: Scope) -> None:
+    findings = (finding for report in reports for finding in report.validation.findings)
+    if any(f"`{PROGRAM} review`" in (each.advice or "") for each in findings):
+        where = ", on the gateway machine" if scope.url else ""
+        say(f"To go through the changes{where}: {scope.review_command()}")
 
 
 def _point_to_fix(reports: list[Report], scope: Scope) -> None:

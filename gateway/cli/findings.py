@@ -81,7 +81,7 @@ def verdict(
     given: Annotated[Literal["established", "dismissed"], typer.Argument(metavar="established|dismissed")],
     note: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "",
 ) -> None:
-    """Record a verdict. A dismissed finding stops counting, and a dismissed loss is accepted for good."""
+    """Record a verdict. A dismissed finding stops counting, and dismissing a loss keeps its change."""
     from repair_executor import Actor
 
     service = scope.service()
@@ -89,6 +89,8 @@ def verdict(
     say(*(f"{printable(each)} {given}" for each in judged.finding_ids))
     if judged.accepted:
         warn("The change is accepted: later losses are judged from here. The earlier versions stay kept.")
+    if judged.execution_id:
+        warn(f"To undo it: {scope.undo_command(judged.execution_id)}")
 
 
 @command(_finding, "task", AGENT_FLAGS)

@@ -10,21 +10,34 @@ from typing import Annotated
 import typer
 
 from gateway.cli import curing
-from gateway.cli.cure_text import agent_heading, refusal_lines, uncured_lines, waiting_lines, without_cure
+from gateway.cli.cure_text import (
+    agent_heading,
+    names_of,
+    refusal_lines,
+    uncured_lines,
+    waiting_lines,
+    without_cure,
+)
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
+from gateway.cli.review_text import in_words, name_of
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.text_report import verdict
+from gateway.editing import undo
 from gateway.editing.apply import Outcome, claims_of, fingerprint_of, plan_all, recover
+from gateway.models.review import Kept, Unreviewed
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.catalog import code_named
+from memory_doctor.changes.findings import MOST_FILES_APART
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.cures.context import Choices
 from memory_doctor.cures.former_homes import MOVING_CODES, agent_to_move, successor_of
 from memory_doctor.cures.plan import Plan, Planned, Refusal
 from memory_doctor.cures.planner import plan_cures
+from memory_doctor.cures.trial import LOSSES
 from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.text import counted, printable
+from repair_executor import Actor
 
 commands = group()
 
@@ -91,18 +104,28 @@ class _Run:
         """Plan the named cures. The fingerprint may be of their preview, or of the preview of all."""
         diagnoses = self._diagnose()
         _check_names(self.names, diagnoses)
-        plans = plan_all(diagnoses, self.choices, self.names)
+        plans = self._plan_all(diagnoses, self.names)
         if fingerprint in (None, fingerprint_of(plans)):
             return plans
-        if self.names and fingerprint == fingerprint_of(plan_all(diagnoses, self.choices)):
+        if self.names and fingerprint == fingerprint_of(self._plan_all(diagnoses)):
             return plans
         raise curing.stale_preview()
+
+    def _plan_all(self, diagnoses: Sequence[Diagnosis], names: Sequence[str] = ()) -> list[Plan]:
+        return plan_all(diagnoses, self.choices, names, () if names else _left_to_review(diagnoses))
+
+    def _point_to_review(self, plans: Sequence[Plan]) -> None:
+        if files := sum(_left_to_review([plan.diagnosis for plan in plans]).values()):
+            say(f"{counted(files, 'file')} lost lines with no sign of an accident. To go through them:")
+            say(f"$ {self.scope.review_command()}", "")
 
     def preview(self, plans: list[Plan]) -> None:
         curing.show(plans)
         self._say_left(
             [(p, [*refusal_lines(p, self.names), *uncured_lines(p, self.scope, self.names)]) for p in plans]
         )
+        if not self.names:
+            self._point_to_review(plans)
         cures = [each for plan in plans for each in plan.cures]
         if not cures:
             say("There is nothing that `fix` can cure.", _verdict(plans))
@@ -112,51 +135,70 @@ class _Run:
         if safe:
             say(f"To apply the {counted(len(safe), 'safe cure')}:", self._command((), plans))
         if len(safe) < len(cures):
-            names = self.names or tuple(dict.fromkeys(each.code for each in cures))
+            names = self.names or names_of(cures, _left_to_review([plan.diagnosis for plan in plans]))
             say(
                 f"To apply {'it' if len(cures) == 1 else f'all {len(cures):,}'}:", self._command(names, plans)
             )
 
     def apply(self, plans: list[Plan], *, asks: bool, as_json: bool) -> None:
-        chosen, outdated = self._ask(plans) if asks else (plans if self.names else _only_safe(plans), [])
+        to_keep: list[Unreviewed] = []
+        chosen, outdated = (
+            self._ask(plans, to_keep) if asks else (plans if self.names else _only_safe(plans), [])
+        )
         if not asks and not as_json:
             curing.show(chosen)
+        kept = self._keep(to_keep)
         outcomes = [*curing.apply_all(self.service, chosen), *outdated]
+        made = (kept.execution_id, *(each for outcome in outcomes for each in outcome.execution_ids))
+        undo.join(self.service, [each for each in made if each])
         if as_json:
             say_json(curing.as_document(plans, outcomes, fingerprint_of(plans)))
             curing.warn_of_snapshots(outcomes)
         else:
             curing.say_outcomes(outcomes, self.scope)
-            say(*([""] if outcomes else ["Nothing was changed.", ""]))
+            say(*([""] if outcomes or kept.execution_id else ["Nothing was changed.", ""]))
             self._after(outcomes)._say_state()
         is_unmet = not asks and any(_is_incurable(n, plans) or _stays_in_part(n, plans) for n in self.names)
-        if is_unmet or any(each.failure for each in outcomes):
+        if is_unmet or kept.changed or any(each.failure for each in outcomes):
             raise typer.Exit(EXIT_FAULT)
 
-    def _ask(self, plans: list[Plan]) -> tuple[list[Plan], list[Outcome]]:
+    def _keep(self, items: Sequence[Unreviewed]) -> Kept:
+        kept = self.service.keep(items, Actor.local())
+        if kept.execution_id:
+            say(f"Kept {in_words([each for each in items if each.real_path not in kept.changed])}. To undo:")
+            say(f"  $ {self.scope.undo_command(kept.execution_id)}")
+        for item in (each for each in items if each.real_path in kept.changed):
+            say(f"{name_of(item)} has changed while you were asked, and was not kept.")
+        return kept
+
+    def _ask(self, plans: list[Plan], to_keep: list[Unreviewed]) -> tuple[list[Plan], list[Outcome]]:
         """Return the accepted plans that still hold, and a failure for each of the others.
 
         The answers may take long, and a cure also rests on files that it does not write, such as the source
         of a copy. The executor checks only those that it writes, so the cures are planned once more.
         """
         asked: list[tuple[Plan, dict[str, str], set[str]]] = []
+        left_out = () if self.names else _left_to_review([plan.diagnosis for plan in plans])
         for plan in plans:
             claimed = claims_of(each[0] for each in asked)
-            again = partial(self._plan_without, plan.diagnosis, claimed)
-            accepted, declined = curing.ask(again(()) if plan.refusals else plan, again)
+            again = partial(self._plan_without, plan.diagnosis, claimed, left_out)
+            accepted, declined = curing.ask(self.service, plan, again, to_keep)
             asked.append((accepted, claimed, declined))
         chosen, outdated = [], []
         for plan, claimed, declined in (each for each in asked if each[0].cures):
             agent = plan.diagnosis.agent
-            fresh = self._plan_without(self._diagnosis_of(agent), claimed, declined)
+            fresh = self._plan_without(self._diagnosis_of(agent), claimed, left_out, declined)
             if {each.fingerprint for each in plan.cures} <= {each.fingerprint for each in fresh.cures}:
                 chosen.append(plan)
             else:
                 outdated.append(Outcome(agent, plan.cures, failure=str(curing.stale_preview())))
         return chosen, outdated
 
-    def _plan_without(self, diagnosis: Diagnosis, claimed: dict[str, str], declined: Collection[str]) -> Plan:
-        return plan_cures(diagnosis, self.choices, named=self.names, declined=declined, claimed=claimed)
+    def _plan_without(
+        self, diagnosis: Diagnosis, claimed: dict[str, str], *declined: Collection[str]
+    ) -> Plan:
+        ids = set[str]().union(*declined)
+        return plan_cures(diagnosis, self.choices, named=self.names, declined=ids, claimed=claimed)
 
     def _after(self, outcomes: Sequence[Outcome]) -> "_Run":
         """The run whose state is reported. Until the notes are copied, the agent that reports them stays."""
@@ -167,13 +209,14 @@ class _Run:
 
     def _say_state(self) -> None:
         """Diagnose again, and say what is left and the new verdict."""
-        plans = plan_all(self._diagnose(), self.choices)
+        plans = self._plan_all(self._diagnose())
+        left_out = _left_to_review([plan.diagnosis for plan in plans])
         self._say_left(
             [
                 (
                     p,
                     [
-                        *waiting_lines(p, self.scope, self._options),
+                        *waiting_lines(p, self.scope, self._options, left_out),
                         *refusal_lines(p, self.names),
                         *uncured_lines(p, self.scope),
                     ],
@@ -181,6 +224,7 @@ class _Run:
                 for p in plans
             ]
         )
+        self._point_to_review(plans)
         say(_verdict(plans))
 
     def _say_left(self, left: Sequence[tuple[Plan, list[str]]]) -> None:
@@ -206,6 +250,17 @@ class _Run:
         agent = agent_option(self.scope.agent) if self.scope.agent else []
         pinned = ("--yes", "--fingerprint", fingerprint_of(plans))
         return f"$ {Command.of(PROGRAM, 'fix', *names, *agent, *self._options, *self.scope.flags(), *pinned)}"
+
+
+def _left_to_review(diagnoses: Sequence[Diagnosis]) -> dict[str, int]:
+    """By id, the number of files of each loss that is mere information, if they would bury the faults."""
+    files = {
+        each.id: len(each.problem.places) or 1
+        for diagnosis in diagnoses
+        for each in diagnosis.identified
+        if each.problem.code.name in LOSSES and each.problem.code.severity == "info"
+    }
+    return files if sum(files.values()) > MOST_FILES_APART else {}
 
 
 def _is_incurable(name: str, plans: Sequence[Plan]) -> bool:

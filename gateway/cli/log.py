@@ -25,6 +25,7 @@ from memory_doctor.text import iso_time
 commands = group()
 
 _PAGE_SIZE = 1000
+_AUTHORS = {"doctor": "the doctor", "conversation": "a conversation"}
 
 
 @command(commands, "log", REMOTE_FLAGS)
@@ -60,6 +61,10 @@ def log(
             warn("No version is recorded yet. `memory-doctor snapshot` records the files as they are now.")
         else:
             warn(f"No version has been recorded since {local_time(moment)}.")
+
+
+def accident_mark(sign: str) -> str:
+    return styled(f"(accident: {sign.replace('_', ' ')})", "red", bold=True)
 
 
 def _restore_command(scope: Scope) -> Command:
@@ -99,7 +104,9 @@ def _log_lines(first: list[Change], rest: Iterator[Change], names: dict[str, str
             _count("+", each.lines_added, digits, "green"),
             _count("-", each.lines_removed, digits, "red"),
             min(from_here(each.path), short_path(each.path), key=len),
-            styled("(loss)", "red", bold=True) if each.loss else "",
+            styled(f"by {_AUTHORS.get(each.by, each.by)}", dim=True) if each.by else "",
+            accident_mark(each.accident) if each.accident else "",
+            styled("(loss)", "red" if each.accident else "yellow") if each.loss else "",
             styled("(no copy)", dim=True) if not each.kept and each.change != "removed" else "",
         ]
         yield "  ".join(filter(None, columns))

@@ -14,7 +14,7 @@ from memory_doctor.errors import InvalidInput
 from memory_doctor.text import counted
 
 if TYPE_CHECKING:
-    from repair_executor.results import ExecutionResult, StepResult
+    from repair_executor.results import ExecutionResult, RollbackResult, StepResult
 
 commands = group("repair", "Preview, execute and roll back repairs. A repair only creates.")
 
@@ -70,7 +70,7 @@ def execute(
 
 @command(commands, "rollback")
 def rollback(scope: Scope, execution_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
-    """Undo a repair, a fix or a restore, as far as its files are still as it left them."""
+    """Undo an execution, as `undo EXECUTION_ID --yes` does."""
     from gateway.editing import apply
 
     require_yes(yes, "roll the repair back")
@@ -78,14 +78,19 @@ def rollback(scope: Scope, execution_id: str, yes: Yes = False, as_json: AsJson 
     if as_json:
         say_json(result)
     else:
-        say(*(f"  restored {path}" for path in result.restored or ()), *_step_lines(result.steps))
-        # A repair's reasons only repeat what its steps say.
-        say(
-            *(() if result.restored is None else result.reasons),
-            f"Rollback of {result.execution_id}: {result.status}.",
-        )
+        say(*rollback_lines(result))
     if result.status in ("failed", "manual-required"):
         raise typer.Exit(EXIT_FAULT)
+
+
+def rollback_lines(result: "RollbackResult") -> list[str]:
+    return [
+        *(f"  restored {path}" for path in result.restored or ()),
+        *_step_lines(result.steps),
+        # A repair's reasons only repeat what its steps say.
+        *(() if result.restored is None else result.reasons),
+        f"Rollback of {result.execution_id}: {result.status}.",
+    ]
 
 
 def _say_preview(shown: RepairPreview, chosen: list[str], scope: Scope) -> None:
@@ -130,8 +135,7 @@ def _say_result(result: "ExecutionResult", scope: Scope) -> None:
         say(f"Execution {result.execution_id}: {result.status}; its undo: {result.rollback.status}.")
     say(f"{result.agent_id} now has {result.validation.in_words()}.")
     if result.status == "success":
-        flags = scope.whole().flags()
-        undo = Command.of(PROGRAM, "repair", "rollback", result.execution_id, "--yes", *flags)
+        undo = scope.undo_command(result.execution_id)
         say(f"To undo it{', on the gateway machine' if scope.url else ''}: {undo}")
 
 

@@ -27,6 +27,8 @@ _SINGLE_COMMANDS = {
     "setup": "setup",
     "hook": "setup",
     "fix": "fix",
+    "review": "review",
+    "undo": "undo",
     "context": "prompt",
     "why": "why",
     "serve": "serve",

@@ -13,7 +13,7 @@ from typer.core import TyperCommand
 
 from gateway.service import Service
 from memory_doctor import Agent, Environment, Finding, Options
-from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import declare_folders, is_project
 from memory_doctor.discovery.lookup import choose_agents
@@ -103,6 +103,14 @@ class Scope:
     def setup_command(self) -> Command:
         """`setup` covers whole hosts on this machine, so it takes only the settings and the state folder."""
         return Command.of(PROGRAM, "setup", *self.whole().flags())
+
+    def undo_command(self, execution_id: str) -> Command:
+        return Command.of(PROGRAM, "undo", execution_id, "--yes", *self.whole().flags())
+
+    def review_command(self) -> Command:
+        """The `review` that covers the same agents, from any directory."""
+        which = agent_option(self.agent) if self.agent else [] if self.path else ["--all"]
+        return Command.of(PROGRAM, "review", *which, *replace(self, url=None).flags())
 
     def acts_outside_the_demo(self, fix: Command) -> bool:
         """Whether this is the demo and the command is a host's own, which would act on the real agent."""

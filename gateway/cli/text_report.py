@@ -147,7 +147,10 @@ def _finding(finding: Finding, workspace: str | None, colour: str) -> Iterator[s
     yield "    " + "  ".join(filter(None, (title, place, "(dismissed)" if finding.dismissed else "")))
     yield f"      {finding.message}"
     others = [each for at in finding.places or () if (each := _place(at.path, at.line, workspace)) != place]
-    yield from [f"      Also at {', '.join(others)}."] if others else []
+    # A loss of many files has no place of its own, and its message names the first few.
+    yield from (
+        [f"      Also at {', '.join(others)}."] if others and (place or finding.area != "history") else []
+    )
     yield from (f"      {line}" for line in finding.evidence or ())
     yield from (f"      > {printable(line)}" for line in (finding.excerpt or "").splitlines())
     yield from (f"      cut off: {heading}" for heading in finding.cut_headings or ())

@@ -13,7 +13,7 @@ from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_p
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.models.why import Match, Searched, SearchResult
 from memory_doctor import Agent
-from memory_doctor.commands import Command
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.errors import NotFound
 from memory_doctor.search.words import Words
 from memory_doctor.text import counted, sampled
@@ -112,4 +112,8 @@ def _match_lines(match: Match, agents: Mapping[str, Agent]) -> Iterator[str]:
     yield from (f"  {styled('│', dim=True)} {line}" for line in match.text.split("\n")) if match.text else ()
     yield f"  {match.explanation}"
     if match.fix:
-        yield f"  {'To bring it back' if match.fate == 'lost' else 'To cure that'}: {match.fix}"
+        only_shows = match.fix.startswith((f"{PROGRAM} show ", f"{PROGRAM} diff "))
+        purpose = (
+            "To see it" if only_shows else "To bring it back" if match.fate == "lost" else "To cure that"
+        )
+        yield f"  {purpose}: {match.fix}"

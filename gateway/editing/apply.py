@@ -5,30 +5,31 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from gateway import repairs
+from gateway.history import review
 from gateway.history.forget import forget_keys
 from gateway.history.own_edits import Recording, Transition, recorded
 from gateway.history.recording import snapshot_lock
 from gateway.installation import Installation
-from gateway.store import erasure, format3, snapshots
+from gateway.store import erasure, format3, snapshots, timeline
 from gateway.store.copies import Copies
 from gateway.store.manifests import Manifests
 from memory_doctor import Agent, Diagnosis, DoctorError
 from memory_doctor.changes.lines import utf8_of
 from memory_doctor.core.baseline import path_named
 from memory_doctor.cures.context import Choices
-from memory_doctor.cures.cure import Cure
+from memory_doctor.cures.cure import Cure, FileChange
 from memory_doctor.cures.plan import Plan, Planned, merged, sha256_of
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import RepairDenied
 from memory_doctor.proposals.repairs import digest
 from memory_doctor.secrets.detect import mask_bytes
 from repair_executor import Actor, RepairRequest, RollbackResult, durable
+from repair_executor.audit.records import INTENT
 from repair_executor.edit_records import read_edit
-from repair_executor.editing import edit, recovery
+from repair_executor.editing import Removal, edit, recovery
 from repair_executor.records import Records
 from repair_executor.wiki import erase_exports
 
@@ -45,6 +46,11 @@ class Outcome:
     notes: Sequence[str] = ()
     recording: Recording = field(default_factory=Recording)
 
+    @property
+    def execution_ids(self) -> list[str]:
+        """In the order in which they were made."""
+        return [each for each in (self.repair_id, self.edit_id) if each]
+
     def id_of(self, planned: Planned) -> str | None:
         """The execution that applied this cure, if one did."""
         if planned not in self.cures:
@@ -52,11 +58,16 @@ class Outcome:
         return self.edit_id if planned.cure.changes else self.repair_id
 
 
-def plan_all(diagnoses: Iterable[Diagnosis], choices: Choices, named: Collection[str] = ()) -> list[Plan]:
+def plan_all(
+    diagnoses: Iterable[Diagnosis],
+    choices: Choices,
+    named: Collection[str] = (),
+    declined: Collection[str] = (),
+) -> list[Plan]:
     """Plan each agent's cures. A file that several agents share is changed for the first of them only."""
     plans: list[Plan] = []
     for diagnosis in diagnoses:
-        plans.append(plan_cures(diagnosis, choices, named=named, claimed=claims_of(plans)))
+        plans.append(plan_cures(diagnosis, choices, named=named, declined=declined, claimed=claims_of(plans)))
     return plans
 
 
@@ -80,7 +91,8 @@ def apply(installation: Installation, agent: Agent, cures: Sequence[Planned], ac
     outcome = Outcome(agent, cures)
     try:
         _create_folders(installation, outcome)
-        _edit_files(installation, outcome, action)
+        if changes := merged(change for each in cures for change in each.cure.changes):
+            write(installation, outcome, changes, action)
         for cure in (each.cure for each in cures if each.cure.erases_secrets):
             _erase_cured_secrets(installation, agent, cure)
     except (DoctorError, OSError) as error:
@@ -88,27 +100,86 @@ def apply(installation: Installation, agent: Agent, cures: Sequence[Planned], ac
     return outcome
 
 
-def rollback(installation: Installation, execution_id: str) -> RollbackResult:
-    """Undo a repair or an edit. What that takes away is no new loss, but one that the edit ended returns."""
-    records = Records(installation.state_dir, execution_id)
-    undo = partial(recovery.rollback, installation.state_dir, execution_id, Actor.local())
-    record = read_edit(records)
-    if record is None or record.state == "undone":
-        return undo()
+def write(installation: Installation, outcome: Outcome, changes: Sequence[FileChange], action: str) -> None:
+    """Write these changes as one edit, between two snapshots, and note it in the `outcome`."""
     transitions = [
-        Transition(each.target, each.after.sha256, each.before.sha256) for each in record.replacements
+        Transition(
+            str(each.path),
+            sha256_of(each.before),
+            None if isinstance(each, Removal) else sha256_of(each.after),
+        )
+        for each in changes
     ]
-    transitions += [Transition(step.target, step.sha256, None) for step in records.steps() if step.sha256]
-    with recorded(installation, None, transitions):
-        result = undo()
-        if result.status == "completed":
-            _reopen_carried(installation, execution_id)
+    with recorded(installation, outcome.agent, transitions) as outcome.recording:
+        # A file counts as reviewed once it is as git has it, and an undo must reopen its losses all the same.
+        marks = {}
+        with suppress(DoctorError):
+            marks = review.marks_at(installation, (each.path for each in transitions))
+        # The executor compares each file with the bytes that were shown, under its locks.
+        result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
+        if result:
+            outcome.edit_id, outcome.notes = result.execution_id, result.notes
+        if result and marks:
+            review.save_record(installation, result.execution_id, review.ReviewRecord(marks=marks))
+
+
+def rollback(installation: Installation, execution_id: str) -> RollbackResult:
+    """Undo an execution. What that takes away is no new loss, and the losses that it ended are open again."""
+    kept, actor = review.record_of(installation, execution_id), Actor.local()
+    if kept is None or Records(installation.state_dir, execution_id).is_edit():
+        result = _roll_back_files(installation, execution_id, actor)
+        if kept and not kept.is_undone and result.status in ("completed", "not-needed"):
+            reasons = review.take_back(installation, execution_id, kept)
+            return result.model_copy(update={"reasons": [*result.reasons, *reasons]})
         return result
+    agent_id = next((each.agent_id for each in kept.kept.values()), "")
+    result = RollbackResult(
+        execution_id=execution_id, agent_id=agent_id, status="not-needed", steps=[], reasons=[]
+    )
+    if kept.is_undone:
+        return result
+    review.audit_undoing(installation, execution_id, kept, actor, INTENT)
+    reasons = review.take_back(installation, execution_id, kept)
+    review.audit_undoing(installation, execution_id, kept, actor, "completed")
+    return result.model_copy(update={"status": "completed", "reasons": reasons, "restored": []})
 
 
 def recover(installation: Installation) -> None:
     """Settle interrupted edits and repairs, so that cures are planned on files that stay as they are."""
     recovery.recover(installation.state_dir)
+
+
+def _roll_back_files(installation: Installation, execution_id: str, actor: Actor) -> RollbackResult:
+    records = Records(installation.state_dir, execution_id)
+    transitions = list(_transitions(installation, records))
+    if not transitions:
+        return recovery.rollback(installation.state_dir, execution_id, actor)
+    with recorded(installation, None, transitions):
+        result = recovery.rollback(installation.state_dir, execution_id, actor)
+        if result.status == "completed":
+            _reopen_carried(installation, execution_id)
+        return result
+
+
+def _transitions(installation: Installation, records: Records) -> Iterator[Transition]:
+    """The changes of a rollback that are the doctor's own. A note that a repair restored is lost again."""
+    edit = read_edit(records)
+    if edit.state == "undone" if edit else records.stored() is None:
+        return
+    for each in edit.replacements if edit else ():
+        yield Transition(each.target, each.after.sha256, each.before.sha256)
+        yield from [Transition(each.target, None, each.before.sha256)] if each.removed_mode else []
+    for step in records.steps():
+        if step.sha256 and (edit or _began_as_the_doctors(installation, step.target)):
+            yield Transition(step.target, step.sha256, None)
+
+
+def _began_as_the_doctors(installation: Installation, path: str) -> bool:
+    with suppress(DoctorError), installation.database.reading() as connection:
+        files = erasure.files_at(connection, {path})
+        firsts = (timeline.oldest(connection, key, os.fsdecode(name)) for key, name in files)
+        return any(each and each.by == "doctor" for each in firsts)
+    return False
 
 
 def _reopen_carried(installation: Installation, execution_id: str) -> None:
@@ -130,18 +201,6 @@ def _create_folders(installation: Installation, outcome: Outcome) -> None:
         if result.status != "success":
             raise RepairDenied(" ".join(result.reasons))
         outcome.repair_id = result.execution_id
-
-
-def _edit_files(installation: Installation, outcome: Outcome, action: str) -> None:
-    changes = merged(change for each in outcome.cures for change in each.cure.changes)
-    if not changes:
-        return
-    transitions = [Transition(str(c.path), sha256_of(c.before), sha256_of(c.after)) for c in changes]
-    with recorded(installation, outcome.agent, transitions) as outcome.recording:
-        # The executor compares each file with the bytes that were shown, under its locks.
-        result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
-        if result:
-            outcome.edit_id, outcome.notes = result.execution_id, result.notes
 
 
 def _erase_cured_secrets(installation: Installation, agent: Agent, cure: Cure) -> None:

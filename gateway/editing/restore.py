@@ -33,7 +33,7 @@ def plan_restore(installation: Installation, choices: Sequence[Files], point: Po
     cures, refusals = [], []
     for _, version in sorted(state.items()):
         try:
-            if (version.sha256 or files.name) and (cure := _restoration(installation, ctx, version)):
+            if (version.sha256 or files.name) and (cure := restoration(installation, ctx, version)):
                 cures.append(Planned(CODE, (), cure))
         except (NoCure, NotFound) as fault:
             if files.name is None:
@@ -45,7 +45,7 @@ def plan_restore(installation: Installation, choices: Sequence[Files], point: Po
     return Plan(ctx.diagnosis, tuple(cures), tuple(refusals))
 
 
-def _restoration(installation: Installation, ctx: CureContext, version: Recorded) -> Cure | None:
+def restoration(installation: Installation, ctx: CureContext, version: Recorded) -> Cure | None:
     """The change that gives a file this version's bytes, unless it has them."""
     path = Path(path_of(ctx.diagnosis.agent, version.name))
     source = ctx.source(path)

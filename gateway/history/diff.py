@@ -8,7 +8,7 @@ from itertools import chain
 
 from gateway.history import states
 from gateway.history.copying import target_nearby
-from gateway.history.files import covers, path_of
+from gateway.history.files import covers, path_of, went_with_its_folder
 from gateway.history.states import State
 from gateway.installation import Installation
 from gateway.models.changes import AtTime, AtVersion, Comparison, Difference, Files, Point, Recorded
@@ -44,6 +44,14 @@ def compare(installation: Installation, choices: Sequence[Files], start: Point |
     return Comparison(chain.from_iterable(found), list(map(str, dated)))
 
 
+def difference(installation: Installation, files: Files, name: str, start: Recorded | None) -> Difference:
+    """Compare one of these files with a version. A copy that is missing is an obstacle, and no error."""
+    try:
+        return _Comparer(installation, files).difference(name, start)
+    except NotFound as fault:
+        return Difference(files.agent, path_of(files.agent, name), start, obstacle=str(fault))
+
+
 class _Comparer:
     """Compares the chosen files of one agent."""
 
@@ -54,13 +62,19 @@ class _Comparer:
     def since(self, start: Point | None) -> Iterator[Difference]:
         with self._installation.database.reading() as connection:
             first = states.first_version(connection, self._files)
-            latest = states.state_up_to(connection, self._files)
-            then = self._state_at(connection, start) if start else latest
+            latest = self._in_view(states.state_up_to(connection, self._files))
+            then = self._in_view(self._state_at(connection, start)) if start else latest
         now = self._hashes_now(latest, then)
         if start is None and latest and not _differing(latest, now):
             with self._installation.database.reading() as connection:
                 then = self._before_latest_change(connection, latest, first)
-        return (self._difference(name, then.get(name)) for name in _differing(then, now))
+        return (self.difference(name, then.get(name)) for name in _differing(then, now))
+
+    def _in_view(self, state: State) -> State:
+        """Leave out the files of a worktree or project that has gone, unless a path asks for them."""
+        if self._files.name or self._files.folder:
+            return state
+        return {name: each for name, each in state.items() if not went_with_its_folder(self._agent, name)}
 
     def _state_at(self, connection: Transaction, start: Point) -> State:
         if isinstance(start, AtTime):
@@ -100,10 +114,12 @@ class _Comparer:
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
 
-    def _difference(self, name: str, start: Recorded | None) -> Difference:
+    def difference(self, name: str, start: Recorded | None) -> Difference:
         bare = Difference(self._agent, path_of(self._agent, name), start)
         namer, was_asked_for = PathNamer(self._agent.roots), self._files.name is not None
-        if not was_asked_for and not namer.may_name(bare.path):
+        if not (was_asked_for or namer.may_name(bare.path)):
+            if went_with_its_folder(self._agent, name):
+                return bare._replace(obstacle="It has gone with its folder. Give its path to see its text.")
             hint = " Give its path to see how." if start and start.has_copy else ""
             outside = f"It has changed, and lies outside the agent's own folders.{hint}"
             return bare._replace(path=namer.name(bare.path), obstacle=outside)

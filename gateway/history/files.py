@@ -1,12 +1,12 @@
 """Works out which agents' files a user means by a path."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 
 from gateway.installation import Installation
 from gateway.models.changes import Files
-from gateway.store import timeline
+from gateway.store import losses, timeline
 from gateway.store.database import Transaction
 from memory_doctor import Agent
 from memory_doctor.core.baseline import path_named
@@ -35,6 +35,36 @@ def locate(
 
 def path_of(agent: Agent, name: str) -> str:
     return str(path_named(agent.workspace, name))
+
+
+def went_with_its_folder(agent: Agent, name: str) -> bool:
+    """Whether a file lay outside the workspace, in a worktree or project that is no longer there."""
+    if not name.startswith("../"):
+        return False
+    path = path_of(agent, name)
+    folders = [str(root) for root in agent.roots if is_within(path, root)] or [os.path.dirname(path)]
+    return not any(map(os.path.exists, folders))
+
+
+def real_paths() -> Callable[[str], str]:
+    """Make a `real_path` for many files, which resolves each folder only once."""
+    real_folder = cache(real_path)
+
+    def real(path: str) -> str:
+        folder, name = os.path.split(path)
+        return real_path(path) if os.path.islink(path) else os.path.join(real_folder(folder), name)
+
+    return real
+
+
+def names_at(connection: Transaction, paths: Container[str]) -> list[tuple[str, str]]:
+    """The key of each agent that has a file at one of these real paths, and its name for that file."""
+    real = real_paths()
+    return [
+        (key, name)
+        for key, workspace, name in losses.files_on_record(connection)
+        if real(os.path.normpath(os.path.join(workspace, name))) in paths
+    ]
 
 
 def covers(files: Files) -> Callable[[str], bool]:

@@ -33,6 +33,8 @@ class Judged(NamedTuple):
 
     finding_ids: list[str]
     accepted: bool
+    # What `undo` takes to reopen them.
+    execution_id: str | None = None
 
 
 class LiveCheck(Payload):

@@ -61,8 +61,8 @@ def give_verdict(
     if verdict == "dismissed" and code.name in review.CODES:
         if not ids and _known(installation, name).resolved_at is None:
             raise _not_checked(name)
-        closed = review.keep_findings(installation, diagnoses, ids or [name], note, who)
-        return Judged(closed, accepted=True)
+        kept = review.keep_findings(installation, diagnoses, ids or [name], note, actor_or_caller(actor))
+        return Judged(kept.finding_ids, accepted=True, execution_id=kept.execution_id)
     ids = ids or [_known(installation, name).finding.id]
     with installation.database.writing() as connection:
         for finding_id in ids:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from gateway.history.files import path_of
+from gateway.history.files import path_of, went_with_its_folder
 from gateway.models.changes import Recorded
 from gateway.models.pages import Window
 from gateway.models.when import local_time
@@ -16,6 +16,7 @@ from memory_doctor import Diagnosis, limits
 from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.changes.lines import keys_of
 from memory_doctor.commands import PROGRAM, Command, agent_option
+from memory_doctor.core.redaction import shown
 from memory_doctor.core.source import Lines, Source
 from memory_doctor.files.disk import Disk, OffLimits
 from memory_doctor.files.questions import real_path
@@ -89,12 +90,17 @@ class KeptVersion:
     def path(self) -> str:
         return path_of(self.diagnosis.agent, self.version.name)
 
+    @property
+    def has_no_folder(self) -> bool:
+        return went_with_its_folder(self.diagnosis.agent, self.version.name)
+
     def read(self) -> bytes | None:
         return self.copies.read(self.version.sha256 or "")
 
     def explain(self, lines: Lines) -> Explanation:
         when = f"on {local_time(self.ended)}" if self.ended else "since the last snapshot"
-        return Explanation("lost", None, f"Lost {when}. It is kept in version {self.version.version}.")
+        what = "Its worktree or project has gone" if self.has_no_folder else f"Lost {when}"
+        return Explanation("lost", None, f"{what}. It is kept in version {self.version.version}.")
 
     def fix(self, lines: Lines) -> str:
         """The cure of the loss, which keeps what was written since. Failing that, the whole earlier text."""
@@ -106,6 +112,8 @@ class KeptVersion:
         ):
             return finding.fix
         which = ("--version", str(self.version.version), *agent_option(self.diagnosis.agent.id))
+        if self.has_no_folder and shown(self.path) == self.path:
+            return str(Command.of(PROGRAM, "show", self.path, *which))
         named = [self.path] if self.diagnosis.namer.is_public(self.path) else []
         return str(Command.of(PROGRAM, "restore" if named else "diff", *named, *which))
 

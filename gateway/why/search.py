@@ -155,9 +155,10 @@ def _match(hit: _Hit, words: Words, secrets: KnownSecrets) -> Match:
     data, namer = place.read() or b"", place.diagnosis.namer
     is_own = namer.may_name(place.path) or namer.may_name(real_path(place.path))
     is_shown = is_own or (isinstance(place, LiveFile) and place.former_home is not None)
+    is_named = is_shown or (isinstance(place, KeptVersion) and place.has_no_folder)
     return Match(
         agent_id=place.diagnosis.agent.id,
-        path=shown(place.path) if is_shown else namer.name(place.path),
+        path=shown(place.path) if is_named else namer.name(place.path),
         line=first,
         last_line=last if last != first else None,
         fate=explanation.fate,

@@ -172,3 +172,28 @@ def _call_libc(name: str, *arguments: int | bytes) -> int:
     if function is None:
         return errno.ENOSYS
     return ctypes.get_errno() if function(*arguments) == -1 else 0
+
+
+def pass_single_keys(terminal: int) -> list[object]:
+    """Have a terminal pass on each key at once, without an echo. Returns its settings from before."""
+    import termios
+    import tty
+
+    settings = termios.tcgetattr(terminal)
+    tty.setcbreak(terminal, termios.TCSANOW)
+    return settings
+
+
+def restore_terminal(terminal: int, settings: list[object]) -> None:
+    """Put its settings back, and drop what was typed ahead, so that the shell does not get it."""
+    import termios
+    from contextlib import suppress
+
+    with suppress(termios.error):  # it has hung up
+        termios.tcsetattr(terminal, termios.TCSAFLUSH, settings)  # type: ignore[arg-type]
+
+
+def discard_typed(terminal: int) -> None:
+    import termios
+
+    termios.tcflush(terminal, termios.TCIFLUSH)

@@ -57,7 +57,7 @@ def assert_every_kind_runs(terminal, agent, workspace):
     terminal.run(f"memory-doctor finding verdict {loss['id']} dismissed {which}")
     restored = terminal.run(f"memory-doctor restore memory/decisions.md --version {version} {which} --yes")
     assert note.read_text() == FACTS
-    terminal.run(re.search(r"\$ (.* repair rollback .*)", restored)[1])
+    terminal.run(re.search(r"\$ (.* undo .*)", restored)[1])
     assert note.read_text() == "- Nothing.\n"
     note.write_text(FACTS)
 

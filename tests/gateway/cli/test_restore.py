@@ -140,7 +140,8 @@ def test_a_loss_ends_with_fix_and_is_reported_again_after_a_rollback(home, claw,
     snapshot(home)
     (code,) = losses(claw)
     finding = only(claw.diagnose(), code)
-    assert "memory-doctor fix " in (finding.fix if left else finding.advice)
+    assert "memory-doctor review" in finding.advice
+    assert ("memory-doctor fix " if left else "memory-doctor repair execute ") in finding.fix
     (cure,) = json.loads(home.run("fix", finding.id, "--yes", "--json").stdout)["cures"]
     assert path.read_text().startswith(OLD)
     assert not losses(claw)

@@ -34,7 +34,7 @@ def test_no_method_or_timer_pass_edits_a_curable_file(home):
 def test_the_gateway_leaves_an_interrupted_edit_alone_and_names_the_command(home):
     move = Move(home)
     kill_after_exchange(move.edit, 1)
-    halfway, command = move.files(), f"memory-doctor repair rollback {move.only_id()} --yes"
+    halfway, command = move.files(), f"memory-doctor undo {move.only_id()} --yes"
     with Gateway(home) as gateway:
         answer = gateway.ask("repair.execute", proposalIds=["any"], **CONFIRMED)
     assert reason(answer)[1] == "edit_unfinished" and command in answer["error"]["message"]
@@ -47,7 +47,7 @@ def test_the_gateway_leaves_an_interrupted_edit_alone_and_names_the_command(home
 def test_the_service_does_not_roll_an_edit_back(home):
     move = Move(home)
     execution_id = move.edit().execution_id
-    with pytest.raises(RepairDenied, match="repair rollback"):
+    with pytest.raises(RepairDenied, match="memory-doctor undo"):
         home.service().rollback(execution_id)
     assert move.files() == move.after
 
