@@ -9,7 +9,16 @@ import { account, call } from "./rpc.js";
 const ENTRIES_PER_PAGE = 5;
 const RECORDS_PER_CALL = 50;
 const ROLLBACK = "repair.rollback";
-const ACTIONS = { "repair.execute": "Repair", [ROLLBACK]: "Undo", "wiki.rebuild": "Wiki rebuild", fix: "Edit by fix", restore: "Edit by restore" };
+const ACTIONS = {
+  "repair.execute": "Repair",
+  [ROLLBACK]: "Undo",
+  "wiki.rebuild": "Wiki rebuild",
+  fix: "Edit by fix",
+  restore: "Edit by restore",
+  keep: "Change kept",
+  revert: "Change reverted",
+  put_back: "Lost lines put back",
+};
 const TONES = { success: "ok", completed: "ok", undone: "info", "not-needed": "info", failure: "error", failed: "error" };
 
 export function auditCard(agent) {

@@ -4,12 +4,13 @@ import { copyButton, h } from "./dom.js";
 import { pasteable } from "./format.js";
 import { quoted } from "./shell.js";
 
-const LOSSES = new Set(["history.note_missing", "history.shrunk", "history.lines_lost", "history.agent_missing"]);
+// The findings that a review ends. Dismissing one keeps its change.
+const REVIEWED = new Set(["note_missing", "shrunk", "lines_lost", "agent_missing", "protected_changed"].map((name) => `history.${name}`));
 const PURPOSES = [
   [/^memory-doctor fix /, "preview the cure"],
   [/^memory-doctor repair preview /, "preview the repair"],
   [/^memory-doctor repair execute /, "create what is missing"],
-  [/^memory-doctor diff /, "show the lost lines"],
+  [/^memory-doctor diff /, "compare with the earlier text"],
   [/^memory-doctor forget /, "erase the kept keys"],
   [/^memory-doctor setup\b/, "set up watching"],
   [/^chmod /, "make the script executable"],
@@ -24,7 +25,8 @@ export function setDemo(demo) {
 }
 
 // `explain` adds nothing to the advice. A host's own command knows nothing of the demo, and would act on the real agent.
-const isWorthOffering = (fix) => !fix.startsWith("memory-doctor explain") && (!isDemo || /^(memory-doctor|chmod) /.test(fix));
+// `review` has a button of its own.
+const isWorthOffering = (fix) => !/^memory-doctor (explain|review) /.test(fix) && (!isDemo || /^(memory-doctor|chmod) /.test(fix));
 
 // With `=`, an id that starts with a dash is still read as a value.
 const command = (agentId, ...words) => ["memory-doctor", ...words, `--agent=${agentId}`].map(quoted).join(" ");
@@ -43,11 +45,15 @@ function inlineCode(text) {
 
 export function findingCommands(finding, agentId) {
   const verdict = (word) => command(agentId, "finding", "verdict", finding.id, word);
-  if (finding.dismissed) return !LOSSES.has(finding.code) && row(offer("undo the dismissal", verdict("established")));
+  if (finding.dismissed) return !REVIEWED.has(finding.code) && row(offer("undo the dismissal", verdict("established")));
   const purpose = PURPOSES.find(([pattern]) => pattern.test(finding.fix))?.[1] ?? "run the cure";
+  const awaitsReview = REVIEWED.has(finding.code);
+  // A finding of many files, or of a whole agent, has the workspace as its path.
+  const isOfOneFile = !finding.places && finding.code !== "history.agent_missing" && isExact(finding.path ?? "");
   return row(
+    awaitsReview && offer("review the change", command(agentId, "review", ...(isOfOneFile ? [finding.path] : []))),
     isWorthOffering(finding.fix) && offer(purpose, finding.fix),
-    offer(LOSSES.has(finding.code) ? "dismiss and accept the loss" : "dismiss", verdict("dismissed")),
+    offer(awaitsReview ? "keep the change" : "dismiss", verdict("dismissed")),
   );
 }
 

@@ -116,6 +116,8 @@ async function allFindings(agentId) {
 
 const place = ({ path, line }, label) => (path ? label(path) + (line ? ` line ${line}` : "") : "");
 
+const isOfManyFiles = ({ area, places }) => area === "history" && Boolean(places);
+
 // What is wrong and where. It takes no field that can hold memory text.
 export function findingSummary(finding, label) {
   return [
@@ -124,7 +126,7 @@ export function findingSummary(finding, label) {
       { class: "tags" },
       pill(finding.severity, SEVERITY_NAMES[finding.severity]),
       h("strong", {}, h("bdi", {}, finding.code)),
-      finding.path && h("code", {}, place(finding, label)),
+      isOfManyFiles(finding) ? counted(finding.places.length, "file") : finding.path && h("code", {}, place(finding, label)),
       finding.isRecorded && pill("info", "As last recorded"),
       finding.dismissed && pill("info", "Dismissed"),
     ),

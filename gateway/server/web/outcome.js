@@ -17,7 +17,7 @@ const AFTER_FAILURE = {
   "partial-write": "The repair failed, and some of what it created is left.",
 };
 
-export const undoButton = (executionId) => copyButton("Copy: undo this change", `memory-doctor repair rollback ${quoted(executionId)} --yes`);
+export const undoButton = (executionId) => copyButton("Copy: undo this change", `memory-doctor undo ${quoted(executionId)} --yes`);
 
 export function outcomeNotice(execution, agentId, label, { busy, resend, dismiss }) {
   const { state, steps, rollback } = execution;

@@ -7,6 +7,7 @@ import { call } from "./rpc.js";
 
 const [FIRST, MORE, PAGE] = [6, 25, 1000];
 const KINDS = { added: "Added", edited: "Edited", removed: "Removed" };
+const AUTHORS = { git: " · by git", doctor: " · by the doctor", conversation: " · by a conversation" };
 
 // `load` fetches the changes and gives their paths, so that `agent.label` can know them before `draw`.
 export function timelineCard(agent) {
@@ -67,7 +68,7 @@ function changeRow(change, before, label) {
   const { linesAdded, linesRemoved } = change;
   return h(
     "li",
-    { class: `entry change${change.loss ? " loss" : ""}`, "data-key": change.version },
+    { class: `entry change${change.loss && change.accident ? " loss" : ""}`, "data-key": change.version },
     h(
       "div",
       { class: "tags" },
@@ -75,12 +76,13 @@ function changeRow(change, before, label) {
       h("code", {}, label(change.path)),
       linesAdded > 0 && h("span", { class: "lines ok", title: `${counted(linesAdded, "line")} added` }, `+${number(linesAdded)}`),
       linesRemoved > 0 && h("span", { class: "lines error", title: `${counted(linesRemoved, "line")} removed` }, `−${number(linesRemoved)}`),
-      change.loss && pill("error", "Loss"),
+      change.accident && pill(change.loss ? "warn" : "info", `Accident: ${change.accident.replaceAll("_", " ")}`),
+      change.loss && !change.accident && pill("info", "Lost lines"),
     ),
     h(
       "div",
       { class: "line" },
-      h("small", {}, `${when(change.at)} · version ${change.version}`, before?.kept === false && change.change !== "added" && " · no copy of the text before"),
+      h("small", {}, `${when(change.at)} · version ${change.version}`, AUTHORS[change.by], change.reviewed === false && " · not reviewed", before?.kept === false && change.change !== "added" && " · no copy of the text before"),
       changeCommands(change, before),
     ),
   );

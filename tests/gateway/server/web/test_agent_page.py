@@ -109,7 +109,9 @@ def test_each_command_does_what_its_button_says(page, gateway, claw, home):
     ctx(page, gateway, gateway.read, "main")
 
     change = row(page, "Changes", "Ann's")
-    expect(change).to_contain_text("−19Loss")
+    expect(change).to_contain_text("−19Lost lines")
+    expect(change).to_contain_text("not reviewed")
+    assert f"-{FACTS[5]}" in paste(page, home, row(page, "Findings", "history.shrunk"), "review the change")
     assert f"-{FACTS[5]}" in paste(page, home, change, "diff from before")
     assert "Nothing was changed" in paste(page, home, change, "preview the restore")
     home.shell(copied(page, change.get_by_role("button", name="restore")) + " --yes")
@@ -137,11 +139,28 @@ def test_the_rarer_commands_run_too(page, gateway, claw, home):
     home.run("snapshot")
     ctx(page, gateway, gateway.read, "main")
     assert "here.md" in paste(page, home, row(page, "Changes", "Removed"), "list the versions")
-    paste(page, home, row(page, "Findings", "history.note_missing"), "dismiss and accept the loss")
+    paste(page, home, row(page, "Findings", "history.note_missing"), "keep the change")
     assert "history.note_missing" not in gateway.codes(agentId="main")
     page.evaluate("location.hash = '#/agent/claude-code:user'")
     paste(page, home, region(page, "Findings"), "make the script executable")
     assert script.stat().st_mode & 0o100
+
+
+def test_a_loss_of_many_files_is_one_row_and_an_accident_is_named(page, gateway, claw, home):
+    notes = [claw.write(f"memory/note{number}.md", fact) for number, fact in enumerate(FACTS[:7])]
+    home.run("snapshot")
+    for note in notes:
+        note.unlink()
+    home.run("snapshot")
+    claw.write("MEMORY.md", "")
+    home.run("snapshot")
+    ctx(page, gateway, gateway.read, "main")
+    expect(row(page, "Changes", "MEMORY.md")).to_contain_text("Accident: wiped")
+    many = row(page, "Findings", "history.note_missing")
+    expect(many.locator(".tags")).to_have_text("Infohistory.note_missing7 files")
+    assert FACTS[6] in paste(page, home, many, "review the change")
+    paste(page, home, many, "keep the change")
+    assert "history.note_missing" not in gateway.codes(agentId="main")
 
 
 def test_an_agent_that_has_gone_leads_to_its_restoration(page, gateway, home):
