@@ -89,10 +89,16 @@ class Service(Installation):
         retention.prune(self)
 
     def forget(self, note: Path, actor: Actor | None = None) -> Forgotten:
-        """Erase every copy, excerpt and export of a note from the state folder."""
+        """Erase every copy, excerpt and export of a note, or of all in a folder, from the state folder."""
         from gateway.history import forget
 
         return forget.forget(self, note, actor)
+
+    def forget_agent(self, agent: Agent, actor: Actor | None = None) -> Forgotten:
+        """Erase all that the state folder holds of an agent, also of one that has gone."""
+        from gateway.history import forget
+
+        return forget.forget_agent(self, agent, actor)
 
     def forget_keys(self, note: Path, actor: Actor | None = None) -> SecretsForgotten:
         """Replace the keys in a file's kept versions by a marker, and keep the rest of their text."""

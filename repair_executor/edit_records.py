@@ -1,11 +1,13 @@
 """What an edit keeps in the state folder. It lies outside `editing`, since `forget` must read it."""
 
 import hashlib
+from collections.abc import Container
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
+from memory_doctor.files.fence import lies_in
 from memory_doctor.models.base import Payload
 from repair_executor import documents, durable
 from repair_executor.records import Records, executions_in
@@ -64,13 +66,13 @@ def original_path(records: Records, replacement: Replacement) -> Path:
     return records.replaced_folder / f"{replacement.number}-original"
 
 
-def erase_originals(state_dir: Path, real: str) -> int:
-    """Erase all that edits have kept of the file at this real path, and count it."""
+def erase_originals(state_dir: Path, places: Container[str]) -> int:
+    """Erase all that edits have kept of the files at or below these real paths, and count it."""
     erased = 0
     for records in executions_in(state_dir, "repairs"):
         edit = read_edit(records)
         for replacement in edit.replacements if edit else ():
-            if replacement.target == real:
+            if lies_in(replacement.target, places):
                 # A hidden name is a copy that a crash left half written.
                 for pattern in (f"{replacement.number}-*", ".*.tmp"):
                     for kept in records.replaced_folder.glob(pattern):

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Container
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -46,8 +46,8 @@ class Manifest(documents.Record):
     # The hash of every exported note's real path, since a file's name can hold a key. Format 1 has the paths.
     notes: list[str]
 
-    def holds(self, real_path: str) -> bool:
-        return (real_path if self.version == 1 else _hashed(real_path)) in self.notes
+    def holds_any(self, real_paths: Collection[str]) -> bool:
+        return not set(self.notes).isdisjoint(real_paths if self.version == 1 else map(_hashed, real_paths))
 
 
 def wiki_status(diagnosis: Diagnosis, state_dir: Path) -> WikiStatus:
@@ -90,13 +90,16 @@ def rebuild_wiki(
         raise
 
 
-def erase_exports(state_dir: Path, note: str) -> int:
-    """Remove every export that holds this note, whole: other pages repeat its title. Returns how many."""
+def erase_exports(state_dir: Path, notes: Collection[str], agent_keys: Container[str] = ()) -> int:
+    """Remove and count these agents' exports, and those with one of these notes.
+
+    An export goes whole, since other pages repeat a note's title.
+    """
     erased = 0
     for folder in sorted((state_dir / "wiki").glob("*/")):
         with _locked(folder), durable.state_errors(folder, "remove"):
             manifest = _manifest(folder / _CURRENT)
-            if manifest is None or manifest.holds(note):
+            if manifest is None or folder.name in agent_keys or manifest.holds_any(notes):
                 erased += manifest is not None
                 shutil.rmtree(folder)
             else:

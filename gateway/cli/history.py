@@ -7,6 +7,7 @@ import typer
 
 from gateway.cli.output import say, say_json
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, Yes, command, group, require_yes
+from memory_doctor.core.redaction import shown
 from memory_doctor.errors import InvalidInput
 from memory_doctor.text import counted
 
@@ -41,25 +42,36 @@ def first_copies_notice(folder: str) -> str:
     )
 
 
-@command(commands, "forget")
+@command(commands, "forget", AGENT_FLAGS)
 def forget(
     scope: Scope,
-    note: Annotated[Path, typer.Argument(metavar="PATH", help="The note. It need not exist any more.")],
+    target: Annotated[
+        Path | None, typer.Argument(metavar="[PATH]", help="A file or folder. It need not exist any more.")
+    ] = None,
     keys: Annotated[
         bool, typer.Option("--keys", help="Only replace the keys in its kept versions by a marker.")
     ] = False,
     yes: Yes = False,
 ) -> None:
-    """Erase every copy, excerpt and export of one note from the state folder."""
+    """Erase what the state folder holds of a file or a folder, or with --agent of a whole agent."""
     from repair_executor import Actor
 
+    if (target is None) == (scope.agent is None):
+        raise InvalidInput("Give either the PATH of a file or folder, or --agent.")
+    if keys and target is None:
+        raise InvalidInput("--keys is for a file or folder. Give its PATH instead of --agent.")
     require_yes(yes, "erase them for good")
-    if note.is_dir():
-        raise InvalidInput("That is a folder. Give the path of one note.")
-    if keys:
-        _report_secrets(scope.service().forget_keys(note, Actor.local()), note)
+    service = scope.service()
+    if target is None:
+        for agent in scope.agents(service):
+            say(f"Forgot {shown(agent.id)}.")
+            remains = not agent.gone and agent.workspace.exists()
+            _report_erasure(service.forget_agent(agent, Actor.local()), "agent's folder" if remains else None)
+    elif keys:
+        _report_secrets(service.forget_keys(target, Actor.local()), target)
     else:
-        _report_erasure(scope.service().forget(note, Actor.local()), note)
+        remaining = "folder" if target.is_dir() else "note" if target.exists() else None
+        _report_erasure(service.forget(target, Actor.local()), remaining)
 
 
 def _report_secrets(done: "SecretsForgotten", note: Path) -> None:
@@ -73,15 +85,15 @@ def _report_secrets(done: "SecretsForgotten", note: Path) -> None:
         say("The file itself was not changed. A key that is still in it will be copied again.")
 
 
-def _report_erasure(gone: "Forgotten", note: Path) -> None:
+def _report_erasure(gone: "Forgotten", remaining: str | None) -> None:
     erased = f"{counted(gone.copies, 'copy', 'copies')}, {counted(gone.excerpts, 'excerpt')}"
     say(f"Erased {erased} and {counted(gone.exports, 'wiki export')}.")
     if gone.shared:
         say(f"Kept {counted(gone.shared, 'copy', 'copies')} whose text another note has too.")
     if gone.unclaimed:
         say(f"Kept {counted(gone.unclaimed, 'copy', 'copies')} of an earlier store, in copies/.")
-    if note.exists():
-        say("The note itself still exists, so a later snapshot or rebuild will take it up again.")
+    if remaining:
+        say(f"The {remaining} itself still exists, so a later snapshot or rebuild will take it up again.")
 
 
 def _in_words(taken: "Snapshot") -> str:

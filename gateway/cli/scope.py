@@ -1,6 +1,7 @@
 """The flags that commands share, and the service or gateway that they select."""
 
 import inspect
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -47,6 +48,7 @@ _FLAGS: dict[str, Any] = {
 SCOPE_FLAGS = tuple(f"--{name.replace('_', '-')}" for name in _FLAGS)
 AGENT_FLAGS = ("agent", "path", "kind")
 REMOTE_FLAGS = (*AGENT_FLAGS, "url")
+_FORGETTING = re.compile(f"(?<=`){PROGRAM} forget --agent.*? --yes(?=`)")
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,8 @@ class Scope:
 
         A payload holds the command as printed. One that cannot be read back is left as it came.
         """
+        if finding.advice and _FORGETTING.search(finding.advice):
+            finding = finding.model_copy(update={"advice": self._with_flags_in_advice(finding.advice)})
         fix = Command.parse(finding.fix)
         if fix and self.acts_outside_the_demo(fix):
             return finding.model_copy(update={"fix": str(Command.of(PROGRAM, "explain", finding.code))})
@@ -130,6 +134,11 @@ class Scope:
             return finding.model_copy(update={"fix": str(self.setup_command())})
         scope = replace(self, url=None) if finding.cure == "edit" else self  # no gateway edits
         return finding.model_copy(update={"fix": str(fix.with_run_flags(*scope.flags()))})
+
+    def _with_flags_in_advice(self, advice: str) -> str:
+        """Keep a quoted `forget` from acting on another state folder. `addressed` adds --gateway."""
+        flags = replace(self, url=None, gateway=None).flags()
+        return _FORGETTING.sub(lambda found: f"{found[0]} {Command.of(*flags)}".rstrip(), advice)
 
 
 class _NoRepeatsCommand(TyperCommand):

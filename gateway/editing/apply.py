@@ -219,8 +219,7 @@ def _erase_cured_secrets(installation: Installation, agent: Agent, cure: Cure) -
     for path in sorted(holders):
         forget_keys(installation, path, Actor.local(), cure.secret_values)
     if unmasked:
-        for name in unmasked:
-            erase_exports(installation.state_dir, name)
+        erase_exports(installation.state_dir, unmasked)
         with installation.database.writing() as connection:
             erasure.erase_excerpts(connection, unmasked)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from gateway.history import states
-from gateway.history.copying import target_nearby
+from gateway.history.copying import copyable_target
 from gateway.history.files import covers, path_of, went_with_its_folder
 from gateway.history.states import State
 from gateway.installation import Installation
@@ -107,10 +107,9 @@ class _Comparer:
 
     def _read(self, name: str, *, follow: bool = False) -> bytes | None:
         path = path_of(self._agent, name)
+        target = copyable_target(self._agent, path, self._installation.environment)
         try:
-            return self._disk.read(
-                target_nearby(self._agent, path) or path, limit=limits.NOTE_BYTES, follow=follow
-            )
+            return self._disk.read(target or path, limit=limits.NOTE_BYTES, follow=follow)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
 

@@ -1,56 +1,94 @@
-"""Erases what the state folder holds of one file, or only the keys in that. The file is not touched."""
+"""Erases what the state folder holds of a file, a folder or an agent, or only the keys in that."""
 
 import hashlib
 import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from gateway.audit import actor_or_caller
 from gateway.history.recording import snapshot_lock
 from gateway.installation import Installation
 from gateway.models.history import Forgotten, SecretsForgotten
-from gateway.store import erasure, snapshots
+from gateway.store import erasure, own_edits, snapshots
 from gateway.store.copies import Copies, is_named, register, release
 from gateway.store.database import Transaction
 from gateway.store.erasure import File
 from gateway.store.manifests import Manifests
 from gateway.store.secrets import secret_identities, without_secrets
-from memory_doctor import limits
+from memory_doctor import Agent, limits
 from memory_doctor.changes.sketch import sketch_of
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import lies_in
 from memory_doctor.text import printable
 from repair_executor import durable
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import Actor
-from repair_executor.edit_records import erase_originals
-from repair_executor.records import executions_in
+from repair_executor.edit_records import erase_originals, read_edit
+from repair_executor.records import Records, executions_in
 from repair_executor.wiki import erase_exports
 
 
-def forget(installation: Installation, note: Path, actor: Actor | None) -> Forgotten:
-    """Erase every version, copy, excerpt, export and undo record of the file."""
-    spelled, real = _spellings(note)
-    copies = Copies(installation.state_dir)
-    exports = erase_exports(installation.state_dir, real)
-    with _changing_versions(installation, note) as (connection, files):
-        hashes = erasure.hashes_of(connection, files) | _present_hash(real)
-        erasure.erase_versions(connection, files)
-        shared = {sha256 for sha256 in hashes if is_named(connection, sha256)}
-        erased = copies.erase_unused(connection, hashes)
-        erased += _erase_removed(installation.state_dir, real, hashes - shared)
-        erased += erase_originals(installation.state_dir, real)
-        copies.erase_released(connection)
-        excerpts = erasure.erase_excerpts(connection, {spelled, real})
-        unclaimed = copies.unclaimed(connection)
-        half_written = [path for path in unclaimed if path.name.startswith(".")]  # as format 1 left them
-        for path in half_written:
-            durable.remove_file(path)
-    _audit(installation, actor, "forget", spelled)
+class _Selection(NamedTuple):
+    """What is to be forgotten."""
+
+    files: set[File]
+    # The files and folders whose backups, exports and excerpts go, in each of their spellings.
+    places: set[str]
+    # The keys of the agents whose exports go, whatever they hold.
+    exporters: set[str]
+
+
+def forget(installation: Installation, path: Path, actor: Actor | None) -> Forgotten:
+    """Erase every version, copy, excerpt, export and undo record of the file, or of all in the folder."""
+    selection = _select(installation, path)
+    with _changing_versions(installation, _keepers(selection.files)) as connection:
+        forgotten = _erase(installation, connection, selection, _present_hash(_spellings(path)[1]))
+    _audit(installation, actor, "forget", _spellings(path)[0])
+    return forgotten
+
+
+def forget_agent(installation: Installation, agent: Agent, actor: Actor | None) -> Forgotten:
+    """Erase all that is stored of an agent. What another agent keeps of the same files stays."""
+    state_dir, key = installation.state_dir, agent.key
+    selection, workspaces = _select_agent(installation, agent)
+    # The agent's record goes last, so that after a kill the same command still finds it.
+    with _changing_versions(installation, {key}) as connection:
+        forgotten = _erase(installation, connection, selection, set())
+        for records in executions_in(state_dir, "repairs"):
+            if _is_finished_for(records, agent, workspaces):
+                records.abandon()
+                durable.remove_file(state_dir / "ended-losses" / f"{records.execution_id}.json")
+        durable.remove_file(own_edits.path_of(state_dir, key))
+        Manifests(state_dir).erase(key)
+        erasure.erase_agent(connection, key)
+    log = AuditLog(state_dir)
+    log.append(actor_or_caller(actor), "forget", "success", agent_id=agent.id, targets=[str(agent.workspace)])
+    return forgotten
+
+
+def _erase(
+    installation: Installation, connection: Transaction, selection: _Selection, more_hashes: set[str]
+) -> Forgotten:
+    state_dir, copies = installation.state_dir, Copies(installation.state_dir)
+    exports = erase_exports(state_dir, selection.places, selection.exporters)
+    hashes = erasure.hashes_of(connection, selection.files) | more_hashes
+    erasure.erase_versions(connection, selection.files)
+    shared = {sha256 for sha256 in hashes if is_named(connection, sha256)}
+    erased = copies.erase_unused(connection, hashes)
+    erased += _erase_removed(state_dir, selection.places, hashes - shared)
+    erased += erase_originals(state_dir, selection.places)
+    copies.erase_released(connection)
+    unclaimed = copies.unclaimed(connection)
+    half_written = [path for path in unclaimed if path.name.startswith(".")]  # as format 1 left them
+    for path in half_written:
+        durable.remove_file(path)
     return Forgotten(
         copies=erased,
-        excerpts=excerpts,
+        excerpts=erasure.erase_excerpts(connection, selection.places),
         exports=exports,
         shared=sum(copies.read(sha256) is not None for sha256 in shared),
         unclaimed=len(unclaimed) - len(half_written),
@@ -60,16 +98,17 @@ def forget(installation: Installation, note: Path, actor: Actor | None) -> Forgo
 def forget_keys(
     installation: Installation, note: Path, actor: Actor | None, known: Mapping[bytes, str] | None = None
 ) -> SecretsForgotten:
-    """Replace each certain credential in the file's kept versions by a marker, and keep all other text."""
+    """Replace each certain credential in a file's or folder's kept versions by a marker. Other text stays."""
     copies = Copies(installation.state_dir)
-    with _changing_versions(installation, note) as (connection, files):
+    files = _select(installation, note).files
+    with _changing_versions(installation, _keepers(files)) as connection:
         hashes = erasure.hashes_of(connection, files)
         replaced = {sha256 for sha256 in hashes if _mask_copy(connection, copies, files, sha256, known or {})}
     # The originals go only now, so that a kill cannot leave a version without its text.
     with installation.database.writing() as connection:
         shared = sum(is_named(connection, sha256) for sha256 in replaced)
         copies.erase_released(connection)
-    _erase_removed(installation.state_dir, None, replaced)
+    _erase_removed(installation.state_dir, set(), replaced)
     _audit(installation, actor, "forget.keys", _spellings(note)[0])
     return SecretsForgotten(copies=len(replaced), shared=shared)
 
@@ -90,29 +129,77 @@ def _mask_copy(
     return True
 
 
-@contextmanager
-def _changing_versions(installation: Installation, note: Path) -> Iterator[tuple[Transaction, set[File]]]:
-    """Find the file's records, and open a transaction on them that no snapshot of its agents overlaps."""
-    manifests, paths = Manifests(installation.state_dir), set(_spellings(note))
+def _select(installation: Installation, path: Path) -> _Selection:
+    """Select the file, or all in the folder. It may have gone, so only the records tell which it was."""
+    given, real_folder = set(_spellings(path)), cache(os.path.realpath)
+    given |= {os.path.realpath(path)} if path.is_dir() else set()
     with installation.database.writing() as connection:
-        manifests.catch_up_all(connection, time.time())
-        files = erasure.files_at(connection, paths | _links_to(connection, paths))
-    keys = sorted({file.agent_key for file in files} - {""})
+        Manifests(installation.state_dir).catch_up_all(connection, time.time())
+        recorded = list(erasure.recorded_files(connection))
+        workspaces = erasure.workspaces(connection)
+    files, places = set[File](), set(given)
+    for file, spelled in recorded:
+        real = os.path.join(real_folder(os.path.dirname(spelled)), os.path.basename(spelled))
+        # The text of a file that a link leads to is kept under the link's name.
+        spellings = {spelled, real, os.path.realpath(real) if os.path.islink(real) else real}
+        if any(lies_in(each, given) for each in spellings):
+            files.add(file)
+            places |= {spelled, real}
+    with installation.database.reading() as connection:
+        files = erasure.with_former_names(connection, files)
+    # An export can hold a note that no snapshot has seen, and names its notes only by their hashes.
+    if path.is_dir():
+        places |= {str(note) for note in path.resolve().rglob("*.md")}
+    exporters = {key for key, folders in workspaces.items() if any(lies_in(each, given) for each in folders)}
+    return _Selection(files, places, exporters)
+
+
+def _select_agent(installation: Installation, agent: Agent) -> tuple[_Selection, set[str]]:
+    """Select an agent's files, and return with them the spellings of its workspace, if that is its alone."""
+    with installation.database.writing() as connection:
+        Manifests(installation.state_dir).catch_up_all(connection, time.time())
+        recorded = list(erasure.recorded_files(connection))
+        workspaces = erasure.workspaces(connection)
+    own = workspaces.pop(agent.key, set()) | {agent.real_workspace, str(agent.workspace)}
+    theirs = {path for file, path in recorded if file.agent_key not in (agent.key, "")}
+    files, places = set[File](), set[str]()
+    for file, path in recorded:
+        if file.agent_key == agent.key or (agent.live and not file.agent_key and lies_in(path, own)):
+            files.add(file)
+            places.update(() if path in theirs else _spellings(Path(path)))
+    is_shared = any(own & folders for folders in workspaces.values())
+    return _Selection(files, places, {agent.key}), set() if is_shared else own
+
+
+def _is_finished_for(records: Records, agent: Agent, workspaces: set[str]) -> bool:
+    """Whether this is an execution for the agent that needs no recovery. An id can pass to another agent."""
+    if records.marker():
+        return False
+    if edit := read_edit(records):
+        workspace, agent_id = edit.workspace, edit.agent_id
+    elif stored := records.stored():
+        workspace, agent_id = records.lock_record().workspace, stored.result.agent_id
+    else:
+        return False
+    return workspace in workspaces or (workspace, agent_id) == (agent.real_workspace, agent.id)
+
+
+def _keepers(files: set[File]) -> set[str]:
+    return {file.agent_key for file in files} - {""}
+
+
+@contextmanager
+def _changing_versions(installation: Installation, keys: set[str]) -> Iterator[Transaction]:
+    """Open a transaction that no snapshot of these agents overlaps."""
     with ExitStack() as stack:
-        for key in keys:
+        for key in sorted(keys):
             stack.enter_context(snapshot_lock(installation, key))
         connection = stack.enter_context(installation.database.writing())
         installation.note_cache.erase_all()  # also a cache of an agent that has no version of the file
-        yield connection, files
+        yield connection
         snapshots.revise_all(connection)
         for key in keys:
-            manifests.rewrite(connection, key)
-
-
-def _links_to(connection: Transaction, paths: set[str]) -> set[str]:
-    """Find the recorded links to this file. Its text is kept under their names."""
-    links = filter(os.path.islink, erasure.present_paths(connection))
-    return {link for link in links if os.path.realpath(link) in paths}
+            Manifests(installation.state_dir).rewrite(connection, key)
 
 
 def _spellings(note: Path) -> tuple[str, str]:
@@ -132,18 +219,15 @@ def _present_hash(real: str) -> set[str]:
     return set()
 
 
-def _erase_removed(state_dir: Path, real: str | None, hashes: set[str]) -> int:
-    """Erase what rollbacks kept of these texts, of the file or of a recovered sibling, and count it."""
+def _erase_removed(state_dir: Path, places: set[str], hashes: set[str]) -> int:
+    """Erase what rollbacks kept of these texts, of these files or of recovered siblings, and count it."""
     erased = 0
     for records in executions_in(state_dir, "repairs"):
         for kept in records.removed_folder.glob("[0-9]*-*"):
             target = records.steps()[int(kept.name.partition("-")[0])].target
-            is_sibling = real and target.startswith(f"{real}.") and target.endswith(".recovered")
-            if (
-                target == real
-                or is_sibling
-                or hashlib.sha256(durable.read_file(kept) or b"").hexdigest() in hashes
-            ):
+            file = target.rsplit(".", 2)[0] if target.endswith(".recovered") else target
+            is_selected = lies_in(target, places) or file in places
+            if is_selected or hashlib.sha256(durable.read_file(kept) or b"").hexdigest() in hashes:
                 durable.remove_file(kept)
                 erased += 1
     return erased

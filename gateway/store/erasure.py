@@ -1,13 +1,17 @@
-"""Finds the versions of one file, and erases them or the excerpts of it."""
+"""Finds the versions of a file, a folder or an agent, and erases them or the excerpts of them."""
 
 import json
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gateway.store import losses
+from memory_doctor.files.fence import lies_in
 from memory_doctor.text import printable
+
+# The tables that hold an agent's past under its key. `returns` follows `losses`.
+HISTORY_TABLES = ("versions", "notes", "losses", "reviewed", "passes", "sessions")
 
 
 class File(NamedTuple):
@@ -22,16 +26,17 @@ def files_at(connection: sqlite3.Connection, paths: set[str]) -> set[File]:
 
     A former name is one that has gone, with no loss on record, and whose last text this file began with.
     """
-    workspaces = {"": {"/"}} | {
-        key: {os.fsdecode(each) for each in spellings if each}
-        for key, *spellings in connection.execute("SELECT agent_key, workspace, spelt_workspace FROM agents")
-    }
     names = {
         File(key, os.fsencode(os.path.relpath(path, folder) if key else path))
-        for key, folders in workspaces.items()
+        for key, folders in workspaces(connection).items()
         for folder in folders
         for path in paths
     }
+    return with_former_names(connection, names)
+
+
+def with_former_names(connection: sqlite3.Connection, names: set[File]) -> set[File]:
+    """Those of these files that have a version, and their former names."""
     found: set[File] = set()
     while names := {file for file in names - found if hashes_of(connection, [file])}:
         found |= names
@@ -39,10 +44,18 @@ def files_at(connection: sqlite3.Connection, paths: set[str]) -> set[File]:
     return found
 
 
-def present_paths(connection: sqlite3.Connection) -> list[str]:
-    """List the files of all agents that existed at their last snapshots."""
-    rows = connection.execute("SELECT workspace, notes.name FROM notes JOIN agents USING (agent_key)")
-    return [os.path.normpath(os.path.join(*map(os.fsdecode, row))) for row in rows]
+def workspaces(connection: sqlite3.Connection) -> dict[str, set[str]]:
+    """The spellings of each recorded agent's workspace, by the agent's key."""
+    rows = connection.execute("SELECT agent_key, workspace, spelt_workspace FROM agents")
+    return {"": {"/"}} | {key: {os.fsdecode(each) for each in spellings if each} for key, *spellings in rows}
+
+
+def recorded_files(connection: sqlite3.Connection) -> Iterator[tuple[File, str]]:
+    """Yield every file that has a version, once with each spelling of its path."""
+    folders = workspaces(connection)
+    for key, name in connection.execute("SELECT DISTINCT agent_key, name FROM versions").fetchall():
+        for folder in folders.get(key, ()):
+            yield File(key, name), os.path.normpath(os.path.join(folder, os.fsdecode(name)))
 
 
 def _former_names(connection: sqlite3.Connection, file: File) -> list[File]:
@@ -79,6 +92,15 @@ def erase_versions(connection: sqlite3.Connection, files: Iterable[File]) -> Non
             connection.execute(f"DELETE FROM {table} {of_file}", file)
 
 
+def erase_agent(connection: sqlite3.Connection, key: str) -> None:
+    """Delete every row about an agent."""
+    connection.execute(
+        "DELETE FROM verdicts WHERE id IN (SELECT id FROM findings WHERE agent_key = ?)", (key,)
+    )
+    for table in (*HISTORY_TABLES, "findings", "presence", "agents"):
+        connection.execute(f"DELETE FROM {table} WHERE agent_key = ?", (key,))
+
+
 def replace_text(
     connection: sqlite3.Connection, files: Iterable[File], old: str, new: tuple[str, int, bytes]
 ) -> None:
@@ -90,7 +112,7 @@ def replace_text(
 
 
 def erase_excerpts(connection: sqlite3.Connection, paths: set[str]) -> int:
-    """Remove the note's text from saved reports, and return how many findings quoted it."""
+    """Remove the text of these files or folders from saved reports, and count the findings that had it."""
     shown = set(map(printable, paths))
     erased = 0
     quoting = "SELECT id, report FROM sessions WHERE access != 'structural' AND report IS NOT NULL"
@@ -98,7 +120,7 @@ def erase_excerpts(connection: sqlite3.Connection, paths: set[str]) -> int:
         report = json.loads(stored)
         for finding in report["findings"]:
             path = finding.get("path", "")
-            if path in shown or os.path.realpath(path) in shown:
+            if path and any(lies_in(each, shown) for each in (path, os.path.realpath(path))):
                 erased += any([finding.pop("excerpt", None), finding.pop("cutHeadings", None)])
         connection.execute("UPDATE sessions SET report = ? WHERE id = ?", (json.dumps(report), session_id))
     return erased

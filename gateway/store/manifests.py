@@ -121,6 +121,10 @@ class Manifests:
                 {"size": len(line), "key": key},
             )
 
+    def erase(self, key: str) -> None:
+        """Remove the manifest. While the store still has the agent, `catch_up` writes it again."""
+        durable.remove_file(self._path(key))
+
     def _is_in_step(self, connection: sqlite3.Connection, key: str) -> bool:
         """Whether the manifest is as the store left it, or neither knows the agent."""
         row = connection.execute("SELECT manifest_size FROM agents WHERE agent_key = ?", (key,)).fetchone()

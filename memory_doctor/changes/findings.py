@@ -238,7 +238,11 @@ class Reporter:
         if copy is None:
             return "No copy of it is kept.", ()
         path = self._path(version.name)
-        target = path if in_place else self._path(recovered_name(version))
+        area = next((root for root in self.agent.roots if path.is_relative_to(root)), None)
+        # No repair writes through a link, so the text goes beside the link instead.
+        folder = self._last_plain_folder(path, area) if area else path.parent
+        in_place = in_place and folder == path.parent and not self.disk.look(path).is_link
+        target = path if in_place else folder / os.path.basename(recovered_name(version))
         if not in_place and self.disk.look(target).exists:
             return f"{remark} The earlier text is in {target.name}, which no host loads.".strip(), ()
         description = (
@@ -246,8 +250,12 @@ class Reporter:
             if in_place
             else f"Create {target.name} with the earlier text of {path.name}."
         )
-        area = next((root for root in self.agent.roots if target.is_relative_to(root)), None)
         return remark, (Creation(target, description, copy, area, blocked=blocked, is_partial=not in_place),)
+
+    def _last_plain_folder(self, path: Path, area: Path) -> Path:
+        """The file's folder, or else the one that holds the first link on the way to it from `area`."""
+        below = (folder for folder in reversed(path.parents) if area in folder.parents)
+        return next((folder for folder in below if self.disk.look(folder).is_link), path).parent
 
     def _path(self, name: str) -> Path:
         return path_named(self.agent.workspace, name)

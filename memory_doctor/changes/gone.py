@@ -8,7 +8,8 @@ from pathlib import Path
 from memory_doctor.changes.compare import require_store
 from memory_doctor.changes.git import GitView
 from memory_doctor.checks.workspace import WORKSPACE_MISSING
-from memory_doctor.core.agent import GoneAgent
+from memory_doctor.commands import PROGRAM, Command, agent_option
+from memory_doctor.core.agent import Agent, GoneAgent
 from memory_doctor.core.baseline import Baseline, FileVersion, path_named
 from memory_doctor.core.code import declare
 from memory_doctor.core.context import CheckContext
@@ -37,7 +38,7 @@ UNMOUNTED = (
 
 
 def agent_missing(
-    workspace: Path, files: int, restorable: int, creations: tuple[Creation, ...], *, is_settled: bool
+    agent: Agent, files: int, restorable: int, creations: tuple[Creation, ...], *, is_settled: bool
 ) -> Problem:
     """Report an agent that has gone. `is_settled` says that this is old news, or was accepted."""
     message = (
@@ -45,7 +46,14 @@ def agent_missing(
         f"Its folder is missing or emptied. {MOUNT_FIRST}"
     )
     code = AGENT_MISSING.as_info() if is_settled else AGENT_MISSING
-    return Problem(code, message, workspace, creations=creations)
+    advice = f"{code.advice} {advice_to_forget(agent)}."
+    return Problem(code.advising(advice), message, agent.workspace, creations=creations)
+
+
+def advice_to_forget(agent: Agent) -> str:
+    """A sentence, without its end, with the command that forgets the agent."""
+    command = Command.of(PROGRAM, "forget", *agent_option(agent.id), "--yes")
+    return f"If you are done with it for good, erase all that the doctor keeps of it with `{command}`"
 
 
 def examine_gone(ctx: CheckContext, agent: GoneAgent) -> Facts:
@@ -82,7 +90,7 @@ def _check_gone(ctx: CheckContext, agent: GoneAgent) -> Iterator[Outcome]:
     is_old = baseline.gone_since is not None and ctx.clock.has_passed(baseline.gone_since + _WARNING_SECONDS)
     restorable = sum(each.content is not None for each in creations)
     yield agent_missing(
-        agent.workspace,
+        agent,
         len(lost),
         restorable,
         creations,

@@ -61,6 +61,10 @@ class Agent:
         """The files on which the host takes `flock` while it changes its memory."""
         return ()
 
+    def is_user_instructions(self, path: Path) -> bool:
+        """Whether the host takes the user's own instructions from here, where no note or project lies."""
+        return False
+
     @property
     def key(self) -> str:
         """Names this memory in stored history and locks, whatever the agent is called."""

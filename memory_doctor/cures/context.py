@@ -1,10 +1,12 @@
 """What a cure is given: the agent, and the user's choices."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from memory_doctor import limits
+from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.source import Source
 from memory_doctor.cures.cure import NoCure
@@ -45,11 +47,25 @@ class CureContext:
     def read(self, path: Path | str) -> bytes:
         """A file's bytes. It raises `NoCure` for a link, and for a file that cannot be read."""
         if self.disk.look(path).is_link:
-            raise NoCure(f"{self.name(path)} is a symbolic link. Edit the file that it leads to by hand.")
+            raise NoCure(f"{self.name(path)} is a symbolic link. {self.advice_for_link(path)}")
         try:
             return self.disk.read(path, limit=limits.NOTE_BYTES)
         except OSError as error:
             raise NoCure(f"{self.name(path)} cannot be read ({errno_name(error)}).") from error
+
+    def advice_for_link(self, path: Path | str) -> str:
+        """What to do instead of an edit through a link, with the way to the text that is kept of the file."""
+        advice, baseline = "Change the file that it leads to by hand.", self.diagnosis.options.baseline
+        name = os.path.relpath(path, self.agent.workspace)
+        file = (self.name(path), *agent_option(self.agent.id))
+        if lost := [each.loss.note.version for each in self.diagnosis.losses.get(name, ()) if each.loss.kept]:
+            show = Command.of(PROGRAM, "show", *file, "--version", str(lost[-1]))
+            return f"{advice} `{show}` prints the earlier text."
+        if baseline and name in baseline.notes and name not in baseline.unprotected:
+            return (
+                f"{advice} `{Command.of(PROGRAM, 'log', *file)}` lists its versions, and `show` prints one."
+            )
+        return advice
 
     def document(self, path: Path | str) -> Document:
         return Document.of(Path(path), self.read(path))

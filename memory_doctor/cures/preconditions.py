@@ -45,9 +45,9 @@ def _not_own(ctx: CureContext, change: FileChange) -> str | None:
         return "lies outside this agent's own folders. Change it by hand."
     home = max(homes, key=lambda each: len(each.parts))
     if disk.look(path).is_link:
-        return "is a symbolic link. Change the file that it leads to by hand."
+        return f"is a symbolic link. {ctx.advice_for_link(path)}"
     if Path(disk.real(path)) != Path(disk.real(home), path.relative_to(home)):
-        return "lies behind a symbolic link to a folder. Change it by hand."
+        return f"lies behind a symbolic link to a folder. {ctx.advice_for_link(path)}"
     if not disk.may_read(path):
         return "lies in a folder that is not this agent's to write."
     is_note = path.suffix.lower() == ".md" and (

@@ -46,3 +46,12 @@ def is_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> b
     """Whether a path is the folder or lies below it, judged by spelling alone."""
     path, folder = os.fspath(path), os.fspath(folder)
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def lies_in(path: str, places: Container[str]) -> bool:
+    """Whether a path is one of these files or folders, or lies below one, judged by spelling alone."""
+    while path not in places:
+        path, below = os.path.dirname(path), path
+        if path == below:
+            return False
+    return True

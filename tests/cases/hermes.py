@@ -59,10 +59,7 @@ class HermesInProject(Hermes):
         home.write(".hermes/active_profile", "work\n")
 
     def diagnose(self):
-        environment, disk = self.home.environment, Disk()
-        (agent,) = HOST.starting_in(self.project, environment, disk).agents or HOST.everywhere(
-            environment, disk
-        )
+        (agent,) = HOST.hooked_in(self.project, self.home.environment, Disk())
         return memory_doctor.diagnose(agent, environment=self.home.environment)
 
 

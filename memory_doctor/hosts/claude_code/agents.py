@@ -90,6 +90,10 @@ class ClaudeAgent(Agent):
             dict.fromkeys([*user, *project_settings(self.start or self.project), local, *self.managed_files])
         )
 
+    def is_user_instructions(self, path: Path) -> bool:
+        config = self.workspace
+        return self.stands_for_user and (path.parent == config or config / "rules" in path.parents)
+
     def known_project(self) -> Path:
         """The project's folder. Where that is not known, the step that asks is skipped."""
         if self.project is None or not self.live:

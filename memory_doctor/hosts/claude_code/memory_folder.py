@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
+from memory_doctor.changes.gone import advice_to_forget
 from memory_doctor.checks import layouts
 from memory_doctor.checks.leftovers import check_split, examine_former_homes
 from memory_doctor.checks.load import IGNORED, STRANDED
@@ -59,7 +60,10 @@ def check_project_gone(agent: ClaudeAgent) -> Iterator[Problem]:
     """Report the notes of a project that has gone, until the project that it became has them."""
     if agent.project_gone and not agent.carried_over:
         command = _moving_command(agent.id, "NEW_FOLDER")
-        advice = f"If the project moved, copy the notes to its new memory with: {command}"
+        advice = (
+            f"{advice_to_forget(agent)}, and delete this folder. "
+            f"If the project moved, copy the notes to its new memory with: {command}"
+        )
         message = "This memory's project folder no longer exists."
         yield Problem(PROJECT_GONE.advising(advice), message, agent.workspace)
 

@@ -35,6 +35,9 @@ class CodexAgent(Agent):
         memories = (self.state_folder / name for name in MEMORY_FOLDERS.values())
         return (*super().roots, *memories, *(self.layout.chain[:1] if self.layout else ()))
 
+    def is_user_instructions(self, path: Path) -> bool:
+        return self.layout is None and path.parent == self.state_folder
+
 
 def configured_folder(environment: Environment) -> Path:
     return environment.path_in("CODEX_HOME") or environment.home / ".codex"

@@ -35,6 +35,9 @@ class Profile(Agent):
     def write_locks(self) -> tuple[Path, ...]:
         return (self.workspace / "MEMORY.md.lock", self.workspace / "USER.md.lock")
 
+    def is_user_instructions(self, path: Path) -> bool:
+        return (path.parent, path.name) == (self.state_folder, "SOUL.md")
+
 
 def root_of(environment: Environment) -> Path:
     home = environment.path_in("HERMES_HOME") or environment.home / ".hermes"
