@@ -68,8 +68,7 @@ class Installation:
 
     def nameable(self) -> list[Agent]:
         """Find the agents, and also those whose going has been accepted: their notes can be restored."""
-        found = self._discovery.agents()
-        return [*found, *self._missing_agents.beside(found)]
+        return self._missing_agents.added_to(self._discovery.agents())
 
     def every_agent(self) -> list[Agent]:
         """Find all agents, also those that `folders` or `discover = false` leave out: they still write."""

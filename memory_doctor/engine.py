@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from memory_doctor.changes.compare import History, examine_history
-from memory_doctor.changes.gone import examine_gone, with_restoration
+from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
-from memory_doctor.core.agent import Agent, GoneAgent
+from memory_doctor.core.agent import Agent, GoneAgent, MovedHome
 from memory_doctor.core.clock import Clock
 from memory_doctor.core.context import CheckContext, Options
 from memory_doctor.core.facts import Facts
@@ -100,6 +100,8 @@ def _ask_host(ctx: CheckContext) -> Facts:
     agent = ctx.agent
     if isinstance(agent, Undiscovered):
         return _failed(f"{agent.kind} discovery", agent.cause)
+    if isinstance(agent, MovedHome):
+        return examine_moved_home(ctx, agent)
     try:
         return host_of(agent.kind).examine(ctx)
     except Exception as error:

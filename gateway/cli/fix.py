@@ -18,6 +18,7 @@ from gateway.cli.cure_text import (
     waiting_lines,
     without_cure,
 )
+from gateway.cli.moved_home import HomeCure
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.review_text import in_words, name_of
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
@@ -29,7 +30,9 @@ from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.catalog import code_named
 from memory_doctor.changes.findings import MOST_FILES_APART
+from memory_doctor.changes.gone import HOME_MOVED
 from memory_doctor.commands import PROGRAM, Command, agent_option
+from memory_doctor.core.agent import MovedHome
 from memory_doctor.cures.context import Choices
 from memory_doctor.cures.former_homes import MOVING_CODES, agent_to_move, successor_of
 from memory_doctor.cures.plan import Plan, Planned, Refusal
@@ -70,6 +73,10 @@ def fix(
     if new_home is not None:
         run = run.moving_to(new_home)
     asks = not yes and not as_json and curing.can_ask()
+    if home := run.moved_home(is_first=not (yes or as_json)):
+        if HomeCure(scope, service, home).run(fingerprint, yes=yes, as_json=as_json) and not as_json:
+            replace(run, scope=replace(scope, agent=None), names=()).say_state()
+        return
     if yes or asks:
         recover(service)
     plans = run.plan(fingerprint)
@@ -99,6 +106,16 @@ class _Run:
         successor = successor_of(old, self.service.agents(), new_home, folder)
         names = tuple(dict.fromkeys((*MOVING_CODES, *self.names)))
         return replace(self, scope=replace(self.scope, agent=old.id), names=names, successor=successor)
+
+    def moved_home(self, *, is_first: bool) -> MovedHome | None:
+        """The home folder that has moved, if its cure is named, or `is_first` of all that are shown."""
+        is_named = any(name.partition("/")[0] == HOME_MOVED.name for name in self.names)
+        agents = self.scope.agents(self.service) if is_named or (is_first and not self.names) else []
+        home = next((each for each in agents if isinstance(each, MovedHome)), None)
+        if home and len(self.names) > 1:
+            raise InvalidInput(f"Cure {HOME_MOVED.name} by itself, since the other findings depend on it.")
+        is_open = home and any(not each.dismissed for each in self.service.diagnose(home).identified)
+        return home if is_open else None
 
     def plan(self, fingerprint: str | None) -> list[Plan]:
         """Plan the named cures. The fingerprint may be of their preview, or of the preview of all."""
@@ -157,7 +174,7 @@ class _Run:
         else:
             curing.say_outcomes(outcomes, self.scope)
             say(*([""] if outcomes or kept.execution_id else ["Nothing was changed.", ""]))
-            self._after(outcomes)._say_state()
+            self._after(outcomes).say_state()
         is_unmet = not asks and any(_is_incurable(n, plans) or _stays_in_part(n, plans) for n in self.names)
         if is_unmet or kept.changed or any(each.failure for each in outcomes):
             raise typer.Exit(EXIT_FAULT)
@@ -207,7 +224,7 @@ class _Run:
             return replace(self, scope=replace(self.scope, agent=self.successor.id), successor=None)
         return self
 
-    def _say_state(self) -> None:
+    def say_state(self) -> None:
         """Diagnose again, and say what is left and the new verdict."""
         plans = self._plan_all(self._diagnose())
         left_out = _left_to_review([plan.diagnosis for plan in plans])

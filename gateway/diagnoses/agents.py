@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from gateway.diagnoses.moved_home import moved_home
 from gateway.store import presence
 from gateway.store.baselines import Baselines
 from gateway.store.database import Database, StoreUnusable
 from gateway.store.manifests import Manifests
 from gateway.store.snapshots import identity_of
 from memory_doctor import Agent, Environment
-from memory_doctor.core.agent import GoneAgent
+from memory_doctor.core.agent import GoneAgent, MovedHome
 from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import (
     Declared,
@@ -81,18 +82,25 @@ class MissingAgents:
         self._lock = threading.Lock()
         self._disk = Disk()
         self._keeps_notes: dict[str, bool] = {}
-        # The agents that are recorded but not found, after the two things that this was worked out from.
-        self._unfound: tuple[object, object, list[GoneAgent]] = (None, None, [])
+        # The agents that are recorded but not found, and the two things that this was worked out from.
+        self._unfound: tuple[MovedHome | None, list[GoneAgent]] = (None, [])
+        self._inputs: tuple[object, object] = (None, None)
 
-    def beside(self, found: list[Agent]) -> list[GoneAgent]:
-        """The agents that have gone, given all that discovery finds. Accepted ones are among them."""
+    def added_to(self, found: list[Agent]) -> list[Agent]:
+        """All that discovery finds, and then the agents that have gone. Accepted ones are among them.
+
+        What a former home has left behind is one agent, and none once that has been carried over.
+        """
         with self._lock, suppress(StoreUnusable):  # each diagnosis reports that
             self._disk = Disk(earlier=self._disk)
             keys = self._disk.derive(MissingAgents, [self._database.path], self._recorded_keys)
-            if self._unfound[0] is not found or self._unfound[1] is not keys:
-                self._unfound, self._keeps_notes = (found, keys, self._not_among(keys, found)), {}
-        gone = [agent for agent in self._unfound[2] if _is_vacant(agent) and self._has_notes(agent)]
-        return list(_with_unique_ids(gone, found)) if gone else []
+            if self._inputs[0] is not found or self._inputs[1] is not keys:
+                self._unfound, self._keeps_notes = self._not_among(keys, found), {}
+                self._inputs = found, keys
+        moved, unfound = self._unfound
+        gone = [agent for agent in unfound if _is_vacant(agent) and self._has_notes(agent)]
+        listed = [*filter(None, [moved]), *(each for each in found if not (each.moved_to and self._search))]
+        return [*listed, *_with_unique_ids(gone, listed)] if gone else listed
 
     def inside(self, kind: str, project: Path, found: Sequence[Agent]) -> list[GoneAgent]:
         """The agents whose folders are missing from a project, or from those that all projects share."""
@@ -143,17 +151,25 @@ class MissingAgents:
                 if (identity := identity_of(connection, key) or self._manifests.identity_of(key))
             ]
 
-    def _not_among(self, keys: frozenset[str], found: list[Agent]) -> list[GoneAgent]:
+    def _not_among(
+        self, keys: frozenset[str], found: list[Agent]
+    ) -> tuple[MovedHome | None, list[GoneAgent]]:
         unfound = keys and keys - {agent.key for agent in found}
-        if not unfound:
-            return []
+        if not (unfound or any(agent.moved_to for agent in found)):
+            return None, []
         unknown = {agent.kind for agent in found if isinstance(agent, Undiscovered)}
         places = [real_path(place) for place in places_searched(self._environment)]
         recorded = sorted(self._read(unfound), key=lambda each: (each.agent.id, each.agent.key))
-        return [
+        home, state_dir = self._environment.home, self._database.state_dir
+        with self._database.reading() as connection:
+            moved = moved_home(connection, home, state_dir, found, recorded) if self._search else None
+        left_behind = dict(moved.histories if moved else ())
+        return moved, [
             each.agent
             for each in recorded
-            if each.agent.kind not in unknown and self._is_in_scope(each, places)
+            if each.agent.kind not in unknown
+            and each.agent.key not in left_behind
+            and self._is_in_scope(each, places)
         ]
 
     def _is_in_scope(self, recorded: presence.Recorded, places: list[str]) -> bool:

@@ -89,9 +89,12 @@ def announce(installation: Installation, key: str, transitions: Sequence[Transit
 
 
 def _found_again(installation: Installation, agent: Agent) -> Agent:
-    """The agent as it is now, since an edit can bring back one that had gone."""
-    if agent.gone and not installation.is_gone(agent.key):
+    """The agent as it is now. An edit can bring back one that had gone, and an undo take away a new one."""
+    is_gone = installation.is_gone(agent.key)
+    if agent.gone and not is_gone:
         missing_agents.record_restored(installation, agent)
+    elif is_gone and not agent.gone:
+        missing_agents.record_accepted(installation, agent)
     return next((each for each in installation.nameable() if each.key == agent.key), agent)
 
 

@@ -85,6 +85,10 @@ def newest_seq(connection: sqlite3.Connection, key: str) -> int:
     return connection.execute("SELECT max(seq) FROM versions WHERE agent_key = ?", (key,)).fetchone()[0] or 0
 
 
+def oldest_seq(connection: sqlite3.Connection, key: str) -> int:
+    return connection.execute("SELECT min(seq) FROM versions WHERE agent_key = ?", (key,)).fetchone()[0] or 0
+
+
 def relabel(connection: sqlite3.Connection, notes: Iterable[FileVersion]) -> None:
     """Update what can change about a version while its text does not."""
     connection.executemany(

@@ -1,4 +1,7 @@
-"""An agent whose whole workspace is missing or emptied, and how the last snapshot puts that back."""
+"""An agent whose whole workspace is missing or emptied, or a home folder that has moved.
+
+The last snapshot puts a workspace back.
+"""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ from memory_doctor.changes.compare import require_store
 from memory_doctor.changes.git import GitView
 from memory_doctor.checks.workspace import WORKSPACE_MISSING
 from memory_doctor.commands import PROGRAM, Command, agent_option
-from memory_doctor.core.agent import Agent, GoneAgent
+from memory_doctor.core.agent import Agent, GoneAgent, MovedHome
 from memory_doctor.core.baseline import Baseline, FileVersion, path_named
 from memory_doctor.core.code import declare
 from memory_doctor.core.context import CheckContext
@@ -27,6 +30,14 @@ AGENT_MISSING = declare(
     "underneath. Otherwise `memory-doctor fix` restores them, and `memory-doctor review` accepts that the "
     "agent has gone.",
     curable=lambda problem: any(not creation.blocked for creation in problem.creations),
+)
+HOME_MOVED = declare(
+    "workspace.home_moved",
+    "warn",
+    "This home folder was moved or copied from another path. Memory that is filed under the old path no "
+    "longer loads, and the doctor's history of those agents no longer protects them.",
+    "`memory-doctor fix workspace.home_moved` copies the notes to where they load, with their history.",
+    curable=True,
 )
 
 _WARNING_SECONDS = 30 * 24 * 3600
@@ -60,6 +71,17 @@ def examine_gone(ctx: CheckContext, agent: GoneAgent) -> Facts:
     """Stand in for the host of an agent that has gone."""
     steps = Steps(ctx.disk)
     steps.run("presence", _check_gone, ctx, agent)
+    return Facts(steps.done())
+
+
+def examine_moved_home(ctx: CheckContext, home: MovedHome) -> Facts:
+    """Stand in for the hosts of all agents that a former home has left behind."""
+    parts = [f"the notes of {counted(len(home.memories), 'project')} no longer load"] if home.memories else []
+    if home.histories:
+        parts.append(f"the history of {counted(len(home.histories), 'agent')} names the old path")
+    message = f"This home folder has moved here, so {' and '.join(parts)}."
+    steps = Steps(ctx.disk)
+    steps.add("presence", [Problem(HOME_MOVED, message, home.workspace)])
     return Facts(steps.done())
 
 

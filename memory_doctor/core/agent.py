@@ -45,6 +45,8 @@ class Agent:
     gone: bool = False
     # True where the memory is still there, and the folder of the project that it belongs to is not.
     project_gone: bool = False
+    # For a memory that is filed under a project of a former home folder, that project's agent in this one.
+    moved_to: "Agent | None" = None
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -83,3 +85,13 @@ class GoneAgent(Agent):
     @property
     def key(self) -> str:
         return self.stored_key
+
+
+@dataclass(frozen=True)
+class MovedHome(Agent):
+    """Stands for all that belongs to a home folder which has moved here. Its diagnosis reports the move."""
+
+    # The memories that no longer load, each with its `moved_to`.
+    memories: tuple[Agent, ...] = ()
+    # The key of each agent whose history is filed under the former home, with that home.
+    histories: tuple[tuple[str, Path], ...] = ()

@@ -173,7 +173,8 @@ def _users_agents(config: Path, prefix: str, environment: Environment, disk: Dis
 
 
 def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iterator[ClaudeAgent]:
-    agent, folder = projects.under_key(key), projects.keys.find(key).project
+    agent = projects.under_key(key)
+    folder = None if agent.moved_to else projects.keys.find(key).project
     if not agent.superseded:
         if folder or disk.look(projects.keys.memory(key)).exists:
             yield agent

@@ -10,6 +10,7 @@ from memory_doctor.files.git import project_of, worktrees_of
 from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent, PossibleHome
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed, key_of
+from memory_doctor.hosts.claude_code.moved_home import FormerHomes
 from memory_doctor.hosts.claude_code.moves import Moves, Origin
 from memory_doctor.hosts.claude_code.settings import effective, managed_settings
 
@@ -23,13 +24,16 @@ class Projects:
         self._config, self._prefix, self._environment, self._disk = config, prefix, environment, disk
         self.keys = KeyFolders(config, disk)
         self._managed = managed_settings(disk, environment)
-        self._moves = Moves(self.keys)
+        self._moves, self._former_homes = Moves(self.keys), FormerHomes(self.keys, environment.home)
 
     def under_key(self, key: str) -> ClaudeAgent:
         """The agent that a key's folder stands for. It is not live if the host would no longer use it."""
         folder, gone, _ = self.keys.find(key)
         if key != dashed(key) and key.startswith("-") and self.keys.exists(dashed(key)):
             return self._superseded(key, folder, "the host now spells this project's key with dashes")
+        if project := self._former_homes.project_of(key):
+            moved = self._superseded(key, None, "they belong to a home folder that has moved here")
+            return replace(moved, name=f"{name_of(project)} (former home)", moved_to=self.started_in(project))
         if folder is None or project_of(self._disk, folder) == folder:
             agent = self._with_memory(self._plain(key, folder), key)
             return replace(agent, live=False, secondary=True, project_gone=True) if gone else agent
