@@ -16,7 +16,7 @@ from gateway.store import losses, versions
 from gateway.store.copies import Copies
 from memory_doctor.changes.lines import Line, hash_of, keys_of
 from memory_doctor.changes.lost_lines import Rewrite
-from memory_doctor.changes.signs import Removal, sign_of
+from memory_doctor.changes.signs import Removal, signs_of
 from memory_doctor.changes.sketch import line_hashes, sketched
 from memory_doctor.core.baseline import FileVersion, Loss
 from memory_doctor.terms import Accident
@@ -77,7 +77,8 @@ def adopt(connection: sqlite3.Connection, copies: Copies, key: str, rows: Iterab
         hashes = {hash_of(line.key) for line in lost} if old else _lost_samples(before, numbers, texts)
         removal = Removal(before, old, new, rewrite.held, lost, lost)
         has_copies = old and (new or not later[0].size)
-        sign = sign_of(removal, later[0].sha256, earlier) if has_copies else _sign_by_size(before, later[0])
+        signs = signs_of(removal, later[0].sha256, earlier)
+        sign = next(signs, None) if has_copies else _sign_by_size(before, later[0])
         # A finding was named after its file's first loss, but each loss of format 1 had its own.
         is_apart = not packed or packed[0] & _FROM_FORMAT_1
         name = before.sha256 if is_apart else finding_keys.setdefault(before.name, before.sha256)

@@ -12,7 +12,7 @@ from memory_doctor.changes.current import CurrentFiles
 from memory_doctor.changes.git import GitView
 from memory_doctor.changes.lines import Line, hash_of, keys_of, size_of
 from memory_doctor.changes.lost_lines import Rewrite, not_added
-from memory_doctor.changes.signs import LEFT_BEHIND_SHARE, Removal, sign_of
+from memory_doctor.changes.signs import LEFT_BEHIND_SHARE, Removal, signs_of
 from memory_doctor.changes.sketch import hashes_in, line_hashes, share_of_passages, sketched
 from memory_doctor.core.baseline import Baseline, FileVersion, Loss
 from memory_doctor.notes.kinds import is_instruction_text
@@ -102,11 +102,11 @@ def _took_every_note(present: CurrentFiles, removals: Sequence[Removal]) -> bool
 
 def _sign(present: CurrentFiles, baseline: Baseline, removal: Removal) -> Accident | None:
     name, source = removal.before.name, present.source(removal.before.name)
-    if source and source.is_checklist:
-        return None
-    return sign_of(
-        removal, present.sha256(name) or "", () if removal.new is None else baseline.versions_of(name)
-    )
+    earlier = () if removal.new is None else baseline.versions_of(name)
+    signs = signs_of(removal, present.sha256(name) or "", earlier)
+    # Ticking off a checklist empties it, or leaves it as it once was.
+    expected = ("wiped", "rolled_back") if source and source.is_checklist else ()
+    return next((each for each in signs if each not in expected), None)
 
 
 def _loss(removal: Removal, accident: Accident | None) -> Loss | None:

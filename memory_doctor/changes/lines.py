@@ -15,6 +15,8 @@ _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowe
 _LAYOUT = (string.punctuation + " \t\r\v\f").encode()
 # The number of a list item, or its checkbox.
 _ITEM_MARK = lazy_pattern(rb"\n[ \t>*+-]*+(?:\d{1,3}[.)] +(?:\[[xX]\])?|\[[xX]\])")
+# An entry of a log may stand between two rules as well, but frontmatter opens with a field.
+_OPENS_WITH_A_FIELD = lazy_pattern(rb"---\s+[a-z][\w-]* *:")
 _WORD_CHARACTER = lazy_pattern(r"[^\W_]")
 
 
@@ -91,7 +93,8 @@ def credential_lines(clean: bytes) -> set[int]:
 
 def _body(clean: bytes, lines: list[Line]) -> list[Line]:
     """The lines that are no frontmatter, heading or fence. In a fenced block, `#` starts a comment."""
-    structure, opening = set(range(front_matter_lines(clean) + 1)), ""
+    header = front_matter_lines(clean) if _OPENS_WITH_A_FIELD.match(clean) else 0
+    structure, opening = set(range(header + 1)), ""
     for number, line in enumerate(clean.decode().split("\n"), 1):
         fence = fence_of(line) if "```" in line or "~~~" in line else ""
         if fence and fence.startswith(opening):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -48,26 +48,29 @@ class Removal(NamedTuple):
         return says_something(self.old) if self.old else self.before.has_text
 
 
-def sign_of(removal: Removal, new_sha256: str, earlier: Sequence[FileVersion]) -> Accident | None:
-    """The first sign that the change shows. `earlier` are the file's versions before the change."""
-    before, new = removal.before, removal.new
-    if not removal.had_text:
-        return None
-    if new is None:
-        return "wiped" if before.role == "index" and removal.lost_share > LEFT_BEHIND_SHARE else None
+def signs_of(removal: Removal, new_sha256: str, earlier: Sequence[FileVersion]) -> Iterator[Accident]:
+    """The signs that the change shows, the plainest first. `earlier` are the file's versions before it."""
+    before, new, is_nowhere = removal.before, removal.new, removal.lost_share > LEFT_BEHIND_SHARE
+    if not removal.had_text or new is None:
+        if removal.had_text and before.role == "index" and is_nowhere:
+            yield "wiped"
+        return
     if _is_garbled(removal.old, new, removal.removed):
-        return "garbled"
+        yield "garbled"
     if not says_something(new):
-        return "wiped" if removal.lost_share > LEFT_BEHIND_SHARE else None
+        if not is_nowhere:
+            return
+        yield "wiped"
     if removal.lost and any(each.sha256 == new_sha256 for each in earlier):
-        return "rolled_back"
-    is_log = before.role == "note" and _LOG_NAME.search(os.path.basename(before.name))
+        yield "rolled_back"
     # Entries of a log resemble each other, but one or two reworded lines are a correction.
     gone = removal.removed if len(removal.removed) > 2 else removal.lost
+    is_log = before.role == "note" and _LOG_NAME.search(os.path.basename(before.name))
     if is_log and 2 * len(gone) >= len(removal.held):
-        return "log_overwritten"
+        yield "log_overwritten"
     is_gutted = before.size >= _SMALLEST_GUTTED_BYTES and len(new) < _GUTTED_SHARE * before.size
-    return "gutted" if is_gutted and removal.lost_share >= 0.5 and not _was_ever_halved(earlier) else None
+    if is_gutted and removal.lost_share >= 0.5 and not _was_ever_halved(earlier):
+        yield "gutted"
 
 
 def _was_ever_halved(versions: Sequence[FileVersion]) -> bool:

@@ -77,7 +77,7 @@ class Source(NamedTuple):
     regenerated: bool = False
     # True for an import that is no instruction text, such as a manifest. It is checked, but is never lost.
     is_projects: bool = False
-    # True for a list that the agent is told to clear as it works. Losing its lines is never an accident.
+    # True for a list that the agent is told to clear as it works. Clearing it is no accident.
     is_checklist: bool = False
 
     def absent_lines(self) -> set[int]:

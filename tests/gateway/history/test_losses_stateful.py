@@ -7,14 +7,14 @@ from collections import Counter
 
 import pytest
 
-from gateway.editing import apply
+from gateway.editing import answers, apply
 from gateway.editing.restore import plan_restore
-from gateway.history import review
 from gateway.history.retention import prune
 from gateway.history.snapshots import take_snapshot
 from gateway.models.changes import AtVersion, Files
 from gateway.store.pruning import DAY_SECONDS
 from memory_doctor.cures.context import Choices
+from repair_executor import Actor
 from tests.support.kills import killed_at
 
 LONG_RUN = os.environ.get("HYPOTHESIS_PROFILE") == "long"
@@ -113,23 +113,27 @@ class Story:
         self.settle()
         self.done[deed] += 1
 
-    def keep(self, name=None):
-        name = name or self.random.choice(NAMES)
-        note = self.service.diagnose(self.agent).options.baseline.notes.get(name)
-        before = review.keep(self.service, self.agent, {name: note and note.sha256})
-        self.undos.append((lambda: review.reopen(self.service, self.agent.key, before), self.lost))
-        self.done["keep"] += bool(self.lost[name])
+    def unreviewed(self):
+        items = self.service.unreviewed([Files(self.agent)])
+        item = self.random.choice(items) if items else None
+        return item, item and os.path.relpath(item.path, self.agent.workspace)
+
+    def answered(self, name, execution_ids, deed):
+        (execution_id,) = execution_ids
+        self.undos.append((lambda: apply.rollback(self.service, execution_id), self.lost))
+        self.done[deed] += bool(self.lost[name])
         self.lost = self.lost | {name: set()}
+        self.settle()
+
+    def keep(self):
+        item, name = self.unreviewed()
+        if item:
+            self.answered(name, [self.service.keep([item], Actor.local()).execution_id], "keep")
 
     def revert(self):
-        """Go back to the reviewed text, as `review` does."""
-        name, baseline = self.random.choice(NAMES), self.service.diagnose(self.agent).options.baseline
-        reviewed = baseline.reviewed_version(name)
-        plan = reviewed and plan_restore(self.service, [Files(self.agent, name)], AtVersion(reviewed.version))
-        if plan and plan.cures and not any(self.lost[other] & set(self.lines(name)) for other in NAMES):
-            self.apply(plan, "revert")
-            self.keep(name)
-            self.undos.clear()
+        item, name = self.unreviewed()
+        if item:
+            self.answered(name, answers.revert(self.service, [item]).execution_ids, "revert")
 
     def undo(self):
         if self.undos:
@@ -164,7 +168,7 @@ def test_the_doctors_losses_are_exactly_the_lines_that_are_neither_back_nor_kept
         "cure": 3,
         "restore": 2,
         "keep": 3,
-        "revert": 1,
+        "revert": 2,
     }
     weights |= {"undo": 6, "prune": 2, "jump": 2}
     for action in story.random.choices(list(weights), list(weights.values()), k=110):

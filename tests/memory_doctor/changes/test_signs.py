@@ -56,7 +56,13 @@ CHANGES = {
     "summed up": ("memory/task.md", [text("tea", 30), "Done in March.\n"], ("info", None)),
     "often cut": ("memory/a.md", [text("x", 60), text("x", 20), text("tea", 60), "Fresh.\n"], ("info", None)),
     "backlog": ("memory/backlog.md", [text("tea"), "Buy a kettle.\n"], ("info", None)),
-    "checklist cleared": ("HEARTBEAT.md", [text("tea", 60), "# Nothing to check\n"], ("info", None)),
+    "checklist cleared": ("HEARTBEAT.md", [text("tea"), "# Nothing to check\n"], ("info", None)),
+    "checklist gutted": ("HEARTBEAT.md", [text("tea", 60), "Check the mail.\n"], ("warn", "gutted")),
+    "log between rules": (
+        "memory/2026-03-01.md",
+        [f"---\n\n## Noon\n{text('tea')}\n---\nSigned.\n", "---\n\n## Night\nAll quiet.\n\n---\nSigned.\n"],
+        ("warn", "log_overwritten"),
+    ),
     "comments in code": (
         "AGENTS.md",
         [SHELL.format("# Never run this on Fridays\n"), SHELL.format("")],
