@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gateway.audit import actor_or_caller
+from gateway.history import review
 from gateway.history.recording import snapshot_lock
 from gateway.installation import Installation
 from gateway.models.history import Forgotten, SecretsForgotten
@@ -62,6 +63,7 @@ def forget_agent(installation: Installation, agent: Agent, actor: Actor | None) 
             if _is_finished_for(records, agent, workspaces):
                 records.abandon()
                 durable.remove_file(state_dir / "ended-losses" / f"{records.execution_id}.json")
+        _forget_answers(installation, key)
         durable.remove_file(own_edits.path_of(state_dir, key))
         Manifests(state_dir).erase(key)
         erasure.erase_agent(connection, key)
@@ -182,6 +184,21 @@ def _is_finished_for(records: Records, agent: Agent, workspaces: set[str]) -> bo
     else:
         return False
     return workspace in workspaces or (workspace, agent_id) == (agent.real_workspace, agent.id)
+
+
+def _forget_answers(installation: Installation, key: str) -> None:
+    """Take the agent out of the records of what was kept in `review`, which may cover others too."""
+    for path in (installation.state_dir / "undo").glob("[!.]*.review"):
+        record = review.record_of(installation, path.stem)
+        if record and key in {*record.marks, *record.kept}:
+            marks = {each: names for each, names in record.marks.items() if each != key}
+            kept = {each: files for each, files in record.kept.items() if each != key}
+            if marks or kept:
+                review.save_record(
+                    installation, path.stem, record.model_copy(update={"marks": marks, "kept": kept})
+                )
+            else:
+                durable.remove_file(path)
 
 
 def _keepers(files: set[File]) -> set[str]:

@@ -37,6 +37,8 @@ def with_a_past(home):
     service.rollback(service.repair_all(agent).execution_id)
     service.record_pass(agent)
     service.give_verdict([agent], only(claude.diagnose(), "content.link_dead").id, "dismissed", "zqx is why")
+    claude.write("deploys.md", topic("deploy-days") + "One more zqx.\n")
+    assert home.run("review", claude.memory / "deploys.md", "--keep").returncode == 0
     service.start_session(agent, access="full", consent=True)
     return claude, agent.key
 
