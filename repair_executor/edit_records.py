@@ -66,13 +66,13 @@ def original_path(records: Records, replacement: Replacement) -> Path:
     return records.replaced_folder / f"{replacement.number}-original"
 
 
-def erase_originals(state_dir: Path, places: Container[str]) -> int:
-    """Erase all that edits have kept of the files at or below these real paths, and count it."""
+def erase_originals(state_dir: Path, places: Container[str], hashes: Container[str]) -> int:
+    """Erase and count what edits have kept of the files at or below these real paths, or with these texts."""
     erased = 0
     for records in executions_in(state_dir, "repairs"):
         edit = read_edit(records)
         for replacement in edit.replacements if edit else ():
-            if lies_in(replacement.target, places):
+            if lies_in(replacement.target, places) or replacement.before.sha256 in hashes:
                 # A hidden name is a copy that a crash left half written.
                 for pattern in (f"{replacement.number}-*", ".*.tmp"):
                     for kept in records.replaced_folder.glob(pattern):

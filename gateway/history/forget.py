@@ -82,7 +82,7 @@ def _erase(
     shared = {sha256 for sha256 in hashes if is_named(connection, sha256)}
     erased = copies.erase_unused(connection, hashes)
     erased += _erase_removed(state_dir, selection.places, hashes - shared)
-    erased += erase_originals(state_dir, selection.places)
+    erased += erase_originals(state_dir, selection.places, hashes - shared)
     copies.erase_released(connection)
     unclaimed = copies.unclaimed(connection)
     half_written = [path for path in unclaimed if path.name.startswith(".")]  # as format 1 left them

@@ -184,17 +184,16 @@ class _Recorder:
         losses.mark_reviewed(connection, self._key, settled)
         snapshots.revise(connection, self._key)
         # A change can bring back, or as the doctor's take back, the lines that another file lost.
-        reaches_others = any(change.returns or change.by == "doctor" for change, _ in new)
+        reaches_others = any(change.returns or change.taken_back for change, _ in new)
         names = {*settled, *(change.name for change, _ in new if history)}
         names.update(loss.note.name for loss in self._baseline.losses if reaches_others)
         Manifests(self._installation.state_dir).extend(connection, self._key, newest, names)
 
     def _append(self, connection: Transaction, change: Change, version: Version) -> None:
-        history, before = self._diagnosis.history, self._baseline.notes.get(change.name)
+        history = self._diagnosis.history
         if history and change.name in history.unreviewed:
             losses.await_review(connection, self._key, change.name)
-        if before and change.by == "doctor":
-            losses.void_returns(connection, before.version)
+        losses.void_returns(connection, self._key, change.taken_back)
         losses.add_returns(
             connection, versions.append(connection, self._key, version, self._now), change.returns
         )

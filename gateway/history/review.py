@@ -17,11 +17,13 @@ from gateway.history.recording import record_locked, snapshot_lock
 from gateway.installation import Installation
 from gateway.models.review import AgentFile, Kept
 from gateway.store import finding_log, losses, presence, snapshots, versions
+from gateway.store.copies import Copies
 from gateway.store.database import Transaction
 from gateway.store.manifests import Manifests
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.changes.findings import LOSS_CODES, PROTECTED_CHANGED
 from memory_doctor.changes.gone import AGENT_MISSING
+from memory_doctor.changes.sketch import hashes_in
 from memory_doctor.core.agent import GoneAgent
 from memory_doctor.core.redaction import shown
 from memory_doctor.models.base import Payload
@@ -143,8 +145,21 @@ def reopen(installation: Installation, key: str, reviewed: Mapping[str, int]) ->
             if left and mark < left[-1]:
                 losses.await_review(connection, key, name, mark)
             erased += [] if left and mark == seq else [name]
+        _note_returns(connection, Copies(installation.state_dir), key, reviewed)
         _publish(installation, connection, key, reviewed)
     return erased
+
+
+def _note_returns(connection: Transaction, copies: Copies, key: str, names: Collection[str]) -> None:
+    """Record which lines of these files' losses are back, since nobody looked while they were reviewed."""
+    reopened = [each for each in losses.unreviewed(connection, key) if each.note.name in names]
+    losses.void_own_returns(connection, (each.note.version for each in reopened))
+    oldest = min((each.note.version for each in reopened), default=None)
+    for file in versions.present(connection, key).values():
+        if oldest and file.version > oldest:
+            held = hashes_in(copies.read(file.sha256) or b"")
+            back = {each.note.version: each.lines & held for each in reopened}
+            losses.add_returns(connection, file.version, {seq: lines for seq, lines in back.items() if lines})
 
 
 def marks_at(installation: Installation, paths: Iterable[str]) -> dict[str, dict[str, int]]:

@@ -40,17 +40,31 @@ def add_returns(connection: sqlite3.Connection, by: int, returns: Mapping[int, C
     )
 
 
-def void_returns(connection: sqlite3.Connection, by: int) -> None:
-    """Reopen what a version brought back, since the doctor has taken that version back."""
-    connection.execute("DELETE FROM returns WHERE by_seq = ?", (by,))
+def void_returns(connection: sqlite3.Connection, key: str, lines: frozenset[int]) -> None:
+    """Have these lines count as lost again, since the doctor has taken them away after they came back."""
+    for seq, by, back in _returns(connection, key) if lines else ():
+        if back & lines:
+            add_returns(connection, by, {seq: back - lines})
+
+
+def void_own_returns(connection: sqlite3.Connection, seqs: Iterable[int]) -> None:
+    """Forget which lines of these losses the doctor's own edits brought back."""
+    connection.executemany(
+        "DELETE FROM returns WHERE seq = ? AND (SELECT author FROM versions WHERE seq = by_seq) = 'doctor'",
+        [(seq,) for seq in seqs],
+    )
+
+
+def _returns(connection: sqlite3.Connection, key: str) -> list[tuple[int, int, frozenset[int]]]:
+    query = "SELECT seq, by_seq, returns.lines FROM losses CROSS JOIN returns USING (seq) WHERE agent_key = ?"
+    return [(seq, by, _unpacked(lines)) for seq, by, lines in connection.execute(query, (key,))]
 
 
 def unreviewed(connection: sqlite3.Connection, key: str) -> list[Loss]:
     """The agent's losses whose changes are not reviewed, oldest first."""
     returns: dict[int, dict[int, frozenset[int]]] = defaultdict(dict)
-    query = "SELECT seq, by_seq, returns.lines FROM losses CROSS JOIN returns USING (seq) WHERE agent_key = ?"
-    for seq, by, lines in connection.execute(query, (key,)):
-        returns[seq][by] = _unpacked(lines)
+    for seq, by, back in _returns(connection, key):
+        returns[seq][by] = back
     rows = connection.execute(
         f"""SELECT {versions.COLUMNS}, l.kind, l.lines, l.accident, l.since, l.finding_key, l.seq, l.pruned,
             EXISTS (SELECT 1 FROM copies WHERE sha256 = v.sha256)

@@ -86,7 +86,7 @@ def require_store(baseline: Baseline) -> Iterator[Problem]:
 def _open_losses(
     baseline: Baseline, present: CurrentFiles, changes: Sequence[Change], left_out: set[str]
 ) -> dict[str, list[OpenLoss]]:
-    missing = missing_lines(baseline, (change.name for change in changes if change.by == "doctor"))
+    missing = missing_lines(baseline, frozenset().union(*(change.taken_back for change in changes)))
     for change in changes:
         for version, back in change.returns.items():
             missing[version] -= back

@@ -29,12 +29,15 @@ class Change(NamedTuple):
     loss: Loss | None
     # By the number of the version that lost them, the lines that it brings back.
     returns: Mapping[int, frozenset[int]]
+    # The lines that had come back, and that the doctor takes away again, as by an undo.
+    taken_back: frozenset[int] = frozenset()
 
 
 def judge(present: CurrentFiles, baseline: Baseline, git: GitView, names: Sequence[str]) -> list[Change]:
     """Judge the changes of these files together, since text moves between them."""
     authors = {name: _author(present, baseline, git, name) for name in names}
-    missing = missing_lines(baseline, (name for name in names if authors[name] == "doctor"))
+    taken = {name: _taken_back(present, baseline, name) for name in names if authors[name] == "doctor"}
+    missing = missing_lines(baseline, frozenset().union(*taken.values()))
     returns = {name: _returns(present, name, baseline.losses, missing) for name in names}
     removals = _Tracer(present, baseline, git).trace([name for name in names if authors[name] is None])
     was_all = _took_every_note(present, removals)
@@ -51,21 +54,31 @@ def judge(present: CurrentFiles, baseline: Baseline, git: GitView, names: Sequen
         losses[name] = _loss(
             removal, None if sign == "rolled_back" and mended & returns[name].keys() else sign
         )
-    return [Change(name, authors[name], losses.get(name), returns[name]) for name in names]
+    return [
+        Change(name, authors[name], losses.get(name), returns[name], taken.get(name, frozenset()))
+        for name in names
+    ]
 
 
-def missing_lines(baseline: Baseline, undone: Iterable[str] = ()) -> dict[int, frozenset[int]]:
-    """By the number of its version, each loss's lines that no recorded change has brought back.
-
-    A file's last version counts for nothing where the doctor has `undone` it.
-    """
-    void = {baseline.notes[name].version for name in undone if name in baseline.notes}
+def missing_lines(baseline: Baseline, taken_back: frozenset[int] = frozenset()) -> dict[int, frozenset[int]]:
+    """By the number of its version, each loss's lines that no recorded change has brought back to stay."""
     return {
-        loss.note.version: loss.lines.difference(
-            *(back for by, back in loss.returns.items() if by not in void)
-        )
+        loss.note.version: loss.lines.difference(*loss.returns.values()) | (loss.lines & taken_back)
         for loss in baseline.losses
     }
+
+
+def _taken_back(present: CurrentFiles, baseline: Baseline, name: str) -> frozenset[int]:
+    returned = frozenset().union(*(back for loss in baseline.losses for back in loss.returns.values()))
+    old = _copy(baseline, baseline.notes[name]) if returned and name in baseline.notes else b""
+    gone = {key for key in keys_of(old) if hash_of(key) in returned} - set(keys_of(present.text(name) or b""))
+    return frozenset(map(hash_of, gone - present.holding(gone))) if gone else frozenset()
+
+
+def _copy(baseline: Baseline, version: FileVersion) -> bytes:
+    with suppress(OSError):
+        return content.read() if (content := baseline.copy(version.sha256)) else b""
+    return b""
 
 
 def _author(present: CurrentFiles, baseline: Baseline, git: GitView, name: str) -> Author | None:
@@ -139,7 +152,7 @@ class _Tracer:
         suspects = [last[name] for name in names if name in last and self._can_lose(last[name])]
         if not suspects:
             return []
-        olds = {name: self._copy(last[name]) if name in last else b"" for name in names}
+        olds = {name: _copy(self._baseline, last[name]) if name in last else b"" for name in names}
         rewrites = {
             name: Rewrite(olds[name], present.text(name) or b"", matters=present.role(name) == "instructions")
             for name in names
@@ -176,11 +189,6 @@ class _Tracer:
             and version.sha256 not in self._present.hashes
             and not self._baseline.moved(version)
         )
-
-    def _copy(self, version: FileVersion) -> bytes:
-        with suppress(OSError):
-            return content.read() if (content := self._baseline.copy(version.sha256)) else b""
-        return b""
 
     def _in_place(self, before: FileVersion, old: bytes, rewrite: Rewrite) -> Removal:
         removal = Removal(before, old, self._present.text(before.name), (), rewrite.removed, rewrite.lost)

@@ -32,7 +32,9 @@ class Story:
         self.service = home.service()
         self.agent = self.service.agent()
         self.lost = {name: set() for name in NAMES}
-        # What undoes each of the doctor's deeds since the agent last wrote, and the losses from before it.
+        # The lines that each file has lost since its review, whether or not they are back.
+        self.once_lost = {name: set() for name in NAMES}
+        # The id of each of the doctor's deeds since the agent last wrote, and the losses from before it.
         self.undos = []
         self.done = Counter()
         self.snapshot()
@@ -57,6 +59,7 @@ class Story:
         path = self.home / "notes" / name
         path.unlink(missing_ok=True) if lines is None else path.write_text("".join(lines))
         self.lost[name] |= before
+        self.once_lost[name] |= before - self.everywhere()
         self.settle()
         self.undos.clear()
         self.check()
@@ -109,7 +112,7 @@ class Story:
     def apply(self, plan, deed):
         outcome = apply.apply(self.service, self.agent, plan.cures)
         assert outcome.edit_id, (outcome.failure, plan.refusals)
-        self.undos.append((lambda: apply.rollback(self.service, outcome.edit_id), self.lost))
+        self.undos.append((outcome.edit_id, self.lost, self.once_lost))
         self.settle()
         self.done[deed] += 1
 
@@ -118,29 +121,40 @@ class Story:
         item = self.random.choice(items) if items else None
         return item, item and os.path.relpath(item.path, self.agent.workspace)
 
-    def answered(self, name, execution_ids, deed):
+    def answered(self, name, had, execution_ids, deed):
         (execution_id,) = execution_ids
-        self.undos.append((lambda: apply.rollback(self.service, execution_id), self.lost))
+        self.undos.append((execution_id, self.lost, self.once_lost))
         self.done[deed] += bool(self.lost[name])
+        self.once_lost = self.once_lost | {name: set()}
         self.lost = self.lost | {name: set()}
+        self.lose_again(had)
         self.settle()
+
+    def lose_again(self, had):
+        """The doctor can take away a line that had come back."""
+        taken = had - self.everywhere()
+        self.lost = {name: self.lost[name] | (self.once_lost[name] & taken) for name in NAMES}
 
     def keep(self):
         item, name = self.unreviewed()
         if item:
-            self.answered(name, [self.service.keep([item], Actor.local()).execution_id], "keep")
+            self.answered(name, set(), [self.service.keep([item], Actor.local()).execution_id], "keep")
 
     def revert(self):
         item, name = self.unreviewed()
         if item:
-            self.answered(name, answers.revert(self.service, [item]).execution_ids, "revert")
+            self.answered(
+                name, set(self.lines(name)), answers.revert(self.service, [item]).execution_ids, "revert"
+            )
 
     def undo(self):
         if self.undos:
-            undo, before = self.undos.pop()
-            undo()
+            execution_id, before, self.once_lost = self.undos.pop()
+            had = self.everywhere()
+            assert apply.rollback(self.service, execution_id).status == "completed"
             self.done["reopened"] += before != self.lost
             self.lost = before
+            self.lose_again(had)
 
     def check(self):
         diagnosis = self.service.diagnose(self.agent)
