@@ -242,6 +242,7 @@ def test_a_finding_and_the_report_point_to_the_cure_without_loading_it(home, fau
 
 
 def test_the_codes_declared_curable_are_those_with_a_cure():
-    assert {code.name for code in all_codes() if code.curable} == {
+    """A moved home's cure spans many agents, so the command line puts it together."""
+    assert {code.name for code in all_codes() if code.curable} - {"workspace.home_moved"} == {
         c for kind in HOSTS for each in cure_rules(kind) for c in each.codes
     }
