@@ -61,7 +61,8 @@ def signs_of(removal: Removal, new_sha256: str, earlier: Sequence[FileVersion]) 
         if not is_nowhere:
             return
         yield "wiped"
-    if removal.lost and any(each.sha256 == new_sha256 for each in earlier):
+    # A text that git took away comes back with `git stash pop`.
+    if removal.lost and any(was.sha256 == new_sha256 and then.by != "git" for was, then in pairwise(earlier)):
         yield "rolled_back"
     # Entries of a log resemble each other, but one or two reworded lines are a correction.
     gone = removal.removed if len(removal.removed) > 2 else removal.lost

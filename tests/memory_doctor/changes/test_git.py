@@ -116,6 +116,15 @@ def test_an_edit_just_after_a_switch_loses_only_what_the_edit_took(repo):
     assert repo.found() == []
 
 
+def test_an_edit_that_comes_back_from_the_stash_is_no_rollback(repo):
+    repo.file.write_text(rules("tea").replace("The tea rule is binding on tea", "Drink coffee"))
+    assert repo.found() == [("history.lines_lost", "info")]
+    repo.git("stash")
+    assert repo.found() == []
+    repo.git("stash", "pop")
+    assert repo.found() == [("history.lines_lost", "info")]
+
+
 def test_an_uncommitted_wipe_warns_until_it_is_committed(repo):
     repo.file.write_text("")
     assert repo.found() == WIPED
