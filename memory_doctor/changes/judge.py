@@ -118,8 +118,17 @@ def _sign(present: CurrentFiles, baseline: Baseline, removal: Removal) -> Accide
     earlier = () if removal.new is None else baseline.versions_of(name)
     signs = signs_of(removal, present.sha256(name) or "", earlier)
     # Ticking off a checklist empties it, or leaves it as it once was.
-    expected = ("wiped", "rolled_back") if source and source.is_checklist else ()
+    expected = ["wiped", "rolled_back"] if source and source.is_checklist else []
+    expected += ["rolled_back"] if _is_row_of_a_deleted_note(present, baseline, removal) else []
     return next((each for each in signs if each not in expected), None)
+
+
+def _is_row_of_a_deleted_note(present: CurrentFiles, baseline: Baseline, removal: Removal) -> bool:
+    """Whether an index lost only that. Taking back the newest note leaves the index as it was before."""
+    if removal.before.role != "index" or len(removal.lost) != 1:
+        return False
+    deleted = {*baseline.notes, *baseline.reviewed} - present.files.keys()
+    return any(name.rpartition("/")[2] in removal.lost[0].text for name in deleted)
 
 
 def _loss(removal: Removal, accident: Accident | None) -> Loss | None:

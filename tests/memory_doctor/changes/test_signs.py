@@ -105,6 +105,20 @@ def test_a_change_is_judged_alike_before_and_after_its_snapshot(home, case):
     assert judged(claw.diagnose()) == []
 
 
+@pytest.mark.parametrize(("count", "severities"), [(1, {"info"}), (3, {"info", "warn"})])
+def test_the_newest_note_is_deleted_with_its_row_but_several_go_in_a_rollback(home, count, severities):
+    claude, service = Claude(home), home.service()
+    index = (claude.memory / "MEMORY.md").read_text()
+    service.snapshot(service.agent(claude.agent))
+    notes = [claude.write(f"{word}.md", text(word * 2)) for word in WORDS[:count]]
+    claude.write("MEMORY.md", index + "".join(f"- [{each.stem}]({each.name})\n" for each in notes))
+    service.snapshot(service.agent(claude.agent))
+    for note in notes:
+        note.unlink()
+    claude.write("MEMORY.md", index)
+    assert {each.severity for each in claude.diagnose().findings if each.area == "history"} == severities
+
+
 def test_every_note_going_at_once_is_one_error(home):
     claude, service = Claude(home), home.service()
     for word in WORDS:
