@@ -71,7 +71,7 @@ class GitView:
         if entry is None:
             # A file that git never had is absent from it too, and its text is nowhere else.
             return now is None and before is not None and self._holds(git, before)
-        return entry.is_unmerged or bool(now is not None and file and entry.is_same_as(now, file))
+        return entry.is_unmerged or entry.is_same_as(now, file)
 
     def _holds(self, git: Checkout, version: FileVersion) -> bool:
         copy = None if version.by == "git" else self._baseline.copy(version.sha256)

@@ -32,9 +32,13 @@ class Tracked(NamedTuple):
     mtime_ns: int
     # Whether a merge or a rebase has stopped at it.
     is_unmerged: bool
+    # Whether a sparse checkout leaves it out.
+    is_left_out: bool
 
-    def is_same_as(self, data: bytes, file: Stat) -> bool:
+    def is_same_as(self, data: bytes | None, file: Stat | None) -> bool:
         """Whether git sees no change. Like git, this trusts the size and time, which covers filters."""
+        if data is None or file is None:
+            return self.is_left_out
         return (self.size, self.mtime_ns) == (file.size, file.mtime_ns) or self.blob in _blob_ids(data)
 
 
@@ -86,7 +90,7 @@ class Checkout:
         )
 
     def _entries(self, index: Path) -> Iterator[tuple[bytes, Tracked]]:
-        from dulwich.index import Stage, read_index
+        from dulwich.index import EXTENDED_FLAG_INTEND_TO_ADD, EXTENDED_FLAG_SKIP_WORKTREE, Stage, read_index
 
         data = self._read(index)
         body, checksum = data[:-_CHECKSUM_BYTES], data[-_CHECKSUM_BYTES:]
@@ -101,7 +105,11 @@ class Checkout:
             for each in read_index(io.BytesIO(data)):
                 seconds, nanoseconds = each.mtime if isinstance(each.mtime, tuple) else (int(each.mtime), 0)
                 is_unmerged = each.stage() != Stage.NORMAL
-                yield each.name, Tracked(each.sha, each.size, seconds * 10**9 + nanoseconds, is_unmerged)
+                is_left_out = bool(each.extended_flags & EXTENDED_FLAG_SKIP_WORKTREE)
+                mtime_ns = seconds * 10**9 + nanoseconds
+                # After `git add -N` git has only the name, with the id of an empty text.
+                if not each.extended_flags & EXTENDED_FLAG_INTEND_TO_ADD:
+                    yield each.name, Tracked(each.sha, each.size, mtime_ns, is_unmerged, is_left_out)
         except Exception:  # as above
             raise GitUnreadable("its index is damaged") from None
 

@@ -125,6 +125,22 @@ def test_an_edit_that_comes_back_from_the_stash_is_no_rollback(repo):
     assert repo.found() == [("history.lines_lost", "info")]
 
 
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_a_rule_that_a_sparse_checkout_leaves_out_is_not_lost(repo, index):
+    repo.git("switch", "other")
+    repo.snapshot()
+    repo.git("sparse-checkout", "set", index, "src")
+    assert not (repo.folder / ".claude").exists() and repo.found() == []
+
+
+def test_a_file_of_which_git_has_only_the_name_can_be_wiped(repo):
+    rule = repo.home.write(repo.folder / ".claude/rules/new.md", rules("new"))
+    repo.snapshot()
+    repo.git("add", "--intent-to-add", rule)
+    rule.write_text("")
+    assert repo.found() == WIPED
+
+
 def test_an_uncommitted_wipe_warns_until_it_is_committed(repo):
     repo.file.write_text("")
     assert repo.found() == WIPED
