@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from memory_doctor.changes.lines import says_something
 from memory_doctor.core.baseline import Baseline, FileVersion, path_named
 from memory_doctor.core.context import CheckContext
 from memory_doctor.files.git import checkout_of
@@ -33,16 +34,21 @@ class GitView:
         """Whether the file is as git has it, which may be absent. `before` is its last recorded text.
 
         Backup jobs commit accidents too. So an agent's own memory is git's only if it lies in the project,
-        and git has just replaced one text that it holds by another.
+        and git has just replaced one text that it holds by another, which is not blank.
         """
         if self.is_projects(name, role):
             return bool(self._ask(name, lambda git, path: self._agrees(git, path, now, before)))
         project = self._agent.project
         if before is None or project is None or project not in self._agent.workspace.parents:
             return False
+        if now is not None and not says_something(now):
+            return False
 
         def replaced(git: Checkout, path: Path) -> bool:
-            is_new = git.moved_since(before.recorded_at)
+            # Git moves HEAD after it has written the files, except those at which it stops.
+            entry, file = git.entry(path), self._disk.look(path).target
+            written = file.mtime_ns / 1e9 if file and entry and not entry.is_unmerged else 0
+            is_new = git.moved_since(max(before.recorded_at, written))
             return is_new and self._agrees(git, path, now, before) and self._holds(git, before)
 
         return bool(self._ask(name, replaced))

@@ -78,7 +78,7 @@ class Checkout:
         """Whether HEAD last moved after this time, and by a checkout, a pull or the like: not by a commit."""
         log = self._own / "logs/HEAD"
         found = self._disk.look(log).target
-        if found is None or found.mtime_ns < moment * 1e9:
+        if found is None or found.mtime_ns / 1e9 < moment:
             return False
         last = self._read(log).rstrip().rpartition(b"\n")[2]
         return not last.partition(b"\t")[2].startswith(b"commit")

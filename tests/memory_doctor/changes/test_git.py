@@ -188,6 +188,24 @@ def test_a_subagents_memory_follows_a_branch_but_a_committed_wipe_of_it_is_an_ac
     assert history_findings(service.diagnose(agent)) == [("history.shrunk", "error")]
 
 
+@pytest.mark.parametrize("how", ["staged after a switch", "committed before a switch"])
+def test_a_switch_that_did_not_write_a_subagents_memory_excuses_no_accident(repo, how):
+    name, service = ".claude/agent-memory/rev/MEMORY.md", repo.home.service()
+    repo.commit({name: rules("old")})
+    agent = next(each for each in service.agents() if each.workspace.name == "rev")
+    service.snapshot(agent)
+    if how == "staged after a switch":
+        repo.git("switch", "-c", "new")
+        later = (repo.folder / ".git/logs/HEAD").stat().st_mtime + 1
+        os.utime(repo.home.write(repo.folder / name, "Junk.\n"), (later, later))
+        repo.git("add", "-A")
+    else:
+        repo.commit({name: ""})
+        repo.git("switch", "-c", "new")
+    severity = "warn" if how == "staged after a switch" else "error"
+    assert history_findings(service.diagnose(agent)) == [("history.shrunk", severity)]
+
+
 @pytest.mark.parametrize("where", ["tree", "code/my_app/.trees/one"])
 @pytest.mark.parametrize("kind", ["codex", "claude-code"])
 def test_a_worktree_that_comes_and_goes_is_quiet(repo, kind, where):
