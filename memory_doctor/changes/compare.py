@@ -50,18 +50,11 @@ def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
 
     changes = judge(present, baseline, git, [name for name in present.differing if name not in unjudged])
     gits = {
-        each.name
-        for each in changes
-        if each.by == "git" and git.is_projects(each.name, present.role(each.name))
+        name
+        for name in (baseline.reviewed.keys() & last.keys()) - unjudged
+        if git.is_projects(name, last[name].role)
+        and git.made(name, last[name].role, present.text(name), last[name])
     }
-    for name in baseline.reviewed.keys() - unjudged - {each.name for each in changes}:
-        version = last.get(name)
-        if (
-            version
-            and git.is_projects(name, version.role)
-            and git.made(name, version.role, present.text(name), version)
-        ):
-            gits.add(name)
     losses = _open_losses(baseline, present, changes, unjudged | gits)
     changed = {*baseline.reviewed, *(each.name for each in changes if each.by != "doctor")} - unjudged
     protected = {name for name in changed if ctx.options.protect and _is_protected(ctx, present.path(name))}
