@@ -18,6 +18,7 @@ from gateway.store.copies import Copies
 from gateway.store.manifests import Manifests
 from memory_doctor import Agent, Diagnosis, DoctorError
 from memory_doctor.changes.lines import utf8_of
+from memory_doctor.core.agent import GoneAgent
 from memory_doctor.core.baseline import path_named
 from memory_doctor.cures.context import Choices
 from memory_doctor.cures.cure import Cure, FileChange
@@ -119,8 +120,16 @@ def write(installation: Installation, outcome: Outcome, changes: Sequence[FileCh
         result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
         if result:
             outcome.edit_id, outcome.notes = result.execution_id, result.notes
-        if result and marks:
-            review.save_record(installation, result.execution_id, review.ReviewRecord(marks=marks))
+        record = review.ReviewRecord(marks=marks, kept=_ended_absence(outcome.agent))
+        if result and (record.marks or record.kept):
+            review.save_record(installation, result.execution_id, record)
+
+
+def _ended_absence(agent: Agent) -> dict[str, review.KeptFiles]:
+    """An agent that an edit brings back awaits review again after an undo, unless its going was accepted."""
+    if not isinstance(agent, GoneAgent) or agent.accepted:
+        return {}
+    return {agent.key: review.KeptFiles(agent_id=agent.id, paths=[str(agent.workspace)], has_gone=True)}
 
 
 def rollback(installation: Installation, execution_id: str) -> RollbackResult:
