@@ -51,7 +51,7 @@ def _put_lines_back(reinsert_for: ReinsertFor, ctx: CureContext, problems: Seque
         raise refusals[0]
     own, tied = restored[: len(paths) - len(refusals)], restored[len(paths) - len(refusals) :]
     files = "this file" if len(own) == 1 else counted(len(own), "file")
-    what = f"Create {files} again, with" if own[0].change.before is None else "Put back in their places"
+    what = f"Create {files} again, with" if own[0].change.before is None else "Put back"
     lines = counted(sum(each.lines for each in own), "line")
     more = f", and what went with them from {counted(len(tied), 'linked file')}" if tied else ""
     remarks = [*(remark for each in restored for remark in each.remarks), *map(str, refusals[:1])]
