@@ -273,10 +273,11 @@ def _what_went(losses: Sequence[OpenLoss], main: OpenLoss, has_gone: bool) -> st
     since = main.loss.since
     when = f"on {_day(since)}" if since else "since the last snapshot"
     if has_gone:
-        return f"This file was deleted {when}, and with it {lines} that no other memory file has."
+        return f"This file was deleted {when}, and with it {lines}."
     if len(losses) > 1 and not main.accident:
         return f"In {len(losses):,} changes, this file has lost {lines} that no other memory file has."
-    return f"{_SIGNS[main.accident]} {when}, and has lost {lines} that no other memory file has."
+    nowhere = "" if main.accident else " that no other memory file has"
+    return f"{_SIGNS[main.accident]} {when}, and has lost {lines}{nowhere}."
 
 
 def _day(epoch_seconds: float) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from memory_doctor.changes.current import CurrentFiles
 from memory_doctor.changes.git import GitView
-from memory_doctor.changes.lines import Line, hash_of, keys_of, size_of
+from memory_doctor.changes.lines import Line, hash_of, keys_of, says_something, size_of
 from memory_doctor.changes.lost_lines import Rewrite, not_added
 from memory_doctor.changes.signs import LEFT_BEHIND_SHARE, Removal, signs_of
 from memory_doctor.changes.sketch import hashes_in, line_hashes, share_of_passages, sketched
@@ -119,7 +119,12 @@ def _sign(present: CurrentFiles, baseline: Baseline, removal: Removal) -> Accide
     signs = signs_of(removal, present.sha256(name) or "", earlier)
     # Ticking off a checklist empties it, or leaves it as it once was.
     expected = ["wiped", "rolled_back"] if source and source.is_checklist else []
-    expected += ["rolled_back"] if _is_row_of_a_deleted_note(present, baseline, removal) else []
+    # So does a status note, once the owner has kept its return to this very text.
+    reviewed = (each for each in earlier if each.version <= baseline.reviewed.get(name, each.version))
+    has_returned = sum(each.sha256 == present.sha256(name) and each.by != "doctor" for each in reviewed) > 1
+    expected += (
+        ["rolled_back"] if has_returned or _is_row_of_a_deleted_note(present, baseline, removal) else []
+    )
     return next((each for each in signs if each not in expected), None)
 
 
@@ -158,7 +163,8 @@ class _Tracer:
     def trace(self, names: Sequence[str]) -> list[Removal]:
         """What these files' changes removed. Only their own new text can excuse a line by its wording."""
         present, last = self._present, self._baseline.notes
-        suspects = [last[name] for name in names if name in last and self._can_lose(last[name])]
+        arrived = {present.sha256(name) for name in names}
+        suspects = [last[name] for name in names if name in last and self._can_lose(last[name], arrived)]
         if not suspects:
             return []
         olds = {name: _copy(self._baseline, last[name]) if name in last else b"" for name in names}
@@ -174,20 +180,24 @@ class _Tracer:
             rewrites[name] for name in names if name in present.files and present.sha256(name) not in known
         ]
         removed, lost = not_added([line for each in copied for line in each.removed], written)
-        removed -= present.holding(removed) if removed else set()
+        nowhere = removed - present.holding(removed) if removed else removed
         sampled = [self._by_sketch(each) for each in suspects if not olds[each.name]]
         samples = {line.key for each in sampled for line in each.lost}
         samples -= present.holding(samples, _sample_keys) if samples else set()
-        # A rule that resembles the old one may say the opposite.
-        found = [
-            _only(each, removed, removed if each.before.role == "instructions" else lost & removed)
-            for each in copied
-        ]
+        found = []
+        for each in copied:
+            gone = removed if self._is_emptied_index(each.before) else nowhere
+            # A rule that resembles the old one may say the opposite.
+            found.append(_only(each, gone, gone if each.before.role == "instructions" else lost & gone))
         return [
             each for each in (*found, *(_only(each, samples, samples) for each in sampled)) if each.removed
         ]
 
-    def _can_lose(self, version: FileVersion) -> bool:
+    def _is_emptied_index(self, version: FileVersion) -> bool:
+        """Whether the main memory file is blank. An old backup among the notes does not make up for that."""
+        return version.role == "index" and not says_something(self._present.text(version.name) or b"")
+
+    def _can_lose(self, version: FileVersion, arrived: set[str | None]) -> bool:
         if version.role == "instructions" and version.name not in self._present.files:
             # OpenClaw's first-run script tells the agent to delete it.
             file = version.name.rpartition("/")[2]
@@ -195,7 +205,7 @@ class _Tracer:
                 return False
         return (
             version.size > 0
-            and version.sha256 not in self._present.hashes
+            and version.sha256 not in (arrived if self._is_emptied_index(version) else self._present.hashes)
             and not self._baseline.moved(version)
         )
 

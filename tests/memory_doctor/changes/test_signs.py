@@ -177,3 +177,28 @@ def test_any_change_to_a_protected_file_warns_until_it_is_kept(home, settings, c
     assert warnings() == [str(soul)]
     keep_all(service, service.agent())
     assert warnings() == []
+
+
+@pytest.mark.parametrize("is_old", [True, False])
+def test_an_old_backup_does_not_excuse_a_wiped_index_but_a_move_does(home, is_old):
+    claw, service = Claw(home), home.service()
+    claw.write("MEMORY.md", text("tea"))
+    service.snapshot(service.agent())
+    claw.write("memory/backup.md", text("tea"))
+    if is_old:
+        service.snapshot(service.agent())
+    claw.write("MEMORY.md", "")
+    service.snapshot(service.agent())
+    assert judged(claw.diagnose()) == ([("error", "wiped")] if is_old else [])
+    home.run("fix", "--yes", "history.shrunk")
+    assert (claw.workspace / "MEMORY.md").read_text() == (text("tea") if is_old else "")
+
+
+def test_a_return_to_a_text_that_was_kept_before_is_no_rollback(home):
+    claw, service, found = Claw(home), home.service(), []
+    for status in ("Idle.\n", text("tea"), "Idle.\n", text("cake"), "Idle.\n"):
+        claw.write("memory/status.md", status)
+        service.snapshot(service.agent())
+        found += [sign for _, sign in judged(claw.diagnose())]
+        keep_all(service, service.agent())
+    assert found == [None, "rolled_back", None, None]
