@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from memory_doctor.files import posix
+from memory_doctor.files.disk import os_error
 
 _DIRECTORY = os.O_DIRECTORY | os.O_NOFOLLOW | os.O_CLOEXEC
 # An ancestor need only be searchable, not readable.
@@ -72,6 +73,8 @@ def look(name: str, parent: int) -> os.stat_result | None:
 
 def publish(temporary: str, name: str, parent: int) -> None:
     """Give a file or directory its name, or raise `FileExistsError`. Nothing is ever replaced."""
+    if look(name, parent):  # some mounts ignore the flag that forbids replacing
+        raise os_error(errno.EEXIST)
     try:
         posix.rename(temporary, name, parent, exchange=False)
     except OSError as error:

@@ -28,9 +28,13 @@ def revert(transaction: Transaction, actor: Actor) -> RollbackResult:
         if reasons := reasons + _changed_creations(transaction):
             status, reasons = "manual-required", [*reasons, "Nothing was undone."]
         elif failure := _put_back(transaction, originals):
-            status, reasons = "failed", [failure]
+            folder = printable(str(transaction.records.replaced_folder))
+            status, reasons = "failed", [f"{failure} The originals are in {folder}."]
         else:
             restored = [r.shown_target for r in transaction.record.replacements if r.number in originals]
+    if transaction.record.state == "reverted" and (differing := _not_back(transaction)):
+        status, reasons, restored = "manual-required", differing, []
+        transaction.store("partial", {})
     if transaction.record.state == "reverted":
         steps = transaction.remove_creations(must_keep_copy=True)
         summary = summarise(steps)
@@ -94,6 +98,17 @@ def _originals(transaction: Transaction) -> tuple[dict[int, bytes], list[str]]:
         else:
             originals[replacement.number] = original
     return originals, obstacles
+
+
+def _not_back(transaction: Transaction) -> list[str]:
+    """Name the files that do not read back as their originals. The agent may have added to one already."""
+    reasons = []
+    for each in transaction.record.replacements:
+        now = _read(each.target)
+        if not each.before.begins(now) or (each.after.matches(now) and not each.before.matches(now)):
+            original = printable(str(original_path(transaction.records, each)))
+            reasons.append(f"{each.shown_target} does not have its original bytes. They are in {original}.")
+    return reasons
 
 
 def _changed_creations(transaction: Transaction) -> list[str]:

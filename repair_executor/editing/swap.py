@@ -18,6 +18,8 @@ from repair_executor.editing.writers import wait_until_closed
 from repair_executor.records import Records, Step
 from repair_executor.steps.create import create
 
+_NO_EXCHANGE = "its file system cannot exchange two files atomically"
+
 
 class Swap:
     """One replacement, or with `backwards` its undoing, in the folder that `parent` holds open."""
@@ -25,7 +27,7 @@ class Swap:
     def __init__(self, records: Records, replacement: Replacement, parent: int, *, backwards: bool) -> None:
         self.replacement, self._records, self._parent = replacement, records, parent
         self._name, self._aside = os.path.basename(replacement.target), replacement.temporary_name
-        self._shown = replacement.shown_target
+        self._scratch, self._shown = f"{self._aside}.tmp", replacement.shown_target
         before, after = replacement.before, replacement.after
         self._old, self._new = (after, before) if backwards else (before, after)
         self._is_removal_undone = backwards and replacement.removed_mode is not None
@@ -36,8 +38,27 @@ class Swap:
     def resume(self, staged_inode: int | None) -> None:
         """Work out from the disk whether an interrupted run had made the exchange."""
         aside = places.look(self._aside, self._parent)
-        if staged_inode is not None and aside is not None and aside.st_ino != staged_inode:
-            self.exchanged = not self._old.matches(self._read(self._name))
+        if staged_inode is None or (aside and aside.st_ino == staged_inode):
+            return
+        now = self._read(self._name)
+        # The temporary name may have been deleted since, as `git clean` would do.
+        is_old = self._old.matches(now) or (
+            not aside and self._old.begins(now) and not self._new.matches(now)
+        )
+        self.exchanged = not is_old
+
+    def try_exchange(self) -> None:
+        """Exchange two scratch files in the folder. Some mounts do a plain rename, and report success."""
+        with refusing(self._shown):
+            for name, data in ((self._aside, b"a"), (self._scratch, b"")):
+                with open(places.open_new(name, self._parent), "wb") as file:
+                    file.write(data)
+            self._exchange_names(self._aside, self._scratch)
+            if (self._read(self._aside), self._read(self._scratch)) != (b"", b"a"):
+                raise refusal(
+                    self._shown, f"{_NO_EXCHANGE}, though it reports success", "exchange_unsupported"
+                )
+        self.clear(staged=False)
 
     def stage(self, data: bytes) -> int:
         """Write the new content beside the file, with the file's owner and mode, and return its inode."""
@@ -52,10 +73,13 @@ class Swap:
                 os.fchmod(descriptor, stat.S_IMODE(model.st_mode))
                 durable.write_all(descriptor, data)
                 posix.flush(descriptor)
-                durable.flush_folder(".", self._parent)
-                return os.fstat(descriptor).st_ino
+                inode = os.fstat(descriptor).st_ino
             finally:
                 os.close(descriptor)
+            durable.flush_folder(".", self._parent)
+            if places.read(self._aside, self._parent) != data:
+                raise refusal(self._shown, "what was written beside it reads back otherwise", "write_failed")
+            return inode
 
     def advance(self) -> None:
         """Put the new content in place, or refuse if the agent has written since the plan was made."""
@@ -75,8 +99,8 @@ class Swap:
             durable.flush_folder(".", self._parent)
 
     def can_retreat(self) -> bool:
-        """Whether the file still has the new content, with at most something added at its end."""
-        return self._new.begins(self._read(self._name))
+        """Whether the old file is still beside the new one, and that has at most gained text at its end."""
+        return bool(places.look(self._aside, self._parent)) and self._new.begins(self._read(self._name))
 
     def retreat(self) -> None:
         with refusing(self._shown):
@@ -84,15 +108,16 @@ class Swap:
             durable.flush_folder(".", self._parent)
 
     def clear(self, *, staged: bool) -> None:
-        """Take away the temporary name. Unless its file was never fully `staged`, keep what it holds."""
+        """Take away the temporary names. Unless the file was never fully `staged`, keep what it holds."""
         with refusing(self._shown):
-            if places.look(self._aside, self._parent) is None:
-                return
-            if staged:
+            left = [name for name in (self._aside, self._scratch) if places.look(name, self._parent)]
+            if staged and self._aside in left:
                 self._retire()
-            with suppress(FileNotFoundError):
-                os.unlink(self._aside, dir_fd=self._parent)
-            durable.flush_folder(".", self._parent)
+            for name in left:
+                with suppress(FileNotFoundError):
+                    os.unlink(name, dir_fd=self._parent)
+            if left:
+                durable.flush_folder(".", self._parent)
 
     def remove(self) -> None:
         """Take away the emptied file, unless the agent has written to it."""
@@ -155,14 +180,16 @@ class Swap:
         return self._records.replaced_folder / f"{self.replacement.number}-{secrets.token_hex(4)}"
 
     def _exchange(self) -> None:
+        self._exchange_names(self._aside, self._name)
+        self.exchanged = not self.exchanged
+
+    def _exchange_names(self, one: str, other: str) -> None:
         try:
-            places.exchange(self._aside, self._name, self._parent)
+            places.exchange(one, other, self._parent)
         except OSError as error:
             if error.errno not in places.UNSUPPORTED:
                 raise
-            cause = "its file system cannot exchange two files atomically"
-            raise refusal(self._shown, cause, "exchange_unsupported") from error
-        self.exchanged = not self.exchanged
+            raise refusal(self._shown, _NO_EXCHANGE, "exchange_unsupported") from error
 
     def _read(self, name: str) -> bytes | None:
         """Read a regular file that has one name. Anything else gives None."""

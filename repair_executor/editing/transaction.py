@@ -77,10 +77,11 @@ class Transaction:
         """Write these texts, by replacement number, beside their files. A full disk is met here."""
         if self._out_of_reach:
             raise stale(self._out_of_reach[0])
+        swaps = [swap for swap in self._swaps if swap.replacement.number in texts]
+        for swap in {Path(each.replacement.target).parent: each for each in swaps}.values():
+            swap.try_exchange()
         staged = {
-            swap.replacement.temporary_name: swap.stage(texts[swap.replacement.number])
-            for swap in self._swaps
-            if swap.replacement.number in texts
+            each.replacement.temporary_name: each.stage(texts[each.replacement.number]) for each in swaps
         }
         self.store(self.record.state, staged)
 

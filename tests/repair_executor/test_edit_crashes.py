@@ -1,15 +1,14 @@
 """Kills an edit, its rollback and its recovery at every call that changes the disk, and fails each call."""
 
-import itertools
 import os
 
 import pytest
 
-from repair_executor import places, recover
+from repair_executor import recover
 from repair_executor.audit.reading import verify
 from repair_executor.editing import Removal
 from tests.support.crashes import fail, interrupted, kill, numbers_from_afresh
-from tests.support.edits import AFTER, Move
+from tests.support.edits import AFTER, Move, kill_after_exchange
 
 pytestmark = pytest.mark.usefixtures("no_flushing")
 
@@ -22,25 +21,6 @@ def assert_settled(move):
     assert move.files() == (move.after if stands else move.before)
     assert verify(move.home.state).ok
     assert not list(move.home.state.glob("unfinished/[!.]*"))
-
-
-def kill_after_exchange(action, count, meanwhile=lambda: None):
-    """Kill the action just after its exchange of this number. `meanwhile` runs just before that one."""
-    exchange, made = places.exchange, itertools.count(1)
-
-    def exchange_and_die(*arguments):
-        if next(made) < count:
-            exchange(*arguments)
-            return
-        meanwhile()
-        exchange(*arguments)
-        kill()
-
-    def doomed():
-        places.exchange = exchange_and_die
-        action()
-
-    interrupted(doomed, -1, kill)
 
 
 @pytest.mark.parametrize("interrupt", [kill, fail])

@@ -1,10 +1,13 @@
 """A folder agent, and an edit that moves its text between two files and into a new folder."""
 
+import itertools
+
 from memory_doctor.cures.cure import FileChange
-from repair_executor import Actor, rollback
+from repair_executor import Actor, places, rollback
 from repair_executor.audit.reading import list_records
 from repair_executor.editing import edit
 from repair_executor.records import executions_in
+from tests.support.crashes import interrupted, kill
 from tests.support.repairs import SETTINGS, files_in
 
 BEFORE = {"MEMORY.md": b"\xef\xbb\xbfStays.\r\nTo the note.\r\nTo the list.", "memory/list.md": b"Listed.\n"}
@@ -48,3 +51,22 @@ class Move:
     def audit(self):
         records = list_records(self.home.state, lambda record: True, 1000)[0]
         return [(r.action, "unfinished" if r.unfinished else r.outcome) for r in reversed(records)]
+
+
+def kill_after_exchange(action, count, meanwhile=lambda: None):
+    """Kill the action just after it exchanges its file of this number. `meanwhile` runs just before that."""
+    exchange, made = places.exchange, itertools.count(1)
+
+    def exchange_and_die(aside, name, parent):
+        if name.endswith(".tmp") or next(made) < count:
+            exchange(aside, name, parent)
+            return
+        meanwhile()
+        exchange(aside, name, parent)
+        kill()
+
+    def doomed():
+        places.exchange = exchange_and_die
+        action()
+
+    interrupted(doomed, -1, kill)
