@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from memory_doctor.files.access import Access
 from memory_doctor.files.fence import lies_in
 from memory_doctor.models.base import Payload
 from repair_executor import documents, durable
@@ -34,6 +35,13 @@ class Content(Payload):
         return data is not None and self.matches(data[: self.size])
 
 
+class Removed(Payload):
+    """What a rollback needs, besides the text, to create a file again."""
+
+    owner: int
+    access: Access
+
+
 class Replacement(Payload):
     number: int
     # With no link in it.
@@ -42,8 +50,8 @@ class Replacement(Payload):
     temporary_name: str
     before: Content
     after: Content
-    # Only for a file that is emptied and then removed: the mode with which a rollback creates it again.
-    removed_mode: int | None = None
+    # Only for a file that is emptied and then removed.
+    removed: Removed | None = None
 
 
 class EditRecord(documents.Record):

@@ -33,6 +33,7 @@ from typing import Literal, NamedTuple
 from memory_doctor.commands import PROGRAM
 from memory_doctor.errors import InvalidInput, StateError
 from memory_doctor.files import posix
+from memory_doctor.files.access import Access
 from memory_doctor.models.base import Payload
 from memory_doctor.terms import CreateAction
 from repair_executor import documents, durable
@@ -50,8 +51,9 @@ class Step(Payload):
     shown_target: str
     temporary_name: str
     sha256: str | None = None
-    # Without one, only the owner has access.
+    # Without either, only the owner has access. `mode` is a directory's, and `access` a file's.
     mode: int | None = None
+    access: Access | None = None
 
 
 class Unfinished(documents.Record):

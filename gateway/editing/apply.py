@@ -177,7 +177,7 @@ def _transitions(installation: Installation, records: Records) -> Iterator[Trans
         return
     for each in edit.replacements if edit else ():
         yield Transition(each.target, each.after.sha256, each.before.sha256)
-        yield from [Transition(each.target, None, each.before.sha256)] if each.removed_mode else []
+        yield from [Transition(each.target, None, each.before.sha256)] if each.removed else []
     for step in records.steps():
         if step.sha256 and (edit or _began_as_the_doctors(installation, step.target)):
             yield Transition(step.target, step.sha256, None)

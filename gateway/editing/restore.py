@@ -10,6 +10,7 @@ from gateway.models.changes import Files, Point, Recorded
 from gateway.models.when import local_time
 from memory_doctor.changes.gone import UNMOUNTED
 from memory_doctor.changes.lines import utf8_of
+from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
@@ -55,7 +56,8 @@ def restoration(installation: Installation, ctx: CureContext, version: Recorded)
     before = ctx.read(path) if ctx.exists(path) else None
     if before is not None and sha256_of(before) == version.sha256:
         return None
-    change = FileChange(path, before, states.kept_text(installation, version))
+    access = (ctx.diagnosis.options.baseline or Baseline({})).last_access(version.name)
+    change = FileChange(path, before, states.kept_text(installation, version), access)
     if before is None:
         _check_its_home_is_there(ctx, path)
     require_writable(ctx, [change])

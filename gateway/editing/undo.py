@@ -107,7 +107,7 @@ def _undoings(records: Records) -> Iterator[Undoing]:
     edit = read_edit(records)
     for each in edit.replacements if edit else ():
         now, original = _read(each.target), durable.read_file(original_path(records, each))
-        if not (each.after.matches(now) or each.before.matches(now) or (now is None and each.removed_mode)):
+        if not (each.after.matches(now) or each.before.matches(now) or (now is None and each.removed)):
             yield Undoing(each.target, remark="It has changed since, so it cannot be put back.")
         elif not each.before.matches(original):
             yield Undoing(each.target, remark="Its original is no longer kept, so it cannot be put back.")

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
 
 from gateway.history import missing_agents, retention
@@ -22,6 +22,7 @@ from memory_doctor.changes.judge import Change
 from memory_doctor.changes.sketch import sketch_of
 from memory_doctor.core.baseline import Baseline, FileVersion
 from memory_doctor.discovery.agents import Undiscovered
+from memory_doctor.files.access import Access
 from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Role
 from repair_executor import durable
@@ -163,14 +164,15 @@ class _Recorder:
             "conversation" if is_of_a_turn else change.by,
             self._turn or None if is_of_a_turn else None,
             change.loss.accident if change.loss else None,
+            access.text if note and (access := _access_of(note)) else None,
         )
 
     def _relabelled(self) -> Iterator[FileVersion]:
         for name, before in self._baseline.notes.items():
             if (note := self._files.get(name)) and before.sha256 == _hash_of(note):
-                role, is_over = self._labels(note)
-                if (before.role, before.over_limit) != (role, is_over):
-                    yield before._replace(role=role, over_limit=is_over)
+                (role, is_over), access = self._labels(note), _access_of(note, before.access)
+                if (before.role, before.over_limit, before.access) != (role, is_over, access):
+                    yield before._replace(role=role, over_limit=is_over, access=access)
 
     def _write(self, connection: Transaction, new: list[tuple[Change, Version]]) -> None:
         history, relabelled = self._diagnosis.history, list(self._relabelled())
@@ -187,7 +189,11 @@ class _Recorder:
         reaches_others = any(change.returns or change.taken_back for change, _ in new)
         names = {*settled, *(change.name for change, _ in new if history)}
         names.update(loss.note.name for loss in self._baseline.losses if reaches_others)
-        Manifests(self._installation.state_dir).extend(connection, self._key, newest, names)
+        manifests = Manifests(self._installation.state_dir)
+        if any(each.access != self._baseline.notes[each.name].access for each in relabelled):
+            manifests.rewrite(connection, self._key)
+        else:
+            manifests.extend(connection, self._key, newest, names)
 
     def _append(self, connection: Transaction, change: Change, version: Version) -> None:
         history = self._diagnosis.history
@@ -213,6 +219,15 @@ class _Recorder:
 
 def _hash_of(note: Note) -> str:
     return note.facts.sha256 if note.facts else ""
+
+
+def _access_of(note: Note, known: Access | None = None) -> Access | None:
+    """Who may open the file. To spare a call for every note, an unchanged mode and group are enough."""
+    if known == (note.stat.mode & 0o777, note.stat.gid, ""):
+        return known
+    with suppress(OSError):
+        return Access.of(note.path)
+    return known
 
 
 def _line_changes(old: bytes | None, new: bytes) -> tuple[int | None, int | None]:

@@ -22,7 +22,10 @@ from memory_doctor.core.baseline import FileVersion, Loss
 from memory_doctor.terms import Accident
 
 _SCHEMA = (
-    *(f"ALTER TABLE versions ADD COLUMN {column} TEXT" for column in ("author", "conversation", "accident")),
+    *(
+        f"ALTER TABLE versions ADD COLUMN {column} TEXT"
+        for column in ("author", "conversation", "accident", "access")
+    ),
     "ALTER TABLE presence ADD COLUMN repository BLOB",
     "DROP TABLE losses",
     # `seq` is the version that lost the lines, and `lines` has a hash of four bytes for each.

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memory_doctor.core.baseline import FileVersion
+from memory_doctor.files.access import access_from
 
 # The fields of a `FileVersion`, from the table `versions` under the name `v`.
-COLUMNS = "v.name, v.size, v.sha256, v.sketch, v.over_limit, v.recorded_at, v.seq, v.role, v.author"
+COLUMNS = "v.name, v.size, v.sha256, v.sketch, v.over_limit, v.recorded_at, v.seq, v.role, v.author, v.access"
 
 
 class Version(NamedTuple):
@@ -26,15 +27,27 @@ class Version(NamedTuple):
     author: str | None = None
     conversation: str | None = None
     accident: str | None = None
+    access: str | None = None
 
 
 def of_row(row: Sequence[Any]) -> FileVersion:
     """Make the record from a row of `COLUMNS`."""
-    name, size, sha256, sketch, over_limit, recorded_at, seq, role, by = row
+    name, size, sha256, sketch, over_limit, recorded_at, seq, role, by, access = row
     # A named tuple's own constructor takes twice as long, and every diagnosis makes one for each note.
     return tuple.__new__(
         FileVersion,
-        (os.fsdecode(name), size, sha256 or "", sketch, bool(over_limit), recorded_at, seq, role, by),
+        (
+            os.fsdecode(name),
+            size,
+            sha256 or "",
+            sketch,
+            bool(over_limit),
+            recorded_at,
+            seq,
+            role,
+            by,
+            access_from(access),
+        ),
     )
 
 
@@ -62,7 +75,7 @@ def append(connection: sqlite3.Connection, key: str, version: Version, now: floa
             (now, *file),
         )
     cursor = connection.execute(
-        f"INSERT INTO versions (agent_key, {', '.join(Version._fields)}, change) VALUES (?{', ?' * 13})",
+        f"INSERT INTO versions (agent_key, {', '.join(Version._fields)}, change) VALUES (?{', ?' * 14})",
         (*file, *version[1:], change),
     )
     seq = cursor.lastrowid or 0
@@ -92,8 +105,8 @@ def oldest_seq(connection: sqlite3.Connection, key: str) -> int:
 def relabel(connection: sqlite3.Connection, notes: Iterable[FileVersion]) -> None:
     """Update what can change about a version while its text does not."""
     connection.executemany(
-        "UPDATE versions SET role = ?, over_limit = ? WHERE seq = ?",
-        [(note.role, note.over_limit, note.version) for note in notes],
+        "UPDATE versions SET role = ?, over_limit = ?, access = ? WHERE seq = ?",
+        [(note.role, note.over_limit, note.access and note.access.text, note.version) for note in notes],
     )
 
 

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -250,7 +250,10 @@ class Reporter:
             if in_place
             else f"Create {target.name} with the earlier text of {path.name}."
         )
-        return remark, (Creation(target, description, copy, area, blocked=blocked, is_partial=not in_place),)
+        creation = Creation(target, description, copy, area, blocked=blocked, is_partial=not in_place)
+        return remark, (
+            replace(creation, access=self.baseline.last_access(version.name)) if in_place else creation,
+        )
 
     def _last_plain_folder(self, path: Path, area: Path) -> Path:
         """The file's folder, or else the one that holds the first link on the way to it from `area`."""

@@ -162,8 +162,8 @@ def _restoration(ctx: CheckContext, baseline: Baseline, files: list[FileVersion]
             own = workspace if note.is_in_workspace else ctx.agent.state_folder or workspace
             area = next(each for each in (own, *own.parents) if not ctx.disk.look(each).is_missing)
             description = f"Create {target.name} again from {which}."
-            blocked = UNMOUNTED if is_away else None
-            creations.append(Creation(target, description, copy, area, blocked=blocked))
+            blocked, access = UNMOUNTED if is_away else None, baseline.last_access(note.name)
+            creations.append(Creation(target, description, copy, area, blocked=blocked, access=access))
     return tuple(creations)
 
 

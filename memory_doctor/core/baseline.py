@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.core.problem import Content
+from memory_doctor.files.access import PRIVATE, Access
 from memory_doctor.terms import Accident, Author, LossKind, Role
 
 
@@ -27,6 +28,8 @@ class FileVersion(NamedTuple):
     version: int = 0
     role: Role = "note"
     by: Author | None = None
+    # Who could open the file when a snapshot last saw this version. Stores of format 2 did not record it.
+    access: Access | None = None
 
     @property
     def has_text(self) -> bool:
@@ -108,6 +111,11 @@ class Baseline:
             return self.notes.get(name)
         found = (each for each in self.versions_of(name) if each.version == self.reviewed[name])
         return next((each for each in found if each.sha256), None)
+
+    def last_access(self, name: str) -> Access:
+        """Who could open the file when it was last seen. It comes back with that, whichever text it gets."""
+        seen = [self.notes[name]] if name in self.notes else self.versions_of(name)
+        return next((each.access for each in reversed(seen) if each.sha256), None) or PRIVATE
 
     def files(self) -> list[FileVersion]:
         """The newest version of each file that had text, and that existed or whose going is not reviewed."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memory_doctor.core.code import Code
+from memory_doctor.files.access import Access
 from memory_doctor.markdown.parse import is_markdown
 
 
@@ -37,6 +38,8 @@ class Creation:
     blocked: str | None = None
     # True where the problem outlasts the creation, which only gives the user something to work with.
     is_partial: bool = False
+    # For a file that is restored, who could open it. Any other is its owner's alone.
+    access: Access | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,9 +9,10 @@ from memory_doctor import limits
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.source import Source
-from memory_doctor.cures.cure import NoCure
+from memory_doctor.cures.cure import FileChange, NoCure
 from memory_doctor.cures.document import Document
 from memory_doctor.errors import errno_name
+from memory_doctor.files.access import PRIVATE, Access
 from memory_doctor.files.disk import Disk
 from memory_doctor.report.diagnosis import Diagnosis
 
@@ -69,6 +70,13 @@ class CureContext:
 
     def document(self, path: Path | str) -> Document:
         return Document.of(Path(path), self.read(path))
+
+    def copy(self, source: Path | str, path: Path, data: bytes) -> FileChange:
+        """The creation of a file with another's text, which nobody may open who could not open that."""
+        try:
+            return FileChange(path, None, data, Access.for_text(Path(source), path))
+        except OSError:  # only an earlier cure creates it
+            return FileChange(path, None, data, PRIVATE)
 
     def source(self, path: Path | str) -> Source | None:
         return self._sources.get(str(path))

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from memory_doctor.files.access import Access
+
 Safety = Literal["safe", "review"]
 
 
@@ -15,6 +17,8 @@ class FileChange:
     path: Path
     before: bytes | None = field(repr=False)
     after: bytes = field(repr=False)
+    # For a file that is restored or copied, who could open it. Any other new file is like those around it.
+    access: Access | None = None
 
 
 @dataclass(frozen=True, slots=True)

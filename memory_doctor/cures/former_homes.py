@@ -94,7 +94,8 @@ def _new_names(
 
 
 def _copy(ctx: CureContext, note: Note, path: Path) -> FileChange:
-    return FileChange(path, ctx.read(path) if ctx.exists(path) else None, ctx.read(note.path))
+    data = ctx.read(note.path)
+    return FileChange(path, ctx.read(path), data) if ctx.exists(path) else ctx.copy(note.path, path, data)
 
 
 def _merged_index(
@@ -104,7 +105,7 @@ def _merged_index(
     links = {link.target: link.target.removeprefix("./").partition("#")[0] for link in parse.links(old.data)}
     data = relinked(old, {target: renamed[name] for target, name in links.items() if name in renamed})
     if not ctx.exists(path):
-        yield FileChange(path, None, data)
+        yield ctx.copy(old.path, path, data)
         return
     index, lines = ctx.document(path), list(Document.of(old.path, data).lines)
     is_form = holds_only_templates(ctx.disk, [note for note in own if note.name == _INDEX])

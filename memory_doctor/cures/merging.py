@@ -49,7 +49,7 @@ def _merged_into_meant(ctx: CureContext, problem: Problem, known: set[str]) -> F
     assert problem.path and problem.meant
     unloaded = ctx.document(problem.path)
     if not ctx.exists(problem.meant):
-        return FileChange(problem.meant, None, unloaded.data)
+        return ctx.copy(problem.path, problem.meant, unloaded.data)
     return merge_into(ctx, problem.meant, unloaded.lines, known.__contains__)
 
 

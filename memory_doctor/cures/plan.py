@@ -68,7 +68,7 @@ def merged(changes: Iterable[FileChange]) -> tuple[FileChange, ...]:
     by_path: dict[Path, FileChange] = {}
     for change in changes:
         first = by_path.get(change.path, change)
-        by_path[change.path] = FileChange(change.path, first.before, change.after)
+        by_path[change.path] = FileChange(change.path, first.before, change.after, first.access)
     return tuple(change for change in by_path.values() if change.before != change.after)
 
 

@@ -226,7 +226,9 @@ def _creation_cure(ctx: CureContext, problems: Sequence[Problem]) -> tuple[Cure,
     if blocked := next((each.blocked for each in wanted if each.blocked), None):
         raise NoCure(blocked)
     try:
-        changes = tuple(FileChange(each.target, None, each.content.read()) for each in wanted if each.content)
+        changes = tuple(
+            FileChange(each.target, None, each.content.read(), each.access) for each in wanted if each.content
+        )
     except OSError as error:
         raise NoCure(f"The text to copy cannot be read ({errno_name(error)}).") from error
     filled = {folder for change in changes for folder in change.path.parents}

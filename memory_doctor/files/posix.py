@@ -10,6 +10,7 @@ import sys
 _RENAME, _EXCLUSIVE = ("renameatx_np", 0x4) if sys.platform == "darwin" else ("renameat2", 0x1)
 _EXCHANGE = 0x2
 _M_ARENA_MAX = -8
+_ACL = "system.posix_acl_access"
 
 
 def user_id() -> int:
@@ -40,19 +41,44 @@ def groups_of(user: int) -> list[int]:
     return os.getgrouplist(account.pw_name, account.pw_gid)
 
 
-def give_owner(descriptor: int, model: os.stat_result) -> None:
-    """Give an open file the owner and group of another."""
-    os.fchown(descriptor, model.st_uid, model.st_gid)
+def give_owner(descriptor: int, user: int, group: int) -> None:
+    """Give an open file this owner and group, where -1 leaves one as it is."""
+    os.fchown(descriptor, user, group)
 
 
 def copy_attributes(source: int, target: int) -> None:
-    """Copy an open file's extended attributes on Linux, as far as this user may set them."""
+    """Copy an open file's extended attributes on Linux, but its access list, as far as this user may."""
     from contextlib import suppress
 
     if sys.platform == "linux":
-        for attribute in os.listxattr(source):
+        for attribute in set(os.listxattr(source)) - {_ACL}:
             with suppress(PermissionError):
                 os.setxattr(target, attribute, os.getxattr(source, attribute))
+
+
+def acl_of(file: int | str | os.PathLike[str]) -> bytes:
+    """A file's access list on Linux, or nothing if its mode says it all."""
+    try:
+        return os.getxattr(file, _ACL) if sys.platform == "linux" else b""
+    except OSError as error:
+        if error.errno not in (errno.ENODATA, errno.ENOTSUP):
+            raise
+        return b""
+
+
+def set_acl(descriptor: int, acl: bytes) -> bool:
+    """Give an open file this access list, or none. Return False where the system has no such lists."""
+    if acl_of(descriptor) == acl:
+        return True
+    if sys.platform == "linux":
+        try:
+            os.setxattr(descriptor, _ACL, acl) if acl else os.removexattr(descriptor, _ACL)
+        except OSError as error:
+            if not acl or error.errno != errno.ENOTSUP:
+                raise
+        else:
+            return True
+    return False
 
 
 def is_read_only(folder: os.PathLike[str]) -> bool:

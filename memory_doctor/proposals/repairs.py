@@ -10,6 +10,7 @@ from memory_doctor.core.code import Code
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.errors import errno_name
 from memory_doctor.files import posix
+from memory_doctor.files.access import Access
 from memory_doctor.results import Results
 from memory_doctor.terms import SEVERITIES, CreateAction, CreationKind
 
@@ -31,6 +32,7 @@ class Repair:
     parent_id: str | None = None
     blocked: str | None = None
     is_partial: bool = False
+    access: Access | None = None
 
     @property
     def action(self) -> CreateAction:
@@ -113,6 +115,7 @@ def _vet(results: Results, code: Code, creation: Creation, parent: Repair | None
         parent_id=parent.id if parent else None,
         blocked=blocked,
         is_partial=creation.is_partial,
+        access=creation.access,
     )
 
 

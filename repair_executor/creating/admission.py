@@ -71,6 +71,7 @@ def plan(selection: Sequence[Repair]) -> list[Step]:
             shown_target=repair.shown_target,
             temporary_name=places.temporary_name(),
             sha256=repair.content.sha256 if repair.content else None,
+            access=repair.access,
         )
         for repair in selection
     ]

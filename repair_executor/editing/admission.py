@@ -1,16 +1,19 @@
 """Turns planned changes into steps in a safe order, or refuses them. Nothing here writes."""
 
 import os
-import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
 from pathlib import Path
 
 from memory_doctor import Agent
 from memory_doctor.core import redaction
 from memory_doctor.cures.cure import FileChange
+from memory_doctor.files.access import Access, common_to
 from repair_executor import durable, places
-from repair_executor.edit_records import Content, Replacement
+from repair_executor.edit_records import Content, Removed, Replacement
 from repair_executor.editing.refusals import refusing, require_own_folder, require_replaceable, stale
 from repair_executor.records import Step
 
@@ -32,17 +35,15 @@ class Admitted:
 
 def admit(agent: Agent, changes: Sequence[FileChange]) -> Admitted:
     admitted = Admitted()
-    # Text may move to a new file from any file that is replaced, and must not become readable to more people.
-    widest_mode = 0o666
+    replaced: list[Path] = []
     for number, change in enumerate(gainers_first([each for each in changes if each.before is not None])):
         target, shown = real_target(agent, change.path), redaction.shown(str(change.path))
         with refusing(shown), places.parent_of(target) as parent:
             require_own_folder(shown, parent)
-            mode = stat.S_IMODE(require_replaceable(shown, places.look(target.name, parent)).st_mode)
-            before = places.read(target.name, parent)
+            owner = require_replaceable(shown, places.look(target.name, parent)).st_uid
+            before, access = places.read(target.name, parent), Access.of(target)
         if before != change.before:
             raise stale(shown)
-        widest_mode &= mode
         replacement = Replacement(
             number=number,
             target=str(target),
@@ -50,12 +51,13 @@ def admit(agent: Agent, changes: Sequence[FileChange]) -> Admitted:
             temporary_name=places.temporary_name(),
             before=Content.of(before),
             after=Content.of(change.after),
-            removed_mode=mode if isinstance(change, Removal) else None,
+            removed=Removed(owner=owner, access=access) if isinstance(change, Removal) else None,
         )
         admitted.replacements.append((replacement, change))
+        replaced.append(target)
     for change in changes:
         if change.before is None:
-            _admit_creation(admitted, real_target(agent, change.path), change, widest_mode)
+            _admit_creation(admitted, real_target(agent, change.path), change, replaced)
     return admitted
 
 
@@ -91,16 +93,17 @@ def _lines(data: bytes) -> set[bytes]:
     return {line.strip() for line in data.splitlines()} - {b""}
 
 
-def _admit_creation(admitted: Admitted, target: Path, change: FileChange, widest_mode: int) -> None:
-    """Add the steps that create a file and its missing folders, with modes like those around them."""
+def _admit_creation(admitted: Admitted, target: Path, change: FileChange, replaced: Sequence[Path]) -> None:
+    """Add the steps that create a file and its missing folders."""
     shown = redaction.shown(str(change.path))
     missing = [target, *(folder for folder in target.parents if not os.path.lexists(folder))]
     with refusing(shown), places.parent_of(missing[-1]) as parent:
         require_own_folder(shown, parent)
         if places.look(missing[-1].name, parent):
             raise stale(shown)
-        folder_mode = os.fstat(parent).st_mode & 0o2775 | durable.FOLDER_MODE
-        file_mode = _mode_of_siblings(target.suffix, parent) & widest_mode | durable.FILE_MODE
+        access = change.access or _access_among(target, missing[-1].parent, replaced)
+        # Text that comes from elsewhere may have been private by its folder alone.
+        folder_mode = None if change.access else os.fstat(parent).st_mode & 0o2775 | durable.FOLDER_MODE
     planned = {step.target for step, _ in admitted.creations}
     for path, shown_path in reversed(list(zip(missing, (change.path, *change.path.parents), strict=False))):
         is_file = path == target
@@ -112,15 +115,20 @@ def _admit_creation(admitted: Admitted, target: Path, change: FileChange, widest
                 shown_target=redaction.shown(str(shown_path)),
                 temporary_name=places.temporary_name(),
                 sha256=Content.of(change.after).sha256 if is_file else None,
-                mode=file_mode if is_file else folder_mode,
+                mode=None if is_file else folder_mode,
+                access=access if is_file else None,
             )
             admitted.creations.append((step, change.after if is_file else None))
 
 
-def _mode_of_siblings(suffix: str, parent: int) -> int:
-    """Return the permissions that the folder and all its files of this kind have in common."""
-    mode = os.fstat(parent).st_mode & 0o664
-    for name in os.listdir(parent):
-        if name.endswith(suffix) and (found := places.look(name, parent)) and stat.S_ISREG(found.st_mode):
-            mode &= found.st_mode
-    return mode
+def _access_among(target: Path, folder: Path, replaced: Sequence[Path]) -> Access:
+    """What a new file's neighbours have in common with the files from which its text may come."""
+    siblings = []
+    for entry in list(os.scandir(folder)):
+        if entry.name.endswith(target.suffix) and entry.is_file(follow_symlinks=False):
+            with suppress(FileNotFoundError):
+                siblings.append(Access.of(entry))
+    holder = Access.of(folder)
+    access = common_to([Access.for_text(each, target) for each in replaced] or siblings or [holder])
+    mode = reduce(and_, (each.mode for each in (holder, *siblings)), access.mode & 0o664)
+    return access._replace(mode=mode | durable.FILE_MODE)

@@ -88,7 +88,7 @@ def _originals(transaction: Transaction) -> tuple[dict[int, bytes], list[str]]:
             continue
         path = original_path(transaction.records, replacement)
         original = durable.read_file(path)
-        is_removed = replacement.removed_mode is not None and not os.path.lexists(replacement.target)
+        is_removed = replacement.removed is not None and not os.path.lexists(replacement.target)
         if original is None:
             obstacles.append(f"The original of {shown} is no longer kept: `forget` has erased it.")
         elif not replacement.before.matches(original):

@@ -12,7 +12,7 @@ from pathlib import Path
 from memory_doctor.errors import RepairDenied
 from memory_doctor.files import posix
 from repair_executor import durable, places
-from repair_executor.edit_records import Replacement
+from repair_executor.edit_records import Removed, Replacement
 from repair_executor.editing.refusals import refusal, refusing, require_replaceable, stale
 from repair_executor.editing.writers import wait_until_closed
 from repair_executor.records import Records, Step
@@ -30,7 +30,7 @@ class Swap:
         self._scratch, self._shown = f"{self._aside}.tmp", replacement.shown_target
         before, after = replacement.before, replacement.after
         self._old, self._new = (after, before) if backwards else (before, after)
-        self._is_removal_undone = backwards and replacement.removed_mode is not None
+        self._removed = replacement.removed if backwards else None
         self.exchanged = False
         # Whether the state folder holds text of the agent's that may be in no other place.
         self.kept_text = False
@@ -61,14 +61,14 @@ class Swap:
         self.clear(staged=False)
 
     def stage(self, data: bytes) -> int:
-        """Write the new content beside the file, with the file's owner and mode, and return its inode."""
+        """Write the new content beside the file, with the file's owner and access, and return its inode."""
         with refusing(self._shown):
-            if self._is_removal_undone and places.look(self._name, self._parent) is None:
-                self._recreate()
+            if self._removed and places.look(self._name, self._parent) is None:
+                self._recreate(self._removed)
             model = require_replaceable(self._shown, places.look(self._name, self._parent))
             descriptor = places.open_new(self._aside, self._parent)
             try:
-                posix.give_owner(descriptor, model)
+                posix.give_owner(descriptor, model.st_uid, model.st_gid)
                 self._copy_attributes(descriptor)
                 os.fchmod(descriptor, stat.S_IMODE(model.st_mode))
                 durable.write_all(descriptor, data)
@@ -131,7 +131,7 @@ class Swap:
                     places.publish(self._aside, self._name, self._parent)
         self.clear(staged=True)
 
-    def _recreate(self) -> None:
+    def _recreate(self, removed: Removed) -> None:
         """Create a removed file again, empty, so that its original can be exchanged for it."""
         step = Step(
             proposal_id="",
@@ -139,9 +139,9 @@ class Swap:
             target=self.replacement.target,
             shown_target=self._shown,
             temporary_name=self._aside,
-            mode=self.replacement.removed_mode,
+            access=removed.access,
         )
-        create(step, b"", lambda identity: None)
+        create(step, b"", lambda identity: None, owner=removed.owner)
 
     def _retire(self) -> None:
         """Put the file in the state folder: by a move if possible, so that a late write is kept too."""
@@ -200,6 +200,9 @@ class Swap:
         return None
 
     def _copy_attributes(self, descriptor: int) -> None:
-        """Copy the file's access list and other extended attributes, as far as this user may set them."""
-        with suppress(OSError), places.opened(self._name, self._parent) as source:
-            posix.copy_attributes(source, descriptor)
+        """Copy the file's access list in place of one from the folder, and what else this user may set."""
+        with places.opened(self._name, self._parent) as source:
+            with suppress(OSError):
+                posix.copy_attributes(source, descriptor)
+            if not posix.set_acl(descriptor, posix.acl_of(source)):
+                raise refusal(self._shown, "its access list cannot be kept", "write_failed")

@@ -114,7 +114,7 @@ class Transaction:
     def remove_emptied(self) -> None:
         """Take away the files that the edit removes. Call it only when the edit stands."""
         for swap in self._swaps:
-            if swap.replacement.removed_mode is not None:
+            if swap.replacement.removed is not None:
                 swap.remove()
 
     def remove_creations(self, *, must_keep_copy: bool) -> list[StepResult]:

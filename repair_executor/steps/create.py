@@ -16,15 +16,18 @@ class NameTaken(OSError):
     """Something else took the target's name first. No trace of the creation is left."""
 
 
-def create(step: Step, data: bytes | None, record: Callable[[Identity], None]) -> None:
+def create(
+    step: Step, data: bytes | None, record: Callable[[Identity], None], owner: int | None = None
+) -> None:
     """Create the step's file with `data`, or its directory if `data` is None.
 
     `record` must make the identity durable. After any error but `NameTaken`, the caller undoes the step.
+    Root gives the creation to `owner`, by default that of its folder.
     """
     target = Path(step.target)
     with places.parent_of(target) as parent:
         try:
-            record(_stage(step, data, parent))
+            record(_stage(step, data, parent, owner))
             places.publish(step.temporary_name, target.name, parent)
         except FileExistsError:
             discard(step, parent)
@@ -42,9 +45,9 @@ def discard(step: Step, parent: int) -> None:
         (os.unlink if step.action == "create_file" else os.rmdir)(step.temporary_name, dir_fd=parent)
 
 
-def _stage(step: Step, data: bytes | None, parent: int) -> Identity:
-    name, owner = step.temporary_name, os.fstat(parent)
-    if not posix.acts_for(owner.st_uid):
+def _stage(step: Step, data: bytes | None, parent: int, owner: int | None) -> Identity:
+    name, folder = step.temporary_name, os.fstat(parent)
+    if not posix.acts_for(folder.st_uid):
         raise os_error(errno.EPERM)
     if data is None:
         os.mkdir(name, durable.FOLDER_MODE, dir_fd=parent)
@@ -56,7 +59,9 @@ def _stage(step: Step, data: bytes | None, parent: int) -> Identity:
             raise os_error(errno.ENOTEMPTY)
         os.fchmod(descriptor, step.mode or (durable.FOLDER_MODE if data is None else durable.FILE_MODE))
         if posix.user_id() == 0:
-            posix.give_owner(descriptor, owner)
+            posix.give_owner(descriptor, folder.st_uid if owner is None else owner, folder.st_gid)
+        if step.access:
+            step.access.give_to(descriptor)
         if data is not None:
             durable.write_all(descriptor, data)
             posix.flush(descriptor)

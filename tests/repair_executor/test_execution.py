@@ -56,7 +56,7 @@ def test_23_lost_notes_come_back_and_rollback_keeps_the_edited_one(home):
     assert home.run("audit", "verify").returncode == 0
 
 
-def test_modes_are_private_whatever_the_umask(loss):
+def test_a_note_gets_its_old_mode_and_a_folder_is_private_whatever_the_umask(loss):
     previous = os.umask(0o277)
     try:
         loss.execute()
@@ -65,7 +65,7 @@ def test_modes_are_private_whatever_the_umask(loss):
     modes = [
         stat.S_IMODE((loss.workspace / name).stat().st_mode) for name in ("memory/top.md", "memory/plans")
     ]
-    assert modes == [0o600, 0o700]
+    assert modes == [0o640, 0o700]
 
 
 def test_all_records_are_on_disk_before_the_first_creation(loss, monkeypatch):

@@ -25,7 +25,7 @@ class Loss:
         self.home, self.workspace = home, home / "notes"
         home.configure(SETTINGS)
         home.write("notes/MEMORY.md", "What stays.\n")
-        home.write("notes/memory/top.md", b"Bytes as they were: \xef\xbb\xbf\r\n")
+        home.write("notes/memory/top.md", b"Bytes as they were: \xef\xbb\xbf\r\n", mode=0o640)
         for number in range(notes - 1):
             home.write(f"notes/memory/plans/{number}.md", f"Plan number {number}.\n")
         self.whole = files_in(self.workspace)

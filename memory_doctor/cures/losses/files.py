@@ -118,7 +118,7 @@ def put_files_back(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
             raise NoCure(creation.blocked)
         version = versions[os.path.relpath(creation.target, workspace)]
         if copy := copy_or_older(baseline, version):
-            changes.append(FileChange(creation.target, None, copy.data))
+            changes.append(FileChange(creation.target, None, copy.data, creation.access))
             remarks += [SECRETS_LEFT_OUT] if copy.masked else []
             if copy.version != version:
                 name = ctx.name(creation.target)

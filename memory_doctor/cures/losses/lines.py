@@ -71,7 +71,8 @@ def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: 
         is_blank = False
     if after == (before or b""):
         raise _no_copy(baseline, texts[-1].loss.note)
-    return Restored(FileChange(path, before, after), len(lost), remarks, is_partial)
+    access = baseline.last_access(texts[-1].loss.note.name)
+    return Restored(FileChange(path, before, after, access), len(lost), remarks, is_partial)
 
 
 def _what_is_lost(
