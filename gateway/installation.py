@@ -11,6 +11,7 @@ from gateway.diagnoses.agents import Discovery, MissingAgents
 from gateway.diagnoses.baseline import BaselineCompleter
 from gateway.diagnoses.note_cache import NoteCache
 from gateway.diagnoses.scans import Scans
+from gateway.diagnoses.unfinished import unfinished_in
 from gateway.settings import AgentSettings, Settings, config_path, load_settings, state_dir
 from gateway.store.baselines import Baselines
 from gateway.store.database import Database
@@ -133,7 +134,12 @@ class Installation:
         own = (each.protect for name, each in self.settings.agents.items() if agents_named([agent], name))
         protect = (*self._options.protect, *chain.from_iterable(own))
         options = replace(
-            self._options, run_git=run_git, baseline=baseline, dismissed=dismissed, protect=protect
+            self._options,
+            run_git=run_git,
+            baseline=baseline,
+            dismissed=dismissed,
+            protect=protect,
+            unfinished=unfinished_in(self.state_dir, agent.real_workspace),
         )
         prepare = partial(self.note_cache.load, agent.key) if self.settings.monitor.keep_copies else None
         return diagnose(agent, options, self.environment, previous, prepare=prepare)

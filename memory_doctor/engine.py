@@ -6,6 +6,7 @@ from memory_doctor.changes.compare import History, examine_history
 from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
+from memory_doctor.checks.unfinished import check_unfinished
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
 from memory_doctor.core.agent import Agent, GoneAgent, MovedHome
 from memory_doctor.core.clock import Clock
@@ -81,10 +82,12 @@ def fence_of(agent: Agent, environment: Environment) -> Fence:
 
 
 def _examine(ctx: CheckContext) -> Results:
+    steps = Steps(ctx.disk)
+    steps.add("edits", check_unfinished(ctx))
     if isinstance(ctx.agent, GoneAgent):
         facts = examine_gone(ctx, ctx.agent)
-        return Results(ctx, facts, facts.steps)
-    facts, steps = with_restoration(ctx, _ask_host(ctx)), Steps(ctx.disk)
+        return Results(ctx, facts, (*facts.steps, *steps.done()))
+    facts = with_restoration(ctx, _ask_host(ctx))
     steps.add("load", check_loads(facts.loads))
     steps.add("content", examine_evicted(ctx, facts))
     if facts.memory or facts.files:

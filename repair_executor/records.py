@@ -185,8 +185,18 @@ def new_execution_id() -> str:
 def workspace_lock(
     state_dir: Path, workspace: str, seconds: float = durable.LOCK_SECONDS
 ) -> AbstractContextManager[None]:
-    name = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:32]
-    return durable.locked(state_dir / "locks" / f"{name}.lock", "Another repair", seconds)
+    return durable.locked(_lock_path(state_dir, workspace), "Another repair", seconds)
+
+
+def is_locked(state_dir: Path, workspace: str) -> bool:
+    """Whether a process holds the workspace's lock. It neither waits nor writes."""
+    with suppress(OSError), _lock_path(state_dir, workspace).open("rb") as lock:
+        return not posix.try_lock(lock.fileno(), shared=True)
+    return False
+
+
+def _lock_path(state_dir: Path, workspace: str) -> Path:
+    return state_dir / "locks" / f"{hashlib.sha256(os.fsencode(workspace)).hexdigest()[:32]}.lock"
 
 
 def executions_in(state_dir: Path, folder: Literal["unfinished", "repairs"]) -> Iterator[Records]:

@@ -130,8 +130,8 @@ class Scope:
             return finding.model_copy(update={"fix": str(Command.of(PROGRAM, "explain", finding.code))})
         if fix is None or not fix.needs_run_flags:
             return finding
-        if fix.words == (PROGRAM, "setup"):
-            return finding.model_copy(update={"fix": str(self.setup_command())})
+        if fix.words[1] in ("setup", "undo"):
+            return finding.model_copy(update={"fix": str(fix.with_run_flags(*self.whole().flags()))})
         scope = replace(self, url=None) if finding.cure == "edit" else self  # no gateway edits
         return finding.model_copy(update={"fix": str(fix.with_run_flags(*scope.flags()))})
 

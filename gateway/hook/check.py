@@ -87,8 +87,14 @@ def _asked(disks: Sequence[Disk], call: Call) -> Iterator[tuple[str, str, object
             is_new = (kind, path) not in first
             differs = not is_new and first[kind, path] != answer
             first.setdefault((kind, path), answer)
-            if (is_new or differs) and (path == call.config or not is_within(path, call.state_dir)):
+            if (is_new or differs) and _counts(path, call):
                 yield kind, path, comparable(answer)
+
+
+def _counts(path: str, call: Call) -> bool:
+    """The state folder changes all the time, and counts only for the settings and an interrupted edit."""
+    is_marker = is_within(path, os.path.join(call.state_dir, "unfinished"))
+    return path == call.config or is_marker or not is_within(path, call.state_dir)
 
 
 def _own_code() -> list[str]:

@@ -36,6 +36,9 @@ class Options:
     baseline: Baseline | None = None
     # Patterns of the files in which every change needs a review.
     protect: tuple[str, ...] = ()
+    # For each edit or repair of the workspace that has not ended, the file that marks it and has its id for
+    # a name, and whether it may still be running.
+    unfinished: tuple[tuple[Path, bool], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

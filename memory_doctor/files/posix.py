@@ -86,12 +86,12 @@ def is_read_only(folder: os.PathLike[str]) -> bool:
     return bool(os.statvfs(folder).f_flag & os.ST_RDONLY)
 
 
-def try_lock(descriptor: int) -> bool:
-    """Take the file's exclusive `flock`, or return False if another holds it."""
+def try_lock(descriptor: int, *, shared: bool = False) -> bool:
+    """Take the file's `flock`, or return False if another holds it."""
     import fcntl
 
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

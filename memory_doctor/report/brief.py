@@ -65,6 +65,7 @@ _BY_CODE = {
     "load.split": "Notes in a second store, which does not load",
     "load.no_index": "Notes without an index, so that none is loaded",
     "workspace.missing": "The memory's folder is missing",
+    "workspace.edit_unfinished": "Half changed by an interrupted command, which the user must settle",
     "workspace.shared_sandbox": "Several agents overwrite each other's memory",
     "content.unreadable": "Cannot be read",
     "content.secret": "Holds a credential",

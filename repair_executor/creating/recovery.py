@@ -25,15 +25,18 @@ def rollback(state_dir: Path, execution_id: str, actor: Actor) -> RollbackResult
     if records.is_edit():
         message = f"{execution_id} is an edit, which only the command line undoes: {records.undo_command}"
         raise RepairDenied(message, reason="edit_is_local")
-    if not records.lock_path.exists():
+    begun = records.lock_record() if records.lock_path.exists() else records.marker()
+    if begun is None:
         raise _unknown(execution_id)
-    workspace = records.lock_record().workspace
+    workspace = begun.workspace
     recover(state_dir)
     with workspace_lock(state_dir, workspace):
         recover_held(state_dir, workspace)
         stored = records.stored()
-        if stored is None:
-            raise _unknown(execution_id)
+        if stored is None:  # it was interrupted before it had created anything
+            return RollbackResult(
+                execution_id=execution_id, agent_id="", status="not-needed", steps=[], reasons=[]
+            )
         records.steps()  # a damaged plan is refused before anything is recorded
         records.claim(workspace, "rollback")
         try:
