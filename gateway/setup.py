@@ -10,6 +10,7 @@ from gateway.installation import Installation
 from memory_doctor.commands import Command
 from memory_doctor.core.host import Host, host_of
 from memory_doctor.errors import DoctorError
+from memory_doctor.files import posix
 from memory_doctor.files.disk import Disk
 from memory_doctor.watch.plan import Plan, SetupContext, setups
 from repair_executor import durable
@@ -100,11 +101,16 @@ class Registrar:
 def _run(command: Command, ctx: SetupContext, folder: Path) -> None:
     """Run a host's command in a folder that is no project, so that no project's settings take part."""
     name, *arguments = command.words
+    # A host that ran as root would leave its user settings that only root can change.
+    user, group = posix.user_behind(ctx.environment.home) or (None, None)
     try:
         done = subprocess.run(
             [Path(ctx.program(name) or name).absolute(), *arguments],
             env=ctx.environment.variables,
             cwd=folder,
+            user=user,
+            group=group,
+            extra_groups=posix.groups_of(user) if user else None,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",

@@ -1,6 +1,6 @@
 """Files in the doctor's own state folder: private, whole or absent, and on disk before a call returns.
 
-Every failure is a `StateError`.
+Root creates each for the owner of its folder, so that it locks no user out. Every failure is a `StateError`.
 """
 
 import errno
@@ -41,12 +41,10 @@ def make_folder(folder: Path) -> Path:
         make_folder(folder.parent)
         with state_errors(folder, "create"):
             try:
-                os.mkdir(folder, FOLDER_MODE)
+                posix.make_private_folder(folder)
             except FileExistsError:
                 if not os.path.isdir(folder):
                     raise
-            else:
-                os.chmod(folder, FOLDER_MODE)
             flush_folder(folder.parent)
     return folder
 
@@ -99,6 +97,7 @@ def locked(path: Path, holder: str, seconds: float = LOCK_SECONDS) -> Iterator[N
     make_folder(path.parent)
     lock = FileLock(path, mode=FILE_MODE, fallback_to_soft=False)
     with state_errors(path, "lock"):
+        os.close(posix.open_private(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))
         try:
             lock.acquire(timeout=seconds, poll_interval=0.01)
         except Timeout:
@@ -131,9 +130,8 @@ def flush_folder(folder: Path | str, parent: int | None = None) -> None:
 def _staged(path: Path, data: bytes) -> Iterator[Path]:
     staged = make_folder(path.parent) / f".{secrets.token_hex(8)}.tmp"
     with state_errors(path):
-        descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, FILE_MODE)
+        descriptor = posix.open_private(staged, os.O_WRONLY | os.O_EXCL)
         try:
-            os.fchmod(descriptor, FILE_MODE)
             write_all(descriptor, data)
             posix.flush(descriptor)
             yield staged

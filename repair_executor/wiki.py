@@ -142,7 +142,7 @@ def _publish(folder: Path, site: Site) -> None:
             )
             documents.write_record(build / _MANIFEST, manifest)
             link = folder / f"link-{build.name}"
-            link.symlink_to(build.name)
+            posix.make_link(link, build.name)
             link.replace(folder / _CURRENT)
             durable.flush_folder(folder)
     finally:
@@ -154,7 +154,7 @@ def _write_pages(build: Path, site: Site) -> int:
     for name, text in site.pages():
         path = build / name
         durable.make_folder(path.parent)
-        with open(path, "xb", opener=lambda file, flags: os.open(file, flags, durable.FILE_MODE)) as page:
+        with open(path, "xb", opener=posix.open_private) as page:
             page.write(text.encode())
         paths.append(path)
     # Flushed afterwards, so that the disk can take many pages at once.

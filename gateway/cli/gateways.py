@@ -109,7 +109,15 @@ def enter(name: str) -> Served:
 
 
 def _records() -> Path:
-    return Path.home() / _FOLDER / "gateways"
+    return Path(_folder()).expanduser() / "gateways"
+
+
+def _folder() -> str:
+    """Root keeps out of another's home: that user must not be able to change what root will run."""
+    if not posix.user_behind(Path.home()):
+        return f"~/{_FOLDER}"
+    has_account = os.path.isabs(os.path.expanduser("~root"))
+    return f"{'~root' if has_account else '/root'}/{_FOLDER}"
 
 
 def _is_ours(record: Path) -> bool:
@@ -126,12 +134,12 @@ def _is_on_path() -> bool:
 def _write_launcher() -> str:
     """Write a script that runs this installation. It stays, so that a stale command gets a clear answer."""
     script = f'#!/bin/sh\nexec {Command.of(sys.executable, "-P", "-m", "gateway")} "$@"\n'.encode()
-    name = f"{_FOLDER}/run-{hashlib.sha256(script).hexdigest()[:6]}"
-    launcher = Path.home() / name
+    name = f"{_folder()}/run-{hashlib.sha256(script).hexdigest()[:6]}"
+    launcher = Path(name).expanduser()
     if durable.read_file(launcher) != script:
         durable.write_file(launcher, script)
     launcher.chmod(0o700)
-    return f"~/{name}"
+    return name
 
 
 def _remove_stale_records() -> None:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from itertools import chain
 
 from memory_doctor.errors import InvalidInput
+from memory_doctor.files import posix
 from memory_doctor.text import printable
 
 # The shell's exit status for a command that it cannot find.
@@ -42,6 +43,8 @@ def write_bytes(chunks: Iterable[bytes]) -> None:
 def _run_pager(pager: str, chunks: Iterable[bytes]) -> None:
     # With FRX, less shows colours, and leaves at once when everything fits on the screen.
     variables = {"LESS": "FRX", **os.environ}
+    if posix.user_behind(os.path.expanduser("~")):
+        variables["LESSHISTFILE"] = "-"
     # Without the trap, Ctrl-C would end the shell and leave the pager behind.
     process = subprocess.Popen(f"trap : INT; {pager}", shell=True, stdin=subprocess.PIPE, env=variables)
     assert process.stdin

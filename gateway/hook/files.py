@@ -5,6 +5,7 @@ import os
 from binascii import crc32
 
 from gateway.hook.call import Call
+from memory_doctor.files import posix
 
 DAY_SECONDS = 86_400
 _UNUSED_SECONDS = 30 * DAY_SECONDS
@@ -50,13 +51,18 @@ def save(path: str, value: object) -> bool:
 
 
 def open_private(path: str, flags: int = 0) -> int:
-    """Open a file for writing. It and any missing folder are created for this user alone."""
-    mask = os.umask(0o077)
-    try:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK | flags, 0o600)
-    finally:
-        os.umask(mask)
+    """Open a file for writing. It and any missing folder are created for their owner alone."""
+    _make_folder(os.path.dirname(path))
+    return posix.open_private(path, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK | flags)
+
+
+def _make_folder(folder: str) -> None:
+    if not os.path.isdir(folder):
+        _make_folder(os.path.dirname(folder) or ".")
+        try:
+            posix.make_private_folder(folder)
+        except FileExistsError:
+            return
 
 
 def remove(path: str) -> None:

@@ -43,7 +43,7 @@ class Copies:
         path = durable.make_folder(self.folder) / sha256
         with durable.state_errors(path):
             # Not truncated first: another agent's snapshot may just have written the same bytes.
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, durable.FILE_MODE)
+            descriptor = posix.open_private(path, os.O_WRONLY | os.O_NOFOLLOW)
             try:
                 os.fchmod(descriptor, durable.FILE_MODE)
                 durable.write_all(descriptor, data)

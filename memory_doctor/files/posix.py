@@ -46,6 +46,72 @@ def give_owner(descriptor: int, user: int, group: int) -> None:
     os.fchown(descriptor, user, group)
 
 
+def open_private(path: str | os.PathLike[str], flags: int) -> int:
+    """Open a file. If it is missing, or with `O_EXCL`, create it as 0600 for the owner of its folder."""
+    if not flags & os.O_EXCL:
+        try:
+            return os.open(path, flags)
+        except FileNotFoundError:
+            pass
+    folder, name = _open_folder_of(path)
+    try:
+        descriptor = os.open(name, flags | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+        _make_private(descriptor, 0o600, folder)
+        return descriptor
+    except FileExistsError:
+        if flags & os.O_EXCL:
+            raise
+        return os.open(path, flags)
+    finally:
+        os.close(folder)
+
+
+def make_private_folder(path: str | os.PathLike[str]) -> None:
+    """Create a folder as 0700 for the owner of the one that holds it, or raise `FileExistsError`."""
+    folder, name = _open_folder_of(path)
+    try:
+        os.mkdir(name, 0o700, dir_fd=folder)
+        descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+        _make_private(descriptor, 0o700, folder)
+        os.close(descriptor)
+    finally:
+        os.close(folder)
+
+
+def make_link(path: str | os.PathLike[str], target: str) -> None:
+    """Create a symbolic link for the owner of its folder."""
+    folder, name = _open_folder_of(path)
+    try:
+        os.symlink(target, name, dir_fd=folder)
+        if user_id() == 0 and (holder := os.fstat(folder)).st_uid != 0:
+            os.chown(name, holder.st_uid, holder.st_gid, dir_fd=folder, follow_symlinks=False)
+    finally:
+        os.close(folder)
+
+
+def _open_folder_of(path: str | os.PathLike[str]) -> tuple[int, str]:
+    folder, name = os.path.split(path)
+    return os.open(folder or ".", getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY), name
+
+
+def _make_private(new: int, mode: int, folder: int) -> None:
+    """Set the mode whatever the umask. Root gives away what it has just created, and never what it found."""
+    try:
+        os.fchmod(new, mode)
+        if user_id() == 0 and (holder := os.fstat(folder)).st_uid != 0:
+            give_owner(new, holder.st_uid, holder.st_gid)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EINVAL):  # some mounts and containers have fixed owners
+            os.close(new)
+            raise
+
+
+def user_behind(home: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """The user and group of a home folder, if this process is root's and that folder is another's."""
+    found = os.stat(home) if user_id() == 0 and os.path.isdir(home) else None
+    return (found.st_uid, found.st_gid) if found and found.st_uid != 0 else None
+
+
 def copy_attributes(source: int, target: int) -> None:
     """Copy an open file's extended attributes on Linux, but its access list, as far as this user may."""
     from contextlib import suppress

@@ -58,7 +58,7 @@ class AuditLog:
     ) -> None:
         """Add a record, which is on disk when this returns. Raises `StateError` or `Busy`."""
         with self._locked(), durable.state_errors(self.path):
-            descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, durable.FILE_MODE)
+            descriptor = posix.open_private(self.path, os.O_RDWR | os.O_APPEND)
             try:
                 size = os.fstat(descriptor).st_size
                 last, torn = self._end(descriptor, size)
