@@ -1,12 +1,12 @@
 """Works out which agents' files a user means by a path."""
 
 import os
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache
 
 from gateway.installation import Installation
 from gateway.models.changes import Files
-from gateway.store import losses, timeline
+from gateway.store import losses, timeline, versions
 from gateway.store.database import Transaction
 from memory_doctor import Agent
 from memory_doctor.core.baseline import path_named
@@ -67,6 +67,19 @@ def names_at(connection: Transaction, paths: Container[str]) -> list[tuple[str, 
     ]
 
 
+def links_to(
+    connection: Transaction, paths: Iterable[str], key: str | None = None
+) -> list[tuple[str, str, str]]:
+    """For each instruction file that leads to one of these paths: its agent's key, its name and that path."""
+    real = real_paths()
+    wanted = {real(path): path for path in paths}
+    return [
+        (own, name, wanted[target])
+        for own, workspace, name in versions.instruction_files(connection, key)
+        if (target := real(os.path.normpath(os.path.join(workspace, name)))) in wanted
+    ]
+
+
 def covers(files: Files) -> Callable[[str], bool]:
     """Make a test of whether a name is among these files, as it is spelt or through links."""
     if files.folder is None:
@@ -100,7 +113,8 @@ def _readings(
 
 def _recorded_file(connection: Transaction, agent: Agent, path: str) -> Files | None:
     names = (name for name in _names_for(agent, path) if timeline.oldest(connection, agent.key, name))
-    return next((Files(agent, name) for name in names), None)
+    name = next(names, None) or next((name for _, name, _ in links_to(connection, [path], agent.key)), None)
+    return Files(agent, name) if name else None
 
 
 def _searched(connection: Transaction, agent: Agent, path: str) -> Files | None:

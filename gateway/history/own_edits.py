@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gateway.history import missing_agents
+from gateway.history.files import links_to
 from gateway.history.snapshots import take_snapshot
 from gateway.installation import Installation
 from gateway.store import erasure, own_edits, snapshots
@@ -64,7 +65,8 @@ def _keys_of_keepers(installation: Installation, transitions: Sequence[Transitio
         return set()
     paths = {spelling for each in transitions for spelling in (each.path, os.path.realpath(each.path))}
     with installation.database.reading() as connection:
-        return {file.agent_key for file in erasure.files_at(connection, paths)} - {""}
+        linked = {key for key, _, _ in links_to(connection, paths)}
+        return {file.agent_key for file in erasure.files_at(connection, paths)} - {""} | linked
 
 
 def _snapshot(installation: Installation, agent: Agent, recording: Recording) -> None:
@@ -79,9 +81,11 @@ def announce(installation: Installation, key: str, transitions: Sequence[Transit
         known = snapshots.identity_of(connection, key)
         if known and transitions:
             folders = {known.workspace, known.spelt_workspace or known.workspace}
-            edits = (
+            edits = [
                 (os.path.relpath(file, at), old, new) for file, old, new in transitions for at in folders
-            )
+            ]
+            for _, name, target in links_to(connection, (each.path for each in transitions), key):
+                edits += [(name, old, new) for file, old, new in transitions if file == target]
             durable.write_file(path, own_edits.encode(edits))
         else:
             durable.remove_file(path)

@@ -26,6 +26,7 @@ _SCHEMA = (
         f"ALTER TABLE versions ADD COLUMN {column} TEXT"
         for column in ("author", "conversation", "accident", "access")
     ),
+    "CREATE INDEX instruction_files ON versions (agent_key, name) WHERE role = 'instructions'",
     "ALTER TABLE presence ADD COLUMN repository BLOB",
     "DROP TABLE losses",
     # `seq` is the version that lost the lines, and `lines` has a hash of four bytes for each.

@@ -62,6 +62,17 @@ def present(connection: sqlite3.Connection, key: str) -> dict[str, FileVersion]:
     return {note.name: note for note in map(of_row, connection.execute(query, (key,)))}
 
 
+def instruction_files(connection: sqlite3.Connection, key: str | None = None) -> list[tuple[str, str, str]]:
+    """For each instruction file that has a version, its agent's key and workspace, and its name."""
+    rows = connection.execute(
+        f"""SELECT DISTINCT agent_key, coalesce(spelt_workspace, workspace), versions.name
+            FROM versions INDEXED BY instruction_files JOIN agents USING (agent_key)
+            WHERE role = 'instructions' {"AND agent_key = :key" if key else ""}""",
+        {"key": key},
+    )
+    return [(own, os.fsdecode(workspace), os.fsdecode(name)) for own, workspace, name in rows]
+
+
 def append(connection: sqlite3.Connection, key: str, version: Version, now: float) -> int:
     """Make this the file's newest version, and return its number."""
     file = (key, os.fsencode(version.name))
