@@ -18,7 +18,7 @@ from memory_doctor.changes.findings import PROTECTED_CHANGED
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.plan import Plan, sha256_of
-from memory_doctor.cures.preconditions import require_writable
+from memory_doctor.cures.preconditions import writable
 from memory_doctor.cures.trial import Trial
 from memory_doctor.errors import NotFound
 from memory_doctor.files.questions import real_path
@@ -109,9 +109,12 @@ def _reversion(installation: Installation, ctx: CureContext, item: Unreviewed) -
         cure = restoration(installation, ctx, start._replace(name=file.name))
     elif item.was_there:
         raise NoCure(f"{ctx.name(path)} was there before, and has only begun to load, so it is not removed.")
+    elif ctx.target(path) != path:
+        raise NoCure(
+            f"{ctx.name(path)} is new behind a symbolic link, so it is not removed. Do that by hand."
+        )
     else:
-        cure = Cure("review", "", (Removal(path, ctx.read(path)),))
-        require_writable(ctx, cure.changes)
+        cure = writable(ctx, Cure("review", "", (Removal(path, ctx.read(path)),)))
     if cure is None or sha256_of(cure.changes[0].before) != file.sha256:
         raise NoCure(f"{ctx.name(path)} has changed since it was shown.")
     return cure

@@ -1,6 +1,6 @@
 """Plans how files are put back exactly as they were. `editing` writes the plan, as it does a cure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gateway.history import states
@@ -15,7 +15,7 @@ from memory_doctor.core.redaction import shown
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.plan import Plan, Planned, Refusal, sha256_of
-from memory_doctor.cures.preconditions import require_writable
+from memory_doctor.cures.preconditions import writable
 from memory_doctor.errors import Denied, NotFound
 from memory_doctor.secrets.detect import Certainty, find_credentials, identity
 
@@ -31,8 +31,8 @@ def plan_restore(installation: Installation, choices: Sequence[Files], point: Po
     with installation.database.reading() as connection:
         files, state = states.state_at(connection, choices, point)
     ctx = CureContext(installation.diagnose(files.agent))
-    cures, refusals = [], []
-    for _, version in sorted(state.items()):
+    cures, refusals = [], list[Refusal]()
+    for version in _one_per_file(ctx, state.values(), refusals):
         try:
             if (version.sha256 or files.name) and (cure := restoration(installation, ctx, version)):
                 cures.append(Planned(CODE, (), cure))
@@ -44,6 +44,20 @@ def plan_restore(installation: Installation, choices: Sequence[Files], point: Po
             else:
                 raise
     return Plan(ctx.diagnosis, tuple(cures), tuple(refusals))
+
+
+def _one_per_file(ctx: CureContext, versions: Iterable[Recorded], refusals: list[Refusal]) -> list[Recorded]:
+    """Where several names lead to one file now, its own goes first. Refuse those that had another text."""
+    paths = {each: Path(path_of(ctx.agent, each.name)) for each in versions}
+    chosen: dict[Path, Recorded] = {}
+    for version in sorted(
+        paths, key=lambda each: (not each.sha256, ctx.target(paths[each]) != paths[each], each.name)
+    ):
+        first = chosen.setdefault(ctx.target(paths[version]), version)
+        if version.sha256 not in (None, first.sha256):
+            reason = f"{version.label} is now the same file as {first.label}, which had another text then."
+            refusals.append(Refusal(CODE, (), reason))
+    return list(chosen.values())
 
 
 def restoration(installation: Installation, ctx: CureContext, version: Recorded) -> Cure | None:
@@ -60,11 +74,10 @@ def restoration(installation: Installation, ctx: CureContext, version: Recorded)
     change = FileChange(path, before, states.kept_text(installation, version), access)
     if before is None:
         _check_its_home_is_there(ctx, path)
-    require_writable(ctx, [change])
     description = (
         f"Put {version.label} back as it was in version {version.version}, of {local_time(version.at)}."
     )
-    return Cure("review", description, (change,), _warning(change))
+    return writable(ctx, Cure("review", description, (change,), _warning(change)))
 
 
 def _check_its_home_is_there(ctx: CureContext, path: Path) -> None:

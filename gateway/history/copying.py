@@ -3,11 +3,9 @@
 import errno
 import hashlib
 import math
-import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from gateway.installation import Installation
@@ -16,10 +14,9 @@ from gateway.store.copies import Copies, needed_bytes, register, total_bytes
 from gateway.store.secrets import secret_identities
 from memory_doctor import Agent, Diagnosis, Environment
 from memory_doctor.changes.findings import LIES_OUTSIDE, TOO_LARGE
-from memory_doctor.core.host import host_of
+from memory_doctor.core.symlinks import trusted_target
 from memory_doctor.errors import StateError, errno_name
 from memory_doctor.files.disk import Disk
-from memory_doctor.files.fence import is_within
 from memory_doctor.notes.tree import Note, note_bytes
 from repair_executor import durable
 
@@ -71,35 +68,6 @@ def keep_copies(installation: Installation, diagnosis: Diagnosis, wanted: Mappin
     return Copying(len(written), unprotected)
 
 
-def copyable_target(agent: Agent, path: str, environment: Environment) -> str | None:
-    """Return the Markdown file that a path leads to, if its text may be kept and shown in that path's name.
-
-    Whoever can plant a link must not get another file's text copied, shown or restored in its place. So the
-    file must lie in the same folder of the agent's, unless the link is one of the user's instruction files.
-    """
-    real = os.path.realpath(path)
-    root = max((str(root) for root in agent.roots if is_within(path, root)), key=len, default=None)
-    if root is None or not real.endswith(".md"):
-        return None
-    is_nearby = is_within(real, os.path.realpath(root))
-    return real if is_nearby or _is_users_own(agent, Path(path), environment) else None
-
-
-def _is_users_own(agent: Agent, path: Path, environment: Environment) -> bool:
-    """Whether this is an instruction file in the host's own folder, and leads to a file of the same user.
-
-    A cloned project can hold what looks like a host's folder, so it must be one where the host looks.
-    """
-    folder = agent.state_folder
-    if folder is None or not agent.is_user_instructions(path):
-        return False
-    places = map(os.path.realpath, host_of(agent.kind).looks_in(environment))
-    with suppress(OSError):
-        is_the_hosts = any(is_within(os.path.realpath(folder), place) for place in places)
-        return is_the_hosts and (not path.exists() or path.stat().st_uid == folder.stat().st_uid)
-    return False
-
-
 def _split_off_barred(
     agent: Agent, wanted: Mapping[str, Note], environment: Environment
 ) -> tuple[dict[str, Note], dict[str, str]]:
@@ -110,7 +78,7 @@ def _split_off_barred(
             barred[name] = TOO_LARGE
         elif not note.linked:
             notes[name] = note
-        elif target := copyable_target(agent, note.path, environment):
+        elif target := trusted_target(agent, note.path, environment):
             notes[name] = note._replace(path=target, linked=False)
         else:
             barred[name] = LIES_OUTSIDE

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from gateway.history import states
-from gateway.history.copying import copyable_target
 from gateway.history.files import covers, path_of, went_with_its_folder
 from gateway.history.states import State
 from gateway.installation import Installation
@@ -16,6 +15,7 @@ from gateway.store import timeline
 from gateway.store.database import Transaction
 from memory_doctor import limits
 from memory_doctor.core.redaction import PathNamer
+from memory_doctor.core.symlinks import trusted_target
 from memory_doctor.engine import fence_of
 from memory_doctor.errors import NotFound
 from memory_doctor.files.disk import Disk
@@ -107,7 +107,7 @@ class _Comparer:
 
     def _read(self, name: str, *, follow: bool = False) -> bytes | None:
         path = path_of(self._agent, name)
-        target = copyable_target(self._agent, path, self._installation.environment)
+        target = trusted_target(self._agent, path, self._installation.environment)
         try:
             return self._disk.read(target or path, limit=limits.NOTE_BYTES, follow=follow)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):

@@ -2,35 +2,43 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from memory_doctor.cures.context import CureContext
-from memory_doctor.cures.cure import FileChange, NoCure
+from memory_doctor.core.redaction import shown
+from memory_doctor.cures.context import IS_A_LINK, CureContext
+from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.overflow.archive import is_archive
 from memory_doctor.errors import errno_name
 from memory_doctor.files import posix
 from memory_doctor.files.fence import is_within
 from memory_doctor.markdown.parse import is_markdown
 
+_NOT_ITS_FOLDER = "lies in a folder that is not this agent's to write."
 
-def require_editable(ctx: CureContext, changes: Sequence[FileChange]) -> None:
-    """Like `require_writable`, and refuse to edit anything but Markdown, the one syntax that cures know."""
-    for change in changes:
-        if change.before is not None and not is_markdown(change.path):
+
+def editable(ctx: CureContext, cure: Cure) -> Cure:
+    """Like `writable`, and refuse to edit anything but Markdown, the one syntax that cures know."""
+    for change in cure.changes:
+        if change.before is not None and not is_markdown(ctx.target(change.path)):
             raise NoCure(f"{ctx.name(change.path)} is not Markdown. Change it by hand.")
-    require_writable(ctx, changes)
+    return writable(ctx, cure)
 
 
-def require_writable(ctx: CureContext, changes: Iterable[FileChange]) -> None:
-    """Raise `NoCure` with the cause if one of these changes may not be written."""
-    for change in changes:
+def writable(ctx: CureContext, cure: Cure) -> Cure:
+    """Return the cure with each linked file's change at its target, or raise `NoCure` with the cause."""
+    changes, sentences = [], [cure.description]
+    for change in cure.changes:
+        changes.append(written := replace(change, path=ctx.target(change.path)))
         try:
-            obstacle = _not_own(ctx, change) or _unwritable(ctx, change) or _stale(ctx, change)
+            obstacle = _not_own(ctx, change) or _unwritable(ctx, written) or _stale(ctx, change)
         except OSError as error:
             obstacle = f"cannot be looked up ({errno_name(error)})."
         if obstacle:
             raise NoCure(f"{ctx.name(change.path)} {obstacle}")
+        if written.path != change.path:
+            sentences.append(f"{change.path.name} leads to {shown(str(written.path))}, so that file changes.")
+    return replace(cure, description=" ".join(dict.fromkeys(sentences)), changes=tuple(changes))
 
 
 def _not_own(ctx: CureContext, change: FileChange) -> str | None:
@@ -38,6 +46,8 @@ def _not_own(ctx: CureContext, change: FileChange) -> str | None:
     source = ctx.source(path)
     if source and source.borrowed:
         return "belongs to another agent. Run `memory-doctor fix` for that one."
+    if (target := ctx.target(path)) != path or (source and source.path != str(path)):
+        return None if disk.may_read(target) else _NOT_ITS_FOLDER
     homes = [home for home in agent.roots if is_within(path, home)]
     if not homes and change.before is None and _was_kept(ctx, path):
         homes = [path.parent]  # a deleted file that the agent loaded from above its project
@@ -45,11 +55,11 @@ def _not_own(ctx: CureContext, change: FileChange) -> str | None:
         return "lies outside this agent's own folders. Change it by hand."
     home = max(homes, key=lambda each: len(each.parts))
     if disk.look(path).is_link:
-        return f"is a symbolic link. {ctx.advice_for_link(path)}"
+        return IS_A_LINK
     if Path(disk.real(path)) != Path(disk.real(home), path.relative_to(home)):
-        return f"lies behind a symbolic link to a folder. {ctx.advice_for_link(path)}"
+        return "lies behind a symbolic link to a folder. Change it by hand."
     if not disk.may_read(path):
-        return "lies in a folder that is not this agent's to write."
+        return _NOT_ITS_FOLDER
     is_note = path.suffix.lower() == ".md" and (
         change.before is None or home == agent.workspace or is_archive(change.before)
     )

@@ -128,7 +128,7 @@ def _replaced(data: bytes, wanted: _Wanted) -> bytes:
 
 def _obstacle(ctx: CureContext, note: Note, after: bytes, wanted: _Wanted) -> str | None:
     source = ctx.source(note.path)
-    if note.linked:
+    if note.linked and ctx.target(note.path) == Path(note.path):
         return "is reached through a symbolic link"
     if not is_markdown(note.path):
         return "is not Markdown"

@@ -11,7 +11,7 @@ from memory_doctor.core.steps import cause_of
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure, Safety
 from memory_doctor.cures.plan import Planned, merged
-from memory_doctor.cures.preconditions import require_editable
+from memory_doctor.cures.preconditions import editable
 from memory_doctor.cures.rules import rule_for
 from memory_doctor.engine import diagnose_on
 from memory_doctor.errors import errno_name
@@ -84,7 +84,7 @@ class Trial:
         problems = [each.problem for each in group]
         if rule := rule_for(ctx.agent.kind, problems[0]):
             cure, folders = _guarded(lambda: rule.function(ctx, problems)), list[Repair]()
-            require_editable(ctx, cure.changes)
+            cure = editable(ctx, cure)
         else:
             cure, folders = _creation_cure(ctx, problems)
         cure = replace(cure, changes=merged(cure.changes))

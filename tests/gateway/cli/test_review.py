@@ -326,7 +326,7 @@ def test_a_worktrees_own_file_is_reviewed_from_there(home):
     assert rules.read_text() == A + B
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("copy", "No copy of version"), ("link", "symbolic link")])
+@pytest.mark.parametrize(("fault", "cause"), [("copy", "No copy of version"), ("twin", "hard link")])
 def test_what_cannot_be_reverted_says_why_and_can_be_kept(home, fault, cause):
     claude = Claude(home)
     path = home.write(claude.project / "CLAUDE.md", A)
@@ -335,7 +335,7 @@ def test_what_cannot_be_reverted_says_why_and_can_be_kept(home, fault, cause):
     if fault == "copy":
         copy_path(home, A).unlink()
     else:
-        path.symlink_to(path.rename(path.with_name("elsewhere.md")))
+        path.with_name("elsewhere.md").hardlink_to(path)
     with Terminal(home, "review", path) as terminal:
         terminal.answer("r")
         assert cause in terminal.answer("p")

@@ -1,7 +1,7 @@
 """Instruction files that the user links into their dotfiles are kept. Other links that lead out are not."""
 
+import json
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -44,12 +44,17 @@ def test_the_loss_of_a_linked_file_is_noticed_and_its_text_given_back(home, host
     finding = only(home.diagnose(agent), "history.shrunk" if fate == "wiped" else "history.note_missing")
     assert finding.path == str(path) and (finding.severity == "warn" or fate == "deleted")
     assert "-- Rule 7: always zqx" in home.run("diff", path).stdout
-    refusal = home.run("fix", finding.id, "--agent", agent, "--yes").stdout
-    assert home.shell(re.search("`(memory-doctor show .*?)`", refusal)[1]).stdout == TEXT
     service = home.service()
     assert service.repair_all(service.agent(agent)).status == "success"
     assert [each.read_text() for each in (home / name).parent.glob("*.recovered")] == [TEXT]
     assert not list((home / "dotfiles").rglob("*.recovered"))
+    assert not (target.exists() and target.read_text())
+
+    (cure,) = json.loads(home.run("fix", finding.id, "--agent", agent, "--yes", "--json").stdout)["cures"]
+    assert cure["paths"] == [str(target)] and target.read_text() == TEXT and (home / name).is_symlink()
+    assert finding.code not in codes(home.diagnose(agent))
+    assert home.run("undo", "--yes").returncode == 0
+    assert target.read_text() == "" if fate == "wiped" else not target.exists()
 
 
 def test_forgetting_the_target_erases_what_is_kept_under_the_link(home):
