@@ -163,7 +163,7 @@ def _row(plan: Plan, planned: Planned, outcome: Outcome | None) -> dict[str, Any
         "safety": planned.cure.safety,
         "description": shown(planned.cure.description),
         "afterwards": shown(planned.cure.afterwards) or None,
-        "paths": [plan.diagnosis.namer.name(path) for path in planned.paths],
+        "paths": [shown(str(path)) for path in planned.paths],
         "applied": execution_id is not None,
         "executionId": execution_id,
         "failure": shown(failure) if failure else None,

@@ -17,6 +17,7 @@ from memory_doctor.changes.findings import MOST_FILES_APART, PROTECTED_CHANGED
 from memory_doctor.changes.lines import hash_of, keys_of, utf8_of
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.redaction import shown
+from memory_doctor.cures.context import CureContext
 from memory_doctor.report.known_secrets import known_secrets
 from memory_doctor.report.patch import PatchLine, masked_file, unified_diff
 from memory_doctor.secrets.known import secrets_in
@@ -131,6 +132,7 @@ class ReviewText:
         others = {name for _, name in _others(item)}
         columns = [
             styled(name_of(item), bold=True),
+            _target_of(item),
             item.change if item.differs else "as it was",
             styled(local_time(item.since), dim=True),
             f"{styled(f'+{added}', 'green')} {styled(f'-{removed}', 'red')}" if added or removed else "",
@@ -182,3 +184,13 @@ def _counts(item: Unreviewed, patch: Sequence[PatchLine]) -> tuple[int, int]:
         return 0, sum(len(each.read().splitlines()) for each in copies)
     kinds = Counter(line.kind for line in patch)
     return (kinds["added"], kinds["removed"]) if kinds["hunk"] or not patch else (0, len(item.lost_hashes))
+
+
+def _target_of(item: Unreviewed) -> str:
+    """Name the file that an answer would write, if a link leads there."""
+    target = (
+        CureContext(item.sharers[0].diagnosis).target(item.path) if item.real_path != item.path else item.path
+    )
+    return (
+        "" if str(target) == item.path else shown(f"-> {short_path(str(target), str(item.agent.workspace))}")
+    )
