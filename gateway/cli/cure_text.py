@@ -9,7 +9,6 @@ from gateway.cli.patches import for_terminal
 from gateway.cli.scope import Scope
 from gateway.cli.text_report import finding_lines
 from memory_doctor import Agent
-from memory_doctor.checks.content import DUPLICATE
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.plan import Plan, Planned
@@ -49,6 +48,12 @@ def cure_lines(plan: Plan, planned: Planned) -> Iterator[str]:
     yield ""
 
 
+def choice_lines(planned: Planned) -> Iterator[str]:
+    """What stands above the list of parts."""
+    yield f"{styled('choose', 'yellow', bold=True)}  {_title(planned)}"
+    yield f"The parts that you tick move to an archive, behind a pointer. {shown(planned.cure.afterwards)}"
+
+
 def waiting_lines(
     plan: Plan, scope: Scope, options: Sequence[str], left_out: Collection[str]
 ) -> Iterator[str]:
@@ -61,46 +66,50 @@ def waiting_lines(
             yield f"  {styled(each.cure.safety, _SAFETY_COLOURS[each.cure.safety])}  {_title(each)}"
             yield f"      {_sentence(plan.diagnosis.agent, each.cure.description)}"
         yield from [f"  and {len(cures) - _MOST_IDS:,} more"] if len(cures) > _MOST_IDS else []
-        words = (
-            PROGRAM,
-            "fix",
-            *names_of(cures, left_out),
-            *agent_option(plan.diagnosis.agent.id),
-            *options,
-            *scope.flags(),
-        )
-        yield f"      {styled('$', dim=True)} {Command.of(*words, '--yes')}"
+        names = names_of(with_those_before(plan, cures), left_out)
+        words = (PROGRAM, "fix", *names, *agent_option(plan.diagnosis.agent.id), *options, *scope.flags())
+        # Without --yes it lists the parts to choose from.
+        confirmation = () if any(each.cure.choice for each in cures) else ("--yes",)
+        yield f"      {styled('$', dim=True)} {Command.of(*words, *confirmation)}"
+
+
+def with_those_before(plan: Plan, cures: Sequence[Planned]) -> list[Planned]:
+    """These cures, and the earlier ones of the same files, without which they may not be possible."""
+    wanted, paths, needed = set(cures), set[object](), []
+    for each in reversed(plan.cures):
+        own = {*each.paths, *(each.cure.choice.texts if each.cure.choice else ())}
+        if each in wanted or paths & own:
+            needed.append(each)
+            paths |= own
+    return needed[::-1]
 
 
 def names_of(cures: Sequence[Planned], left_out: Collection[str]) -> tuple[str, ...]:
     """Name these cures by their codes, or by their ids where a code would also name a finding `left_out`."""
     wider = {each.partition("/")[0] for each in left_out}
-    names = (each.finding_ids if each.code in wider else [each.code] for each in cures)
+    names = (each.finding_ids if each.code in wider or each.cure.choice else [each.code] for each in cures)
     return tuple(dict.fromkeys(name for own in names for name in own))
 
 
-def refusal_lines(plan: Plan, named: Collection[str]) -> Iterator[str]:
+def refusal_lines(plan: Plan) -> Iterator[str]:
     """The refused cures with their reasons."""
-    # Notes hold many repeats with a meaning, and those would bury the refusals that matter.
-    for refusal in (each for each in plan.refusals if named or each.code != DUPLICATE.name):
+    for refusal in plan.refusals:
         word = styled("waits", dim=True) if refusal.is_waiting else styled("refused", "red")
         yield f"  {word}  {_ids(refusal.finding_ids)}"
         yield f"      {_sentence(plan.diagnosis.agent, refusal.reason)}"
 
 
-def uncured_lines(plan: Plan, scope: Scope, named: Collection[str] = ()) -> Iterator[str]:
-    """The findings that have no cure, with their advice."""
-    findings = [scope.with_flags_in_fix(plan.diagnosis.finding(each)) for each in without_cure(plan, named)]
+def uncured_lines(plan: Plan, scope: Scope, named: Collection[str], *, with_faults: bool) -> Iterator[str]:
+    """The named findings that have no cure, with their advice, and `with_faults` all errors and warnings."""
+    faults = (each for each in plan.untouched if with_faults and each.problem.code.severity != "info")
+    chosen = {each.id: each for each in (*faults, *without_cure(plan, named))}
+    findings = [scope.with_flags_in_fix(plan.diagnosis.finding(each)) for each in chosen.values()]
     yield from filter(None, finding_lines(findings, str(plan.diagnosis.agent.workspace)))
 
 
 def without_cure(plan: Plan, named: Collection[str]) -> list[Identified]:
-    """The findings that were named, or else the errors and warnings, for which `fix` has nothing to offer."""
-    return [
-        each
-        for each in plan.untouched
-        if ({each.id, each.problem.code.name} & set(named) if named else each.problem.code.severity != "info")
-    ]
+    """The named findings for which `fix` has nothing to offer."""
+    return [each for each in plan.untouched if {each.id, each.problem.code.name} & set(named)]
 
 
 def _sentence(agent: Agent, text: str) -> str:

@@ -2,12 +2,14 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import typer
 
-from gateway.cli.cure_text import agent_heading, cure_lines
+from gateway.cli import parts
+from gateway.cli.cure_text import agent_heading, choice_lines, cure_lines
 from gateway.cli.history import first_copies_notice
 from gateway.cli.output import say, styled, warn
 from gateway.cli.scope import Scope
@@ -21,6 +23,7 @@ from memory_doctor.changes.findings import PROTECTED_CHANGED
 from memory_doctor.changes.gone import AGENT_MISSING
 from memory_doctor.changes.sketch import hashes_in
 from memory_doctor.core.redaction import shown
+from memory_doctor.cures.cure import Choice, Part
 from memory_doctor.cures.plan import Plan, Planned
 from memory_doctor.cures.trial import LOSSES
 from memory_doctor.errors import Denied, InvalidInput
@@ -43,26 +46,51 @@ def stale_preview() -> Denied:
     return Denied(message, reason="stale_plan")
 
 
-def show(plans: Sequence[Plan]) -> None:
+def show(plans: Sequence[Plan], *, with_parts: bool = False) -> None:
     for plan in plans:
-        agent = plan.diagnosis.agent
         if plan.cures:
-            say(agent_heading(agent), "", *(line for each in plan.cures for line in cure_lines(plan, each)))
+            say(agent_heading(plan.diagnosis.agent), "")
+        for each in plan.cures:
+            say(*cure_lines(plan, each))
+            if with_parts and each.cure.choice:
+                say("The parts, each with its id and size:", *parts.part_lines(plan, each.cure.choice), "")
+
+
+@dataclass
+class Answers:
+    """What the user has said of one agent's cures."""
+
+    declined: set[str]
+    # The parts that are to leave overlong files.
+    parts: frozenset[str]
 
 
 def ask(
-    service: Service, plan: Plan, plan_without: Callable[[Collection[str]], Plan], kept: list[Unreviewed]
-) -> tuple[Plan, set[str]]:
-    """Show each cure and ask about it. Return the plan of the accepted ones, and the declined findings' ids.
+    service: Service,
+    plan: Plan,
+    plan_for: Callable[[Answers], Plan],
+    answers: Answers,
+    kept: list[Unreviewed],
+) -> Plan:
+    """Show each cure and ask about it. Return the plan of the accepted ones.
 
-    Cures build on one another, so after a no the rest are planned again, without the declined findings. The
-    changes that the user keeps instead are added to `kept`.
+    Cures build on one another, so after a no or a choice of parts the rest are planned again. The changes
+    that the user keeps instead are added to `kept`.
     """
-    accepted, declined = set[str](), _ended_by(kept)
-    plan = plan_without(declined) if plan.refusals or declined else plan
+    accepted = set[str]()
+    answers.declined |= _ended_by(kept)
+    plan = plan_for(answers) if plan.refusals or answers.declined else plan
     if plan.cures:
         say(agent_heading(plan.diagnosis.agent), "")
     while planned := next((each for each in plan.cures if each.fingerprint not in accepted), None):
+        choice = planned.cure.choice
+        if choice and not (choice.moved and choice.moved <= answers.parts):
+            say(*choice_lines(planned))
+            ticked = parts.choose(plan, choice)
+            answers.parts |= ticked
+            answers.declined.update(() if ticked else planned.finding_ids)
+            plan = plan_for(answers)
+            continue
         say(*cure_lines(plan, planned))
         changes = _changes_behind(service, plan.diagnosis, planned)
         answer = _answer(can_keep=bool(changes))
@@ -70,10 +98,10 @@ def ask(
             accepted.add(planned.fingerprint)
         else:
             kept += changes if answer == "k" else []
-            declined |= {*planned.finding_ids, *_ended_by(kept)}
-            plan = plan_without(declined)
+            answers.declined |= {*planned.finding_ids, *_ended_by(kept)}
+            plan = plan_for(answers)
         say("")
-    return plan, declined
+    return plan
 
 
 def _answer(*, can_keep: bool) -> str:
@@ -110,7 +138,8 @@ def _ended_by(kept: Sequence[Unreviewed]) -> set[str]:
 
 
 def apply_all(service: Service, plans: Sequence[Plan], action: str = "fix") -> list[Outcome]:
-    return [apply.apply(service, plan.diagnosis.agent, plan.cures, action) for plan in plans if plan.cures]
+    writing = ((plan.diagnosis.agent, [each for each in plan.cures if each.paths]) for plan in plans)
+    return [apply.apply(service, agent, cures, action) for agent, cures in writing if cures]
 
 
 def say_outcomes(outcomes: Sequence[Outcome], scope: Scope) -> None:
@@ -164,8 +193,29 @@ def _row(plan: Plan, planned: Planned, outcome: Outcome | None) -> dict[str, Any
         "description": shown(planned.cure.description),
         "afterwards": shown(planned.cure.afterwards) or None,
         "paths": [shown(str(path)) for path in planned.paths],
+        "parts": planned.cure.choice and [_part_row(each) for each in planned.cure.choice.parts],
+        "fills": planned.cure.choice and _fill_rows(planned.cure.choice),
         "applied": execution_id is not None,
         "executionId": execution_id,
         "failure": shown(failure) if failure else None,
     }
     return {key: value for key, value in row.items() if value is not None}
+
+
+def _part_row(part: Part) -> dict[str, Any]:
+    return {
+        "id": part.id,
+        "path": shown(str(part.path)),
+        "firstLine": part.first_line,
+        "lastLine": part.last_line,
+        "size": part.size,
+        "suggested": part.suggested,
+    }
+
+
+def _fill_rows(choice: Choice) -> list[dict[str, Any]]:
+    after = choice.fills(choice.moved)
+    return [
+        {"path": shown(str(path)), **fill._asdict(), "after": after[path]._asdict()}
+        for path, fill in choice.fills(frozenset()).items()
+    ]

@@ -113,7 +113,9 @@ def _point_to_review(reports: list[Report], scope: Scope) -> None:
 def _point_to_fix(reports: list[Report], scope: Scope) -> None:
     findings = (finding for report in reports for finding in report.validation.findings)
     if any(f.cure in ("create", "edit") and f.severity != "info" and not f.dismissed for f in findings):
-        agent = agent_option(scope.agent) if scope.agent else []
+        # In a project, a plain `fix` would cover fewer agents than this report does.
+        is_narrower = scope.here() is not scope
+        agent = agent_option(scope.agent) if scope.agent else ["--all"] if is_narrower else []
         fix = Command.of(PROGRAM, "fix", *agent, *replace(scope, url=None).flags())
         say(f"To see the cures{', on the gateway machine' if scope.url else ''}: {fix}")
 

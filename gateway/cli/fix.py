@@ -1,9 +1,11 @@
 """`fix`: shows the cures of every agent, and applies those that are accepted."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +18,7 @@ from gateway.cli.cure_text import (
     refusal_lines,
     uncured_lines,
     waiting_lines,
+    with_those_before,
     without_cure,
 )
 from gateway.cli.moved_home import HomeCure
@@ -29,17 +32,17 @@ from gateway.models.review import Kept, Unreviewed
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.catalog import code_named
-from memory_doctor.changes.findings import MOST_FILES_APART
 from memory_doctor.changes.gone import HOME_MOVED
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import MovedHome
 from memory_doctor.cures.context import Choices
 from memory_doctor.cures.former_homes import MOVING_CODES, agent_to_move, successor_of
+from memory_doctor.cures.overflow.cure import ROOM_CODES
 from memory_doctor.cures.plan import Plan, Planned, Refusal
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.cures.trial import LOSSES
 from memory_doctor.errors import InvalidInput, NotFound
-from memory_doctor.text import counted, printable
+from memory_doctor.text import counted, printable, sampled
 from repair_executor import Actor
 
 commands = group()
@@ -49,9 +52,14 @@ commands = group()
 def fix(
     scope: Scope,
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID|CODE]...", help="The findings to cure. By default all.")
+        list[str] | None, typer.Argument(metavar="[ID|CODE]...", help="By default all errors and warnings.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Apply the safe cures, or all that are named.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Cover every agent, also in a project.")] = False,
+    move: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PART...", help="The ids of the parts that leave an overlong file."),
+    ] = None,
     fingerprint: Annotated[
         str | None, typer.Option(metavar="F", help="Refuse unless the cures are those of this preview.")
     ] = None,
@@ -66,10 +74,14 @@ def fix(
 ) -> None:
     """Show the cure of each fault as a diff, and apply those that you accept."""
     curing.refuse_url(scope, "fix")
-    service = scope.service()
     if encoding is not None:
         _check_encoding(encoding)
-    run = _Run(scope, service, Choices(encoding), tuple(names or ()))
+    named, parts = _names_and_parts(names or [], move or [])
+    # An id, a part or a home says by itself which agent is meant.
+    is_specific = parts or new_home or (named and all("/" in n or n == HOME_MOVED.name for n in named))
+    narrowed = scope if everything or is_specific else scope.here()
+    service = narrowed.service()
+    run = _Run(narrowed, service, Choices(encoding, parts), named, everything=everything)
     if new_home is not None:
         run = run.moving_to(new_home)
     asks = not yes and not as_json and curing.can_ask()
@@ -79,7 +91,7 @@ def fix(
         return
     if yes or asks:
         recover(service)
-    plans = run.plan(fingerprint)
+    plans = run.plan(fingerprint, offers_room=asks or not (yes or named))
     if not plans and not as_json:
         say(service.absence())
     elif yes or (asks and any(plan.cures for plan in plans)):
@@ -88,6 +100,16 @@ def fix(
         say_json(curing.as_document(plans, [], fingerprint_of(plans)))
     else:
         run.preview(plans)
+    if narrowed is not scope and not as_json:
+        say(styled("That covers this project's agents. Add --all for every agent.", dim=True))
+
+
+def _names_and_parts(names: Sequence[str], move: Sequence[str]) -> tuple[tuple[str, ...], frozenset[str]]:
+    """Sort the words after `--move a b`, since an option takes only one. Every code has a dot or a dash."""
+    parts = [word for word in names if move and word.isalnum()]
+    named = tuple(word for word in names if word not in parts)
+    ids = frozenset(each for word in (*move, *parts) for each in word.split(","))
+    return named or (ROOM_CODES if ids else ()), ids
 
 
 @dataclass(frozen=True)
@@ -98,6 +120,7 @@ class _Run:
     names: tuple[str, ...]
     # With --new-home, the one agent to cure, which has the old folder as its former home.
     successor: Agent | None = None
+    everything: bool = False
 
     def moving_to(self, new_home: str) -> "_Run":
         """The run that copies the notes of the scope's gone project. Naming its home names that cure."""
@@ -117,45 +140,62 @@ class _Run:
         is_open = home and any(not each.dismissed for each in self.service.diagnose(home).identified)
         return home if is_open else None
 
-    def plan(self, fingerprint: str | None) -> list[Plan]:
-        """Plan the named cures. The fingerprint may be of their preview, or of the preview of all."""
+    def plan(self, fingerprint: str | None, *, offers_room: bool) -> list[Plan]:
+        """Plan the named cures. The fingerprint may also be of the preview from which they were picked."""
         diagnoses = self._diagnose()
-        _check_names(self.names, diagnoses)
-        plans = self._plan_all(diagnoses, self.names)
-        if fingerprint in (None, fingerprint_of(plans)):
-            return plans
-        if self.names and fingerprint == fingerprint_of(self._plan_all(diagnoses)):
+        plans = plan_all(diagnoses, self.choices, self.names, offers_room=offers_room)
+        _check_names(self.names, plans)
+        plans = _with_the_parts(plans, self.choices.parts) if self.choices.parts else plans
+        unchosen = Choices(self.choices.encoding)
+        wider = (plan_all(diagnoses, unchosen, names, offers_room=not names) for names in (self.names, ()))
+        if fingerprint is None or any(fingerprint == fingerprint_of(each) for each in chain([plans], wider)):
             return plans
         raise curing.stale_preview()
 
-    def _plan_all(self, diagnoses: Sequence[Diagnosis], names: Sequence[str] = ()) -> list[Plan]:
-        return plan_all(diagnoses, self.choices, names, () if names else _left_to_review(diagnoses))
-
-    def _point_to_review(self, plans: Sequence[Plan]) -> None:
-        if files := sum(_left_to_review([plan.diagnosis for plan in plans]).values()):
-            say(f"{counted(files, 'file')} lost lines with no sign of an accident. To go through them:")
+    def _point_to_information(self, plans: Sequence[Plan]) -> None:
+        """Say how to get the cures that wait until they are named."""
+        planned = {each for plan in plans for cure in plan.cures for each in cure.finding_ids}
+        waiting = Counter(each.partition("/")[0] for each in _information(plans) - planned)
+        if sum(waiting.pop(code, 0) for code in LOSSES):
+            say("Some text went with no sign of an accident. To keep that or put it back:")
             say(f"$ {self.scope.review_command()}", "")
+        if waiting:
+            say("The cures of information wait until you name them:")
+            say(*(self._command([code]) for code in sorted(waiting)), "")
 
     def preview(self, plans: list[Plan]) -> None:
-        curing.show(plans)
-        self._say_left(
-            [(p, [*refusal_lines(p, self.names), *uncured_lines(p, self.scope, self.names)]) for p in plans]
-        )
+        curing.show(plans, with_parts=bool(self.names))
+        uncured = partial(uncured_lines, scope=self.scope, named=self.names, with_faults=not self.names)
+        self._say_left([(plan, [*refusal_lines(plan), *uncured(plan)]) for plan in plans])
         if not self.names:
-            self._point_to_review(plans)
-        cures = [each for plan in plans for each in plan.cures]
-        if not cures:
-            say("There is nothing that `fix` can cure.", _verdict(plans))
-            return
-        say("Nothing was changed.")
+            self._point_to_information(plans)
+        if any(plan.cures for plan in plans):
+            say("Nothing was changed.")
+            self._point_to_choices(plans)
+            self._point_to_cures(plans)
+        else:
+            what = "nothing" if self.names else "no error or warning"
+            say(f"There is {what} that `fix` can cure.", _verdict(plans))
+
+    def _point_to_choices(self, plans: Sequence[Plan]) -> None:
+        choices = [with_those_before(p, [each for each in p.cures if each.cure.choice]) for p in plans]
+        if any(choices) and self.names:
+            say("To move other parts, add --move and their ids.")
+        elif any(choices):
+            names = names_of(list(chain(*choices)), _information(plans))
+            say("To choose the parts that move:", self._command(names))
+
+    def _point_to_cures(self, plans: Sequence[Plan]) -> None:
+        cures = [each for plan in plans for each in plan.cures if each.paths]
+        pinned = ("--yes", "--fingerprint", fingerprint_of(plans))
         safe = [] if self.names else [each for each in cures if each.cure.safety == "safe"]
         if safe:
-            say(f"To apply the {counted(len(safe), 'safe cure')}:", self._command((), plans))
+            say(f"To apply the {counted(len(safe), 'safe cure')}:", self._command((), *pinned))
         if len(safe) < len(cures):
-            names = self.names or names_of(cures, _left_to_review([plan.diagnosis for plan in plans]))
-            say(
-                f"To apply {'it' if len(cures) == 1 else f'all {len(cures):,}'}:", self._command(names, plans)
-            )
+            names = self.names or names_of(cures, _information(plans))
+            moved = [word for each in sorted(self.choices.parts) for word in ("--move", each)]
+            say(f"To apply {'it' if len(cures) == 1 else f'all {len(cures):,}'}:")
+            say(self._command(names, *moved, *pinned))
 
     def apply(self, plans: list[Plan], *, asks: bool, as_json: bool) -> None:
         to_keep: list[Unreviewed] = []
@@ -194,28 +234,27 @@ class _Run:
         The answers may take long, and a cure also rests on files that it does not write, such as the source
         of a copy. The executor checks only those that it writes, so the cures are planned once more.
         """
-        asked: list[tuple[Plan, dict[str, str], set[str]]] = []
-        left_out = () if self.names else _left_to_review([plan.diagnosis for plan in plans])
-        for plan in plans:
-            claimed = claims_of(each[0] for each in asked)
-            again = partial(self._plan_without, plan.diagnosis, claimed, left_out)
-            accepted, declined = curing.ask(self.service, plan, again, to_keep)
-            asked.append((accepted, claimed, declined))
+        asked, claimed = [], dict[str, str]()
+        for plan in (each for each in plans if each.cures or each.refusals):
+            answers, again = curing.Answers(set(), self.choices.parts), partial(self._plan_for, dict(claimed))
+            accepted = curing.ask(self.service, plan, partial(again, plan.diagnosis), answers, to_keep)
+            claimed |= claims_of([accepted])
+            asked += [(accepted, again, answers)] if accepted.cures else []
         chosen, outdated = [], []
-        for plan, claimed, declined in (each for each in asked if each[0].cures):
+        for plan, again, answers in asked:
             agent = plan.diagnosis.agent
-            fresh = self._plan_without(self._diagnosis_of(agent), claimed, left_out, declined)
+            fresh = again(self._diagnosis_of(agent), answers)
             if {each.fingerprint for each in plan.cures} <= {each.fingerprint for each in fresh.cures}:
                 chosen.append(plan)
             else:
                 outdated.append(Outcome(agent, plan.cures, failure=str(curing.stale_preview())))
         return chosen, outdated
 
-    def _plan_without(
-        self, diagnosis: Diagnosis, claimed: dict[str, str], *declined: Collection[str]
-    ) -> Plan:
-        ids = set[str]().union(*declined)
-        return plan_cures(diagnosis, self.choices, named=self.names, declined=ids, claimed=claimed)
+    def _plan_for(self, claimed: dict[str, str], diagnosis: Diagnosis, answers: curing.Answers) -> Plan:
+        choices = replace(self.choices, parts=answers.parts)
+        return plan_cures(
+            diagnosis, choices, named=self.names, declined=answers.declined, claimed=claimed, offers_room=True
+        )
 
     def _after(self, outcomes: Sequence[Outcome]) -> "_Run":
         """The run whose state is reported. Until the notes are copied, the agent that reports them stays."""
@@ -226,22 +265,28 @@ class _Run:
 
     def say_state(self) -> None:
         """Diagnose again, and say what is left and the new verdict."""
-        plans = self._plan_all(self._diagnose())
-        left_out = _left_to_review([plan.diagnosis for plan in plans])
+        diagnoses = self._diagnose()
+        # What was named is tried again too, so that its refusal is told.
+        faults = (
+            each.id for one in diagnoses for each in one.identified if each.problem.code.severity != "info"
+        )
+        named = {*faults, *(self.names if not self.choices.parts else ())}
+        plans = plan_all(diagnoses, Choices(self.choices.encoding), named)
+        left_out = _information(plans)
         self._say_left(
             [
                 (
                     p,
                     [
                         *waiting_lines(p, self.scope, self._options, left_out),
-                        *refusal_lines(p, self.names),
-                        *uncured_lines(p, self.scope),
+                        *refusal_lines(p),
+                        *uncured_lines(p, self.scope, self.names, with_faults=True),
                     ],
                 )
                 for p in plans
             ]
         )
-        self._point_to_review(plans)
+        self._point_to_information(plans)
         say(_verdict(plans))
 
     def _say_left(self, left: Sequence[tuple[Plan, list[str]]]) -> None:
@@ -263,21 +308,31 @@ class _Run:
         given = (("--encoding", self.choices.encoding), ("--new-home", self.successor and self.successor.id))
         return [word for flag, value in given if value for word in (flag, str(value))]
 
-    def _command(self, names: Sequence[str], plans: Sequence[Plan]) -> str:
-        agent = agent_option(self.scope.agent) if self.scope.agent else []
-        pinned = ("--yes", "--fingerprint", fingerprint_of(plans))
-        return f"$ {Command.of(PROGRAM, 'fix', *names, *agent, *self._options, *self.scope.flags(), *pinned)}"
+    def _command(self, names: Sequence[str], *more: str) -> str:
+        which = agent_option(self.scope.agent) if self.scope.agent else ["--all"] if self.everything else []
+        return f"$ {Command.of(PROGRAM, 'fix', *names, *which, *self._options, *self.scope.flags(), *more)}"
 
 
-def _left_to_review(diagnoses: Sequence[Diagnosis]) -> dict[str, int]:
-    """By id, the number of files of each loss that is mere information, if they would bury the faults."""
-    files = {
-        each.id: len(each.problem.places) or 1
-        for diagnosis in diagnoses
-        for each in diagnosis.identified
-        if each.problem.code.name in LOSSES and each.problem.code.severity == "info"
-    }
-    return files if sum(files.values()) > MOST_FILES_APART else {}
+def _information(plans: Sequence[Plan]) -> set[str]:
+    """The ids of the findings whose cures wait until they are named."""
+    findings = (each for plan in plans for each in plan.diagnosis.identified if not each.dismissed)
+    return {each.id for each in findings if each.problem.code.severity == "info" and each.problem.is_curable}
+
+
+def _with_the_parts(plans: Sequence[Plan], parts: frozenset[str]) -> list[Plan]:
+    """Cut the plans down to the cures that move these parts, and to those that they build on."""
+    narrowed, unknown = [], set(parts)
+    for plan in plans:
+        moved = {each: each.cure.choice.moved & parts for each in plan.cures if each.cure.choice}
+        unknown.difference_update(*moved.values())
+        if cures := with_those_before(plan, [each for each in moved if moved[each]]):
+            narrowed.append(replace(plan, cures=tuple(cures), refusals=(), untouched=()))
+    if unknown:
+        raise NotFound(
+            f"No overlong file has the part {printable(sampled(unknown))}. A part's id changes with its "
+            "text, so list the parts again."
+        )
+    return narrowed
 
 
 def _is_incurable(name: str, plans: Sequence[Plan]) -> bool:
@@ -296,7 +351,10 @@ def _stays_in_part(name: str, plans: Sequence[Plan]) -> bool:
     refused = [each for plan in plans for each in plan.refusals if not each.is_waiting]
     partly = [each for plan in plans for each in plan.cures if each.cure.is_partial]
     left: list[Planned | Refusal] = [*refused, *partly]
-    return any(name in (each.code, *each.finding_ids) and _is_serious(each.code) for each in left)
+    unmet = (
+        each for each in left if _is_serious(each.code) or (isinstance(each, Planned) and not each.paths)
+    )
+    return any(name in (each.code, *each.finding_ids) for each in unmet)
 
 
 def _is_serious(code: str) -> bool:
@@ -311,8 +369,9 @@ def _verdict(plans: Sequence[Plan]) -> str:
     return verdict([plan.diagnosis.summary for plan in plans])
 
 
-def _check_names(names: Sequence[str], diagnoses: Sequence[Diagnosis]) -> None:
-    ids = {each.id for diagnosis in diagnoses for each in diagnosis.identified}
+def _check_names(names: Sequence[str], plans: Sequence[Plan]) -> None:
+    ids = {each.id for plan in plans for each in plan.diagnosis.identified}
+    ids.update(each for plan in plans for cure in plan.cures for each in cure.finding_ids)
     for name in names:
         code_named(name.partition("/")[0])
         if "/" in name and name not in ids:

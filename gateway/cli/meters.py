@@ -44,6 +44,13 @@ def short_path(path: str, *folders: str | None) -> str:
     return f"~{path.removeprefix(home)}" if home and path.startswith(f"{home}/") else path
 
 
+def gauge(size: int, limit: int) -> str:
+    """A bar without colour, in which what is over the limit is crossed."""
+    scale = _BAR_CELLS / max(size, limit, 1)
+    within = min(round(min(size, limit) * scale), _BAR_CELLS - (size > limit))
+    return "█" * within + ("x" if size > limit else "·") * (_BAR_CELLS - within)
+
+
 def _bar(source: SourceEntry) -> str:
     """The lost part is drawn where it falls in the file."""
     size, limit = source.size or 0, source.limit or 0

@@ -66,7 +66,7 @@ class HomeCure:
             files = len({path for each in plan.cures for path in each.paths})
             old, new = (short_path(str(each.workspace)) for each in (memory, plan.diagnosis.agent))
             yield from [shown(f"Copy {counted(files, 'note')} from {old} to {new}.")] if files else []
-            yield from refusal_lines(plan, MOVING_CODES)
+            yield from refusal_lines(plan)
         olds = [old for _, old in self.home.histories]
         for folder in dict.fromkeys(olds):
             yield shown(f"Carry over the history of {counted(olds.count(folder), 'agent')} from {folder}.")

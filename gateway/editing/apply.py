@@ -64,11 +64,18 @@ def plan_all(
     choices: Choices,
     named: Collection[str] = (),
     declined: Collection[str] = (),
+    *,
+    offers_room: bool = False,
 ) -> list[Plan]:
     """Plan each agent's cures. A file that several agents share is changed for the first of them only."""
-    plans: list[Plan] = []
+    plans, claimed = list[Plan](), dict[str, str]()
     for diagnosis in diagnoses:
-        plans.append(plan_cures(diagnosis, choices, named=named, declined=declined, claimed=claims_of(plans)))
+        plans.append(
+            plan_cures(
+                diagnosis, choices, named=named, declined=declined, claimed=claimed, offers_room=offers_room
+            )
+        )
+        claimed |= claims_of(plans[-1:])
     return plans
 
 

@@ -1,13 +1,13 @@
 """The signs that a change was an accident. Each was chosen because it told accidents apart in real memory."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 from memory_doctor.changes.lines import Line, says_something, size_of, utf8_of
 from memory_doctor.core.baseline import FileVersion
+from memory_doctor.notes.kinds import is_log
 from memory_doctor.patterns import lazy_pattern
 from memory_doctor.terms import Accident
 from memory_doctor.text import utf_16_codec
@@ -16,12 +16,6 @@ from memory_doctor.text import utf_16_codec
 LEFT_BEHIND_SHARE = 0.2
 _SMALLEST_GUTTED_BYTES = 2000
 _GUTTED_SHARE = 0.15
-_LOG_NAME = lazy_pattern(
-    r"(?<!\d)(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?[0-3]\d|(?<!\d)[0-3]\d[-_.][0-3]\d[-_.]20\d\d"
-    r"|(?<![a-z])(?:(?:change|work|dev|chat|run)?logs?|journal|diary|diario|tagebuch)(?![a-z])"
-    r"|日志|日誌|日记|日記|журнал|дневник",
-    re.IGNORECASE,
-)
 _NOT_ASCII = lazy_pattern(r"[^\0-\x7f]+")
 _MISREAD_AS = ("cp1252", "latin-1", "cp1251", "cp437", "mac_roman", "gb18030", "big5", "cp932", "cp949")
 _MOST_LINES_TRIED = 200
@@ -66,8 +60,7 @@ def signs_of(removal: Removal, new_sha256: str, earlier: Sequence[FileVersion]) 
         yield "rolled_back"
     # Entries of a log resemble each other, but one or two reworded lines are a correction.
     gone = removal.removed if len(removal.removed) > 2 else removal.lost
-    is_log = before.role == "note" and _LOG_NAME.search(os.path.basename(before.name))
-    if is_log and 2 * len(gone) >= len(removal.held):
+    if before.role == "note" and is_log(os.path.basename(before.name)) and 2 * len(gone) >= len(removal.held):
         yield "log_overwritten"
     is_gutted = before.size >= _SMALLEST_GUTTED_BYTES and len(new) < _GUTTED_SHARE * before.size
     if is_gutted and removal.lost_share >= 0.5 and not _was_ever_halved(earlier):

@@ -66,7 +66,8 @@ DUPLICATE = declare(
     "content.duplicate",
     "info",
     "A block is repeated within one note, or several notes are identical.",
-    "Keep one of them. Within one note, `memory-doctor fix` drops the repeats.",
+    "Keep one of them. In a file that loads at the start, `memory-doctor fix content.duplicate` drops the "
+    "repeats.",
     curable=lambda problem: problem.key != "file",
 )
 SCAN_LIMIT = declare(
@@ -92,7 +93,7 @@ JUNK = declare(
 )
 _UNRECALLED = JUNK.as_info().advising(
     "Remove the entries tagged recalls=0 that are not worth their room, each with the marker line above it. "
-    "`memory-doctor fix` removes them all."
+    "`memory-doctor fix content.junk` removes them all."
 )
 # A note that is not in the search index yet will be, so it counts as searched.
 _TEMPORARY_REASONS = ("not indexed", "not checked")

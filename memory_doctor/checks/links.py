@@ -34,7 +34,8 @@ WIKILINK_DEAD = declare(
     "content.wikilink_dead",
     "info",
     "A [[wiki-link]] matches no note's file name or frontmatter name. It may be a note not yet written.",
-    "Correct it, or write the note. `memory-doctor fix` mends one that can mean only one note.",
+    "Correct it, or write the note. `memory-doctor fix content.wikilink_dead` mends one that can mean only "
+    "one note.",
     curable=lambda problem: problem.meant is not None,
 )
 

@@ -13,13 +13,16 @@ from memory_doctor.terms import Unit
 from memory_doctor.text import counted
 
 
-def is_cut(problem: Problem) -> bool:
-    """Whether the host is known to cut the file, and does not merely do so for some models."""
-    return problem.line is not None
+def is_too_long(problem: Problem) -> bool:
+    """Whether a problem of a file's load is its size. A cut must be certain, and not only for some models."""
+    if problem.code.name == "load.refused":
+        return Path(problem.path or "").name == "MEMORY.md" and problem.message.endswith(" MiB.")
+    return problem.line is not None or problem.code.name != "load.truncated"
 
 
-def is_oversized_index(problem: Problem) -> bool:
-    return Path(problem.path or "").name == "MEMORY.md" and problem.message.endswith(" MiB.")
+def _can_be_shortened(problem: Problem) -> bool:
+    path = Path(problem.path or "")
+    return is_too_long(problem) and is_markdown(path) and path.name != "memory_summary.md"
 
 
 TRUNCATED = declare(
@@ -27,24 +30,24 @@ TRUNCATED = declare(
     "error",
     "Part of a file never reaches the prompt, because the host cuts it at a limit. "
     "The line given is the first that is not wholly loaded.",
-    "`memory-doctor fix` moves the oldest parts to a note and leaves a pointer. Or raise the limit, where "
-    "the host has a setting.",
-    curable=lambda problem: (
-        is_cut(problem) and is_markdown(problem.path) and Path(problem.path).name != "memory_summary.md"
-    ),
+    "`memory-doctor fix` moves what is cut, or the parts that you choose, to a note and leaves a pointer. "
+    "Or raise the limit, where the host has a setting.",
+    curable=_can_be_shortened,
 )
 STORE_FULL = declare(
     "load.store_full",
     "error",
     "A memory file is over its limit. The host still loads it, but refuses every new save.",
-    "`memory-doctor fix` archives the oldest entries. Or raise the limit in the host's settings.",
+    "`memory-doctor fix` archives the entries that you choose. Or raise the limit in the host's settings.",
     curable=True,
 )
 NEAR_LIMIT = declare(
     "load.near_limit",
     "info",
     "A file has used 90% or more of its limit.",
-    "Trim it before the host starts to cut it or to refuse saves.",
+    "Make room before the host starts to cut it or to refuse saves. `memory-doctor fix load.near_limit` "
+    "moves the parts that you choose to a note.",
+    curable=_can_be_shortened,
 )
 REFUSED = declare(
     "load.refused",
@@ -53,7 +56,7 @@ REFUSED = declare(
     "or not valid UTF-8.",
     "Put a plain file of a size that the host accepts in its place. `memory-doctor fix` shortens a MEMORY.md "
     "that is too large. For a file that is not UTF-8, run `memory-doctor fix --encoding NAME`.",
-    curable=lambda problem: "not valid UTF-8" in problem.message or is_oversized_index(problem),
+    curable=lambda problem: "not valid UTF-8" in problem.message or is_too_long(problem),
 )
 SHADOWED = declare(
     "load.shadowed",
@@ -114,7 +117,7 @@ NO_ROOM = declare(
     "load.no_room",
     "warn",
     "A memory file is within its limit, but has no room for an entry as long as its shortest, so saves fail.",
-    "`memory-doctor fix` archives the oldest entries. Or raise the limit in the host's settings.",
+    "`memory-doctor fix` archives the entries that you choose. Or raise the limit in the host's settings.",
     curable=True,
 )
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -11,8 +12,10 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
+from memory_doctor.core.source import Source
 from memory_doctor.core.steps import NoScaffolding, Outcome, Skip, Unparsed, Unread
 from memory_doctor.files.entry import PLACEHOLDER_ERRNO, stub_of
+from memory_doctor.notes.kinds import is_log
 from memory_doctor.notes.links import Link, leads_somewhere, links_beyond
 from memory_doctor.notes.tree import Note, NoteTree
 
@@ -29,9 +32,22 @@ def examine_content(ctx: CheckContext, facts: Facts) -> Iterator[Outcome]:
     yield from (problem for problem in faults if problem.path not in reported)
     yield from map(Unread, [*tree.unread_folders, *(note.path for note in facts.files if not note.facts)])
     yield from (Unparsed(note.path) for note in facts.files if note.is_dense)
-    yield from content.check_flaws(facts.files)
-    yield from content.check_junk(facts.sources)
+    sources = {source.path: source for source in reversed(facts.sources)}
+    flaws = (*content.check_flaws(facts.files), *content.check_junk(facts.sources))
+    yield from (_as_curable(problem, sources.get(str(problem.path))) for problem in flaws)
     yield from content.check_identical(tree.notes)
+
+
+def _as_curable(problem: Problem, source: Source | None) -> Problem:
+    """Offer no cure in a file of the project's, nor for a repeat that costs nothing or records an event."""
+    if problem.code.name == content.DUPLICATE.name:
+        is_at_the_start = source and source.fate in ("loaded", "cut") and not source.is_projects
+        if not is_at_the_start or is_log(os.path.basename(str(problem.path))):
+            return replace(problem, code=problem.code.without_cure("Keep one, unless the repeat is meant."))
+    elif source and source.is_projects and all(path == problem.path for path, _ in problem.places):
+        advice = "This file belongs to the project, so change it by hand. If it holds a key, revoke that."
+        return replace(problem, code=problem.code.without_cure(advice))
+    return problem
 
 
 def examine_links(ctx: CheckContext, facts: Facts, memory: Memory) -> Iterator[Outcome]:

@@ -29,6 +29,10 @@ class Code:
         """This code with advice that fits one case better than the general advice does."""
         return replace(self, advice=advice)
 
+    def without_cure(self, advice: str) -> "Code":
+        """This code for a case that `fix` must leave alone."""
+        return replace(self, advice=advice, curable=False)
+
 
 _DECLARED: dict[str, Code] = {}
 

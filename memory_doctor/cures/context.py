@@ -26,6 +26,8 @@ class Choices:
 
     # The encoding of the files that are not UTF-8.
     encoding: str | None = None
+    # The ids of the parts that are to leave overlong files. A file with none among them gets the suggestion.
+    parts: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,11 @@
 """What a cure returns or raises."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from memory_doctor.terms import Unit
 
 from memory_doctor.files.access import Access
 
@@ -21,10 +23,41 @@ class FileChange:
     access: Access | None = None
 
 
+class Fill(NamedTuple):
+    """A file's size against its limit, as its host counts them."""
+
+    size: int
+    limit: int
+    unit: Unit
+
+
+class Part(NamedTuple):
+    """Some lines of an overlong file that can move together. Its id rests on its text, and not its place."""
+
+    id: str
+    path: Path
+    first_line: int
+    last_line: int
+    size: int
+    suggested: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The parts among which the owner chooses, and the ids of those that the cure moves."""
+
+    parts: tuple[Part, ...]
+    moved: frozenset[str]
+    # The text that the parts' lines are counted in, and each file's fill without some parts.
+    texts: Mapping[Path, bytes] = field(repr=False)
+    fills: Callable[[Set[str]], Mapping[Path, Fill]] = field(repr=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Cure:
     """The changes that end a fault."""
 
+    # A cure says `review` where it rests on taste. Whether one is `safe`, the planner checks.
     safety: Safety
     # One sentence of why. It holds no memory text.
     description: str
@@ -39,6 +72,8 @@ class Cure:
     inherits_faults: bool = False
     # The text and kind of each secret that goes, so that it is also known where it stands bare.
     secret_values: Mapping[bytes, str] = field(default_factory=dict, repr=False, compare=False)
+    # For a cure that makes room. Where it moves nothing, it has no changes.
+    choice: Choice | None = field(default=None, compare=False)
 
 
 class NoCure(Exception):

@@ -38,7 +38,7 @@ NotesIn = Callable[[Disk, Path], list[Note]]
 
 def former_home_cure(notes_in: NotesIn) -> CureRule:
     """Make the cure for a host whose notes in a folder are those that `notes_in` finds."""
-    rule = cure_for(SPLIT, STRANDED, LEFT_BEHIND, applies=lambda problem: problem.code.severity != "info")
+    rule = cure_for(SPLIT, STRANDED, LEFT_BEHIND, applies=lambda problem: problem.is_curable)
     return rule(partial(_copy_notes, notes_in))
 
 

@@ -3,17 +3,21 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
+from memory_doctor.checks.load import NEAR_LIMIT
 from memory_doctor.cures.context import Choices, CureContext
 from memory_doctor.cures.cure import NoCure
+from memory_doctor.cures.overflow.cure import ROOM_CODES
 from memory_doctor.cures.plan import Plan, Planned, Refusal
-from memory_doctor.cures.rules import rule_for
+from memory_doctor.cures.safety import fault_in_the_prompt
 from memory_doctor.cures.trial import (
     LOSSES,
     Claimed,
     Group,
     Trial,
     after,
+    as_whole,
     caused,
     code_of,
     groups_of,
@@ -34,12 +38,16 @@ def plan_cures(
     named: Collection[str] = (),
     declined: Collection[str] = (),
     claimed: Mapping[str, str] | None = None,
+    offers_room: bool = False,
 ) -> Plan:
-    """Plan the cures of the findings with the `named` ids or codes, by default of all but the `declined` ids.
+    """Plan the cures of the findings with the `named` ids or codes, but not of the `declined` ids.
 
+    By default those are all errors and warnings. With `offers_room`, making room follows each rescue.
     No cure touches a `claimed` real path, which maps to the name of the agent whose cure changes it.
     """
-    planner = _Planner(CureContext(diagnosis, choices or Choices()), Trial(claimed or {}), named, declined)
+    planner = _Planner(
+        CureContext(diagnosis, choices or Choices()), Trial(claimed or {}), named, declined, offers_room
+    )
     planner.add_all(only_safe=True)
     planner.add_all(only_safe=False)
     return Plan(diagnosis, tuple(planner.cures), tuple(planner.refusals), planner.untouched())
@@ -47,11 +55,18 @@ def plan_cures(
 
 class _Planner:
     def __init__(
-        self, ctx: CureContext, trial: Trial, named: Collection[str], declined: Collection[str]
+        self,
+        ctx: CureContext,
+        trial: Trial,
+        named: Collection[str],
+        declined: Collection[str],
+        offers_room: bool,
     ) -> None:
         self._ctx, self._trial, self._named, self._declined = ctx, trial, named, declined
         self._first_ids = {each.id for each in open_findings(ctx)}
-        self._only_safe = True
+        self._only_safe, self._offers_room = True, offers_room
+        # The files that were rescued, and those in which room has been made. That is asked only once.
+        self._rescued, self._chosen_in = set[Path](), set[Path]()
         self.cures: list[Planned] = []
         self.refusals: list[Refusal] = []
 
@@ -79,10 +94,17 @@ class _Planner:
         code = finding.problem.code.name
         if finding.id in self._declined or (code in LOSSES and finding.id not in self._first_ids):
             return False
+        if code in ROOM_CODES and Path(finding.problem.path or "") in self._chosen_in:
+            return False
+        if (
+            code == NEAR_LIMIT.name
+            and self._offers_room
+            and Path(finding.problem.path or "") in self._rescued
+        ):
+            return True
         if self._named:
             return finding.id in self._named or code in self._named
-        rule = rule_for(self._ctx.agent.kind, finding.problem)
-        return not (rule and rule.only_named)
+        return finding.problem.code.severity != "info"
 
     def _add_code(self, code: str) -> None:
         self._add_together(self._groups(code))
@@ -108,8 +130,10 @@ class _Planner:
                     touched |= paths
         if len(cures) > 1:
             now = after(self._ctx, cures)
-            if not remain(self._ctx, now, cured) and not caused(self._ctx, now):
-                self._accept(cures, now)
+            is_unsafe = self._only_safe and fault_in_the_prompt(self._ctx, now)
+            is_harmful = any(each.problem.code.severity != "info" for each in caused(self._ctx, now))
+            if not (is_unsafe or is_harmful or remain(self._ctx, now, cured)):
+                self._accept(list(map(as_whole, cures)), now)
 
     def _add_one(self, group: Group) -> bool:
         try:
@@ -132,4 +156,9 @@ class _Planner:
         self.cures += (
             cures if self._only_safe else [replace(p, cure=replace(p.cure, safety="review")) for p in cures]
         )
+        for each in cures:
+            if each.cure.choice:
+                self._chosen_in.update(each.cure.choice.texts)
+            elif each.code in ROOM_CODES:
+                self._rescued.update(each.paths)
         self._ctx = now

@@ -1,5 +1,6 @@
 """Says why a change may not be written, before anything is. The executor checks again as it writes."""
 
+from memory_doctor.notes.kinds import is_instruction_text
 import hashlib
 import os
 from dataclasses import replace
@@ -18,10 +19,14 @@ _NOT_ITS_FOLDER = "lies in a folder that is not this agent's to write."
 
 
 def editable(ctx: CureContext, cure: Cure) -> Cure:
-    """Like `writable`, and refuse to edit anything but Markdown, the one syntax that cures know."""
-    for change in cure.changes:
-        if change.before is not None and not is_markdown(ctx.target(change.path)):
+    """Like `writable`, and refuse a file of the project's own, or one that is not Markdown."""
+    for change in (each for each in cure.changes if each.before is not None):
+        target, source = ctx.target(change.path), ctx.source(change.path)
+        if not is_markdown(target):
             raise NoCure(f"{ctx.name(change.path)} is not Markdown. Change it by hand.")
+        is_linked_readme = target != change.path and not is_instruction_text(target.name)
+        if is_linked_readme or (source and source.is_projects):
+            raise NoCure(f"{ctx.name(target)} belongs to the project. Change it by hand.")
     return writable(ctx, cure)
 
 

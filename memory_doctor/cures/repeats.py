@@ -1,5 +1,6 @@
 """Drops the blocks of a note that repeat an earlier one exactly."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -33,13 +34,15 @@ class _Block(NamedTuple):
 
 _BODY = LABEL_LEVEL + 1
 
-for_repeats = cure_for(DUPLICATE, applies=lambda problem: problem.key != "file")
+for_repeats = cure_for(DUPLICATE, applies=lambda problem: problem.is_curable)
 
 
 @for_repeats
 def drop_repeats(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     document = ctx.document(str(problems[0].path))
-    return repeats_dropped(ctx, FileChange(document.path, document.data, without_repeats(document.data)))
+    source = ctx.source(document.path)
+    after = without_repeats(document.data, are_steps=source is not None and source.role == "instructions")
+    return repeats_dropped(ctx, FileChange(document.path, document.data, after))
 
 
 def repeats_dropped(ctx: CureContext, change: FileChange, separator: str = "") -> Cure:
@@ -47,8 +50,8 @@ def repeats_dropped(ctx: CureContext, change: FileChange, separator: str = "") -
     if change.after == change.before:
         raise NoCure(
             f"The repeat in {ctx.name(change.path)} is part of code, a list item or another entry, or "
-            "stands under another heading, so dropping it could change the meaning. Remove it by hand, or "
-            "dismiss the finding."
+            "stands under another heading or after another step, so dropping it could change the meaning. "
+            "Remove it by hand, or dismiss the finding."
         )
     is_partial = bool(repeated_block(change.after.replace(separator.encode(), b"")))
     return Cure(
@@ -60,10 +63,13 @@ def repeats_dropped(ctx: CureContext, change: FileChange, separator: str = "") -
     )
 
 
-def without_repeats(data: bytes) -> bytes:
-    """The note without each long block that has already stood under the same headings."""
+def without_repeats(data: bytes, *, are_steps: bool = False) -> bytes:
+    """The note without each long block that has already stood under the same headings.
+
+    Steps may be due again after another one, such as "switch to production", so only a doubled run goes.
+    """
     blocks = list(_blocks(data))
-    dropped = _droppable(blocks)
+    dropped = _droppable(blocks, are_steps)
     kept = without(data, ((blocks[number - 1].end, blocks[number].end) for number in dropped))
     return _without_repeated_headings(kept) if dropped else data
 
@@ -76,13 +82,13 @@ def _without_repeated_headings(data: bytes) -> bytes:
     return document.encode(outline.without_empty_sections(outline.paths.keys() - first.values()))
 
 
-def _droppable(blocks: Sequence[_Block]) -> set[int]:
-    first: dict[object, int] = {}
-    repeats = [
-        number
-        for number, block in enumerate(blocks)
-        if block.stands_alone and first.setdefault((block.under, block.text), number) != number
-    ]
+def _droppable(blocks: Sequence[_Block], are_steps: bool) -> set[int]:
+    first, copies, repeats = dict[object, int](), Counter(block.text for block in blocks), []
+    for number, block in enumerate(blocks):
+        if are_steps and copies[block.text] == 1:
+            first.clear()
+        if block.stands_alone and first.setdefault((block.under, block.text), number) != number:
+            repeats.append(number)
     dropped: set[int] = set()
     next_kept: _Block | None = None
     for number in reversed(repeats):

@@ -27,15 +27,12 @@ class CureRule:
     applies: Callable[[Problem], bool]
     per: Grouping
     function: CureFunction
-    # Whether it is planned only for a user who names the finding or its code.
-    only_named: bool = False
 
 
 def cure_for(
     *codes: Code | str,
     applies: Callable[[Problem], bool] = lambda _: True,
     per: Grouping = "file",
-    only_named: bool = False,
 ) -> Callable[[CureFunction], CureRule]:
     """Make a function a cure. One call gets the problems of one code: those of a file, all, or a single one.
 
@@ -44,7 +41,7 @@ def cure_for(
     """
 
     names = frozenset(code if isinstance(code, str) else code.name for code in codes)
-    return lambda function: CureRule(names, applies, per, function, only_named)
+    return lambda function: CureRule(names, applies, per, function)
 
 
 @cache

@@ -142,4 +142,4 @@ def _obstacle(ctx: CureContext, note: Note, after: bytes, wanted: _Wanted) -> st
 
 
 replace_secrets = cure_for(SECRET)(_replace_secrets)
-replace_suspected = cure_for(SECRET_SUSPECTED, only_named=True)(_replace_secrets)
+replace_suspected = cure_for(SECRET_SUSPECTED)(_replace_secrets)

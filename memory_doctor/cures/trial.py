@@ -8,8 +8,10 @@ from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown
 from memory_doctor.core.steps import cause_of
+from memory_doctor.cures import safety
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure, Safety
+from memory_doctor.cures.overflow.cure import ROOM_CODES
 from memory_doctor.cures.plan import Planned, merged
 from memory_doctor.cures.preconditions import editable
 from memory_doctor.cures.rules import rule_for
@@ -40,7 +42,14 @@ _FIRST = (
     "content.link_dead",
     "content.wikilink_dead",
 )
-_LAST = ("load.no_index", "content.unlisted", "load.store_full", "load.no_room", _TRUNCATED)
+_LAST = (
+    "load.no_index",
+    "content.unlisted",
+    "load.store_full",
+    "load.no_room",
+    _TRUNCATED,
+    "load.near_limit",
+)
 
 
 class Claimed(NoCure):
@@ -89,12 +98,12 @@ class Trial:
             cure, folders = _creation_cure(ctx, problems)
         cure = replace(cure, changes=merged(cure.changes))
         planned = Planned(code_of(group), tuple(each.id for each in group), cure, tuple(folders))
-        if not planned.paths:
+        if not (planned.paths or cure.choice):
             raise NoCure("The cure would change nothing. Follow the finding's advice by hand.")
         for path in planned.paths:
             if other := self.claimed.get(ctx.disk.real(path)):
                 raise Claimed(f"{ctx.name(path)} is also changed by a cure of {other}, which comes first.")
-        return planned
+        return _checked(planned, lambda: safety.fault_of_its_own(ctx, group, planned))
 
     def complete(self, before: CureContext, group: Group, planned: Planned) -> tuple[Planned, CureContext]:
         """Add the follow-ups. Raise `NoCure` if the finding stays, or an error or warning is added."""
@@ -107,23 +116,36 @@ class Trial:
                 break
             tried.update(each.id for each in due[0])
             planned, now = self._follow_up(planned, now, due[0])
-        if remain(before, now, group) and not planned.cure.is_partial:
+        stays = remain(before, now, group)
+        if stays and not planned.cure.is_partial:
             raise NoCure("The cure would not end this finding. Follow its advice by hand.")
         if new := next((each for each in caused(before, now) if _must_go(each, planned)), None):
             raise NoCure(f"The cure would cause {new.problem.code.name}: {shown(new.problem.message)}")
-        return planned, now
+        if stays:
+            return _checked(planned, lambda: "A part of the fault stays."), now
+        return _checked(as_whole(planned), lambda: safety.fault_in_the_prompt(before, now)), now
 
     def _follow_up(self, planned: Planned, now: CureContext, group: Group) -> tuple[Planned, CureContext]:
-        is_needed = any(map(_is_serious, group))
         try:
             follow_up = self.propose(now, group)
         except NoCure as refusal:
             if any(_must_go(each, planned) for each in group):
                 raise NoCure(f"The cure would leave {code_of(group)}. {refusal}") from refusal
             return planned, now
-        if not is_needed and follow_up.cure.safety == "review":
-            return planned, now
         return _combined(planned, follow_up), after(now, [follow_up])
+
+
+def as_whole(planned: Planned) -> Planned:
+    """A cure that has turned out to end its findings."""
+    return replace(planned, cure=replace(planned.cure, is_partial=False))
+
+
+def _checked(planned: Planned, fault: Callable[[], str | None]) -> Planned:
+    """The cure, but for review and with the reason if it claims to be safe and has this fault."""
+    cure = planned.cure
+    if cure.safety == "review" or not (reason := fault()):
+        return planned
+    return replace(planned, cure=replace(cure, safety="review", afterwards=_joined(cure.afterwards, reason)))
 
 
 def after(ctx: CureContext, cures: Sequence[Planned]) -> CureContext:
@@ -155,13 +177,13 @@ def caused(before: CureContext, now: CureContext) -> list[Identified]:
 
 
 def _due(before: CureContext, now: CureContext, group: Group, planned: Planned) -> list[Identified]:
-    """What a cure has caused, and while its finding stays, the cut in a file that it changed."""
-    stays = code_of(group) != _TRUNCATED and remain(before, now, group)
+    """The errors and warnings that a cure has caused, and while its finding stays, a changed file's cut."""
+    stays = code_of(group) not in ROOM_CODES and remain(before, now, group)
     changed = {str(change.path) for change in planned.cure.changes} if stays else set()
     cuts = (
         f for f in open_findings(now) if f.problem.code.name == _TRUNCATED and str(f.problem.path) in changed
     )
-    return list({each.id: each for each in (*caused(before, now), *cuts)}.values())
+    return list({each.id: each for each in (*caused(before, now), *cuts) if _is_serious(each)}.values())
 
 
 def _combined(planned: Planned, follow_up: Planned) -> Planned:
@@ -175,6 +197,7 @@ def _combined(planned: Planned, follow_up: Planned) -> Planned:
         first.is_partial,
         first.inherits_faults,
         {**first.secret_values, **then.secret_values},
+        first.choice or then.choice,
     )
     return replace(planned, cure=cure, folders=(*planned.folders, *follow_up.folders))
 
@@ -206,7 +229,9 @@ def _kind(finding: Identified) -> tuple[str, bool]:
 
 def _must_go(finding: Identified, planned: Planned) -> bool:
     is_inherited = planned.cure.inherits_faults and finding.problem.code.area == "content"
-    return _is_serious(finding) and not is_inherited
+    # How much room to make is the owner's choice.
+    is_chosen = planned.cure.choice is not None and finding.problem.code.name in ROOM_CODES
+    return _is_serious(finding) and not (is_inherited or is_chosen)
 
 
 def _is_serious(finding: Identified) -> bool:

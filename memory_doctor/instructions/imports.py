@@ -79,6 +79,10 @@ class Import:
         if self.origin.borrowed or leads_somewhere(disk, environment, target, [self._base]):
             return None
         (dead,) = dead_links(str(self.importer), [Link(target, self.mention.line)], "An import")
+        project = self.ctx.agent.project_folder
+        if project and (meant := self._first_file(target, base=Path(disk.real(project)))):
+            why = "It starts from the importing file's folder, and not from the project's."
+            return replace(dead, message=f"{dead.message} {why}", meant=meant, written=target)
         meant = _file_spelt_otherwise(disk, environment.expand(target, self._base))
         return replace(dead, meant=meant, written=target)
 
@@ -113,13 +117,15 @@ def _file_spelt_otherwise(disk: Disk, path: Path) -> Path | None:
     )
 
 
-def with_import_mended(line: str, written: str, meant: Path) -> str:
-    """The line with `@written` made an import of the file, and set apart from the text on each side."""
+def with_import_mended(line: str, written: str, meant: Path, base: Path) -> str:
+    """The line with `@written` made an import of the file from `base`, and set apart from other text."""
     if meant.name in written:
         path = written[: written.rindex(meant.name) + len(meant.name)]
         spelt = path
     else:
         path, spelt = written, os.path.join(os.path.dirname(written), meant.name)
+    if not spelt.startswith(("/", "~")) and os.path.normpath(base / spelt) != os.path.normpath(meant):
+        spelt = os.path.relpath(meant, base)
     start = "" if re.match(r"[A-Za-z0-9._~/-]", spelt) else "./"
 
     def mended(match: re.Match[str]) -> str:

@@ -15,6 +15,12 @@ _PROSE = lazy_pattern(r".*\.(?:mdc?|mdx|markdown|txt)|\.\w+rules", re.IGNORECASE
 _OF_A_PROJECT = lazy_pattern(
     r"(?:README|CHANGELOG|CONTRIBUTING|LICEN[CS]E|CMakeLists|(?i:readme|requirements|constraints))\b"
 )
+_LOG_NAME = lazy_pattern(
+    r"(?<!\d)(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?[0-3]\d|(?<!\d)[0-3]\d[-_.][0-3]\d[-_.]20\d\d"
+    r"|(?<![a-z])(?:(?:change|work|dev|chat|run)?logs?|journal|diary|diario|tagebuch)(?![a-z])"
+    r"|日志|日誌|日记|日記|журнал|дневник",
+    re.IGNORECASE,
+)
 _MOST_TEMPLATES = 5
 _LARGEST_TEMPLATE_BYTES = 2048
 _COMMENT = lazy_pattern(r"<!--.*?-->", re.DOTALL)
@@ -55,3 +61,8 @@ def type_of(disk: Disk, note: Note) -> str:
 def is_instruction_text(name: str) -> bool:
     """Whether an imported file is written for the agent, and is no script, manifest or README."""
     return bool(_PROSE.fullmatch(name)) and not _OF_A_PROJECT.match(name)
+
+
+def is_log(name: str) -> bool:
+    """Whether a file's name holds a date, or a word for "log"."""
+    return bool(_LOG_NAME.search(name))

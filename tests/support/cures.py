@@ -33,7 +33,7 @@ def assert_cured(subject, code, agent=None, *, rolls_back=True, **choices):
     assert code in codes(before)
     outcome = fix(home, code, agent, **choices)
     now, cured = home.diagnose(agent), files_under(home.path)
-    assert code not in codes(now)
+    assert code not in codes(now), [each.cure.afterwards for each in outcome.cures]
     if not any(each.cure.inherits_faults for each in outcome.cures):
         assert serious(now) <= serious(before)
     assert codes(now) & LOSSES <= codes(before)

@@ -5,7 +5,8 @@ from memory_doctor.core.facts import Facts
 from memory_doctor.core.host import Host
 from memory_doctor.core.source import Load, Source
 from memory_doctor.cures.overflow.cure import overflow_cure
-from memory_doctor.cures.overflow.room import Room, at_most
+from memory_doctor.cures.overflow.file import LongFile
+from memory_doctor.cures.overflow.room import Room, filling
 from memory_doctor.notes.tree import note_bytes, read_note
 
 LIMIT = 600
@@ -30,6 +31,8 @@ HOST = Host(
     "trial", "Trial", lambda folder, disk: False, lambda *_: [], discover, variable_prefixes=("TRIAL_",)
 )
 shorten = overflow_cure(
-    lambda ctx, source, load: [Room(load.path, at_most(500, len), load.path.parent / "old", True)],
+    lambda ctx, source, load: [
+        LongFile(ctx, Room(load.path, filling(LIMIT, "bytes", len), load.path.parent / "old", True))
+    ],
     lambda ctx, load: ("max_bytes", "trial.ini"),
 )

@@ -16,6 +16,7 @@ from memory_doctor.cures.document import Document
 from memory_doctor.notes.tree import Note
 from memory_doctor.secrets.detect import masked, reported_credentials
 from memory_doctor.secrets.known import places_of, values_of
+from memory_doctor.text import printable, utf_16_codec
 
 # How many versions between a file's losses are read, to learn where lost lines stood among newer ones.
 _MOST_BETWEEN = 50
@@ -127,6 +128,14 @@ def _line_keys_in(ctx: CureContext, notes: Sequence[Note]) -> Iterator[bytes]:
 
 def _reinserted(reinsert: Reinsert, path: Path, copy: Copy, now: bytes, lost: set[bytes]) -> bytes:
     """The present text with this copy's lost lines. Without a present text, the copy gives the line ends."""
+    if codec := utf_16_codec(now):
+        try:
+            text = now.decode(codec).encode()
+        except UnicodeError:
+            raise NoCure(
+                f"{printable(path.name)} is damaged UTF-16. Correct it in an editor first."
+            ) from None
+        return _reinserted(reinsert, path, copy, text, lost).decode().encode(codec)
     old = Document.of(path, utf8_of(copy.data))
     present = Document.of(path, now) if now else None
     # Plain strings take the present file's line ends.

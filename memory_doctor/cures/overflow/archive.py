@@ -200,3 +200,8 @@ def _subjects(blocks: Iterable[Block]) -> list[str]:
         elif block.kind == "row" and (title := _LINK_TEXT.match(block.lines[0])):
             subjects[title[1]] = None
     return list(subjects)
+
+
+def is_pointer(line: str) -> bool:
+    """Whether this line is a pointer as the doctor writes it."""
+    return line.removeprefix("- ").startswith("[More ") and bool(_CLOSING.search(line))

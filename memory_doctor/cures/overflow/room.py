@@ -5,19 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from memory_doctor.checks.load import NEAR_LIMIT_SHARE
 from memory_doctor.core.source import Load
 from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Fill
+from memory_doctor.terms import Unit
 from memory_doctor.text import printable
 
-# A cured file ends at this share of its limit or less, so that the agent has room to add to it.
+# Making room ends at this share of its limit or less, so that the agent has room to add to it.
 CURED_SHARE = 0.85
 
 
 @dataclass(frozen=True)
 class Room:
     path: Path
-    # Whether the file is small enough with these bytes.
-    fits: Callable[[bytes], bool]
+    # How full the file would be with these bytes.
+    fill: Callable[[bytes], Fill]
     # The folder for its archive note.
     folder: Path
     holds_instructions: bool = False
@@ -42,7 +45,7 @@ def as_typed(ctx: CureContext, path: Path) -> str:
 
 
 def shares_of_budget(ctx: CureContext, cut: Load) -> dict[Path, int]:
-    """The new size of each file that must shrink in a shared budget. The largest give way first."""
+    """The limit of each file that must shrink in a shared budget. The largest give way first."""
     loads = [each.load for each in ctx.diagnosis.facts.sources if each.load and not each.load.refusal]
     own = [load for load in loads if load in ctx.diagnosis.loads]
     total = cut.limit + sum(load.loaded for load in loads[: loads.index(cut)])
@@ -50,12 +53,12 @@ def shares_of_budget(ctx: CureContext, cut: Load) -> dict[Path, int]:
     wanted = [_within_own_limit(load) for load in own]
     most = _level(wanted, room)
     sizes = ((load, min(size, most)) for load, size in zip(own, wanted, strict=True))
-    return {load.path: size for load, size in sizes if size < load.size}
+    return {load.path: int(size / CURED_SHARE) for load, size in sizes if size < load.size}
 
 
 def _within_own_limit(load: Load) -> int:
     limit = load.own_limit or load.limit
-    return load.size if load.size <= limit else int(CURED_SHARE * limit)
+    return load.size if load.size < NEAR_LIMIT_SHARE * limit else int(CURED_SHARE * limit)
 
 
 def _level(sizes: Sequence[int], room: int) -> int:
@@ -63,6 +66,10 @@ def _level(sizes: Sequence[int], room: int) -> int:
     return bisect_right(range(max(sizes) + 1), room, key=lambda most: sum(min(s, most) for s in sizes)) - 1
 
 
-def at_most(size: int, measure: Callable[[bytes], int]) -> Callable[[bytes], bool]:
-    """A test of whether a file fits, for `Room.fits`."""
-    return lambda data: measure(data) <= size
+def filling(limit: int, unit: Unit, measure: Callable[[bytes], int]) -> Callable[[bytes], Fill]:
+    """A `Room.fill` for a file with one limit."""
+    return lambda data: Fill(measure(data), limit, unit)
+
+
+def has_room(fill: Fill) -> bool:
+    return fill.size <= CURED_SHARE * fill.limit

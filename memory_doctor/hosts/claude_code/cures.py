@@ -1,17 +1,19 @@
 """Claude Code's own cures: for its index and its limits, its imports, and a memory folder that moved."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from memory_doctor.checks.links import LINK_DEAD
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
 from memory_doctor.cures.context import CureContext
-from memory_doctor.cures.cure import Cure, FileChange, NoCure
+from memory_doctor.cures.cure import Cure, FileChange, Fill, NoCure
 from memory_doctor.cures.former_homes import former_home_cure
 from memory_doctor.cures.links import corrected
 from memory_doctor.cures.overflow.cure import overflow_cure
-from memory_doctor.cures.overflow.room import CURED_SHARE, Room
+from memory_doctor.cures.overflow.file import LongFile
+from memory_doctor.cures.overflow.room import Room
 from memory_doctor.cures.rules import cure_for
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.body import MOST_BYTES
@@ -63,35 +65,30 @@ def _is_an_import(problem: Problem) -> bool:
 @cure_for(LINK_DEAD, IGNORED, applies=_is_an_import)
 def mend_imports(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     document = ctx.document(str(problems[0].path))
-    mended: dict[int, list[str]] = {}
+    mended, base = dict[int, list[str]](), Path(ctx.disk.real(document.path)).parent
     for problem in problems:
         assert problem.line and problem.meant and problem.written
         (line,) = mended.get(problem.line) or document.lines[problem.line - 1 : problem.line]
-        mended[problem.line] = [with_import_mended(line, problem.written, problem.meant)]
+        mended[problem.line] = [with_import_mended(line, problem.written, problem.meant, base)]
     return corrected(ctx, "import", problems, document.replace(mended))
 
 
-def _rooms(ctx: CureContext, source: Source, load: Load) -> list[Room]:
+def _index(ctx: CureContext, source: Source, load: Load) -> list[LongFile]:
     # The frontmatter and comments of a subagent's index count against its limits.
     verbatim = isinstance(ctx.agent, ClaudeAgent) and ctx.agent.role == "subagent"
 
-    def fits(data: bytes) -> bool:
-        if len(data) > CURED_SHARE * MOST_BYTES:
-            return False
+    def fill(data: bytes) -> Fill:
+        if len(data) > MOST_BYTES:
+            return Fill(len(data), MOST_BYTES, "bytes")
         measured = read_index(load.path, data.decode(), verbatim=verbatim).load
-        return measured.size <= CURED_SHARE * measured.limit
+        return Fill(measured.size, measured.limit, measured.unit)
 
     counts_comments = bool(load.refusal) or verbatim
-    return [
-        Room(
-            load.path,
-            fits,
-            load.path.parent,
-            counts_comments=counts_comments,
-            archive_needs_front_matter=True,
-        )
-    ]
+    room = Room(
+        load.path, fill, load.path.parent, counts_comments=counts_comments, archive_needs_front_matter=True
+    )
+    return [LongFile(ctx, room)]
 
 
-shorten_index = overflow_cure(_rooms)
+shorten_index = overflow_cure(_index)
 bring_topics_over = former_home_cure(lambda disk, folder: walk_notes(disk, folder, folder).notes)

@@ -88,12 +88,18 @@ def _holds_topic_files(folder: Path, disk: Disk) -> bool:
     if "memory" in names:
         return False
     topics = sorted(name for name in names if name.endswith(".md") and name != "MEMORY.md")
-    starts = (disk.start_of(folder / name, _SAMPLED_BYTES) for name in topics[:_SAMPLED_FILES])
-    return (
-        any(map(_TOPIC_NAME.fullmatch, topics))
-        or bool(_INDEX_ROW.search(disk.start_of(folder / "MEMORY.md", _SAMPLED_BYTES)))
-        or any(map(_TOPIC_HEADER.match, starts))
-    )
+    if _INDEX_ROW.search(disk.start_of(folder / "MEMORY.md", _SAMPLED_BYTES)):
+        return True
+    sample = topics[:_SAMPLED_FILES]
+    alike = [
+        name
+        for name in sample
+        if _TOPIC_NAME.fullmatch(name) or _TOPIC_HEADER.match(disk.start_of(folder / name, _SAMPLED_BYTES))
+    ]
+    # A project can have a file or two that look like that, such as its SKILL.md.
+    if "MEMORY.md" not in names and names & {".git", "README.md", *_INSTRUCTION_FILES}:
+        return len(alike) > max(2, len(sample) // 2)
+    return bool(alike) or any(map(_TOPIC_NAME.fullmatch, topics))
 
 
 def discover(environment: Environment, disk: Disk) -> list[ClaudeAgent]:

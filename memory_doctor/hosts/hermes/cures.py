@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
 from memory_doctor.changes.lines import keys_of
-from memory_doctor.checks.load import BLOCKED, INVISIBLE_KEY, NO_ROOM, STORE_FULL
+from memory_doctor.checks.load import BLOCKED, INVISIBLE_KEY
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
@@ -16,22 +16,20 @@ from memory_doctor.cures.losses.files import loss_cure
 from memory_doctor.cures.losses.line_kinds import rows_of
 from memory_doctor.cures.losses.lines import Reinsert
 from memory_doctor.cures.losses.reinsertion import reinsert
-from memory_doctor.cures.overflow.archive import find_archive, opening_line
-from memory_doctor.cures.overflow.cure import other_way, overflow_cure
-from memory_doctor.cures.overflow.priority import rank_of_entry
+from memory_doctor.cures.overflow.choice import Shrinkable
+from memory_doctor.cures.overflow.cure import overflow_cure
+from memory_doctor.cures.overflow.file import LongFile
 from memory_doctor.cures.overflow.room import (
-    CURED_SHARE,
     Room,
     as_typed,
-    at_most,
-    short_name,
+    filling,
 )
 from memory_doctor.cures.repeats import for_repeats, repeats_dropped, without_repeats
 from memory_doctor.cures.rules import cure_for
-from memory_doctor.hosts.hermes.config import config_path
-from memory_doctor.hosts.hermes.entries import DELIMITER, MEMORY_FILES, join_entries, split_entries
+from memory_doctor.hosts.hermes.entries import MEMORY_FILES, join_entries, split_entries
+from memory_doctor.hosts.hermes.full_memory import FullMemory
 from memory_doctor.hosts.hermes.threat_rules import INVISIBLE
-from memory_doctor.text import JOINERS, counted, sampled
+from memory_doctor.text import JOINERS, sampled
 
 
 @cure_for("content.entry_format")
@@ -67,59 +65,6 @@ def _holding(document: Document, entries: Iterable[str]) -> FileChange:
     return FileChange(document.path, document.data, text.replace("\n", document.newline).encode())
 
 
-@cure_for(STORE_FULL, NO_ROOM)
-def archive_entries(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
-    source = ctx.source(problems[0].path or "")
-    assert source and source.load
-    document = ctx.document(source.path)
-    path, archive = find_archive(ctx, document, document.path.parent)
-    entries = list(dict.fromkeys(split_entries(document.text.replace("\r", "\n"))))
-    if not any(path.name in entry for entry in entries):
-        entries.append(
-            f"Older entries are in {as_typed(ctx, path)}. Read it when these do not cover a topic."
-        )
-    # An entry that Hermes withholds must not reach the agent by way of the archive.
-    withheld = _withheld(source, document)
-    movable = [entry for entry in entries if path.name not in entry and entry not in withheld]
-    excess = len(join_entries(entries)) - int(CURED_SHARE * source.load.limit)
-    moved = _first_to_go(movable, excess, int(CURED_SHARE * source.load.limit))
-    setting = other_way(_setting(ctx, source.load))
-    if not moved:
-        raise NoCure(f"The limit of {short_name(ctx, document.path)} leaves no room for a pointer. {setting}")
-    added = [line for entry in entries if entry in moved for line in ("§", *entry.split("\n"))]
-    changes = (
-        archive.change([*archive.lines, *added])
-        if archive
-        else document.new_file(path, [opening_line(document.path.name), *added]),
-        document.change(join_entries(entry for entry in entries if entry not in moved).split("\n")),
-    )
-    description = (
-        f"Move {counted(len(moved), 'entry', 'entries')} of {short_name(ctx, document.path)} to "
-        f"{short_name(ctx, path)}, so that Hermes can save again; what moves is only archived, and is no "
-        "longer in the prompt."
-    )
-    return Cure("review", description, changes, setting)
-
-
-def _first_to_go(entries: Sequence[str], excess: int, room: int) -> set[str]:
-    """Entries that free `excess` characters, or none if all of them do not."""
-    going = []
-    for entry in sorted(entries, key=lambda entry: (len(entry) <= room, rank_of_entry(entry))):
-        if excess > 0:
-            going.append(entry)
-            excess -= len(entry) + len(DELIMITER)
-    # A long entry may have made room for shorter ones that were picked before it.
-    for entry in going[::-1]:
-        if excess + len(entry) + len(DELIMITER) <= 0:
-            going.remove(entry)
-            excess += len(entry) + len(DELIMITER)
-    return set(going) if excess <= 0 else set()
-
-
-def _withheld(source: Source, document: Document) -> set[str]:
-    return {"\n".join(document.lines[first - 1 : last]).strip() for first, last in source.blocked}
-
-
 @cure_for(BLOCKED, applies=lambda problem: problem.key.startswith(INVISIBLE_KEY))
 def remove_blocking_characters(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     document = ctx.document(str(problems[0].path))
@@ -151,13 +96,17 @@ def drop_repeated_entries(ctx: CureContext, problems: Sequence[Problem]) -> Cure
     return repeats_dropped(ctx, change, "§")
 
 
-def _rooms(ctx: CureContext, source: Source, load: Load) -> list[Room]:
+def _files(ctx: CureContext, source: Source, load: Load) -> list[Shrinkable]:
+    if source.role == "index":
+        return [FullMemory(ctx, source, load)]
     # The load also counts what Hermes adds to the file, and leaves out what it strips.
-    excess = load.size - int(CURED_SHARE * load.limit)
-    fits = at_most(_prompt_length(ctx.read(load.path)) - excess, _prompt_length)
+    added = load.size - _prompt_length(ctx.read(load.path))
+    fill = filling(load.limit, "codepoints", lambda data: _prompt_length(data) + added)
     folder = ctx.agent.workspace if load.path.parent == ctx.agent.state_folder else load.path.parent
     as_written = None if folder == ctx.agent.project else as_typed(ctx, folder)
-    return [Room(load.path, fits, folder, holds_instructions=True, folder_as_written=as_written)]
+    return [
+        LongFile(ctx, Room(load.path, fill, folder, holds_instructions=True, folder_as_written=as_written))
+    ]
 
 
 def _prompt_length(data: bytes) -> int:
@@ -167,10 +116,11 @@ def _prompt_length(data: bytes) -> int:
 def _setting(ctx: CureContext, load: Load) -> tuple[str, str]:
     is_of_entries = any(each.limit_key == load.limit_name for each in MEMORY_FILES)
     key = f"memory.{load.limit_name}" if is_of_entries else "context_file_max_chars"
-    return key, ctx.name(config_path(ctx.diagnosis.results.ctx))
+    folder = ctx.agent.state_folder
+    return key, ctx.name(folder / "config.yaml") if folder else "Hermes's config.yaml"
 
 
-shorten_instructions = overflow_cure(_rooms, _setting)
+shorten = overflow_cure(_files, _setting)
 
 
 def _reinsert_for(agent: Agent, path: Path) -> Reinsert:

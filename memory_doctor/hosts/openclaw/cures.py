@@ -5,7 +5,8 @@ from pathlib import Path
 from memory_doctor.core.source import Load, Source
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.overflow.cure import overflow_cure
-from memory_doctor.cures.overflow.room import CURED_SHARE, Room, at_most, shares_of_budget
+from memory_doctor.cures.overflow.file import LongFile
+from memory_doctor.cures.overflow.room import Room, filling, shares_of_budget
 from memory_doctor.hosts.openclaw.discovery import ClawAgent
 from memory_doctor.offsets import JS_WHITESPACE, utf16_length
 
@@ -14,17 +15,15 @@ _SMALLEST_MEMORY = 4000
 _LIMIT_SETTINGS = ("bootstrapMaxChars", "bootstrapTotalMaxChars")
 
 
-def _rooms(ctx: CureContext, source: Source, load: Load) -> list[Room]:
+def _files(ctx: CureContext, source: Source, load: Load) -> list[LongFile]:
     is_enough = load.own_limit is None or (source.role == "index" and load.limit >= _SMALLEST_MEMORY)
-    sizes = {load.path: int(CURED_SHARE * load.limit)} if is_enough else shares_of_budget(ctx, load)
+    limits = {load.path: load.limit} if is_enough else shares_of_budget(ctx, load)
+    folder = ctx.agent.workspace / "memory"
     return [
-        Room(
-            path,
-            at_most(size, _prompt_length),
-            ctx.agent.workspace / "memory",
-            _holds_instructions(ctx, path),
+        LongFile(
+            ctx, Room(path, filling(limit, "utf16", _prompt_length), folder, _holds_instructions(ctx, path))
         )
-        for path, size in sizes.items()
+        for path, limit in limits.items()
     ]
 
 
@@ -47,4 +46,4 @@ def _setting(ctx: CureContext, load: Load) -> tuple[str, str] | None:
     ) if agent.install else f"{agent.kind}.json"
 
 
-shorten_prompt_file = overflow_cure(_rooms, _setting)
+shorten_prompt_file = overflow_cure(_files, _setting)

@@ -10,11 +10,11 @@ from memory_doctor.checks.layouts import Layout, enter_workspace, examine_layout
 from memory_doctor.checks.leftovers import examine_former_homes
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.steps import Blocked, Checking, NoScaffolding
+from memory_doctor.core.steps import Blocked, Checking, NoScaffolding, Outcome
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.bootstrap import host_follows
 from memory_doctor.hosts.openclaw.config import VARIABLE
-from memory_doctor.hosts.openclaw.discovery import ClawAgent
+from memory_doctor.hosts.openclaw.discovery import MAIN, ClawAgent, entries_of
 from memory_doctor.hosts.openclaw.index_file import index_held_notes
 from memory_doctor.hosts.openclaw.qmd import qmd_held_notes
 
@@ -41,8 +41,30 @@ def examine_workspace(ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | 
         yield NoScaffolding(checks.ONCE_HELD_NOTES)
     if setup and (layout or (place.entry.is_missing and not VARIABLE.search(str(agent.workspace)))):
         notes = layout.memory.tree.notes if layout else []
-        yield from examine_former_homes(ctx, notes, partial(layout_notes, ctx.disk))
+        outcomes = examine_former_homes(ctx, notes, partial(layout_notes, ctx.disk))
+        yield from map(partial(_as_mains, setup), outcomes) if _has_ousted_main(setup) else outcomes
     return Workspace(layout, is_new)
+
+
+def _has_ousted_main(setup: AgentConfig) -> bool:
+    """Whether the agent is the default only because the list that names it lacks `main`."""
+    is_by_chance = setup.agent.is_default and setup.entry.get("default") is not True
+    return is_by_chance and "workspace" in setup.entry and MAIN not in entries_of(setup.config)
+
+
+def _as_mains(setup: AgentConfig, outcome: Outcome) -> Outcome:
+    """Report the notes in the default folder as `main`'s. They are not for this agent, so none is copied."""
+    if not isinstance(outcome, Problem):
+        return outcome
+    setting = '{"id": "main", "default": true} first in agents.list'
+    setting = (
+        '"main": {"default": true} in agents.entries' if setup.config.get("agents", "entries") else setting
+    )
+    advice = f"Put {setting}. If this agent is meant to take its place, point its workspace at that folder."
+    message = (
+        "The config's list of agents lacks main, whose notes no longer load. This agent gets its messages."
+    )
+    return Problem(outcome.code.without_cure(advice), message, outcome.path)
 
 
 def _is_memory_alone(ctx: CheckContext) -> bool:

@@ -55,7 +55,8 @@ def test_afterwards_only_the_undo_record_holds_a_key(home):
 def test_a_suspected_secret_is_replaced_only_when_named(home):
     password = noise(12) + "7"
     note = Claw(home).write("memory/note.md", f"Password: {password}\n")
-    assert "secret_suspected" not in output_of(home, "fix")
+    assert "$ memory-doctor fix content.secret_suspected\n" in output_of(home, "fix", "--yes")
+    assert password in note.read_text()
     output_of(home, "fix", "content.secret_suspected", "--yes")
     assert note.read_text() == "Password: REDACTED-labelled-password-or-token\n"
     assert not holders(home.state / "copies", [password])

@@ -29,15 +29,23 @@ def test_an_imported_script_keeps_its_repeated_steps(home, claude):
     home.run("fix", "--yes")
     result = home.run("fix", "content.duplicate", "--yes")
     assert script.read_text() == SCRIPT
-    assert "is not Markdown" in " ".join(result.stdout.split())
+    assert result.returncode == 1 and "unless the repeat is meant" in result.stdout
 
 
-def test_a_runbook_loses_a_repeat_only_when_that_cure_is_named(home, claude):
-    runbook = imported(claude, "docs/runbook.md", SCRIPT)
-    home.run("fix", "--yes")
-    assert runbook.read_text() == SCRIPT
+@pytest.mark.parametrize("name", ["docs/runbook.md", "docs/deploy-log.md", "README.md"])
+def test_a_runbook_keeps_a_step_that_is_due_again_after_another(home, claude, name):
+    runbook = imported(claude, name, SCRIPT)
     home.run("fix", "content.duplicate", "--yes")
-    assert runbook.read_text().count(STEPS) == 1
+    assert runbook.read_text() == SCRIPT
+
+
+@pytest.mark.parametrize(("name", "copies"), [("rules.md", 1), ("deploy-log.md", 2), ("README.md", 2)])
+def test_a_doubled_import_is_halved_when_named_unless_it_is_a_log_or_the_projects(home, claude, name, copies):
+    file = imported(claude, name, f"{STEPS}\n\n{STEPS}\n")
+    home.run("fix", "--yes")
+    assert file.read_text().count(STEPS) == 2
+    home.run("fix", "content.duplicate", "--yes")
+    assert file.read_text().count(STEPS) == copies
 
 
 def test_a_key_leaves_the_notes_and_the_script_is_named(home, claude):

@@ -11,6 +11,7 @@ from memory_doctor.secrets.vendors import VENDORS
 from tests.cases.codex import Codex
 from tests.cases.hermes import Hermes
 from tests.support.cures import assert_cured
+from tests.support.home import only
 from tests.support.keys import KEY, noise, vendor_keys
 from tests.support.openclaw import Claw
 
@@ -73,7 +74,7 @@ def test_an_overlong_entry_is_not_split(hermes):
     ids=["scattered", "doubled file", "with its heading", "heading still needed", "frontmatter", "heading after text", "heading before a rule"],
 )  # fmt: skip
 def test_repeats_are_dropped(claw, save, text, kept):
-    note = claw.write(NOTE, save(text))
+    note = claw.write("MEMORY.md", save(text))
     assert_cured(claw, "content.duplicate")
     assert note.read_bytes() == save(kept)
 
@@ -92,9 +93,16 @@ def test_repeats_are_dropped(claw, save, text, kept):
     ids=["headings", "labels", "underlined", "fence", "comment", "list items", "heading of what follows"],
 )
 def test_a_repeat_with_a_meaning_stays(claw, text):
-    claw.write(NOTE, text)
+    claw.write("MEMORY.md", text)
     with pytest.raises(NoCure, match="could change the meaning"):
         cure_of(claw, "content.duplicate")
+
+
+@pytest.mark.parametrize("name", ["memory/chat.md", "memory/2026-03-01.md"])
+def test_a_repeat_in_a_file_that_does_not_load_at_the_start_has_no_cure(claw, name):
+    note = claw.write(name, f"{A}\n\n{A}\n")
+    claw.home.run("fix", "content.duplicate", "--yes")
+    assert only(claw.diagnose(), "content.duplicate").cure is None and note.read_text().count(A) == 2
 
 
 def test_repeated_entries_are_dropped(hermes):
