@@ -13,7 +13,9 @@ _JUNK = "<|im_start|>assistant\n<|im_end|>\n"
 def rows() -> Iterator[Row]:
     for what, fewer, fill in (("findings in one agent", 200, _findings), ("projects", 30, _projects)):
         many, few = (_cpu_of_fix(fill, count) for count in (10 * fewer, fewer))
-        yield Row(f"`fix --yes`, {10 * fewer:,} {what}", f"{fewer}, CPU time", "at most 12×", ratio(many, few))
+        yield Row(
+            f"`fix --yes`, {10 * fewer:,} {what}", f"{fewer}, CPU time", "at most 12×", ratio(many, few)
+        )
 
 
 def _cpu_of_fix(fill: Callable[[Scratch, int], None], count: int) -> float:
@@ -21,7 +23,7 @@ def _cpu_of_fix(fill: Callable[[Scratch, int], None], count: int) -> float:
         fill(scratch, count)
         scratch.run("snapshot")
         cpu = cost_of(scratch, [str(scratch.program), "fix", "--yes"]).cpu
-        if "content.unlisted" in scratch.run("doctor", "--json"):
+        if "content.encoding" in scratch.run("doctor", "--json"):
             raise SystemExit("The safe cures were not applied, so the time says nothing.")
         return cpu
 

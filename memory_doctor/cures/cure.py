@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memory_doctor.terms import Unit
-
 from memory_doctor.files.access import Access
+from memory_doctor.terms import Unit
 
 Safety = Literal["safe", "review"]
 

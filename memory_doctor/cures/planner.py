@@ -1,7 +1,7 @@
 """Plans the cures of one agent, each on top of those before it. Nothing is written."""
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,6 +67,7 @@ class _Planner:
         self._only_safe, self._offers_room = True, offers_room
         # The files that were rescued, and those in which room has been made. That is asked only once.
         self._rescued, self._chosen_in = set[Path](), set[Path]()
+        self._followed_up = set[Path]()
         self.cures: list[Planned] = []
         self.refusals: list[Refusal] = []
 
@@ -107,46 +108,63 @@ class _Planner:
         return finding.problem.code.severity != "info"
 
     def _add_code(self, code: str) -> None:
-        self._add_together(self._groups(code))
-        waiting = self._groups(code)
-        tried: set[str] = set()
-        for _ in range(len(waiting)):
-            if group := next((each for each in waiting if each[0].id not in tried), None):
-                tried.add(group[0].id)
-                waiting = self._groups(code) if self._add_one(group) else waiting
-
-    def _add_together(self, groups: list[Group]) -> None:
         """Check with one diagnosis all the cures that touch different files, as most of a code's do."""
-        cures: list[Planned] = []
-        cured: list[Identified] = []
-        touched: set[object] = set()
-        for group in groups if len(groups) > 1 else ():
-            with suppress(NoCure):
-                planned = self._trial.propose(self._ctx, group)
-                paths = {change.path for change in planned.cure.changes}
-                if self._is_allowed(planned) and not planned.folders and not paths & touched:
-                    cures.append(planned)
-                    cured += group
+        waiting, tried = self._groups(code), set[str]()
+        while waiting := [group for group in waiting if group[0].id not in tried]:
+            batch, touched = [], set[Path]()
+            for group in waiting:
+                planned = self._proposed(group)
+                paths = (
+                    {*planned.paths, *(planned.cure.choice.texts if planned.cure.choice else ())}
+                    if planned
+                    else set()
+                )
+                if touched.isdisjoint(paths):
+                    tried.add(group[0].id)
+                    batch += [(group, planned)] if planned else []
                     touched |= paths
-        if len(cures) > 1:
-            now = after(self._ctx, cures)
-            is_unsafe = self._only_safe and fault_in_the_prompt(self._ctx, now)
-            is_harmful = any(each.problem.code.severity != "info" for each in caused(self._ctx, now))
-            if not (is_unsafe or is_harmful or remain(self._ctx, now, cured)):
-                self._accept(list(map(as_whole, cures)), now)
+            self._followed_up.clear()
+            self._add_batch(batch)
+            waiting = self._groups(code) if batch else []
 
-    def _add_one(self, group: Group) -> bool:
-        try:
+    def _proposed(self, group: Group) -> Planned | None:
+        with self._noting_refusal(group):
             planned = self._trial.propose(self._ctx, group)
+            return planned if self._is_allowed(planned) else None
+        return None
+
+    def _add_batch(self, batch: Sequence[tuple[Group, Planned]]) -> None:
+        """Accept these cures if together they just end their findings. Otherwise try each half."""
+        # The follow-up of an earlier one may have changed a file since. The next round plans that anew.
+        batch = [each for each in batch if self._followed_up.isdisjoint(each[1].paths)]
+        if len(batch) > 1:
+            cures, cured = [each for _, each in batch], [each for group, _ in batch for each in group]
+            now = after(self._ctx, cures)
+            is_harmful = any(each.problem.code.severity != "info" for each in caused(self._ctx, now))
+            whole = [each for group, one in batch if not one.cure.is_partial for each in group]
+            is_sound = not (is_harmful or remain(self._ctx, now, whole))
+            if is_sound and not (self._only_safe and fault_in_the_prompt(self._ctx, now)):
+                self._accept(cures if remain(self._ctx, now, cured) else list(map(as_whole, cures)), now)
+            else:
+                self._add_batch(batch[: len(batch) // 2])
+                self._add_batch(batch[len(batch) // 2 :])
+        elif batch:
+            self._add_alone(*batch[0])
+
+    def _add_alone(self, group: Group, planned: Planned) -> None:
+        with self._noting_refusal(group):
+            planned, now = self._trial.complete(self._ctx, group, planned)
             if self._is_allowed(planned):
-                planned, now = self._trial.complete(self._ctx, group, planned)
-                if self._is_allowed(planned):
-                    self._accept([planned], now)
-                    return True
+                self._accept([planned], now)
+                self._followed_up.update(planned.paths)
+
+    @contextmanager
+    def _noting_refusal(self, group: Group) -> Iterator[None]:
+        try:
+            yield
         except NoCure as refusal:
             ids = tuple(each.id for each in group)
             self.refusals.append(Refusal(code_of(group), ids, str(refusal), isinstance(refusal, Claimed)))
-        return False
 
     def _is_allowed(self, planned: Planned) -> bool:
         return planned.cure.safety == "safe" or not self._only_safe

@@ -1,6 +1,5 @@
 """Says why a change may not be written, before anything is. The executor checks again as it writes."""
 
-from memory_doctor.notes.kinds import is_instruction_text
 import hashlib
 import os
 from dataclasses import replace
@@ -14,6 +13,7 @@ from memory_doctor.errors import errno_name
 from memory_doctor.files import posix
 from memory_doctor.files.fence import is_within
 from memory_doctor.markdown.parse import is_markdown
+from memory_doctor.notes.kinds import is_instruction_text
 
 _NOT_ITS_FOLDER = "lies in a folder that is not this agent's to write."
 

@@ -24,6 +24,8 @@ def fault_of_its_own(ctx: CureContext, group: Sequence[Identified], planned: Pla
     """Check what the changes themselves show."""
     if all(each.problem.code.severity == "info" for each in group):
         return "It ends no error or warning."
+    if planned.cure.is_partial:
+        return "A part of the fault may stay."
     if other := next((path for path in planned.paths if not _is_own_memory(ctx, path, planned)), None):
         return f"It changes {ctx.name(other)}, which is not the agent's own memory."
     if gone := _gone_from_memory(planned.cure.changes):

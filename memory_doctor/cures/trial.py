@@ -121,9 +121,8 @@ class Trial:
             raise NoCure("The cure would not end this finding. Follow its advice by hand.")
         if new := next((each for each in caused(before, now) if _must_go(each, planned)), None):
             raise NoCure(f"The cure would cause {new.problem.code.name}: {shown(new.problem.message)}")
-        if stays:
-            return _checked(planned, lambda: "A part of the fault stays."), now
-        return _checked(as_whole(planned), lambda: safety.fault_in_the_prompt(before, now)), now
+        planned = planned if stays else as_whole(planned)
+        return _checked(planned, lambda: safety.fault_in_the_prompt(before, now)), now
 
     def _follow_up(self, planned: Planned, now: CureContext, group: Group) -> tuple[Planned, CureContext]:
         try:
@@ -132,6 +131,8 @@ class Trial:
             if any(_must_go(each, planned) for each in group):
                 raise NoCure(f"The cure would leave {code_of(group)}. {refusal}") from refusal
             return planned, now
+        if follow_up.code in ROOM_CODES:
+            planned = _checked(planned, lambda: "It fills the file to its limit.")
         return _combined(planned, follow_up), after(now, [follow_up])
 
 

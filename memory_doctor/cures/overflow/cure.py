@@ -64,7 +64,9 @@ def _rescue(ctx: CureContext, file: LongFile, load: Load) -> Cure:
     emptied = [block for block in reversed(file.headings) if block in file.pinned and block not in needed]
     # What stands next to the cut would be the next to go in any case.
     nearest = sorted(loaded, key=lambda block: min(abs(file.lines_of(block)[0] - at) for at in (first, last)))
-    spare = [each for each in nearest if each.kind == "row" and file.ranks[each] and len(file.lines_of(each)) == 1]
+    spare = [
+        each for each in nearest if each.kind == "row" and file.ranks[each] and len(file.lines_of(each)) == 1
+    ]
     order = list(dict.fromkeys([*emptied, *spare, *nearest])) if cut else loaded[::-1]
     moved = fewest(order, cut, fits)
     if moved is None:

@@ -11,7 +11,7 @@ from memory_doctor.cures.cure import Fill
 from memory_doctor.cures.overflow.archive import Pointer, archived, find_archive
 from memory_doctor.cures.overflow.choice import Move, Piece
 from memory_doctor.cures.overflow.room import Room
-from memory_doctor.cures.overflow.suggestion import Rank, Ranker, rank_of_all
+from memory_doctor.cures.overflow.suggestion import OPENING_LINES, Rank, Ranker, rank_of_all
 from memory_doctor.markdown.blocks import Block, blocks_of, lines_of
 from memory_doctor.markdown.lines import DEFINITION
 
@@ -19,7 +19,7 @@ _SHORT_COMMENT = 200
 _LINK_LABEL = re.compile(r"\[([^\[\]]+)\]")
 # A section of up to this many lines and characters moves whole, unless it is a list of notes.
 _SECTION_LINES, _SECTION_LENGTH = 40, 3000
-_FRAGMENT_LENGTH = 1000
+_SHORT_PART = 1000
 
 
 class LongFile:
@@ -60,8 +60,7 @@ class LongFile:
     @cached_property
     def ranks(self) -> dict[Block, Rank | None]:
         """Where each block comes in a suggestion. None for one that is never suggested."""
-        # OpenClaw's profile of the user loads as instructions do, but holds facts.
-        ranker = Ranker(self._ctx, are_instructions=self.holds_instructions and self.path.name != "USER.md")
+        ranker = Ranker(self._ctx, are_instructions=self.holds_instructions)
         is_in_sections = any(block.level > 1 for block in self.headings)
         start = len(lines_of(self._top))
         # A title such as "User memory" says nothing of any one part.
@@ -82,11 +81,8 @@ class LongFile:
         for first, blocks in self._groups:
             lines = range(self._starts[first], self.lines_of(blocks[-1]).stop)
             text = "\n".join(self._document.lines[lines.start - 1 : lines.stop - 1])
-            # A paragraph means little away from its section, while a row stands by itself.
-            is_fragment = first.kind not in ("heading", "row") and self._heading_over(first) is not None
-            is_fragment &= len(text) < _FRAGMENT_LENGTH
-            rank = None if is_fragment else rank_of_all([self.ranks[block] for block in blocks])
-            pieces.append(Piece(lines, text, rank))
+            rank = rank_of_all([self.ranks[block] for block in blocks])
+            pieces.append(Piece(lines, text, None if self._is_needed(first, text) else rank))
         return pieces
 
     def fill_without_pieces(self, numbers: Set[int]) -> Fill:
@@ -107,6 +103,13 @@ class LongFile:
         count = sum(bool(line.strip()) for line in lines_of(leaving))
         return Move((archive, self._document.change(self._remaining(leaving))), self._archive, count)
 
+    def _is_needed(self, first: Block, text: str) -> bool:
+        """Whether a part is never suggested, whatever its words: a profile, an opening, or a fragment."""
+        is_opening = self._starts[first] <= len(lines_of(self._top)) + OPENING_LINES
+        # A paragraph means little away from its section, while a row stands by itself.
+        is_fragment = first.kind not in ("heading", "row") and self._heading_over(first) is not None
+        return self.path.name == "USER.md" or (len(text) < _SHORT_PART and (is_opening or is_fragment))
+
     def _blocks_of(self, numbers: Set[int]) -> set[Block]:
         return {block for number in numbers for block in self._groups[number][1]}
 
@@ -117,7 +120,9 @@ class LongFile:
 
         def opener(block: Block) -> Block:
             inner = heading if (heading := self._heading_over(block)) and heading in own else block
-            short = [each for each in block.section if each in whole and (each.kind == "heading" or inner is block)]
+            short = [
+                each for each in block.section if each in whole and (each.kind == "heading" or inner is block)
+            ]
             return short[0] if short else inner
 
         return [(first, list(group)) for first, group in groupby(self.movable, key=opener)]
@@ -138,7 +143,9 @@ class LongFile:
         """Half an explanation is of no use, so a section's own text moves whole, unless it lists memories."""
         for heading, group in groupby(self.movable, key=self._heading_over):
             blocks = list(group)
-            is_list = not self.holds_instructions and 2 * sum(each.kind == "row" for each in blocks) > len(blocks)
+            is_list = not self.holds_instructions and 2 * sum(each.kind == "row" for each in blocks) > len(
+                blocks
+            )
             if heading and not is_list and all(self.ranks[block] for block in blocks):
                 yield heading
 

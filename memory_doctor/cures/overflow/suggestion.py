@@ -15,7 +15,7 @@ from memory_doctor.notes.tree import Note
 
 _DAY_SECONDS = 86_400
 _RECENT_DAYS = 14
-_OPENING_LINES = 8
+OPENING_LINES = 8
 _UNDATED = "9999"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-/.年]([01]?\d)(?:[-/.月]([0-3]?\d))?(?!\d)")
@@ -35,16 +35,19 @@ _RULE = re.compile(
     r"\b(?:never|always|must|shall|should|do not|don['\u2019]t|avoid|ensure|make sure|be sure|remember to"
     r"|required|mandatory|forbidden|not allowed|prefers?|approval|permission|rules?"
     r"|nunca|siempre|sempre|niemals|immer|jamais|toujours|никогда|всегда|нельзя)\b"
-    r"|^[\s>*+\d.)_-]*(?:use|run|keep|ask|check|write|add|follow|call|put|read|update|commit|send|treat|include"
-    r"|reply|respond|be|stop|wait|confirm|verify|no|only|if|when|before|after)\b[* ]"
+    r"|(?:^[\s>*+\d.)_-]*|[.!] )(?:use|run|keep|ask|check|write|add|follow|call|put|read|update|commit|send"
+    r"|treat|include|reply|respond|be|stop|wait|confirm|verify|capture|skip|save|make|no|only|if|when|before"
+    r"|after)[* ]"
     r"|必须|必須|禁止|不要|不得|不能|切勿|务必|務必|永远|永遠|绝不|絕不|严禁|嚴禁|一定要|必ず|반드시|금지|필수|절대",
     re.IGNORECASE | re.MULTILINE,
 )
 _PERSONAL = re.compile(
-    r"\b(?:feedback|preferences?|hates|dislikes|wants|values|family|wife|husband|partner|children|health"
+    r"\b(?:feedback|preferences?|hates|dislikes|wants|asks|values|family|wife|husband|partner|children|health"
     r"|allerg\w+|birthday)\b|\A\W*(?:name|pronouns|time ?zone|e-?mail|phone)\b|偏好",
     re.IGNORECASE,
 )
+# In any language, capitals stress a word. An abbreviation is shorter, or has few vowels.
+_STRESSED = re.compile(r"(?<![\w`./-])(?=(?:[A-Z]*?[AEIOU]){2})[A-Z]{5,}(?![\w`/-]|\.\w)")
 _OF_THE_USER = re.compile(r"\b(?:the user|user's)\b|\A\W*user\b|用户|用戶", re.IGNORECASE)
 _LASTING_HEADING = re.compile(
     r"\b(?:user|feedback|preferences?|about (?:me|you)|(?:my|your|the) human|owner|identity|profile|people"
@@ -90,14 +93,14 @@ class Ranker:
         date = _newest_date(text)
         if _day(self._recently) <= date < _UNDATED or any(each.search(text) for each in (_URGENT, _RULE)):
             return None
-        return None if not self._are_instructions and _PERSONAL.search(text) else Rank(bool(_OF_THE_USER.search(text)), True, date)
+        if not self._are_instructions and (_PERSONAL.search(text) or _STRESSED.search(text)):
+            return None
+        return Rank(bool(_OF_THE_USER.search(text)), True, date)
 
-    def of_block(
-        self, block: Block, line: int, headings: str, *, is_in_sections: bool
-    ) -> Rank | None:
+    def of_block(self, block: Block, line: int, headings: str, *, is_in_sections: bool) -> Rank | None:
         """The rank of a block that starts on this line below its file's title, under these headings."""
         is_preamble = is_in_sections and not headings and block.kind == "text"
-        if is_preamble or (line <= _OPENING_LINES and not (self._are_instructions and headings)):
+        if is_preamble or (line <= OPENING_LINES and not (self._are_instructions and headings)):
             return None
         own, above = self.of_text(block.text), self.of_text(headings)
         keys = () if self._are_instructions else (link_key(a or b) for a, b in _NOTE_NAME.findall(block.text))
@@ -112,7 +115,9 @@ class Ranker:
         # A folder that was copied has only new files.
         is_recent = changed > max(self._recently, self._usual_time + _DAY_SECONDS)
         return (
-            None if is_recent or type_of(self._disk, note) in _PERSONAL_TYPES else Rank(False, True, _day(changed))
+            None
+            if is_recent or type_of(self._disk, note) in _PERSONAL_TYPES
+            else Rank(False, True, _day(changed))
         )
 
     @cached_property

@@ -263,7 +263,10 @@ def test_a_short_section_moves_with_all_its_subsections(home):
 def test_the_fixed_limit_of_user_md_has_no_setting(home):
     claw = Claw(home)
     claw.write("USER.md", sections(6))
-    assert "no setting" in cure(claw).afterwards
+    (planned,) = plan_cures(claw.diagnose()).cures
+    assert "no setting" in planned.cure.afterwards and not any(
+        each.suggested for each in planned.cure.choice.parts
+    )
 
 
 def test_files_that_use_up_the_shared_budget_give_way_to_a_small_memory(home):

@@ -240,15 +240,24 @@ def test_an_import_that_is_written_from_the_projects_root_is_explained_and_mende
 
 def test_a_repository_with_a_skill_at_its_root_gets_no_index(home):
     home.mkdir(".claude"), home.mkdir("tool/.git")
-    for name, text in {"SKILL.md": topic("tool"), "AGENTS.md": "Be brief.\n", "CHANGELOG.md": "# 1.0\n"}.items():
+    for name, text in {
+        "SKILL.md": topic("tool"),
+        "AGENTS.md": "Be brief.\n",
+        "CHANGELOG.md": "# 1.0\n",
+    }.items():
         home.write(f"tool/{name}", text)
     files = files_under(home / "tool")
-    assert home.shell("cd tool && memory-doctor fix --yes").returncode == 0 and files_under(home / "tool") == files
+    assert (
+        home.shell("cd tool && memory-doctor fix --yes").returncode == 0
+        and files_under(home / "tool") == files
+    )
 
 
 def test_no_paragraph_is_suggested_away_from_its_section(home):
     claw = Claw(home)
-    story = "## The outage of {0}\n\n" + "It began at noon, part {0}.\n\n" * 25 + "Never restart it twice.\n\n"
+    story = (
+        "## The outage of {0}\n\n" + "It began at noon, part {0}.\n\n" * 25 + "Never restart it twice.\n\n"
+    )
     claw.write("MEMORY.md", "".join(story.format(n) for n in range(26)))
     (planned,) = plan_cures(claw.diagnose(), named=["load.near_limit"]).cures
     assert len(planned.cure.choice.parts) > 26 and not planned.cure.changes
