@@ -67,9 +67,26 @@ def names_at(connection: Transaction, paths: Container[str]) -> list[tuple[str, 
     ]
 
 
-def links_to(
-    connection: Transaction, paths: Iterable[str], key: str | None = None
-) -> list[tuple[str, str, str]]:
+def holders_of(connection: Transaction, paths: Iterable[str]) -> set[tuple[str, str]]:
+    """The key of each agent that has a version of one of these files, and its name for that file.
+
+    No link is followed to a note, so editing one does not cost a look at every agent's instruction files.
+    """
+    real, found, sought = real_paths(), set[tuple[str, str]](), set[str]()
+    reals = set(map(real, paths))
+    for path in reals:
+        within = versions.files_within_workspaces(connection, path)
+        found.update((key, name) for key, name, role in within if role)
+        sought.update([path] if not within or any(role == "instructions" for *_, role in within) else ())
+    names = {os.path.basename(path) for path in reals}
+    for key, workspace, name in versions.instruction_files(connection):
+        is_likely = sought or name.rpartition("/")[2] in names
+        if is_likely and real(os.path.normpath(os.path.join(workspace, name))) in reals:
+            found.add((key, name))
+    return found | set(names_at(connection, sought) if sought else ())
+
+
+def links_to(connection: Transaction, paths: Iterable[str], key: str) -> list[tuple[str, str, str]]:
     """For each instruction file that leads to one of these paths: its agent's key, its name and that path."""
     real = real_paths()
     wanted = {real(path): path for path in paths}

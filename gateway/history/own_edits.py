@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gateway.history import missing_agents
-from gateway.history.files import links_to
+from gateway.history.files import holders_of, links_to
 from gateway.history.snapshots import take_snapshot
 from gateway.installation import Installation
-from gateway.store import erasure, own_edits, snapshots
+from gateway.store import own_edits, snapshots
 from memory_doctor import Agent, DoctorError
 from repair_executor import durable
 
@@ -43,7 +43,10 @@ def recorded(
     recording, keys, agents = Recording(), set[str](), {}
     with _noting_failure(recording):
         keys = _keys_of_keepers(installation, transitions)
-        agents = {each.key: each for each in installation.every_agent() if each.key in keys}
+        others = keys - {agent.key} if agent else keys
+        agents = (
+            {each.key: each for each in installation.every_agent() if each.key in others} if others else {}
+        )
     agents |= {agent.key: agent} if agent else {}
     # A folder that was only ever given by path cannot be examined now. Its next snapshot finds the notice.
     for key in sorted({*keys, *agents}):
@@ -63,10 +66,8 @@ def recorded(
 def _keys_of_keepers(installation: Installation, transitions: Sequence[Transition]) -> set[str]:
     if not installation.database.exists:
         return set()
-    paths = {spelling for each in transitions for spelling in (each.path, os.path.realpath(each.path))}
     with installation.database.reading() as connection:
-        linked = {key for key, _, _ in links_to(connection, paths)}
-        return {file.agent_key for file in erasure.files_at(connection, paths)} - {""} | linked
+        return {key for key, _ in holders_of(connection, (each.path for each in transitions))}
 
 
 def _snapshot(installation: Installation, agent: Agent, recording: Recording) -> None:
@@ -95,9 +96,11 @@ def announce(installation: Installation, key: str, transitions: Sequence[Transit
 def _found_again(installation: Installation, agent: Agent) -> Agent:
     """The agent as it is now. An edit can bring back one that had gone, and an undo take away a new one."""
     is_gone = installation.is_gone(agent.key)
-    if agent.gone and not is_gone:
+    if not (agent.gone or is_gone):
+        return agent
+    if not is_gone:
         missing_agents.record_restored(installation, agent)
-    elif is_gone and not agent.gone:
+    elif not agent.gone:
         missing_agents.record_accepted(installation, agent)
     return next((each for each in installation.nameable() if each.key == agent.key), agent)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import Field
 
 from gateway.history import missing_agents
-from gateway.history.files import names_at, path_of, real_paths
+from gateway.history.files import holders_of, path_of, real_paths
 from gateway.history.recording import record_locked, snapshot_lock
 from gateway.installation import Installation
 from gateway.models.review import AgentFile, Kept
@@ -166,7 +166,7 @@ def marks_at(installation: Installation, paths: Iterable[str]) -> dict[str, dict
     """By agent and name, the reviewed versions of those of these files that await review."""
     marks: dict[str, dict[str, int]] = defaultdict(dict)
     with installation.database.reading() as connection:
-        found = names_at(connection, set(map(real_paths(), paths)))
+        found = holders_of(connection, paths)
         reviewed = {key: losses.reviewed(connection, key) for key in {key for key, _ in found}}
     for key, name in found:
         if name in reviewed[key]:

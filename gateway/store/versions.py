@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory_doctor.core.baseline import FileVersion
@@ -71,6 +72,21 @@ def instruction_files(connection: sqlite3.Connection, key: str | None = None) ->
         {"key": key},
     )
     return [(own, os.fsdecode(workspace), os.fsdecode(name)) for own, workspace, name in rows]
+
+
+def files_within_workspaces(connection: sqlite3.Connection, real: str) -> list[tuple[str, str, str | None]]:
+    """For each agent whose workspace holds this real path: its key, its name for it, and any role."""
+    folders = [os.fsencode(each) for each in Path(real).parents]
+    query = f"SELECT agent_key, workspace FROM agents WHERE workspace IN ({', '.join('?' * len(folders))})"
+    found = []
+    for key, workspace in connection.execute(query, folders).fetchall():
+        name = os.path.relpath(real, os.fsdecode(workspace))
+        role = connection.execute(
+            "SELECT role FROM versions WHERE agent_key = ? AND name = ? ORDER BY seq DESC",
+            (key, os.fsencode(name)),
+        ).fetchone()
+        found.append((key, name, role and role[0]))
+    return found
 
 
 def append(connection: sqlite3.Connection, key: str, version: Version, now: float) -> int:

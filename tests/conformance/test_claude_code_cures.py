@@ -1,11 +1,10 @@
-"""The real Claude Code loads a cured index whole, and finds every moved row by following its pointer."""
+"""The real Claude Code loads a rescued index whole, and finds every moved row by following its pointer."""
 
 import re
 
 import pytest
 
 from tests.support.claude import Claude
-from tests.support.cures import assert_cured
 from tests.support.programs import host_program
 from tools.rig import claude_code
 
@@ -19,12 +18,13 @@ def test_a_cured_index(home, count, words):
     def prompts(*tool_calls):
         return claude_code.prompts(claude_code.run(program, home.path, claude.project, tool_calls=tool_calls))
 
-    assert "WARNING: MEMORY.md" in prompts()[0]
-    assert_cured(claude, "load.truncated", claude.agent)
+    before = prompts()[0]
+    assert "WARNING: MEMORY.md" in before
+    assert home.run("fix", "--yes").returncode == 0
     target = claude.memory / re.search(r"\[More memories\]\((.*?)\)", index.read_text())[1]
     start, *_, after_reading = prompts(("Read", {"file_path": str(target)}))
     assert all(line in start for line in index.read_text().splitlines())
     assert "WARNING: MEMORY.md" not in start
     moved = [row for row in rows if row not in start]
-    assert moved
+    assert moved and sum(row in before for row in moved) <= 2  # the pointer and its blank line
     assert all(row in after_reading for row in moved)
