@@ -12,6 +12,7 @@ An edit has no lock.json, backup.json or result.json. It has these instead:
 
 repairs/<id>/edit.json       the files to replace, and how far the work has come
 repairs/<id>/replaced/       the original of each, and whatever came out of its place
+erasing/<id>                 for an edit that removes secrets, until the state folder has none of them
 
 The caller adds these, and a keep has nothing else:
 
@@ -110,6 +111,7 @@ class Records:
         self.removed_folder = self.folder / "removed"
         self.edit_path = self.folder / "edit.json"
         self.replaced_folder = self.folder / "replaced"
+        self.erasing_path = state_dir / "erasing" / execution_id
         self.review_path = state_dir / "undo" / f"{execution_id}.review"
         self.follows_path = state_dir / "undo" / f"{execution_id}.follows"
         self.undo_command = f"{PROGRAM} undo {execution_id} --yes"
@@ -187,7 +189,7 @@ def workspace_lock(
     return durable.locked(state_dir / "locks" / f"{name}.lock", "Another repair", seconds)
 
 
-def executions_in(state_dir: Path, folder: Literal["unfinished", "repairs"]) -> Iterator[Records]:
+def executions_in(state_dir: Path, folder: Literal["unfinished", "repairs", "erasing"]) -> Iterator[Records]:
     with durable.state_errors(state_dir / folder, "read"), suppress(FileNotFoundError, NotADirectoryError):
         names = sorted(os.listdir(state_dir / folder))
         yield from (Records(state_dir, name) for name in names if re.fullmatch(EXECUTION_ID, name))

@@ -37,10 +37,12 @@ def edit(
     actor: Actor,
     *,
     action: str = "fix",
+    erases_secrets: bool = False,
 ) -> EditResult | None:
     """Make the changes that `plan` returns, all or none. Return None if there are none.
 
     `plan` is called under the locks, and must look at the disk anew. `action` goes to the audit log.
+    With `erases_secrets` it leaves a marker in `erasing/`, which the caller removes once they are erased.
     After `RepairDenied` or `Busy` nothing is changed; any other `DoctorError` says what is.
     """
     locks = [str(real_target(agent, path)) for path in agent.write_locks]
@@ -61,7 +63,7 @@ def edit(
                     replacements=[replacement for replacement, _ in admitted.replacements],
                 )
                 transaction = Transaction(Records(state_dir, new_execution_id()), record)
-                _write_records(transaction, admitted, actor)
+                _write_records(transaction, admitted, actor, erases_secrets)
                 failure = _write(transaction, admitted, actor)
     except (RepairDenied, Busy, StateError) as denial:
         reason = "records_unwritable" if isinstance(denial, StateError) else denial.reason
@@ -75,11 +77,13 @@ def edit(
     return EditResult(transaction.records.execution_id, tuple(transaction.notes()))
 
 
-def _write_records(transaction: Transaction, admitted: Admitted, actor: Actor) -> None:
+def _write_records(transaction: Transaction, admitted: Admitted, actor: Actor, erases_secrets: bool) -> None:
     """Flush all that a recovery needs. The edit's record precedes the originals, so `forget` finds them."""
     records = transaction.records
     try:
         records.claim(transaction.record.workspace, "edit")
+        if erases_secrets:
+            durable.write_file(records.erasing_path, b"")
         documents.write_record(
             records.plan_path, RollbackPlan(steps=[step for step, _ in admitted.creations])
         )

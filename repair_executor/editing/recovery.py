@@ -132,6 +132,9 @@ def _finish(records: Records) -> None:
             revert(transaction, actor)
         else:
             with transaction.holding_folders():
+                # To take it back would put a secret into a file again.
+                if records.erasing_path.exists() and transaction.is_under_way and transaction.finish():
+                    transaction.store("applied")
                 conclude(transaction, actor, "interrupted")
     for note in [partial_note(records)] * (transaction.record.state == "partial") + transaction.notes():
         logger.warning("%s", note)

@@ -89,6 +89,11 @@ class Transaction:
             if self._is_staged(swap) and not swap.exchanged:
                 swap.advance()
 
+    @property
+    def is_under_way(self) -> bool:
+        """Whether an exchange has been made, and the edit does not stand yet."""
+        return self.record.state == "pending" and any(swap.exchanged for swap in self._swaps)
+
     def retreat(self) -> bool:
         """Take every exchange back. If the agent has rewritten one of those files, take none, and say so."""
         exchanged = [swap for swap in self._swaps if swap.exchanged]
