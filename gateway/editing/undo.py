@@ -18,7 +18,7 @@ from repair_executor import durable
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import INTENT, AuditRecord
 from repair_executor.creating.outcome import ROLLBACK
-from repair_executor.edit_records import original_path, read_edit
+from repair_executor.edit_records import ERASED, original_path, read_edit
 from repair_executor.records import Records
 
 
@@ -28,7 +28,7 @@ class Undoing(NamedTuple):
     path: str
     now: bytes | None = None
     then: bytes | None = None
-    # Stands in place of the two texts.
+    # Stands before the two texts, or in their place.
     remark: str | None = None
 
 
@@ -107,12 +107,14 @@ def _undoings(records: Records) -> Iterator[Undoing]:
     edit = read_edit(records)
     for each in edit.replacements if edit else ():
         now, original = _read(each.target), durable.read_file(original_path(records, each))
-        if not (each.after.matches(now) or each.before.matches(now) or (now is None and each.removed_mode)):
+        if each.is_void:
+            yield Undoing(each.target, remark=ERASED)
+        elif not (each.after.matches(now) or each.before.matches(now) or (now is None and each.removed_mode)):
             yield Undoing(each.target, remark="It has changed since, so it cannot be put back.")
         elif not each.before.matches(original):
             yield Undoing(each.target, remark="Its original is no longer kept, so it cannot be put back.")
         else:
-            yield Undoing(each.target, now, original)
+            yield Undoing(each.target, now, original, ERASED if each.is_erased else None)
     for step in (step for step in records.steps() if os.path.lexists(step.target)):
         if step.action == "create_directory":
             yield Undoing(step.target, remark="This folder is removed, if it is empty.")

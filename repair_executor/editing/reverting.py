@@ -9,7 +9,7 @@ from memory_doctor.text import printable
 from repair_executor import durable, places
 from repair_executor.audit.records import Actor
 from repair_executor.creating.outcome import ROLLBACK
-from repair_executor.edit_records import Content, original_path
+from repair_executor.edit_records import ERASED, Content, original_path
 from repair_executor.editing.transaction import Transaction
 from repair_executor.results import RollbackResult, RollbackStatus, StepResult
 from repair_executor.steps.undo import summarise
@@ -38,6 +38,9 @@ def revert(transaction: Transaction, actor: Actor) -> RollbackResult:
             status = summary.status
         else:
             transaction.store("undone")
+        reasons += [
+            f"{each.shown_target}: {ERASED}" for each in transaction.record.replacements if each.is_erased
+        ]
     transaction.audit(actor, ROLLBACK, status)
     transaction.records.close()
     return RollbackResult(
@@ -80,7 +83,7 @@ def _originals(transaction: Transaction) -> tuple[dict[int, bytes], list[str]]:
     originals, obstacles = {}, []
     for replacement in transaction.record.replacements:
         shown, present = replacement.shown_target, _read(replacement.target)
-        if replacement.before.matches(present):
+        if replacement.before.matches(present) or replacement.is_void:
             continue
         path = original_path(transaction.records, replacement)
         original = durable.read_file(path)
