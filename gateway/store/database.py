@@ -108,6 +108,11 @@ class Database:
             yield connection
             connection.execute("COMMIT")
 
+    def compact(self) -> None:
+        """Write the file anew. `secure_delete` misses what SQLite leaves in a page when it moves rows."""
+        with self._errors(), closing(self._connect()) as connection:
+            connection.execute("VACUUM")
+
     def _migrated_in_memory(self, connection: sqlite3.Connection) -> sqlite3.Connection:
         """Copy the store and migrate the copy, once for as long as the file stays the same."""
         found = self.path.stat() if self.path.exists() else None

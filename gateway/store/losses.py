@@ -55,6 +55,18 @@ def void_own_returns(connection: sqlite3.Connection, seqs: Iterable[int]) -> Non
     )
 
 
+def rehash(connection: sqlite3.Connection, sha256: str, hashes: Mapping[int, int]) -> None:
+    """Give some lines that were lost from this text new hashes, since a secret was erased from them."""
+    for table in ("losses", "returns"):
+        of_text = "seq IN (SELECT seq FROM versions WHERE sha256 = ?)"
+        for (lines,) in connection.execute(
+            f"SELECT lines FROM {table} WHERE {of_text}", (sha256,)
+        ).fetchall():
+            new = _packed({hashes.get(each, each) for each in _unpacked(lines)})
+            update = f"UPDATE {table} SET lines = ? WHERE {of_text} AND lines = ?"
+            connection.execute(update, (new, sha256, lines))
+
+
 def _returns(connection: sqlite3.Connection, key: str) -> list[tuple[int, int, frozenset[int]]]:
     query = "SELECT seq, by_seq, returns.lines FROM losses CROSS JOIN returns USING (seq) WHERE agent_key = ?"
     return [(seq, by, _unpacked(lines)) for seq, by, lines in connection.execute(query, (key,))]
