@@ -87,6 +87,10 @@ class Service(Installation):
         from gateway.history import retention
 
         retention.prune(self)
+        if any(self.state_dir.glob("erasing/[!.]*")):  # only then, as the hook's check does without pydantic
+            from gateway.history import erasing
+
+            erasing.finish_erasures(self)
 
     def forget(self, note: Path, actor: Actor | None = None) -> Forgotten:
         """Erase every copy, excerpt and export of a note, or of all in a folder, from the state folder."""
@@ -101,10 +105,16 @@ class Service(Installation):
         return forget.forget_agent(self, agent, actor)
 
     def forget_keys(self, note: Path, actor: Actor | None = None) -> SecretsForgotten:
-        """Replace the keys in a file's kept versions by a marker, and keep the rest of their text."""
+        """Erase the keys in what is kept of a file or folder from all of the state folder."""
         from gateway.history import forget
 
         return forget.forget_keys(self, note, actor)
+
+    def forget_agent_keys(self, agent: Agent, actor: Actor | None = None) -> SecretsForgotten:
+        """Like `forget_keys`, for all of an agent's files."""
+        from gateway.history import forget
+
+        return forget.forget_agent_keys(self, agent, actor)
 
     def record_pass(
         self, agent: Agent, now: float | None = None, *, told: Mapping[str, Finding] | None = None

@@ -1,11 +1,12 @@
 """`snapshot` and `forget`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.output import say, say_json
+from gateway.cli.output import EXIT_FAULT, say, say_json
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, Yes, command, group, require_yes
 from memory_doctor.core.redaction import shown
 from memory_doctor.errors import InvalidInput
@@ -13,6 +14,7 @@ from memory_doctor.text import counted
 
 if TYPE_CHECKING:
     from gateway.models.history import Forgotten, SecretsForgotten, Snapshot
+    from gateway.service import Service
 
 commands = group()
 
@@ -49,7 +51,7 @@ def forget(
         Path | None, typer.Argument(metavar="[PATH]", help="A file or folder. It need not exist any more.")
     ] = None,
     keys: Annotated[
-        bool, typer.Option("--keys", help="Only replace the keys in its kept versions by a marker.")
+        bool, typer.Option("--keys", help="Erase only its keys, from all of the state folder.")
     ] = False,
     yes: Yes = False,
 ) -> None:
@@ -58,31 +60,43 @@ def forget(
 
     if (target is None) == (scope.agent is None):
         raise InvalidInput("Give either the PATH of a file or folder, or --agent.")
-    if keys and target is None:
-        raise InvalidInput("--keys is for a file or folder. Give its PATH instead of --agent.")
     require_yes(yes, "erase them for good")
     service = scope.service()
-    if target is None:
+    if keys:
+        _forget_keys(scope, service, target)
+    elif target is None:
         for agent in scope.agents(service):
             say(f"Forgot {shown(agent.id)}.")
             remains = not agent.gone and agent.workspace.exists()
             _report_erasure(service.forget_agent(agent, Actor.local()), "agent's folder" if remains else None)
-    elif keys:
-        _report_secrets(service.forget_keys(target, Actor.local()), target)
     else:
         remaining = "folder" if target.is_dir() else "note" if target.exists() else None
         _report_erasure(service.forget(target, Actor.local()), remaining)
 
 
-def _report_secrets(done: "SecretsForgotten", note: Path) -> None:
-    if not done.copies:
-        say("No kept version of that file holds a key.")
-        return
-    say(f"Replaced the keys in {counted(done.copies, 'copy', 'copies')} by a marker.")
-    if done.shared:
-        say(f"Kept {counted(done.shared, 'original')} whose text another file has too.")
-    if note.exists():
-        say("The file itself was not changed. A key that is still in it will be copied again.")
+def _forget_keys(scope: Scope, service: "Service", target: Path | None) -> None:
+    from gateway.editing.apply import recover
+    from repair_executor import Actor
+
+    agents = scope.agents(service) if target is None else []
+    recover(service)  # an interrupted edit has the key in its records, and in a file beside the note
+    results = [service.forget_agent_keys(agent, Actor.local()) for agent in agents]
+    results += [] if target is None else [service.forget_keys(target, Actor.local())]
+    for done in results:
+        say(*_secrets_in_words(done), *done.remarks())
+    if any(done.unfinished for done in results):
+        raise typer.Exit(EXIT_FAULT)
+
+
+def _secrets_in_words(done: "SecretsForgotten") -> Iterator[str]:
+    texts = [counted(done.copies, "copy", "copies")] if done.copies else []
+    texts += [counted(done.undo_records, "undo record")] if done.undo_records else []
+    if texts:
+        yield f"Replaced the keys in {' and '.join(texts)} by a marker. No undo can bring them back."
+    elif not done.unfinished:
+        yield "No kept version or undo record of that holds a key."
+    if done.excerpts or done.exports:
+        yield f"Erased {counted(done.excerpts, 'excerpt')} and {counted(done.exports, 'wiki export')}."
 
 
 def _report_erasure(gone: "Forgotten", remaining: str | None) -> None:

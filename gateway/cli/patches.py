@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gateway.cli.output import styled
 from gateway.cli.pager import page, write_bytes
-from memory_doctor.report.patch import PatchLine, masked_file
+from memory_doctor.report.patch import PatchLine
 from memory_doctor.secrets.known import KnownSecrets
+from memory_doctor.secrets.replace import masked_file
 from memory_doctor.text import printable_line, spelled_out, utf_16_codec
 
 _COLOURS = {"hunk": "cyan", "removed": "red", "added": "green"}

@@ -18,8 +18,9 @@ from memory_doctor.changes.lines import hash_of, keys_of, utf8_of
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.redaction import shown
 from memory_doctor.report.known_secrets import known_secrets
-from memory_doctor.report.patch import PatchLine, masked_file, unified_diff
+from memory_doctor.report.patch import PatchLine, unified_diff
 from memory_doctor.secrets.known import secrets_in
+from memory_doctor.secrets.replace import masked_file
 from memory_doctor.text import counted, iso_time, sampled
 
 # The changes that get one answer. They are of one agent.

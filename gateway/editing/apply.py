@@ -5,34 +5,30 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from gateway import repairs
 from gateway.history import review
-from gateway.history.forget import forget_keys
+from gateway.history.erasing import erase_cured, finish_erasures
 from gateway.history.own_edits import Recording, Transition, recorded
 from gateway.history.recording import snapshot_lock
 from gateway.installation import Installation
 from gateway.store import erasure, format3, snapshots, timeline
 from gateway.store.copies import Copies
 from gateway.store.manifests import Manifests
+from gateway.store.secrets import list_backups
 from memory_doctor import Agent, Diagnosis, DoctorError
-from memory_doctor.changes.lines import utf8_of
 from memory_doctor.core.agent import GoneAgent
-from memory_doctor.core.baseline import path_named
 from memory_doctor.cures.context import Choices
-from memory_doctor.cures.cure import Cure, FileChange
+from memory_doctor.cures.cure import FileChange
 from memory_doctor.cures.plan import Plan, Planned, merged, sha256_of
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import RepairDenied
 from memory_doctor.proposals.repairs import digest
-from memory_doctor.secrets.detect import mask_bytes
 from repair_executor import Actor, RepairRequest, RollbackResult, durable
 from repair_executor.audit.records import INTENT
 from repair_executor.edit_records import read_edit
 from repair_executor.editing import Removal, edit, recovery
-from repair_executor.records import Records
-from repair_executor.wiki import erase_exports
+from repair_executor.records import Records, executions_in
 
 
 @dataclass
@@ -51,6 +47,10 @@ class Outcome:
     def execution_ids(self) -> list[str]:
         """In the order in which they were made."""
         return [each for each in (self.repair_id, self.edit_id) if each]
+
+    @property
+    def erases_secrets(self) -> bool:
+        return any(each.cure.erases_secrets for each in self.cures)
 
     def id_of(self, planned: Planned) -> str | None:
         """The execution that applied this cure, if one did."""
@@ -94,8 +94,8 @@ def apply(installation: Installation, agent: Agent, cures: Sequence[Planned], ac
         _create_folders(installation, outcome)
         if changes := merged(change for each in cures for change in each.cure.changes):
             write(installation, outcome, changes, action)
-        for cure in (each.cure for each in cures if each.cure.erases_secrets):
-            _erase_cured_secrets(installation, agent, cure)
+        if outcome.edit_id and outcome.erases_secrets:
+            _erase_cured_secrets(installation, outcome, outcome.edit_id)
     except (DoctorError, OSError) as error:
         outcome.failure = str(error)
     return outcome
@@ -117,9 +117,17 @@ def write(installation: Installation, outcome: Outcome, changes: Sequence[FileCh
         with suppress(DoctorError):
             marks = review.marks_at(installation, (each.path for each in transitions))
         # The executor compares each file with the bytes that were shown, under its locks.
-        result = edit(outcome.agent, lambda: changes, installation.state_dir, Actor.local(), action=action)
+        result = edit(
+            outcome.agent,
+            lambda: changes,
+            installation.state_dir,
+            Actor.local(),
+            action=action,
+            erases_secrets=outcome.erases_secrets,
+        )
         if result:
             outcome.edit_id, outcome.notes = result.execution_id, result.notes
+            _list_backups(installation, result.execution_id)
         record = review.ReviewRecord(marks=marks, kept=_ended_absence(outcome.agent))
         if result and (record.marks or record.kept):
             review.save_record(installation, result.execution_id, record)
@@ -134,9 +142,12 @@ def _ended_absence(agent: Agent) -> dict[str, review.KeptFiles]:
 
 def rollback(installation: Installation, execution_id: str) -> RollbackResult:
     """Undo an execution. What that takes away is no new loss, and the losses that it ended are open again."""
+    if any(executions_in(installation.state_dir, "erasing")):
+        recover(installation)  # or the rollback could bring back a secret that is about to be erased
     kept, actor = review.record_of(installation, execution_id), Actor.local()
     if kept is None or Records(installation.state_dir, execution_id).is_edit():
         result = _roll_back_files(installation, execution_id, actor)
+        _list_backups(installation, execution_id)
         if kept and not kept.is_undone and result.status in ("completed", "not-needed"):
             reasons = review.take_back(installation, execution_id, kept)
             return result.model_copy(update={"reasons": [*result.reasons, *reasons]})
@@ -155,7 +166,9 @@ def rollback(installation: Installation, execution_id: str) -> RollbackResult:
 
 def recover(installation: Installation) -> None:
     """Settle interrupted edits and repairs, so that cures are planned on files that stay as they are."""
-    recovery.recover(installation.state_dir)
+    for execution_id in recovery.recover(installation.state_dir):
+        _list_backups(installation, execution_id)
+    finish_erasures(installation)
 
 
 def _roll_back_files(installation: Installation, execution_id: str, actor: Actor) -> RollbackResult:
@@ -212,32 +225,19 @@ def _create_folders(installation: Installation, outcome: Outcome) -> None:
         outcome.repair_id = result.execution_id
 
 
-def _erase_cured_secrets(installation: Installation, agent: Agent, cure: Cure) -> None:
-    """Erase the secrets that a cure removed from the versions of every file of the agent that held them.
-
-    The undo record stays. Exports and excerpts are masked already, so only those go in which a secret stood
-    bare, and was not known.
-    """
-    holders, unmasked = {change.path for change in cure.changes}, set()
-    for path, data in _texts(installation, agent, cure):
-        text = utf8_of(data)
-        if held := [value for value in cure.secret_values if value in text]:
-            holders.add(path)
-            if any(map(mask_bytes(text).__contains__, held)):
-                unmasked |= {str(path), os.path.realpath(path)}
-    for path in sorted(holders):
-        forget_keys(installation, path, Actor.local(), cure.secret_values)
-    if unmasked:
-        erase_exports(installation.state_dir, unmasked)
-        with installation.database.writing() as connection:
-            erasure.erase_excerpts(connection, unmasked)
+def _list_backups(installation: Installation, execution_id: str) -> None:
+    """Note which of an execution's texts hold secrets. Where that fails, the next pruning does it."""
+    with suppress(DoctorError):
+        if installation.database.exists:
+            with installation.database.writing() as connection:
+                list_backups(connection, installation.state_dir, execution_id)
 
 
-def _texts(installation: Installation, agent: Agent, cure: Cure) -> Iterator[tuple[Path, bytes]]:
-    """What the changed files held, and every kept version of the agent's files."""
-    yield from ((change.path, change.before or b"") for change in cure.changes)
-    with installation.database.writing() as connection:
-        versions = erasure.versions_of_agent(connection, agent.key)
-    copies = Copies(installation.state_dir)
-    for name, sha256 in versions:
-        yield path_named(agent.workspace, name), copies.read(sha256) or b""
+def _erase_cured_secrets(installation: Installation, outcome: Outcome, edit_id: str) -> None:
+    secrets = {value: kind for each in outcome.cures for value, kind in each.cure.secret_values.items()}
+    try:
+        done = erase_cured(installation, Records(installation.state_dir, edit_id), secrets)
+    except DoctorError as error:
+        outcome.failure = f"The key was replaced, but the state folder still holds it. {error}"
+    else:
+        outcome.notes = (*outcome.notes, *done.remarks())

@@ -10,13 +10,14 @@ from gateway.models.changes import Files, Point, Recorded
 from gateway.models.when import local_time
 from memory_doctor.changes.gone import UNMOUNTED
 from memory_doctor.changes.lines import utf8_of
+from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.plan import Plan, Planned, Refusal, sha256_of
 from memory_doctor.cures.preconditions import require_writable
 from memory_doctor.errors import Denied, NotFound
-from memory_doctor.secrets.detect import Certainty, find_credentials, identity
+from memory_doctor.secrets.known import KnownSecrets, distinctive, secrets_in
 
 # Stands where a cure has the code of its finding.
 CODE = "restore"
@@ -62,7 +63,7 @@ def restoration(installation: Installation, ctx: CureContext, version: Recorded)
     description = (
         f"Put {version.label} back as it was in version {version.version}, of {local_time(version.at)}."
     )
-    return Cure("review", description, (change,), _warning(change))
+    return Cure("review", description, (change,), _warning(ctx, change))
 
 
 def _check_its_home_is_there(ctx: CureContext, path: Path) -> None:
@@ -76,15 +77,19 @@ def _check_its_home_is_there(ctx: CureContext, path: Path) -> None:
         raise NoCure(f"{ctx.name(path)} lay in a project that has gone. Create the project's folder first.")
 
 
-def _warning(change: FileChange) -> str:
-    if _secrets_in(change.after) <= _secrets_in(change.before or b""):
+def returning_secrets(ctx: CureContext, change: FileChange) -> KnownSecrets:
+    """The secrets that a change would give a file which does not hold them now."""
+    before, after = utf8_of(change.before or b""), utf8_of(change.after)
+    known = distinctive((ctx.diagnosis.options.baseline or Baseline({})).secrets)
+    secrets = {value: kind for value, kind in known.items() if value in after} | secrets_in(after)
+    held = secrets_in(before).keys() | {value for value in distinctive(secrets) if value in before}
+    return {value: kind for value, kind in secrets.items() if value not in held}
+
+
+def _warning(ctx: CureContext, change: FileChange) -> str:
+    if not returning_secrets(ctx, change):
         return ""
     return (
         "Warning: this brings back a key that the file no longer holds. To leave it out, first run "
         "`memory-doctor forget PATH --keys --yes`."
     )
-
-
-def _secrets_in(data: bytes) -> set[str]:
-    text = utf8_of(data)
-    return {identity(text, each) for each in find_credentials(text) if each.certainty == Certainty.CERTAIN}

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from gateway.installation import Installation
 from gateway.store import snapshots, versions
 from gateway.store.copies import Copies, needed_bytes, register, total_bytes
-from gateway.store.secrets import secret_identities
+from gateway.store.secrets import label_copies
 from memory_doctor import Agent, Diagnosis, Environment
 from memory_doctor.changes.findings import LIES_OUTSIDE, TOO_LARGE
 from memory_doctor.core.host import host_of
@@ -43,7 +43,7 @@ def keep_copies(installation: Installation, diagnosis: Diagnosis, wanted: Mappin
     notes, unprotected = _split_off_barred(diagnosis.agent, wanted, installation.environment)
     room = _room(installation, sum(note.stat.size for note in notes.values())) if notes else 0
     space = _disk_space(installation)
-    written: dict[str, tuple[int, set[str]]] = {}
+    written: dict[str, tuple[int, bool]] = {}
     # The smallest go first, so that one huge file cannot take the room of many.
     for note in sorted(notes.values(), key=lambda note: note.stat.size):
         if note.facts is None or note.facts.sha256 in written:
@@ -59,12 +59,12 @@ def keep_copies(installation: Installation, diagnosis: Diagnosis, wanted: Mappin
                 unprotected[note.name] = _cause(error)
             else:
                 room, space = room - len(data), space - len(data) - _BLOCK_BYTES
-                has_secrets = note.facts.flaws and note.facts.flaws.secrets
-                written[note.facts.sha256] = len(data), secret_identities(data) if has_secrets else set()
+                written[note.facts.sha256] = len(data), bool(note.facts.flaws and note.facts.flaws.secrets)
     copies.flush(written)
     with installation.database.writing() as connection:
-        for sha256, (size, secrets) in written.items():
-            register(connection, sha256, size, secrets)
+        for sha256, (size, has_secrets) in written.items():
+            register(connection, sha256, size, may_have_secrets=has_secrets)
+        label_copies(connection, copies, key)
         if written or unprotected != versions.unprotected(connection, key):
             versions.mark_unprotected(connection, key, unprotected)
             snapshots.revise(connection, key)

@@ -3,32 +3,33 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from gateway.audit import actor_or_caller
 from gateway.history import review
-from gateway.history.recording import snapshot_lock
+from gateway.history.erasing import ACTION, changing_versions, erase_secrets
 from gateway.installation import Installation
 from gateway.models.history import Forgotten, SecretsForgotten
-from gateway.store import erasure, own_edits, snapshots
-from gateway.store.copies import Copies, is_named, register, release
+from gateway.store import erasure, own_edits
+from gateway.store.copies import Copies, is_named
 from gateway.store.database import Transaction
 from gateway.store.erasure import File
 from gateway.store.manifests import Manifests
-from gateway.store.secrets import secret_identities, without_secrets
+from gateway.store.secrets import kept_by, list_backups, standing_bare
 from memory_doctor import Agent, limits
-from memory_doctor.changes.sketch import sketch_of
+from memory_doctor.changes.lines import utf8_of
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import lies_in
+from memory_doctor.secrets.known import KnownSecrets, distinctive, secrets_in
 from memory_doctor.text import printable
 from repair_executor import durable
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import Actor
-from repair_executor.edit_records import erase_originals, read_edit
+from repair_executor.edit_records import backups_of, erase_originals, origin_of, read_edit
 from repair_executor.records import Records, executions_in
 from repair_executor.wiki import erase_exports
 
@@ -46,8 +47,10 @@ class _Selection(NamedTuple):
 def forget(installation: Installation, path: Path, actor: Actor | None) -> Forgotten:
     """Erase every version, copy, excerpt, export and undo record of the file, or of all in the folder."""
     selection = _select(installation, path)
-    with _changing_versions(installation, _keepers(selection.files)) as connection:
+    secrets, _ = _secrets_of(installation, selection)
+    with changing_versions(installation, _keepers(selection.files)) as connection:
         forgotten = _erase(installation, connection, selection, _present_hash(_spellings(path)[1]))
+    _erase_what_stands_bare(installation, _keepers(selection.files), secrets)
     _audit(installation, actor, "forget", _spellings(path)[0])
     return forgotten
 
@@ -57,12 +60,13 @@ def forget_agent(installation: Installation, agent: Agent, actor: Actor | None) 
     state_dir, key = installation.state_dir, agent.key
     selection, workspaces = _select_agent(installation, agent)
     # The agent's record goes last, so that after a kill the same command still finds it.
-    with _changing_versions(installation, {key}) as connection:
+    with changing_versions(installation, {key}) as connection:
         forgotten = _erase(installation, connection, selection, set())
         for records in executions_in(state_dir, "repairs"):
             if _is_finished_for(records, agent, workspaces):
                 records.abandon()
                 durable.remove_file(state_dir / "ended-losses" / f"{records.execution_id}.json")
+        list_backups(connection, state_dir)
         _forget_answers(installation, key)
         durable.remove_file(own_edits.path_of(state_dir, key))
         Manifests(state_dir).erase(key)
@@ -83,6 +87,7 @@ def _erase(
     erased = copies.erase_unused(connection, hashes)
     erased += _erase_removed(state_dir, selection.places, hashes - shared)
     erased += erase_originals(state_dir, selection.places, hashes - shared)
+    list_backups(connection, state_dir)
     copies.erase_released(connection)
     unclaimed = copies.unclaimed(connection)
     half_written = [path for path in unclaimed if path.name.startswith(".")]  # as format 1 left them
@@ -97,38 +102,59 @@ def _erase(
     )
 
 
-def forget_keys(
-    installation: Installation, note: Path, actor: Actor | None, known: Mapping[bytes, str] | None = None
-) -> SecretsForgotten:
-    """Replace each certain credential in a file's or folder's kept versions by a marker. Other text stays."""
-    copies = Copies(installation.state_dir)
-    files = _select(installation, note).files
-    with _changing_versions(installation, _keepers(files)) as connection:
-        hashes = erasure.hashes_of(connection, files)
-        replaced = {sha256 for sha256 in hashes if _mask_copy(connection, copies, files, sha256, known or {})}
-    # The originals go only now, so that a kill cannot leave a version without its text.
-    with installation.database.writing() as connection:
-        shared = sum(is_named(connection, sha256) for sha256 in replaced)
-        copies.erase_released(connection)
-    _erase_removed(installation.state_dir, set(), replaced)
-    _audit(installation, actor, "forget.keys", _spellings(note)[0])
-    return SecretsForgotten(copies=len(replaced), shared=shared)
+def forget_keys(installation: Installation, path: Path, actor: Actor | None) -> SecretsForgotten:
+    """Erase, from all of the state folder, the secrets that it holds of the file or of all in the folder."""
+    done = erase_secrets(installation, *_secrets_of(installation, _select(installation, path)))
+    _audit(installation, actor, ACTION, _spellings(path)[0])
+    return done
 
 
-def _mask_copy(
-    connection: Transaction, copies: Copies, files: set[File], sha256: str, known: Mapping[bytes, str]
-) -> bool:
-    """Point these files' versions at a copy without credentials. Returns whether there were any."""
-    data = copies.read(sha256) or b""
-    if (clean := without_secrets(data, known)) == data:
-        return False
-    new = hashlib.sha256(clean).hexdigest()
-    copies.write(new, clean)
-    copies.flush([new])
-    register(connection, new, len(clean), secret_identities(clean))
-    erasure.replace_text(connection, files, sha256, (new, len(clean), sketch_of(clean)))
-    release(connection, sha256)
-    return True
+def forget_agent_keys(installation: Installation, agent: Agent, actor: Actor | None) -> SecretsForgotten:
+    """Like `forget_keys`, for all of an agent's files."""
+    selection, workspaces = _select_agent(installation, agent)
+    executions = executions_in(installation.state_dir, "repairs")
+    backups = [
+        path for each in executions if _is_finished_for(each, agent, workspaces) for path in backups_of(each)
+    ]
+    done = erase_secrets(installation, *_secrets_of(installation, selection, backups))
+    log = AuditLog(installation.state_dir)
+    log.append(actor_or_caller(actor), ACTION, "success", agent_id=agent.id, targets=[str(agent.workspace)])
+    return done
+
+
+def _secrets_of(
+    installation: Installation, selection: _Selection, more_backups: Iterable[Path] = ()
+) -> tuple[KnownSecrets, set[Path]]:
+    """The secrets in these files' copies and undo records, and the paths of those records' texts."""
+    state_dir, backups = installation.state_dir, set(more_backups)
+    for records in executions_in(state_dir, "repairs"):
+        origin = origin_of(records)
+        backups.update(
+            each for each in backups_of(records) if _is_at(origin.target_of(each), selection.places)
+        )
+    with installation.database.reading() as connection:
+        copies = [Copies(state_dir).folder / each for each in erasure.hashes_of(connection, selection.files)]
+        kept = [each for key in _keepers(selection.files) for each in kept_by(connection, state_dir, key)]
+    # Another file may be what shows that a value in these is a secret.
+    known = distinctive({value: kind for each in kept for value, kind in each.values.items()})
+    secrets: dict[bytes, str] = {}
+    for path in sorted([*copies, *backups]):
+        text = utf8_of(durable.read_file(path) or b"")
+        secrets |= {value: kind for value, kind in known.items() if value in text} | secrets_in(text)
+    return secrets, backups
+
+
+def _erase_what_stands_bare(installation: Installation, keys: set[str], secrets: KnownSecrets) -> None:
+    """Erase those of a forgotten file's secrets that others have bare, as nothing would mask them now."""
+    state_dir = installation.state_dir
+    with installation.database.reading() as connection:
+        bare = set[bytes]()
+        for key in keys if secrets else ():
+            known = {value for each in kept_by(connection, state_dir, key) for value in each.values}
+            unknown = {value: kind for value, kind in secrets.items() if value not in known}
+            bare.update(standing_bare(connection, state_dir, key, unknown))
+    if bare:
+        erase_secrets(installation, {value: secrets[value] for value in bare})
 
 
 def _select(installation: Installation, path: Path) -> _Selection:
@@ -205,20 +231,6 @@ def _keepers(files: set[File]) -> set[str]:
     return {file.agent_key for file in files} - {""}
 
 
-@contextmanager
-def _changing_versions(installation: Installation, keys: set[str]) -> Iterator[Transaction]:
-    """Open a transaction that no snapshot of these agents overlaps."""
-    with ExitStack() as stack:
-        for key in sorted(keys):
-            stack.enter_context(snapshot_lock(installation, key))
-        connection = stack.enter_context(installation.database.writing())
-        installation.note_cache.erase_all()  # also a cache of an agent that has no version of the file
-        yield connection
-        snapshots.revise_all(connection)
-        for key in keys:
-            Manifests(installation.state_dir).rewrite(connection, key)
-
-
 def _spellings(note: Path) -> tuple[str, str]:
     """The absolute path as it was given, and with the links among its folders resolved."""
     spelled = os.path.abspath(note)
@@ -236,14 +248,18 @@ def _present_hash(real: str) -> set[str]:
     return set()
 
 
+def _is_at(target: str, places: set[str]) -> bool:
+    """Whether a path is at or below one of these, or is the recovered sibling of one."""
+    return lies_in(target, places) or (target.endswith(".recovered") and target.rsplit(".", 2)[0] in places)
+
+
 def _erase_removed(state_dir: Path, places: set[str], hashes: set[str]) -> int:
     """Erase what rollbacks kept of these texts, of these files or of recovered siblings, and count it."""
     erased = 0
     for records in executions_in(state_dir, "repairs"):
         for kept in records.removed_folder.glob("[0-9]*-*"):
             target = records.steps()[int(kept.name.partition("-")[0])].target
-            file = target.rsplit(".", 2)[0] if target.endswith(".recovered") else target
-            is_selected = lies_in(target, places) or file in places
+            is_selected = _is_at(target, places)
             if is_selected or hashlib.sha256(durable.read_file(kept) or b"").hexdigest() in hashes:
                 durable.remove_file(kept)
                 erased += 1

@@ -1,7 +1,9 @@
 """Snapshots, the timer's passes, and what `forget` erased."""
 
+from memory_doctor.commands import PROGRAM
 from memory_doctor.models.base import Payload
 from memory_doctor.models.validation import Summary
+from memory_doctor.text import sampled
 
 
 class Snapshot(Payload):
@@ -40,10 +42,24 @@ class History(Payload):
 
 
 class SecretsForgotten(Payload):
-    """`copies` had secrets replaced. `shared` of the originals stay, since another file has the same text."""
+    """What held a secret. `stillIn` has the files that still do, and `unfinished` the edits."""
 
     copies: int
-    shared: int
+    undo_records: int
+    excerpts: int
+    exports: int
+    still_in: list[str]
+    unfinished: list[str]
+
+    def remarks(self) -> list[str]:
+        """A sentence on each kind of place that still holds a secret."""
+        files = f"A key is still in {sampled(self.still_in)}, so the next snapshot will copy it again."
+        edits = (
+            f"The unfinished edit {each} still holds a key. Settle it with `{PROGRAM} undo {each} --yes`, "
+            "and erase the key again."
+            for each in self.unfinished
+        )
+        return [*([files] if self.still_in else []), *edits]
 
 
 class Forgotten(Payload):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from gateway.store import losses, own_edits, versions
+from gateway.store import losses, own_edits, secrets, versions
 from gateway.store.copies import Copies
 from gateway.store.database import Database, StoreUnusable
 from gateway.store.finding_log import dismissed_ids
@@ -127,7 +127,7 @@ class Baselines:
             unprotected=versions.unprotected(connection, key),
             damaged=offers.is_damaged,
             over_cap=bool(connection.execute("SELECT over_cap FROM copy_total").fetchone()[0]),
-            kept_secrets=_kept_secrets(connection, key),
+            kept_secrets=secrets.kept_by(connection, self._database.state_dir, key),
             own_edits=own_edits.read(self._database.state_dir, key),
             reviewed=losses.reviewed(connection, key),
             versions_of=partial(self._versions_of, key),
@@ -146,16 +146,3 @@ class Baselines:
             )
             return next((note for note in map(versions.of_row, rows) if offers.content(note.sha256)), None)
         return None
-
-
-def _kept_secrets(connection: sqlite3.Connection, key: str) -> dict[str, tuple[str, ...]]:
-    rows = connection.execute(
-        """SELECT DISTINCT name, keys FROM copies INDEXED BY copies_with_keys
-           CROSS JOIN versions INDEXED BY versions_by_hash USING (sha256)
-           WHERE keys != '' AND agent_key = ?""",
-        (key,),
-    )
-    found: dict[str, set[str]] = {}
-    for name, secrets in rows:
-        found.setdefault(os.fsdecode(name), set()).update(secrets.split())
-    return {name: tuple(sorted(secrets)) for name, secrets in found.items()}

@@ -12,10 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from gateway.store import snapshots
-from gateway.store.secrets import secret_identities
 from memory_doctor.files import posix
 from repair_executor import durable
 
+# In the column `keys`, a copy that has yet to be searched for secrets. One that has none has "".
+UNSEARCHED = "?"
 # From this many new copies on, flushing their file system once is cheaper than flushing each.
 _MANY_COPIES = 200
 # How much of an agent's copies is checked at each snapshot, which takes its versions in turn.
@@ -69,7 +70,7 @@ class Copies:
     def adopt(self, connection: sqlite3.Connection, sha256: str | None, size: int) -> None:
         """Register a copy that is already there, if it is sound."""
         if sha256 and self.read(sha256) is not None:
-            register(connection, sha256, size, None)
+            register(connection, sha256, size)
 
     def erase_unused(self, connection: sqlite3.Connection, hashes: Iterable[str]) -> int:
         """Remove those of these copies that no version names, and return how many files there were."""
@@ -101,11 +102,13 @@ class Copies:
         return [path for path in self.folder.glob("*") if not is_named(connection, path.name)]
 
 
-def register(connection: sqlite3.Connection, sha256: str, size: int, secrets: Iterable[str] | None) -> None:
-    """Record a sound copy, with the identities of the secrets in it, or None if they were not looked for."""
+def register(
+    connection: sqlite3.Connection, sha256: str, size: int, *, may_have_secrets: bool = True
+) -> None:
+    """Record a sound copy."""
     connection.execute(
         "INSERT INTO copies VALUES (?, ?, ?) ON CONFLICT (sha256) DO UPDATE SET keys = excluded.keys",
-        (sha256, size, None if secrets is None else " ".join(sorted(secrets))),
+        (sha256, size, UNSEARCHED if may_have_secrets else ""),
     )
 
 
@@ -139,28 +142,28 @@ def check_some(connection: sqlite3.Connection, copies: Copies, key: str) -> None
     """
     (first,) = connection.execute("SELECT checked_seq FROM agents WHERE agent_key = ?", (key,)).fetchone()
     rows = connection.execute(
-        """SELECT seq, sha256, versions.size, copies.size IS NOT NULL, keys FROM versions
+        """SELECT seq, sha256, versions.size, copies.size IS NOT NULL FROM versions
            LEFT JOIN copies USING (sha256) WHERE agent_key = ? AND seq > ? ORDER BY seq""",
         (key, first),
     )
-    findings: dict[str, tuple[int, set[str]] | None] = {}
+    findings: dict[str, int | None] = {}
     count = spent = resume_after = 0
-    for seq, sha256, size, is_listed, secrets in rows:
+    for seq, sha256, size, is_listed in rows:
         data = copies.read(sha256) if sha256 else None
         count, spent = count + 1, spent + size
         if data is None and is_listed:
             findings[sha256], count, spent = None, 0, 0
-        elif data is not None and secrets is None:
-            findings[sha256] = size, secret_identities(data)
+        elif data is not None and not is_listed:
+            findings[sha256] = size
         if count >= _VERSIONS_PER_SNAPSHOT or spent >= _BYTES_PER_SNAPSHOT:
             resume_after = seq
             break
     rows.close()
     connection.execute("UPDATE agents SET checked_seq = ? WHERE agent_key = ?", (resume_after, key))
-    for sha256, sound in findings.items():
-        if sound:
-            register(connection, sha256, *sound)
-        else:
+    for sha256, size in findings.items():
+        if size is None:
             unregister(connection, sha256)
+        else:
+            register(connection, sha256, size)
     if findings:
         snapshots.revise_all(connection)

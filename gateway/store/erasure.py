@@ -3,15 +3,24 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from functools import reduce
+from typing import Any, NamedTuple
 
 from gateway.store import losses
 from memory_doctor.files.fence import lies_in
+from memory_doctor.secrets.detect import MASK
 from memory_doctor.text import printable
 
 # The tables that hold an agent's past under its key. `returns` follows `losses`.
 HISTORY_TABLES = ("versions", "notes", "losses", "reviewed", "passes", "sessions")
+# The columns that can quote memory or a person, and whether each holds JSON.
+_WITH_TEXT = (
+    ("sessions", "report", True),
+    ("findings", "finding", True),
+    ("live", "results", True),
+    ("verdicts", "note", False),
+)
 
 
 class File(NamedTuple):
@@ -19,6 +28,15 @@ class File(NamedTuple):
 
     agent_key: str
     name: bytes
+
+
+class Holder(NamedTuple):
+    """A file that had a text. `is_present` says that it still had it at the last snapshot."""
+
+    file: File
+    path: str
+    sha256: str
+    is_present: bool
 
 
 def files_at(connection: sqlite3.Connection, paths: set[str]) -> set[File]:
@@ -55,7 +73,11 @@ def recorded_files(connection: sqlite3.Connection) -> Iterator[tuple[File, str]]
     folders = workspaces(connection)
     for key, name in connection.execute("SELECT DISTINCT agent_key, name FROM versions").fetchall():
         for folder in folders.get(key, ()):
-            yield File(key, name), os.path.normpath(os.path.join(folder, os.fsdecode(name)))
+            yield File(key, name), _path_of(folder, name)
+
+
+def _path_of(folder: str, name: bytes) -> str:
+    return os.path.normpath(os.path.join(folder, os.fsdecode(name)))
 
 
 def _former_names(connection: sqlite3.Connection, file: File) -> list[File]:
@@ -77,10 +99,17 @@ def hashes_of(connection: sqlite3.Connection, files: Iterable[File]) -> set[str]
     return {sha256 for file in files for (sha256,) in connection.execute(query, file) if sha256}
 
 
-def versions_of_agent(connection: sqlite3.Connection, agent_key: str) -> list[tuple[str, str]]:
-    """List the name and hash of each distinct version that has a text."""
-    query = "SELECT DISTINCT name, sha256 FROM versions WHERE agent_key = ? AND sha256 IS NOT NULL"
-    return [(os.fsdecode(name), sha256) for name, sha256 in connection.execute(query, (agent_key,))]
+def holders_of(connection: sqlite3.Connection, hashes: Iterable[str]) -> list[Holder]:
+    """List the versions that have one of these texts, once with each spelling of their paths."""
+    folders = workspaces(connection)
+    query = """SELECT agent_key, name, EXISTS (SELECT 1 FROM notes
+        WHERE (agent_key, name, seq) = (v.agent_key, v.name, v.seq)) FROM versions v WHERE sha256 = ?"""
+    return [
+        Holder(File(key, name), _path_of(folder, name), sha256, bool(is_present))
+        for sha256 in hashes
+        for key, name, is_present in connection.execute(query, (sha256,))
+        for folder in folders.get(key, ())
+    ]
 
 
 def erase_versions(connection: sqlite3.Connection, files: Iterable[File]) -> None:
@@ -101,14 +130,34 @@ def erase_agent(connection: sqlite3.Connection, key: str) -> None:
         connection.execute(f"DELETE FROM {table} WHERE agent_key = ?", (key,))
 
 
-def replace_text(
-    connection: sqlite3.Connection, files: Iterable[File], old: str, new: tuple[str, int, bytes]
-) -> None:
-    """Give the versions of these files that had the hash `old` a `new` hash, size and sketch."""
-    connection.executemany(
-        "UPDATE versions SET sha256 = ?, size = ?, sketch = ? WHERE (agent_key, name, sha256) = (?, ?, ?)",
-        [(*new, *file, old) for file in files],
-    )
+def replace_text(connection: sqlite3.Connection, old: str, new: tuple[str, int, bytes]) -> None:
+    """Give the versions that had the hash `old` a `new` hash, size and sketch."""
+    connection.execute("UPDATE versions SET sha256 = ?, size = ?, sketch = ? WHERE sha256 = ?", (*new, old))
+
+
+def mask_in_reports(connection: sqlite3.Connection, values: Collection[bytes]) -> int:
+    """Mask these values in saved reports, findings, live results and verdicts, and count the rows."""
+
+    def masked(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: masked(each) for key, each in item.items()}
+        if isinstance(item, list):
+            return list(map(masked, item))
+        return (
+            reduce(lambda text, each: text.replace(each, MASK), texts, item)
+            if isinstance(item, str)
+            else item
+        )
+
+    texts, changed = [value.decode(errors="replace") for value in values], 0
+    spellings = {*texts, *(json.dumps(text)[1:-1] for text in texts)}
+    for table, column, is_json in _WITH_TEXT:
+        rows = connection.execute(f"SELECT rowid, {column} FROM {table} WHERE {column} NOT NULL")
+        for rowid, stored in [row for row in rows if any(each in row[1] for each in spellings)]:
+            new = json.dumps(masked(json.loads(stored))) if is_json else masked(stored)
+            connection.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (new, rowid))
+            changed += 1
+    return changed
 
 
 def erase_excerpts(connection: sqlite3.Connection, paths: set[str]) -> int:

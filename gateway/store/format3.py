@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gateway.store import losses, versions
-from gateway.store.copies import Copies
+from gateway.store import losses, secrets, versions
+from gateway.store.copies import UNSEARCHED, Copies
 from memory_doctor.changes.lines import Line, hash_of, keys_of
 from memory_doctor.changes.lost_lines import Rewrite
 from memory_doctor.changes.signs import Removal, signs_of
@@ -39,6 +39,11 @@ _SCHEMA = (
         PRIMARY KEY (agent_key, name)) WITHOUT ROWID""",
     """CREATE VIEW unreviewed_losses AS SELECT losses.* FROM losses CROSS JOIN versions v USING (seq)
         CROSS JOIN reviewed r ON (r.agent_key, r.name) = (v.agent_key, v.name) WHERE losses.seq >= r.seq""",
+    # The texts in `repairs/`. Where one holds a secret, `target` is the real path of the file that it is of.
+    "CREATE TABLE backups (file TEXT PRIMARY KEY, agent_id TEXT, workspace BLOB, target BLOB) WITHOUT ROWID",
+    "CREATE INDEX backups_by_workspace ON backups (workspace) WHERE target NOT NULL",
+    # Format 2 had the hashes of vendors' keys here, and did not look for passwords.
+    f"UPDATE copies SET keys = '{UNSEARCHED}'",
     # So that each manifest is written anew before anything is added to it.
     "UPDATE agents SET manifest_size = NULL",
 )
@@ -55,6 +60,7 @@ def migrate(connection: sqlite3.Connection, state_dir: Path) -> None:
         connection.execute(statement)
     for key, rows in carried.items():
         adopt(connection, Copies(state_dir), key, rows)
+    secrets.list_backups(connection, state_dir)
 
 
 def adopt(connection: sqlite3.Connection, copies: Copies, key: str, rows: Iterable[Sequence[Any]]) -> None:

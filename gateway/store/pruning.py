@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gateway.store import snapshots
 from gateway.store.copies import NEEDED, Copies, release, total_bytes, unregister
+from gateway.store.secrets import is_last_to_show_a_secret
 
 DAY_SECONDS = 24 * 3600
 _MOST_SESSIONS_PER_AGENT = 500
@@ -75,7 +76,7 @@ class _Pruner:
         return list(map(_Superseded._make, self._connection.execute(query, (time,))))
 
     def drop_copy(self, version: _Superseded) -> None:
-        if version.sha256 and self._has_later_copy(version):
+        if version.sha256 and self._can_spare_copy(version):
             release(self._connection, version.sha256, although_named=True)
             self._connection.execute(
                 "UPDATE losses SET pruned = 1 WHERE seq IN (SELECT seq FROM versions WHERE sha256 = ?)",
@@ -84,7 +85,7 @@ class _Pruner:
             snapshots.revise_all(self._connection)
 
     def drop(self, version: _Superseded) -> None:
-        if version.has_copy and not self._has_later_copy(version):
+        if version.has_copy and not self._can_spare_copy(version):
             return
         for table in ("versions", "losses"):
             self._connection.execute(f"DELETE FROM {table} WHERE seq = ?", (version.seq,))
@@ -92,8 +93,10 @@ class _Pruner:
         if version.sha256:
             release(self._connection, version.sha256)
 
-    def _has_later_copy(self, version: _Superseded) -> bool:
-        return bool(version.newest_copy and self._is_sound(version.newest_copy))
+    def _can_spare_copy(self, version: _Superseded) -> bool:
+        if not (version.newest_copy and self._is_sound(version.newest_copy)):
+            return False
+        return not is_last_to_show_a_secret(self._connection, self._copies.folder.parent, version.seq)
 
     def _is_sound(self, sha256: str) -> bool:
         if sha256 not in self._sound:

@@ -117,6 +117,4 @@ def _check_copies(baseline: Baseline, present: CurrentFiles, reporter: history.R
     if baseline.kept_secrets:
         flaws = (note.facts.flaws for note in present.files.values() if note.facts)
         live = {secret.identity for each in flaws if each for secret in each.secrets}
-        for name, identities in baseline.kept_secrets.items():
-            if removed := set(identities) - live:
-                yield reporter.kept_secrets(name, len(removed))
+        yield from reporter.kept_secrets(live)

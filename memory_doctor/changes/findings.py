@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.core.redaction import PathNamer
 from memory_doctor.files.disk import Disk
+from memory_doctor.secrets.replace import without_any_secret
 from memory_doctor.terms import SEVERITIES, Accident, LossKind, Severity
 from memory_doctor.text import counted, iso_time, sampled
 
@@ -71,8 +72,10 @@ OVER_CAP = declare(
 KEY_KEPT = declare(
     "history.key_kept",
     "info",
-    "A key that is no longer in any of the agent's files is still in the doctor's copies of older versions.",
-    "Take it out of the copies with `memory-doctor forget PATH --keys --yes`, and revoke it if it is live.",
+    "A key or password that is no longer in any of the agent's files is still in the doctor's copies of "
+    "older versions, or in its undo records.",
+    "Erase it from the whole state folder with `memory-doctor forget PATH --keys --yes`, and revoke it if it "
+    "is live.",
 )
 UNAVAILABLE = declare(
     "history.unavailable",
@@ -106,6 +109,7 @@ _SIGNS: dict[Accident | None, str] = {
 }
 _LONGEST_STEM_BYTES = 200
 _DAMAGED = "The kept copy of it is damaged."
+SECRETS_LEFT_OUT = "A marker has replaced a key in the earlier text."
 
 
 def recovered_name(baseline: FileVersion) -> str:
@@ -113,6 +117,13 @@ def recovered_name(baseline: FileVersion) -> str:
     folder, name = os.path.split(baseline.name)
     stem = os.fsencode(name)[:_LONGEST_STEM_BYTES].decode(errors="ignore")
     return os.path.join(folder, f"{stem}.{baseline.sha256[:8]}.recovered")
+
+
+def to_create(baseline: Baseline, copy: Content, description: str) -> tuple[Content, str]:
+    """The text that a repair gives a file from this copy, with no secret in it, and the words for that."""
+    data = copy.read()
+    clean = without_any_secret(data, baseline.secrets)
+    return (copy, description) if clean == data else (Content.of(clean), f"{description} {SECRETS_LEFT_OUT}")
 
 
 class OpenLoss(NamedTuple):
@@ -222,10 +233,23 @@ class Reporter:
         message = f"No copy of this file's present text is kept: {cause.rstrip('.')}."
         return Problem(_UNPROTECTED_BY_CAUSE.get(cause, UNPROTECTED), message, self._path(name))
 
-    def kept_secrets(self, name: str, count: int) -> Problem:
-        path = self._path(name)
-        message = f"The kept copies of this file hold {counted(count, 'key')} that the agent no longer has."
-        return Problem(KEY_KEPT, message, path, fix=self._command("forget", path, "--keys", "--yes"))
+    def kept_secrets(self, live: Set[str]) -> Iterator[Problem]:
+        """A finding for each file whose versions or undo records hold a secret that is not `live`."""
+        by_path = defaultdict(list)
+        for each in self.baseline.kept_secrets:
+            if each.identities - live:
+                by_path[self._path(each.name)].append(each)
+        for path, kept in by_path.items():
+            keys = counted(len({identity for each in kept for identity in each.identities} - live), "key")
+            counts = (
+                (sum(each.versions for each in kept), "kept version"),
+                (len({each.execution_id for each in kept} - {None}), "undo record"),
+            )
+            where = " and ".join(counted(number, noun) for number, noun in counts if number)
+            message = f"The doctor holds {keys} that the agent no longer has, in {where} of this file."
+            fix = self._command("forget", path, "--keys", "--yes")
+            of_all = (PROGRAM, "forget", *self._agent_option, "--keys", "--yes")
+            yield Problem(KEY_KEPT, message, path, fix=fix or of_all)
 
     def _restoration(self, version: FileVersion, in_place: bool) -> tuple[str, tuple[Creation, ...]]:
         """What there is to say about restoring this version, and the file that would do it."""
@@ -250,6 +274,7 @@ class Reporter:
             if in_place
             else f"Create {target.name} with the earlier text of {path.name}."
         )
+        copy, description = (copy, description) if blocked else to_create(self.baseline, copy, description)
         return remark, (Creation(target, description, copy, area, blocked=blocked, is_partial=not in_place),)
 
     def _last_plain_folder(self, path: Path, area: Path) -> Path:

@@ -5,11 +5,15 @@ The last snapshot puts a workspace back.
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from memory_doctor import limits
 from memory_doctor.changes.compare import require_store
+from memory_doctor.changes.findings import Reporter, to_create
 from memory_doctor.changes.git import GitView
+from memory_doctor.changes.lines import utf8_of
 from memory_doctor.checks.workspace import WORKSPACE_MISSING
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import Agent, GoneAgent, MovedHome
@@ -19,6 +23,7 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.problem import Creation, Problem
 from memory_doctor.core.steps import Outcome, Skip, Steps
+from memory_doctor.secrets.detect import identity, reported_credentials
 from memory_doctor.text import counted
 
 AGENT_MISSING = declare(
@@ -118,8 +123,20 @@ def _check_gone(ctx: CheckContext, agent: GoneAgent) -> Iterator[Outcome]:
         creations,
         is_settled=is_old or agent.accepted or _went_with_its_project(ctx),
     )
+    yield from Reporter(agent, baseline, ctx.disk, ctx.namer).kept_secrets(_secrets_left(ctx, baseline, lost))
     # What was found while the agent was there has not been cured by its going.
     yield Skip("history", "the agent has gone", blocked=True)
+
+
+def _secrets_left(ctx: CheckContext, baseline: Baseline, lost: list[FileVersion]) -> set[str]:
+    """The identities of the secrets in those of a gone agent's files that are still there."""
+    names = {each.name for each in baseline.kept_secrets} - {note.name for note in lost}
+    left = set()
+    for note in (note for note in baseline.files() if note.name in names):
+        with suppress(OSError):
+            text = utf8_of(ctx.disk.read(_path_of(ctx, note), limit=limits.NOTE_BYTES, follow=True))
+            left |= {identity(text, each) for each in reported_credentials(text)}
+    return left
 
 
 def _went_with_its_project(ctx: CheckContext) -> bool:
@@ -161,7 +178,7 @@ def _restoration(ctx: CheckContext, baseline: Baseline, files: list[FileVersion]
         if copy:
             own = workspace if note.is_in_workspace else ctx.agent.state_folder or workspace
             area = next(each for each in (own, *own.parents) if not ctx.disk.look(each).is_missing)
-            description = f"Create {target.name} again from {which}."
+            copy, description = to_create(baseline, copy, f"Create {target.name} again from {which}.")
             blocked = UNMOUNTED if is_away else None
             creations.append(Creation(target, description, copy, area, blocked=blocked))
     return tuple(creations)

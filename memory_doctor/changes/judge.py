@@ -4,18 +4,21 @@ A snapshot records the judgement, and nothing rewrites it.
 """
 
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from typing import NamedTuple
 
 from memory_doctor.changes.current import CurrentFiles
 from memory_doctor.changes.git import GitView
-from memory_doctor.changes.lines import Line, hash_of, keys_of, says_something, size_of
+from memory_doctor.changes.lines import Line, hash_of, keys_of, marked_lines, says_something, size_of, utf8_of
 from memory_doctor.changes.lost_lines import Rewrite, not_added
 from memory_doctor.changes.signs import LEFT_BEHIND_SHARE, Removal, signs_of
 from memory_doctor.changes.sketch import hashes_in, line_hashes, share_of_passages, sketched
 from memory_doctor.core.baseline import Baseline, FileVersion, Loss
 from memory_doctor.notes.kinds import is_instruction_text
+from memory_doctor.secrets.detect import MARKER_START
+from memory_doctor.secrets.known import places_of_any
 from memory_doctor.terms import Accident, Author, LossKind
 
 _SMALLEST_SHRINKING_BYTES = 200
@@ -38,7 +41,8 @@ def judge(present: CurrentFiles, baseline: Baseline, git: GitView, names: Sequen
     authors = {name: _author(present, baseline, git, name) for name in names}
     taken = {name: _taken_back(present, baseline, name) for name in names if authors[name] == "doctor"}
     missing = missing_lines(baseline, frozenset().union(*taken.values()))
-    returns = {name: _returns(present, name, baseline.losses, missing) for name in names}
+    marked = cache(lambda: _marked_lines(baseline, missing))
+    returns = {name: _returns(present, name, baseline.losses, missing, marked) for name in names}
     removals = _Tracer(present, baseline, git).trace([name for name in names if authors[name] is None])
     was_all = _took_every_note(present, removals)
     mended = {loss.note.version for loss in baseline.losses if loss.accident}
@@ -88,13 +92,27 @@ def _author(present: CurrentFiles, baseline: Baseline, git: GitView, name: str) 
     return "git" if git.made(name, present.role(name), present.text(name), before) else None
 
 
+def _marked_lines(baseline: Baseline, missing: Mapping[int, frozenset[int]]) -> dict[int, int]:
+    """By its hash, what a lost line in which a known secret stood bare is once it has a marker instead."""
+    losses = (each for each in baseline.losses if baseline.secrets and missing[each.note.version])
+    places = partial(places_of_any, known=baseline.secrets)
+    found = (marked_lines(_copy(baseline, each.note), places) for each in losses)
+    return {old: new for each in found for old, new in each.items()}
+
+
 def _returns(
-    present: CurrentFiles, name: str, losses: Sequence[Loss], missing: Mapping[int, frozenset[int]]
+    present: CurrentFiles,
+    name: str,
+    losses: Sequence[Loss],
+    missing: Mapping[int, frozenset[int]],
+    marked: Callable[[], Mapping[int, int]],
 ) -> dict[int, frozenset[int]]:
     text = present.text(name)
     if not text or not any(missing.values()):
         return {}
     held, is_within_reach = hashes_in(text), present.is_within_reach(name)
+    if MARKER_START in utf8_of(text):
+        held |= {old for old, new in marked().items() if new in held}
     wanted = (loss.note.version for loss in losses if is_within_reach or loss.note.name == name)
     return {version: back for version in wanted if (back := missing[version] & held)}
 

@@ -2,14 +2,15 @@
 
 import string
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from memory_doctor.markdown.lines import fence_of, heading_level
 from memory_doctor.markdown.parse import Lines, front_matter_lines
 from memory_doctor.notes.facts import readable_text
+from memory_doctor.offsets import spliced
 from memory_doctor.patterns import lazy_pattern
-from memory_doctor.secrets.detect import reported_credentials
+from memory_doctor.secrets.detect import Credential, marker_for, reported_credentials
 
 _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _LAYOUT = (string.punctuation + " \t\r\v\f").encode()
@@ -89,6 +90,21 @@ def credential_lines(clean: bytes) -> set[int]:
     lines = Lines(clean)
     found = reported_credentials(clean)
     return {number for each in found for number in range(lines.at(each.start), lines.at(each.end - 1) + 1)}
+
+
+def marked_lines(data: bytes, places_in: Callable[[bytes], Sequence[Credential]]) -> dict[int, int]:
+    """For the hash of each line in which markers take these places, the hash of the line that it becomes."""
+    clean = utf8_of(data)
+    if not (places := places_in(clean)):
+        return {}
+    marked = spliced(clean, ((each.start, each.end, marker_for(each.kind)) for each in places))
+    old, new, lines = keys_of(clean), keys_of(marked), Lines(clean)
+    hashes, dropped = dict[int, int](), 0
+    for each in places:
+        first, last = lines.at(each.start), lines.at(each.end - 1)
+        hashes |= dict.fromkeys(map(hash_of, old[first - 1 : last]), hash_of(new[first - 1 - dropped]))
+        dropped += last - first
+    return hashes
 
 
 def _body(clean: bytes, lines: list[Line]) -> list[Line]:

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.core.problem import Content
+from memory_doctor.secrets.known import KnownSecrets
 from memory_doctor.terms import Accident, Author, LossKind, Role
 
 
@@ -62,6 +64,18 @@ class Loss(NamedTuple):
     pruned: bool = False
 
 
+@dataclass(frozen=True)
+class KeptSecrets:
+    """The secrets that some of a file's kept versions have, or one of its undo records."""
+
+    # As a version has it, or else an absolute path.
+    name: str
+    identities: frozenset[str] = field(repr=False)
+    values: KnownSecrets = field(repr=False)
+    versions: int = 0
+    execution_id: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Baseline:
     """The newest version of each file that existed at the last snapshot, and the changes that await review.
@@ -80,8 +94,7 @@ class Baseline:
     older_copy: Callable[[FileVersion], FileVersion | None] = lambda than: None
     # By name, why a file's present text has no copy although copies are on.
     unprotected: Mapping[str, str] = field(default_factory=dict)
-    # By name, the identities of the vendor keys in a file's kept older versions.
-    kept_secrets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    kept_secrets: Sequence[KeptSecrets] = ()
     # Whether the copies that are never pruned, of all agents together, pass the size cap.
     over_cap: bool = False
     # Whether another agent now holds this version's text.
@@ -101,6 +114,10 @@ class Baseline:
     versions_of: Callable[[str], Sequence[FileVersion]] = lambda name: ()
     # The main checkout, where the workspace lay in a linked worktree of a git repository.
     repository: str | None = None
+
+    @cached_property
+    def secrets(self) -> KnownSecrets:
+        return {value: kind for each in self.kept_secrets for value, kind in each.values.items()}
 
     def reviewed_version(self, name: str) -> FileVersion | None:
         """The file as it was when it was last reviewed. None if there was no such file."""

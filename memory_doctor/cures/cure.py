@@ -27,7 +27,7 @@ class Cure:
     changes: tuple[FileChange, ...]
     # What the user should know or do next.
     afterwards: str = ""
-    # Whether to take the secrets out of the kept versions of the changed files too.
+    # Whether to erase the secrets that go from the state folder too.
     erases_secrets: bool = False
     # Whether it knowingly leaves a part of the fault, and so the finding. `afterwards` says which part.
     is_partial: bool = False

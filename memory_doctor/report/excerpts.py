@@ -11,7 +11,6 @@ from memory_doctor.notes.facts import readable_text
 from memory_doctor.notes.tree import note_bytes
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.report.known_secrets import known_secrets
-from memory_doctor.secrets.detect import mask_secrets
 from memory_doctor.secrets.known import masked_text
 from memory_doctor.terms import Access
 from memory_doctor.text import printable
@@ -46,7 +45,7 @@ class _Quoter:
     def quote(self, finding: Finding, problem: Problem) -> Finding:
         path = str(problem.path)
         if problem.quote:
-            text = mask_secrets(problem.quote(problem.subject or ""))
+            text = masked_text(problem.quote(problem.subject or ""), self._keys)
         else:
             text = self._passage(path, problem.line)
         lost = self._lost.get(path) if problem.code is TRUNCATED else None

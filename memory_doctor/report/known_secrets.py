@@ -10,10 +10,11 @@ from memory_doctor.secrets.known import KnownSecrets, secrets_in
 
 
 def known_secrets(diagnosis: Diagnosis) -> KnownSecrets:
-    """Read the credentials from the files in which the diagnosis found any. It keeps only their hashes."""
-    disk, keys = Disk(diagnosis.fence), dict[bytes, str]()
+    """The credentials in the agent's files, and those in their kept versions and undo records."""
+    disk, secrets, baseline = Disk(diagnosis.fence), dict[bytes, str](), diagnosis.options.baseline
+    # The facts keep only hashes, so the files that have any are read again.
     for note in diagnosis.facts.files:
         if note.facts and note.facts.flaws and note.facts.flaws.secrets:
             with suppress(OSError):
-                keys |= secrets_in(readable_text(note_bytes(disk, note)).encode())
-    return keys
+                secrets |= secrets_in(readable_text(note_bytes(disk, note)).encode())
+    return secrets | dict(baseline.secrets if baseline else {})

@@ -43,15 +43,6 @@ def unified_diff(
         yield from _hunk_lines(edits, before, after)
 
 
-def masked_file(data: bytes, known: KnownSecrets | None = None) -> bytes:
-    """Mask a file's credentials and the `known` ones, and leave its other bytes as they are."""
-    if codec := utf_16_codec(data):
-        text = data.decode(codec, errors="replace").encode()
-        masked = mask_everywhere(text, known)
-        data = data if masked == text else masked.decode(errors="replace").encode(codec)
-    return mask_everywhere(data, known)
-
-
 class _Side(NamedTuple):
     """A file's lines, each with its line feed if it has one, and the same lines masked and without."""
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from memory_doctor.patterns import lazy_pattern
 from memory_doctor.secrets.vendors import VENDORS, WORDS, vendor_matches
 
 MASK = "[masked]"
-_MARKER_START = b"REDACTED-"
+MARKER_START = b"REDACTED-"
 
 
 class Certainty(IntEnum):
@@ -38,7 +38,15 @@ class Credential(NamedTuple):
 
 _PRIVATE_KEY = lazy_pattern(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_BODY = lazy_pattern(rb"(?:[\s>\"',]|\\[nr]|[A-Za-z-]{4,12}: [^\n]{0,80}\n|[A-Za-z0-9+/=]{4,})++")
-_BASE64_LINE = lazy_pattern(rb"[A-Za-z0-9+/]{40,}")
+BASE64_LINE = lazy_pattern(rb"[A-Za-z0-9+/]{40,}")
+_FOOTER = lazy_pattern(rb"(?:\s|\\[nr])*-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
+_BREAK = rb"(?:[\s>\"',]|\\[nr])"
+# The long lines of a private key, and a last short one that is no word.
+_KEY_LINES = lazy_pattern(
+    rb"[A-Za-z0-9+/=]{40,}+(?:%b++[A-Za-z0-9+/=]{40,}+)*+" % _BREAK
+    + rb"(?:%b++(?![A-Z]?[a-z]+\s*$)[A-Za-z0-9+/=]++(?=[ \t\r]*$))?" % _BREAK,
+    re.MULTILINE,
+)
 _URL_PASSWORD = lazy_pattern(rb"://([^\s:/]{0,100}):([^\s/]{3,200})@([\w.\[-]{1,100})")
 # A port with more of the URL or sentence after it, a variable, a placeholder, or the word itself.
 _NO_PASSWORD = lazy_pattern(
@@ -57,6 +65,11 @@ _LABELLED = {
 _OTHER_LABELS = "(?:密码|密碼|密钥|令牌|パスワード|비밀번호|пароль|Пароль|ПАРОЛЬ)".encode()
 _IN_OTHER_SCRIPTS = lazy_pattern(_OTHER_LABELS)
 _LABELLED_IN_OTHER_SCRIPTS = lazy_pattern(_OTHER_LABELS + _SEPARATOR + _VALUE)
+# A word that is no part of a path, an address or a file's name.
+_LONG_WORD = lazy_pattern(rb"(?<![\w/.@+-])\w[\w+-]{19,}+=*+(?![/@]|\.\w)")
+_ONLY_SIGNS = lazy_pattern(rb"[\"'`*(\[,;/| \t]*\Z")
+_DIGIT = lazy_pattern(rb"\d")
+_MOST_BYTES_AFTER_A_VALUE = 200
 _BEARER = lazy_pattern(b"bearer " + _VALUE)
 _OTHER_KINDS = ("private key", "password in a URL", "signed token", "labelled password or token")
 _LONGEST_LABEL = 20
@@ -88,13 +101,17 @@ _DOCUMENTED = frozenset(
 )
 
 
-def find_credentials(data: bytes) -> list[Credential]:
-    """Find the credentials, in order. Where two overlap, one covers both with the higher certainty."""
-    found = [*_vendor_keys(data), *_labelled(data)]
+def find_credentials(data: bytes, *, to_mask: bool = False) -> list[Credential]:
+    """Find the credentials, in order. Where two overlap, one covers both with the higher certainty.
+
+    A private key ends with its END line, or else its last line. `to_mask` takes all that may be its body.
+    """
+    labelled = sorted(_labelled(data))
+    found = [*_vendor_keys(data), *labelled, *_further_values(data, labelled)]
     if ord("@") in data:
         found += _url_passwords(data)
     if ord("Y") in data:  # one byte is searched for many times faster than "PRIVATE KEY"
-        found += _private_keys(data)
+        found += _private_keys(data, to_mask)
     merged: list[Credential] = []
     for each in sorted(each for each in found if not _is_marker(data[each.start : each.end])):
         if merged and each.start < merged[-1].end:
@@ -109,11 +126,17 @@ def reported_credentials(data: bytes) -> list[Credential]:
     return [each for each in find_credentials(data) if each.is_reported]
 
 
+def text_of(data: bytes, credential: Credential) -> bytes:
+    """A credential's text. After a label, that is without the signs which may as well end its sentence."""
+    text = data[credential.start : credential.end]
+    return _without_ending(text) if credential.kind == "labelled password or token" else text
+
+
 def identity(data: bytes, credential: Credential) -> str:
     """A hash that names a credential, however a label or its lines are laid out around it."""
-    text = data[credential.start : credential.end]
+    text = text_of(data, credential)
     keys = (match for _, match in vendor_matches(text))
-    inner = next(keys, None) if credential.kind in VENDORS else _BASE64_LINE.search(text)
+    inner = next(keys, None) if credential.kind in VENDORS else BASE64_LINE.search(text)
     return hashlib.sha256(inner[0].removeprefix(b"bot") if inner else text).hexdigest()
 
 
@@ -129,32 +152,33 @@ def mask_secrets(text: str, at_least: Certainty = Certainty.POSSIBLE) -> str:
 
 def mask_bytes(data: bytes, at_least: Certainty = Certainty.POSSIBLE) -> bytes:
     """Like `mask_secrets`, for bytes that need not be valid UTF-8. All other bytes stay."""
-    found = [credential for credential in find_credentials(data) if credential.certainty >= at_least]
+    found = [each for each in find_credentials(data, to_mask=True) if each.certainty >= at_least]
     return masked(data, found)
 
 
 def marker_for(kind: str) -> bytes:
     """What stands in a file where a credential was. No sign in it means anything in Markdown or YAML."""
-    return _MARKER_START + re.sub(r"\W+", "-", kind).encode()
+    return MARKER_START + re.sub(r"\W+", "-", kind).encode()
 
 
 def masked(data: bytes, found: Iterable[Credential], by_kind: bool = False) -> bytes:
     """Replace these credentials by `MASK` or their kinds' markers. Every other byte and line number stays."""
-    edits = []
-    for start, end, kind, _ in found:
-        marker = marker_for(kind) if by_kind else MASK.encode()
-        edits.append((start, end, marker + b"\n" * data.count(b"\n", start, end)))
-    return spliced(data, edits)
+    return spliced(data, ((each.start, each.end, mask_for(data, each, by_kind)) for each in found))
+
+
+def mask_for(data: bytes, credential: Credential, by_kind: bool = False) -> bytes:
+    marker = marker_for(credential.kind) if by_kind else MASK.encode()
+    return marker + b"\n" * data.count(b"\n", credential.start, credential.end)
 
 
 def _is_marker(value: bytes) -> bool:
-    return value.startswith(_MARKER_START) and value in map(marker_for, (*VENDORS, *_OTHER_KINDS))
+    return value.startswith(MARKER_START) and value in map(marker_for, (*VENDORS, *_OTHER_KINDS))
 
 
 def _vendor_keys(data: bytes) -> Iterator[Credential]:
     for kind, match in vendor_matches(data):
         before = data[max(0, match.start() - 24) : match.start()]
-        inside_blob = _BASE64_LINE.fullmatch(before + match[0]) and len(before) == 24 and not before.islower()
+        inside_blob = BASE64_LINE.fullmatch(before + match[0]) and len(before) == 24 and not before.islower()
         is_name = WORDS.match(match[0]) or WORDS.match(match[1]) or _SLUG.match(match[0])
         if not is_name and not inside_blob:
             yield Credential(*match.span(), kind, _key_certainty(match[0], kind))
@@ -171,16 +195,20 @@ def _is_sample(value: bytes) -> bool:
     return bool(_PLACEHOLDER.search(value)) or hashlib.sha256(value).hexdigest()[:12] in _DOCUMENTED
 
 
-def _private_keys(data: bytes) -> Iterator[Credential]:
+def _private_keys(data: bytes, to_mask: bool) -> Iterator[Credential]:
     headers = list(_PRIVATE_KEY.finditer(data))
     # A body ends at the next header at the latest, or a run of headers would be read once for each.
     ends = [*(header.start() for header in headers), len(data)][1:]
     for header, end in zip(headers, ends, strict=True):
         body = _KEY_BODY.match(data, header.end(), end)
-        if body and (line := _BASE64_LINE.search(body[0])):
+        if body and (line := BASE64_LINE.search(body[0])):
             # A key's own padding can be a long run of one letter, so only a line of nothing else is a sample.
             certainty = Certainty.CERTAIN if len(set(line[0])) > 3 else Certainty.POSSIBLE
-            yield Credential(header.start(), body.start() + len(body[0].rstrip()), "private key", certainty)
+            stop = body.start() + len(body[0].rstrip())
+            last = (
+                None if to_mask else _FOOTER.match(data, stop) or _KEY_LINES.search(data, body.start(), end)
+            )
+            yield Credential(header.start(), last.end() if last else stop, "private key", certainty)
 
 
 def _url_passwords(data: bytes) -> Iterator[Credential]:
@@ -199,7 +227,7 @@ def _labelled(data: bytes) -> Iterator[Credential]:
     lowered = data.lower()
     for match in _label_matches(lowered):
         start, end = match.span(1)
-        value = data[start:end].rstrip(b".,;)*") or data[start:end]
+        value = _without_ending(data[start:end])
         in_prose = b" is " in match[0] or match[0].startswith(b"bearer")
         label = lowered[max(0, match.start() - 8) : start]
         # "Key" alone labels all sorts of things, so it takes a long, random value.
@@ -209,6 +237,24 @@ def _labelled(data: bytes) -> Iterator[Credential]:
             yield Credential(start, end, "labelled password or token", Certainty.SUSPECTED)
         elif not (in_prose and value.isalpha()):
             yield Credential(start, end, "labelled password or token", Certainty.POSSIBLE)
+
+
+def _without_ending(value: bytes) -> bytes:
+    return value.rstrip(b".,;)*") or value
+
+
+def _further_values(data: bytes, labelled: Sequence[Credential]) -> Iterator[Credential]:
+    """The long random words that share a value's line, and so its label, as in `Token: ID (SECRET)`."""
+    for value, next_start in zip(labelled, [*(each.start for each in labelled), len(data)][1:], strict=True):
+        end = min(next_start, value.end + _MOST_BYTES_AFTER_A_VALUE)
+        line_end = data.find(b"\n", value.end, end)
+        for opening in _LONG_WORD.finditer(data, value.end, end if line_end < 0 else line_end):
+            word = _LONG_WORD.match(data, opening.start(), next_start)
+            if word and _DIGIT.search(word[0]) and _looks_random(word[0]) and not _SLUG.match(word[0]):
+                # With other words before it, it may as well be a commit or an id.
+                is_next = _ONLY_SIGNS.match(data, value.end, word.start())
+                certainty = Certainty.SUSPECTED if is_next else Certainty.POSSIBLE
+                yield Credential(*word.span(), value.kind, certainty)
 
 
 def _label_matches(lowered: bytes) -> list[re.Match[bytes]]:

@@ -24,6 +24,7 @@ def fix(home, code, agent=None, **choices):
 def assert_cured(subject, code, agent=None, *, rolls_back=True, **choices):
     """Diagnose, fix and diagnose: the finding is gone, nothing new appears, and a rollback undoes it all.
 
+    An erased secret does not come back, so such a cure is not rolled back.
     `subject` is a `Home`, or has one as `home`. `choices` may name an `encoding`. The files are left
     cured, and the cures are returned.
     """
@@ -39,7 +40,7 @@ def assert_cured(subject, code, agent=None, *, rolls_back=True, **choices):
     assert codes(now) & LOSSES <= codes(before)
     assert not plan_cures(now, Choices(**choices), named=[code]).cures
 
-    if outcome.edit_id and rolls_back:
+    if outcome.edit_id and rolls_back and not outcome.erases_secrets:
         assert apply.rollback(home.service(), outcome.edit_id).status == "completed"
         # The lock files that a host shares with the executor stay.
         assert {

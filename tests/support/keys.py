@@ -37,3 +37,13 @@ def vendor_keys(seed=0):
 
 
 KEY = vendor_keys()["anthropic"]
+
+
+def holders(folder, secrets):
+    """The files below a folder that have one of these texts, in UTF-8 or UTF-16, by their names."""
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return sorted(
+        name
+        for name, data in files.items()
+        if any(each.encode() in data.replace(b"\0", b"") for each in secrets)
+    )

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
-from memory_doctor.changes.findings import LOSS_CODES
+from memory_doctor.changes.findings import LOSS_CODES, SECRETS_LEFT_OUT
 from memory_doctor.changes.gone import AGENT_MISSING, MOUNT_FIRST
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.baseline import Baseline, path_named
@@ -15,7 +15,6 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.losses.lines import (
-    SECRETS_LEFT_OUT,
     LostText,
     Reinsert,
     copy_or_older,

@@ -1,25 +1,25 @@
 """Works out one file with its lost lines back, from the kept copies. No secret comes back with them."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.changes.findings import OpenLoss
-from memory_doctor.changes.lines import Line, keys_of, losable_lines, utf8_of
+from memory_doctor.changes.findings import SECRETS_LEFT_OUT, OpenLoss
+from memory_doctor.changes.lines import Line, hash_of, keys_of, losable_lines, marked_lines, utf8_of
 from memory_doctor.changes.lost_lines import Rewrite
 from memory_doctor.core.baseline import Baseline, FileVersion, Loss
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import FileChange, NoCure
 from memory_doctor.cures.document import Document
 from memory_doctor.notes.tree import Note
-from memory_doctor.secrets.detect import masked, reported_credentials
-from memory_doctor.secrets.known import places_of, values_of
+from memory_doctor.secrets.known import KnownSecrets, places_of_any
+from memory_doctor.secrets.replace import without_any_secret
 
 # How many versions between a file's losses are read, to learn where lost lines stood among newer ones.
 _MOST_BETWEEN = 50
-SECRETS_LEFT_OUT = "A marker has replaced a key in the earlier text."
 
 
 # From a file's earlier lines, its present ones and the keys of the lost ones, its lines with those back.
@@ -36,8 +36,8 @@ class LostText(NamedTuple):
 class Copy(NamedTuple):
     version: FileVersion
     data: bytes
-    # The numbers of the lines in which a marker has replaced a credential.
-    masked: frozenset[int] = frozenset()
+    # For the hash of each line in which a marker has replaced a secret, the hash that it has now.
+    masked: Mapping[int, int] = {}
 
 
 class Restored(NamedTuple):
@@ -50,7 +50,10 @@ class Restored(NamedTuple):
 
 def lost_text(ctx: CureContext, each: OpenLoss) -> LostText:
     copy = _copy_of(ctx.diagnosis.options.baseline or Baseline({}), each.loss.note)
-    return LostText(each.loss, tuple(each.lines_in(copy.data)) if copy else ())
+    if copy is None:
+        return LostText(each.loss, ())
+    marked = each._replace(lines=frozenset(copy.masked.get(line, line) for line in each.lines))
+    return LostText(each.loss, tuple(marked.lines_in(copy.data)))
 
 
 def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: Reinsert) -> Restored:
@@ -65,10 +68,11 @@ def put_back(ctx: CureContext, path: Path, texts: Sequence[LostText], reinsert: 
             continue
         if is_blank and not _has_moved_lines(ctx, baseline, copy, lost, texts[-1].loss.since):
             after = copy.data
-            remarks += [SECRETS_LEFT_OUT] if copy.masked else []
         else:
             after = _reinserted(reinsert, path, copy, b"" if is_blank else after, lost - set(keys_of(after)))
         is_blank = False
+        if copy.masked and not set(copy.masked.values()).isdisjoint(map(hash_of, keys_of(after))):
+            remarks.append(SECRETS_LEFT_OUT)
     if after == (before or b""):
         raise _no_copy(baseline, texts[-1].loss.note)
     return Restored(FileChange(path, before, after), len(lost), remarks, is_partial)
@@ -111,7 +115,8 @@ def _has_moved_lines(
             return False
         return noticed is None or last.recorded_at < noticed
 
-    found = {line.key for line in losable_lines(copy.data) if line.number not in copy.masked}
+    marked = set(copy.masked.values())
+    found = {line.key for line in losable_lines(copy.data) if hash_of(line.key) not in marked}
     touched = [note for note in ctx.diagnosis.facts.versioned if not is_untouched(note)]
     untouched = [note for note in ctx.diagnosis.facts.versioned if is_untouched(note)]
     found -= lost
@@ -145,19 +150,14 @@ def _copy_of(baseline: Baseline, version: FileVersion) -> Copy | None:
     content = baseline.copy(version.sha256)
     with suppress(OSError):
         if content:
-            return _without_secrets(version, content.read())
+            return _without_secrets(version, content.read(), baseline.secrets)
     return None
 
 
-def _without_secrets(version: FileVersion, data: bytes) -> Copy:
-    # UTF-16 hides a secret from a search of the bytes.
-    text = utf8_of(data) if b"\0" in data else data
-    found = reported_credentials(text)
-    if not found:
+def _without_secrets(version: FileVersion, data: bytes, known: KnownSecrets) -> Copy:
+    if (clean := without_any_secret(data, known)) == data:
         return Copy(version, data)
-    redacted = masked(text, places_of(text, found, values_of(text, found)), by_kind=True)
-    pairs = enumerate(zip(text.split(b"\n"), redacted.split(b"\n"), strict=True), 1)
-    return Copy(version, redacted, frozenset(number for number, (was, now) in pairs if was != now))
+    return Copy(version, clean, marked_lines(data, partial(places_of_any, known=known)))
 
 
 def copy_or_older(baseline: Baseline, version: FileVersion) -> Copy | None:

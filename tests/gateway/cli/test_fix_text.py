@@ -8,7 +8,7 @@ from memory_doctor.wiki.site import Site
 from tests.cases.hermes import Hermes
 from tests.support.claude import Claude, topic
 from tests.support.home import codes
-from tests.support.keys import KEY, noise, vendor_keys
+from tests.support.keys import KEY, holders, noise, vendor_keys
 from tests.support.openclaw import Claw
 from tests.support.versions import kept_texts
 
@@ -19,21 +19,14 @@ def output_of(home, *arguments, exits=(0,)):
     return result.stdout + result.stderr
 
 
-def holders(folder, secrets):
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return [path for path in files if any(secret.encode() in path.read_bytes() for secret in secrets)]
-
-
-def test_afterwards_only_the_undo_record_holds_a_key(home):
+def test_afterwards_nothing_holds_the_key(home):
     claw, password, private = Claw(home), noise(14), vendor_keys()["private key"]
     secrets = [KEY, password, *private.split("\n")[1:]]
     claw.write("memory/former.md", f"The key was {KEY}\n")
     output_of(home, "snapshot")
     claw.write("memory/former.md", "The key was moved.\n")
-    notes = [
-        claw.write("memory/keys.md", f"# Keys\ntoken: {KEY}\npg://app:{password}@db/a\n\n{private}\n"),
-        claw.write("memory/bare.md", f"# Shop\nType {password} to get in.<|im_end|>\nAnd {KEY}\n"),
-    ]
+    claw.write("memory/keys.md", f"# Keys\ntoken: {KEY}\npg://app:{password}@db/a\n\n{private}\n")
+    claw.write("memory/bare.md", f"# Shop\nType {password} to get in.<|im_end|>\nAnd {KEY}\n")
     output_of(home, "snapshot")
     output_of(home, "wiki", "rebuild")
     output_of(home, "session", "start", "--access", "content", "--consent", exits=(1,))
@@ -44,12 +37,9 @@ def test_afterwards_only_the_undo_record_holds_a_key(home):
     assert not [secret for secret in secrets if secret in shown]
     assert "+token: REDACTED-Anthropic-key" in shown and "Rotate the key" in shown
     assert not holders(home.path, secrets)
-    assert {path.relative_to(home.state).parts[0] for path in holders(home.state, secrets)} == {"repairs"}
+    assert not holders(home.state, secrets)
     assert kept_texts(home)["memory/former.md"][0] == b"The key was REDACTED-Anthropic-key\n"
     assert not {code for code in codes(claw.diagnose()) if code.startswith("history.")}
-    for note in notes:
-        output_of(home, "forget", note, "--yes")
-    assert not holders(home.state, secrets)
 
 
 def test_a_suspected_secret_is_replaced_only_when_named(home):
@@ -58,7 +48,7 @@ def test_a_suspected_secret_is_replaced_only_when_named(home):
     assert "secret_suspected" not in output_of(home, "fix")
     output_of(home, "fix", "content.secret_suspected", "--yes")
     assert note.read_text() == "Password: REDACTED-labelled-password-or-token\n"
-    assert not holders(home.state / "copies", [password])
+    assert not holders(home.state, [password])
 
 
 def test_a_key_is_removed_where_it_can_be(home):

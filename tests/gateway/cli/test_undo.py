@@ -36,11 +36,11 @@ def listed(home):
 def test_it_shows_first_and_takes_back_a_whole_fix_of_several_agents_and_then_the_one_before(home):
     agents = [Claude(home, "code/shop"), Claude(home, "code/blog")]
     for each in agents:
-        each.write("deploys.md", f"{topic('deploy-days')}{JUNK}Deploy with {KEY}\n")
+        each.write("deploys.md", f"{topic('deploy-days')}{JUNK}Deploy with {KEY}\u202e\n")
     original = files_under(home.path)
     home.run("fix", "content.junk", "--yes")
     between = files_under(home.path)
-    home.run("fix", "content.secret", "--yes")
+    home.run("fix", "content.invisible", "--yes")
     state = tree_state(home.path.parent)
     preview, planned = home.run("undo"), json.loads(home.run("undo", "--json").stdout)
     assert "+Deploy with" in preview.stdout and KEY not in preview.stdout and preview.returncode == 0

@@ -95,7 +95,7 @@ def test_forgetting_a_folder_erases_all_below_it_and_nothing_beside_it(home, has
     assert claw.diagnose().losses == {}
 
 
-@pytest.mark.parametrize("line", ["", "notes --agent main", "--agent main --keys", "--agent nobody"])
+@pytest.mark.parametrize("line", ["", "notes --agent main", "--keys", "--agent nobody"])
 def test_an_unclear_request_erases_nothing(home, line):
     Claw(home)
     home.run("snapshot")

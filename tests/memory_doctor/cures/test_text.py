@@ -230,7 +230,7 @@ def test_a_key_goes_from_all_its_places(claw):
     legacy = claw.write("USER.md", f"Clé {KEY}\n".encode("cp1252"))
     (cure,) = assert_cured(claw, "content.secret")
     assert cure.erases_secrets and all(
-        word in cure.afterwards for word in ("Rotate", "git", "undo", "forget")
+        word in cure.afterwards for word in ("Rotate", "git", "undo", "erased")
     )
     assert notes[24].read_text() == "24: REDACTED-Anthropic-key, or xREDACTED-Anthropic-key\n"
     assert wide.read_text("utf-16") == legacy.read_text("cp1252") == "Clé REDACTED-Anthropic-key\n"

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_doctor.changes.edits import edits_between
-from memory_doctor.report.patch import masked_file, unified_diff
+from memory_doctor.report.patch import unified_diff
+from memory_doctor.secrets.replace import masked_file
 from tests.support.keys import vendor_keys
 
 LINES = [b"a\n", b"b\n", b"\n", b"c\r\n", b"-- d\n", b"\xff\x1b\n", b"e\rf", *(b"%d\n" % n for n in range(9))]
