@@ -8,13 +8,13 @@ from pathlib import Path
 
 from gateway.editing import apply
 from gateway.editing.apply import Outcome
-from gateway.editing.restore import restoration
+from gateway.editing.restore import restoration, returning_secrets
 from gateway.history import review
 from gateway.history.files import path_of
 from gateway.installation import Installation
 from gateway.models.review import AgentFile, Unreviewed
 from memory_doctor import Diagnosis, DoctorError
-from memory_doctor.changes.findings import PROTECTED_CHANGED
+from memory_doctor.changes.findings import PROTECTED_CHANGED, SECRETS_LEFT_OUT
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.plan import Plan, sha256_of
@@ -23,6 +23,7 @@ from memory_doctor.cures.trial import Trial
 from memory_doctor.errors import NotFound
 from memory_doctor.files.questions import real_path
 from memory_doctor.report.findings import Identified
+from memory_doctor.secrets.replace import without_secrets
 from repair_executor import Actor
 from repair_executor.editing import Removal
 
@@ -114,6 +115,9 @@ def _reversion(installation: Installation, ctx: CureContext, item: Unreviewed) -
         require_writable(ctx, cure.changes)
     if cure is None or sha256_of(cure.changes[0].before) != file.sha256:
         raise NoCure(f"{ctx.name(path)} has changed since it was shown.")
+    if secrets := returning_secrets(ctx, cure.changes[0]):
+        change = replace(cure.changes[0], after=without_secrets(cure.changes[0].after, secrets))
+        return replace(cure, changes=(change,), afterwards=SECRETS_LEFT_OUT)
     return cure
 
 
