@@ -1,5 +1,6 @@
 """Finds the notes and lines that were left in a folder or a file which no longer loads."""
 
+import hashlib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
@@ -16,7 +17,7 @@ from memory_doctor.markdown.outline import Outline
 from memory_doctor.markdown.parse import body_of
 from memory_doctor.markdown.references import folded_stem, gather_references
 from memory_doctor.notes.kinds import holds_only_templates
-from memory_doctor.notes.tree import Note, note_bytes, note_text
+from memory_doctor.notes.tree import Note, bytes_without_secrets, note_bytes, note_text
 from memory_doctor.secrets.detect import masked, reported_credentials
 from memory_doctor.text import counted, sampled
 
@@ -92,6 +93,8 @@ def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[No
         if note.facts is None:
             return note.name in by_name
         if note.facts.sha256 in digests or holds_only_templates(disk, [note]):
+            return True
+        if (clean := bytes_without_secrets(disk, note)) and hashlib.sha256(clean).hexdigest() in digests:
             return True
         lines = _bare(_without_headings(_body_lines(disk, note)))
         if note.name == "MEMORY.md":

@@ -8,7 +8,7 @@ from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.core.source import Load
 from memory_doctor.files.disk import Disk
 from memory_doctor.markdown.parse import is_markdown
-from memory_doctor.notes.tree import Note, note_bytes
+from memory_doctor.notes.tree import Note, bytes_without_secrets, note_bytes
 from memory_doctor.terms import Unit
 from memory_doctor.text import counted
 
@@ -178,4 +178,6 @@ def _copy_to(disk: Disk, target: Path, source: Note, origin: str) -> Creation:
         blocked = "The source is a link or cannot be read, so it is not copied."
         return Creation(target, description, Content.of(b""), blocked=blocked)
     content = Content(source.facts.sha256, lambda: note_bytes(Disk(disk.fence), source))
+    if clean := bytes_without_secrets(disk, source):
+        return Creation(target, f"{description} A marker replaces each key in it.", Content.of(clean))
     return Creation(target, description, content)

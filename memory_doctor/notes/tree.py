@@ -12,6 +12,7 @@ from memory_doctor.files.disk import LASTING_ERRNOS, Disk, OffLimits
 from memory_doctor.files.entry import PLACEHOLDER_ERRNO, Entry, evicted_note
 from memory_doctor.files.questions import Stat
 from memory_doctor.notes.facts import NoteFacts, gather_facts
+from memory_doctor.secrets.replace import without_any_secret
 
 _MARKDOWN_SUFFIXES = (".md", ".MD", ".Md", ".mD")
 
@@ -101,6 +102,12 @@ def tell_of_notes(disk: Disk, known: KnownNotes) -> None:
 
 def note_bytes(disk: Disk, note: Note) -> bytes:
     return _bytes_at(disk, note.path, note.linked)
+
+
+def bytes_without_secrets(disk: Disk, note: Note) -> bytes | None:
+    """The note with a marker in the place of each secret, or None if it has none."""
+    has_any = note.facts and note.facts.flaws and note.facts.flaws.secrets
+    return without_any_secret(note_bytes(disk, note), {}) if has_any else None
 
 
 def note_text(disk: Disk, note: Note) -> str:
