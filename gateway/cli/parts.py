@@ -9,7 +9,7 @@ from memory_doctor.checks.load import UNIT_NAMES
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.cure import Choice, Part
 from memory_doctor.cures.plan import Plan
-from memory_doctor.report.patch import masked_file
+from memory_doctor.secrets.replace import masked_file
 from memory_doctor.text import line_range
 
 _TITLE_LENGTH = 70
