@@ -137,6 +137,12 @@ class Records:
 
     def abandon(self) -> None:
         """Remove all of these records. Use it only for an execution that has created nothing."""
+        # In this order, a kill leaves no text without its record, and no record without those that it needs.
+        for folder in (self.replaced_folder, self.removed_folder):
+            shutil.rmtree(folder, ignore_errors=True)
+        for path in (self.result_path, self.edit_path):
+            with suppress(OSError):
+                path.unlink()
         shutil.rmtree(self.folder, ignore_errors=True)
         self.close()
 

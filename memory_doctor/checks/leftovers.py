@@ -109,8 +109,9 @@ def only_in_old(disk: Disk, old: Sequence[Note], new: Sequence[Note]) -> list[No
 
 
 def lines_in(disk: Disk, notes: Iterable[Note]) -> set[str]:
-    """The distinct lines below these notes' frontmatter, without outer blanks."""
-    texts = (body_of(note_bytes(disk, note)).decode(errors="replace") for note in notes if note.facts)
+    """The distinct lines below these notes' frontmatter, without outer blanks, and with keys as markers."""
+    clean = (bytes_without_secrets(disk, note) or note_bytes(disk, note) for note in notes if note.facts)
+    texts = (body_of(data).decode(errors="replace") for data in clean)
     return {line.strip() for text in texts for line in text.removeprefix("\ufeff").split("\n")} - {""}
 
 

@@ -106,7 +106,7 @@ def _originals(transaction: Transaction) -> tuple[dict[int, bytes], list[str]]:
 def _not_back(transaction: Transaction) -> list[str]:
     """Name the files that do not read back as their originals. The agent may have added to one already."""
     reasons = []
-    for each in transaction.record.replacements:
+    for each in (each for each in transaction.record.replacements if not each.is_void):
         now = _read(each.target)
         if not each.before.begins(now) or (each.after.matches(now) and not each.before.matches(now)):
             original = printable(str(original_path(transaction.records, each)))

@@ -19,7 +19,8 @@ def test_a_cured_index(home, count, words):
         return claude_code.prompts(claude_code.run(program, home.path, claude.project, tool_calls=tool_calls))
 
     before = prompts()[0]
-    assert "WARNING: MEMORY.md" in before
+    before, warnings = re.subn(r"WARNING: MEMORY\.md.*", "", before)  # it quotes the first lost line
+    assert warnings
     assert home.run("fix", "--yes").returncode == 0
     target = claude.memory / re.search(r"\[More memories\]\((.*?)\)", index.read_text())[1]
     start, *_, after_reading = prompts(("Read", {"file_path": str(target)}))

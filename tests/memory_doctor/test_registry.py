@@ -10,6 +10,7 @@ import pytest
 
 from memory_doctor import Environment
 from memory_doctor.core.host import all_hosts
+from memory_doctor.cures.overflow.room import CURED_SHARE
 from memory_doctor.files.disk import Disk
 from tests.support import trial_host
 from tests.support.keys import KEY
@@ -59,7 +60,7 @@ def test_fix_uses_its_own_overflow_cure(home, run):
     path = home.write(".trial/RULES.md", RULES)
     assert "raise max_bytes in trial.ini" in run("fix", "load.truncated", "--yes")
     archive = home / ".trial/old/rules-archive.md"
-    assert path.stat().st_size <= 500
+    assert path.stat().st_size <= CURED_SHARE * trial_host.LIMIT
     assert set(RULES.splitlines()) <= set((path.read_text() + archive.read_text()).splitlines())
 
 

@@ -75,6 +75,7 @@ def test_json_keeps_the_keys_that_the_docs_give(scratch):
     assert_keys(answer(home, "finding", "list", "--agent", "notes")["items"][0], "finding agentId firstSeen")
 
     home.write("notes/memory/latin.md", "Café au lait\n".encode("cp1252"))
+    home.write("notes/memory/wide.md", "Tea at four\n".encode("utf-16"))
     fix = answer(home, "fix", "--agent", "notes")
     assert_keys(fix, "fingerprint cures refusals")
     assert_keys(fix["cures"][0], "agentId findingIds code safety description paths applied")

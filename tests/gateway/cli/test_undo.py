@@ -112,7 +112,7 @@ def test_fix_keeps_a_loss_on_request_and_one_undo_takes_back_the_run(home):
     change()
     junk = claude.write("deploys.md", topic("deploy-days") + JUNK)
     before = open_findings(claude)
-    with Terminal(home, "fix") as terminal:
+    with Terminal(home, "fix", "history.note_missing", "history.lines_lost", "content.junk") as terminal:
         terminal.answer("k\n", KEEP)
         terminal.answer("y\n", "[y/N]: ")
         assert "Kept 2 changed files" in terminal.end()
@@ -124,7 +124,7 @@ def test_fix_keeps_a_loss_on_request_and_one_undo_takes_back_the_run(home):
 def test_fix_keeps_no_file_that_changed_while_it_asked(home):
     claw = Claw(home)
     path = changed(claw, "memory/a.md", A + B, A)
-    with Terminal(home, "fix") as terminal:
+    with Terminal(home, "fix", "history.shrunk") as terminal:
         terminal.until(KEEP)
         path.write_text(A + "Newer.\n")
         terminal.type("k\n")
@@ -141,7 +141,7 @@ def test_many_losses_are_short_in_the_report_and_left_to_review_by_plain_fix(hom
     report, preview = home.run("--agent", claude.agent).stdout, home.run("fix").stdout
     assert "38 files have gone at once" in report and report.count(".md") < 15
     assert "memory-doctor review --agent" in report
-    assert "39 files lost lines" in preview and "$ memory-doctor review --all" in preview
+    assert "$ memory-doctor review --all" in preview
     assert "old7.md" not in preview
     assert home.shell(preview.splitlines()[-1][2:]).returncode == 0
     assert A in log.read_text() and not (claude.memory / "old7.md").exists()

@@ -48,7 +48,7 @@ def test_a_killed_key_cure_is_not_healthy_and_its_command_runs_as_pasted(home):
     ]
     assert home.shell(command, MEMORY_DOCTOR_STATE_DIR="").returncode == 0
     assert list(claude.project.iterdir()) == [rules]
-    assert CODE not in codes(claude.diagnose()) and "content.secret" in codes(claude.diagnose())
+    assert CODE not in codes(claude.diagnose()) and KEY not in rules.read_text()
 
 
 @pytest.mark.parametrize("kind", [Move, Loss])

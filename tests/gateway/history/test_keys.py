@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 import shutil
-import signal
 import sqlite3
 import time
 from contextlib import closing
@@ -13,14 +11,13 @@ import pytest
 
 from gateway.editing import apply
 from gateway.history import retention
-from repair_executor import places
 from repair_executor.records import executions_in
 from tests.support.claude import Claude, topic
 from tests.support.cures import fix
+from tests.support.edits import kill_after_exchange
 from tests.support.gateway import CONFIRMED, Gateway
 from tests.support.home import codes, only
 from tests.support.keys import KEY, holders, noise, vendor_keys
-from tests.support.kills import killed_at
 from tests.support.openclaw import Claw
 from tests.support.versions import kept_texts
 
@@ -290,12 +287,7 @@ def test_a_damaged_store_is_named_and_the_erasure_is_finished_later(home, claw):
 
 
 def kill_after_the_exchange(home):
-    def cure():
-        exchange = places.exchange
-        places.exchange = lambda *arguments: exchange(*arguments) or os.kill(os.getpid(), signal.SIGKILL)
-        fix(home, "content.secret")
-
-    assert killed_at(-1, cure)
+    kill_after_exchange(lambda: fix(home, "content.secret"), 1)
     assert [name for name in holders(home.path, [KEY]) if ".memory-doctor-" in name]
     (records,) = executions_in(home.state, "unfinished")
     return records.execution_id

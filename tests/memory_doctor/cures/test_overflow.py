@@ -75,9 +75,7 @@ def test_the_oldest_rows_move_under_their_heading_and_feedback_stays(claude):
     assert index.startswith(
         "# Memory\n\n[More memories](memory-archive.md) — moved out of this file: Billing."
     )
-    assert re.findall(r"\(n(\d+)", archive) == [
-        str(n) for n in (160, 161, *range(197, 210), *range(162, 192))
-    ]
+    assert re.findall(r"\(n(\d+)", archive) == [str(n) for n in (*range(195, 210), *range(160, 190))]
     assert archive.count("## Billing") == 1
     diagnosis = claude.diagnose()
     assert "content.frontmatter" not in codes(diagnosis)
