@@ -43,7 +43,7 @@ _RULE = re.compile(
 )
 _PERSONAL = re.compile(
     r"\b(?:feedback|preferences?|hates|dislikes|wants|asks|values|family|wife|husband|partner|children|health"
-    r"|allerg\w+|birthday)\b|\A\W*(?:name|pronouns|time ?zone|e-?mail|phone)\b|偏好",
+    r"|allerg\w+|birthday|born)\b|\A\W*(?:name|age|pronouns|time ?zone|e-?mail|phone)\b|偏好",
     re.IGNORECASE,
 )
 # In any language, capitals stress a word. An abbreviation is shorter, or has few vowels.
@@ -57,6 +57,7 @@ _LASTING_HEADING = re.compile(
     r"|用户|用戶|偏好|主人|规则|規則|安全|原则|原則|铁律|红线|强制|核心|教训|教訓|当前",
     re.IGNORECASE,
 )
+_STEP_HEADING = re.compile(r"^#+ (?:step )?\d{1,2}[.):] ", re.IGNORECASE | re.MULTILINE)
 _FINISHED_HEADING = re.compile(
     r"\b(?:archived?|completed?|done|resolved|obsolete|deprecated|superseded|promoted)\b", re.IGNORECASE
 )
@@ -65,7 +66,8 @@ _FINISHED_HEADING = re.compile(
 class Rank(NamedTuple):
     """The lowest is suggested first. What has no date is taken to be current."""
 
-    is_of_the_user: bool
+    # What is about the user, or is one of several numbered steps.
+    is_last_resort: bool
     is_unfinished: bool
     date: str
 
@@ -76,7 +78,7 @@ def rank_of_all(ranks: Sequence[Rank | None]) -> Rank | None:
     if len(known) < len(ranks):
         return None
     dates = (each.date for each in known if each.date != _UNDATED)
-    flags = any(each.is_of_the_user for each in known), any(each.is_unfinished for each in known)
+    flags = any(each.is_last_resort for each in known), any(each.is_unfinished for each in known)
     return Rank(*flags, max(dates, default=_UNDATED))
 
 
@@ -108,7 +110,8 @@ class Ranker:
         if not (own and above and linked) or _LASTING_HEADING.search(headings):
             return None
         date = next((each.date for each in (own, above, linked) if each.date != _UNDATED), _UNDATED)
-        return Rank(own.is_of_the_user, not _FINISHED_HEADING.search(headings), date)
+        is_last_resort = own.is_last_resort or bool(_STEP_HEADING.search(headings))
+        return Rank(is_last_resort, not _FINISHED_HEADING.search(headings), date)
 
     def _of_note(self, note: Note) -> Rank | None:
         changed = note.stat.mtime_ns / 1e9
