@@ -1,7 +1,7 @@
 - id: memory-doctor
   name: Memory Doctor
-  description: Checks the agent memory that is kept in this repository.
-  entry: memory-doctor doctor
+  description: Checks this repository's instructions, skills and memory for agents.
+  entry: memory-doctor check
   args: ["."]
   language: python
   pass_filenames: false

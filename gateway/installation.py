@@ -38,8 +38,13 @@ class Installation:
         state: Path | None = None,
         folders: Sequence[Declared] = (),
         options: Options | None = None,
+        start: Path | None = None,
     ) -> None:
-        """Read the settings, and write nothing. `folders` replace the discovered and configured agents."""
+        """Read the settings, and write nothing.
+
+        `folders` replace the discovered and configured agents. Without them, the agents that would `start`
+        in a folder join those, and come first.
+        """
         environment = environment or Environment.current()
         self.config_path = config_path(config, environment)
         self.state_dir = state_dir(state, environment)
@@ -52,8 +57,9 @@ class Installation:
         self._searches = self.settings.discover and not folders
         self._configured = [self._declare(*entry) for entry in self.settings.agents.items()]
         formers = [Declared(each.id, former=each.former) for each in self._configured if each.former]
-        self._declared = [*folders, *formers] if folders else self._configured
-        self._options = self._with_settings(options or Options())
+        here = [Declared("", start, is_start=True)] if start and self._searches else []
+        self._declared = [*folders, *formers] if folders else [*here, *self._configured]
+        self.options = self._with_settings(options or Options())
         self.is_given_folders = bool(folders)
         self._discovery = Discovery(self.environment, self._declared, search=self._searches)
         self._full_discovery = Discovery(self.environment, self._configured, search=True)
@@ -132,9 +138,9 @@ class Installation:
         baseline, dismissed = self._baselines.of(agent)
         baseline = baseline and self._completer.added_to(baseline, agent, previous)
         own = (each.protect for name, each in self.settings.agents.items() if agents_named([agent], name))
-        protect = (*self._options.protect, *chain.from_iterable(own))
+        protect = (*self.options.protect, *chain.from_iterable(own))
         options = replace(
-            self._options,
+            self.options,
             run_git=run_git,
             baseline=baseline,
             dismissed=dismissed,
@@ -171,6 +177,7 @@ class Installation:
         return replace(
             options,
             ignore=ignored,
+            max_tokens=self.settings.max_tokens,
             probe=options.probe or self.settings.probe,
             probe_origins=tuple(self.settings.probe_origins),
             protect=(*options.protect, *self.settings.protect),

@@ -70,6 +70,7 @@ class Settings(Section):
     discover: bool = True
     ignore: list[str] = field(default_factory=list)
     protect: list[str] = field(default_factory=list)
+    max_tokens: int = field(default=limits.TOKENS_AT_THE_START, metadata={"ge": 1})
     probe: bool = False
     probe_origins: list[str] = field(default_factory=list)
     agents: dict[str, AgentSettings] = field(default_factory=dict)

@@ -1,10 +1,15 @@
 """Diagnoses one agent: asks its host for the facts, runs the shared steps on them, and reports."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain
 
 from memory_doctor.changes.compare import History, examine_history
 from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
+from memory_doctor.checks.cost import check_repeats, check_weight
+from memory_doctor.checks.coverage import check_reach, find_unchecked
 from memory_doctor.checks.load import check_loads
+from memory_doctor.checks.repository_settings import NAME, RepositorySettings, settings_of_project
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
 from memory_doctor.checks.unfinished import check_unfinished
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
@@ -13,7 +18,7 @@ from memory_doctor.core.clock import Clock
 from memory_doctor.core.context import CheckContext, Options
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.host import host_of
-from memory_doctor.core.steps import NoScaffolding, Outcome, Step, Steps, cause_of, failure
+from memory_doctor.core.steps import NoScaffolding, Outcome, Skip, Step, Steps, cause_of, failure
 from memory_doctor.discovery.agents import Undiscovered
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
@@ -21,6 +26,7 @@ from memory_doctor.files.fence import Fence
 from memory_doctor.files.questions import real_path
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.results import Results
+from memory_doctor.text import counted
 
 
 def diagnose(
@@ -51,8 +57,12 @@ def diagnose(
 def diagnose_on(disk: Disk, like: Diagnosis) -> Diagnosis:
     """Diagnose the same agent with the same options, as another disk shows it."""
     earlier = like.results.ctx
-    ctx = CheckContext(earlier.agent, earlier.environment, earlier.options, disk, Clock(earlier.options.now))
-    diagnosis = Diagnosis(_examine(ctx))
+    return diagnose_with(disk, earlier.agent, earlier.options, earlier.environment)
+
+
+def diagnose_with(disk: Disk, agent: Agent, options: Options, environment: Environment) -> Diagnosis:
+    """Diagnose an agent as this disk shows it."""
+    diagnosis = Diagnosis(_examine(CheckContext(agent, environment, options, disk, Clock(options.now))))
     disk.finish()
     return diagnosis
 
@@ -94,8 +104,30 @@ def _examine(ctx: CheckContext) -> Results:
         steps.run("content", examine_content, ctx, facts)
     if facts.memory:
         steps.run("links", examine_links, ctx, facts, facts.memory)
+    team = steps.add("project", settings_of_project(ctx))
+    most = (team and team.values.max_tokens) or ctx.options.max_tokens
+    steps.add("cost", chain(check_weight(ctx, facts.sources, most), check_repeats(ctx, facts.sources)))
+    steps.add("reach", check_reach(ctx, facts, (*facts.steps, *steps.done())))
+    unchecked = steps.add("project", find_unchecked(ctx, facts)) or []
     history = _compare_with_snapshot(ctx, facts, steps)
-    return Results(ctx, facts, (*facts.steps, *steps.done()), history)
+    results = Results(ctx, facts, (*facts.steps, *steps.done()), history, unchecked)
+    return _as_the_team_wants(results, team) if team and team.values.ignored else results
+
+
+def _as_the_team_wants(results: Results, team: RepositorySettings) -> Results:
+    """Leave out what the repository's settings ignore, and say how much that is."""
+    silenced = {id(each) for each in results.problems if team.silences(each)}
+    steps = [
+        replace(step, outcomes=tuple(each for each in step.outcomes if id(each) not in silenced))
+        for step in results.steps
+    ]
+    if silenced:
+        steps.append(
+            Step("ignored", (Skip(counted(len(silenced), "finding"), f"ignored in {NAME}"),), listed=False)
+        )
+    return replace(
+        results, steps=tuple(steps), unchecked=[each for each in results.unchecked if not team.covers(each)]
+    )
 
 
 def _ask_host(ctx: CheckContext) -> Facts:

@@ -1,5 +1,6 @@
 """The results of a diagnosis's checks: the host's facts, and the record of every step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +32,8 @@ class Results:
     steps: tuple[Step, ...]
     # None where the notes could not be compared with a snapshot.
     history: History | None = None
+    # The paths in the project that look meant for an agent, and that this host's rules say nothing of.
+    unchecked: Sequence[str] = ()
 
     @property
     def embedding(self) -> Probe:

@@ -2,10 +2,11 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import typer
 
@@ -19,11 +20,20 @@ from memory_doctor.catalog import all_codes, code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.clock import epoch_of
 from memory_doctor.errors import InvalidInput
+from memory_doctor.report.merging import checked_by_none, reported_once
 from memory_doctor.text import printable
 
 commands = group()
 
 Format = Literal["text", "json", "sarif"]
+FailOn = Literal["error", "warn", "never"]
+F = TypeVar("F", bound=str)
+Now = Annotated[str | None, typer.Option(metavar="ISO", help="The moment to judge ages by.")]
+StaleHours = Annotated[float, typer.Option(help="When an open Tyran spawn is stale.")]
+Excerpts = Annotated[
+    Literal["structural", "content"], typer.Option(help="`content` adds excerpts, credentials masked.")
+]
+Verbose = Annotated[bool, typer.Option("--verbose", help="List info findings among several agents too.")]
 _TEXT_WIDTH = 100
 
 
@@ -35,38 +45,24 @@ def doctor(
     ] = None,
     as_json: AsJson = False,
     form: Annotated[Format | None, typer.Option("--format", help="The report's format.")] = None,
-    fail_on: Annotated[
-        Literal["error", "warn", "never"], typer.Option(help="What makes it exit 1.")
-    ] = "warn",
-    now: Annotated[str | None, typer.Option(metavar="ISO", help="The moment to judge ages by.")] = None,
+    fail_on: Annotated[FailOn, typer.Option(help="What makes it exit 1.")] = "warn",
+    now: Now = None,
     probe: Annotated[bool, typer.Option("--probe", help="Call the embedding provider.")] = False,
-    access: Annotated[
-        Literal["structural", "content"], typer.Option(help="`content` adds excerpts, credentials masked.")
-    ] = "structural",
-    stale_hours: Annotated[
-        float, typer.Option(help="When an open Tyran spawn is stale.")
-    ] = Options.stale_hours,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", help="List info findings among several agents too.")
-    ] = False,
+    access: Excerpts = "structural",
+    stale_hours: StaleHours = Options.stale_hours,
+    verbose: Verbose = False,
 ) -> None:
     """Diagnose every agent, or one. Changes nothing."""
-    if as_json and form not in (None, "json"):
-        raise InvalidInput("Give --json or --format, not both.")
-    if not 0 <= stale_hours < math.inf:
-        raise InvalidInput("--stale-hours must be a number that is not negative.")
+    chosen, options = format_of(form, as_json=as_json), replace(options_of(now, stale_hours), probe=probe)
     scope = replace(scope, path=[*(scope.path or ()), *(folders or ())])
-    with source_of(scope, Options(now=_moment(now), probe=probe, stale_hours=stale_hours), access) as source:
-        reports = [_with_flags(report, scope) for report in source.reports(scope.agent)]
+    with source_of(scope, options, access) as source:
+        reports = checked_by_none([_with_flags(report, scope) for report in source.reports(scope.agent)])
         absence = source.service.absence() if isinstance(source, Local) else "The gateway shows no agent."
-    form = "json" if as_json else form or "text"
-    _print(reports, form, absence, scope, verbose=verbose)
-    if form == "text":
+    _print(reports, chosen, absence, scope, verbose=verbose)
+    if chosen == "text":
         _point_to_review(reports, scope)
         _point_to_fix(reports, scope)
-    counts = [report.validation.summary for report in reports]
-    if fail_on != "never" and any(each.errors or (fail_on == "warn" and each.warnings) for each in counts):
-        raise typer.Exit(EXIT_FAULT)
+    exit_by_verdict(reports, fail_on)
 
 
 @command(commands, "explain")
@@ -85,6 +81,24 @@ def explain(
     say(*textwrap.wrap(found.explanation, _TEXT_WIDTH), "")
     advice, _, sample = found.advice.partition("\n")
     say(*textwrap.wrap(f"What to do: {advice}", _TEXT_WIDTH), *sample.splitlines())
+
+
+def format_of(form: F | None, *, as_json: bool) -> F | Literal["text", "json"]:
+    if as_json and form not in (None, "json"):
+        raise InvalidInput("Give --json or --format, not both.")
+    return "json" if as_json else form or "text"
+
+
+def options_of(now: str | None, stale_hours: float) -> Options:
+    if not 0 <= stale_hours < math.inf:
+        raise InvalidInput("--stale-hours must be a number that is not negative.")
+    return Options(now=_moment(now), stale_hours=stale_hours)
+
+
+def exit_by_verdict(reports: Sequence[Report], fail_on: FailOn) -> None:
+    counts = [report.validation.summary for report in reports]
+    if fail_on != "never" and any(each.errors or (fail_on == "warn" and each.warnings) for each in counts):
+        raise typer.Exit(EXIT_FAULT)
 
 
 def _moment(text: str | None) -> datetime | None:
@@ -127,4 +141,4 @@ def _print(reports: list[Report], form: Format, absence: str, scope: Scope, *, v
         return
     if not reports:
         warn(absence)
-    say_json(sarif_log(reports) if form == "sarif" else {"reports": reports})
+    say_json(sarif_log(reported_once(reports)) if form == "sarif" else {"reports": reports})

@@ -13,13 +13,16 @@ from gateway.cli.meters import measure, short_path
 from gateway.cli.output import say, say_json, styled
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.sources import Local, source_of
+from gateway.cli.text_report import unchecked_lines
 from memory_doctor.errors import InvalidInput
-from memory_doctor.models.inventory import Prompt, PromptSource
-from memory_doctor.text import counted
+from memory_doctor.models.inventory import Prompt, PromptSource, SkillEntry
+from memory_doctor.report.merging import unchecked_among
+from memory_doctor.text import counted, sampled
 
 commands = group()
 
 _MOST_ALIKE = 5
+_LARGEST_NAMED = 3
 _MARKS = {"loaded": ("✓", "green"), "cut": ("✂", "red"), "on_demand": ("·", "cyan"), "never": ("✗", "yellow")}
 _TITLES = {
     **dict.fromkeys(("loaded", "cut"), "In the prompt, in this order"),
@@ -53,29 +56,37 @@ def context(
             prompts = source.prompts(scope.agent, with_text=text)
         else:
             prompts = [Prompt.of(report.inventory) for report in source.reports(scope.agent)]
+    left = unchecked_among(prompts)
+    prompts = [each.model_copy(update={"not_checked": own}) for each, own in zip(prompts, left, strict=True)]
     if as_json:
         say_json({"agents": [each.to_json() for each in prompts]})
         return
     blocks = ["\n".join(_agent_lines(each, verbose=verbose)) for each in _worth_showing(prompts)]
+    unchecked = list(dict.fromkeys(path for own in left for path in own))
+    blocks += ["\n".join(unchecked_lines(unchecked, verbose=verbose)).rstrip()] if unchecked else []
     say("\n\n".join(blocks) or "No agent was found.")
 
 
 def _worth_showing(prompts: Sequence[Prompt]) -> Sequence[Prompt]:
     """Leave out an agent with nothing of its own to show, as the user's is when a project borrows it all."""
-    borrowed = {(each.kind, s.path) for each in prompts for s in each.sources if s.borrowed}
+    borrowed = {(each.kind, s.path) for each in prompts for s in _files(each) if s.borrowed}
 
     def adds_something(agent: Prompt) -> bool:
         is_bare_project = agent.kind == "folder" and all(s.role != "note" for s in agent.sources)
         return not is_bare_project and any(
-            s.borrowed or (agent.kind, s.path) not in borrowed for s in agent.sources
+            s.borrowed or (agent.kind, s.path) not in borrowed for s in _files(agent)
         )
 
     return list(filter(adds_something, prompts)) or prompts[:1]
 
 
+def _files(agent: Prompt) -> list[PromptSource | SkillEntry]:
+    return [*agent.sources, *agent.skills]
+
+
 def _agent_lines(agent: Prompt, *, verbose: bool) -> Iterator[str]:
     yield f"{styled(agent.name, bold=True)}  {styled(agent.kind, dim=True)}"
-    if not agent.sources:
+    if not (agent.sources or agent.skills):
         yield "  No file feeds this agent."
     groups: dict[str, list[PromptSource]] = {title: [] for title in _TITLES.values()}
     for source in agent.sources:  # a newer gateway may have more fates
@@ -87,9 +98,35 @@ def _agent_lines(agent: Prompt, *, verbose: bool) -> Iterator[str]:
         for source, name, remark in group_rows:
             mark = styled(*_MARKS.get(source.fate, ("?", "yellow")))
             yield f"    {mark} {name:{min(width, 60)}}  {remark}".rstrip()
+    yield from _skill_lines(agent.skills, verbose=verbose)
+    yield from _total(agent)
     for source in agent.sources:
         if source.text is not None:
             yield from ("", styled(f"── {_name(agent, source)} ──", bold=True), source.text)
+
+
+def _skill_lines(skills: Sequence[SkillEntry], *, verbose: bool) -> Iterator[str]:
+    """A row per skill, except that many of one fate share a row."""
+    yield from [f"  {styled('Skills', dim=True)}"] if skills else []
+    groups: dict[tuple[str, str], list[str]] = {}
+    for skill in skills:
+        groups.setdefault((skill.fate, skill.reason or "listed with the description"), []).append(skill.name)
+    for (fate, why), names in groups.items():
+        mark = styled(*_MARKS.get(fate, ("?", "yellow")))
+        for name in names if verbose else [sampled(names, _MOST_ALIKE)]:
+            yield f"    {mark} {name}  {styled(why, dim=True)}"
+
+
+def _total(agent: Prompt) -> Iterator[str]:
+    parts = [(each.tokens, _name(agent, each)) for each in agent.sources if each.tokens]
+    parts += [(listed, "skills")] if (listed := sum(each.tokens or 0 for each in agent.skills)) else []
+    largest = ", ".join(
+        f"{name} ({tokens:,})" for tokens, name in sorted(parts, reverse=True)[:_LARGEST_NAMED]
+    )
+    if agent.tokens:
+        yield f"  About {agent.tokens:,} tokens at every start." + (
+            f" The largest: {largest}." if parts[1:] else ""
+        )
 
 
 def _rows(
@@ -122,6 +159,8 @@ def _remark(source: PromptSource) -> str:
 
 def _why(source: PromptSource) -> str:
     if source.fate == "on_demand":
+        if source.reason == "listed" and source.role == "instructions":
+            return "as a subagent, which is listed with its description"
         return source.detail or _ROUTES.get(source.reason or "", "")
     if source.reason == "blocked" and source.detail:
         return source.detail  # the size beside it already says "blocked"

@@ -23,6 +23,7 @@ _ALLOCATIONS_WHILE_SERVING = 50_000
 # The module of each command, by its name. A group has subcommands, as in `repair preview`.
 _SINGLE_COMMANDS = {
     "doctor": "doctor",
+    "check": "check",
     "explain": "doctor",
     "setup": "setup",
     "hook": "setup",

@@ -13,8 +13,11 @@ from memory_doctor.files.fence import is_within
 _LEVELS = {"error": "error", "warn": "warning", "info": "note"}
 
 
-def sarif_log(reports: Sequence[Report]) -> dict[str, Any]:
-    """Dismissed findings are left out: GitHub ignores a suppression, and would open an alert for each."""
+def sarif_log(reports: Sequence[Report], base: str | None = None) -> dict[str, Any]:
+    """The log, with paths relative to `base`, by default the working directory.
+
+    Dismissed findings are left out: GitHub ignores a suppression, and would open an alert for each.
+    """
     standing = [
         (report, each) for report in reports for each in report.validation.findings if not each.dismissed
     ]
@@ -33,14 +36,16 @@ def sarif_log(reports: Sequence[Report]) -> dict[str, Any]:
     run = {
         "tool": {"driver": {"name": "memory-doctor", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": _notices(reports)}],
-        "results": [_result(report, finding) for report, finding in standing],
+        "results": [_result(report, finding, base or os.getcwd()) for report, finding in standing],
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(report: Report, finding: Finding) -> dict[str, Any]:
+def _result(report: Report, finding: Finding, base: str) -> dict[str, Any]:
     path = finding.path if finding.path and finding.path.startswith("/") else None
-    location: dict[str, Any] = {"artifactLocation": {"uri": _uri(path or report.inventory.workspace.path)}}
+    location: dict[str, Any] = {
+        "artifactLocation": {"uri": _uri(path or report.inventory.workspace.path, base)}
+    }
     if path and finding.line:
         location["region"] = {"startLine": finding.line}
         location["region"] |= {"snippet": {"text": finding.excerpt}} if finding.excerpt else {}
@@ -49,7 +54,11 @@ def _result(report: Report, finding: Finding) -> dict[str, Any]:
         "level": _LEVELS.get(finding.severity, "warning"),
         "message": {"text": _plain(finding.message)},
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"findingId/v1": finding.id},
+        # GitHub reads only the second. As an id, it outlasts an edit of the line.
+        "partialFingerprints": {
+            "findingId/v1": finding.id,
+            "primaryLocationLineHash": f"{finding.id.rpartition('/')[2]}:1",
+        },
         "properties": {"agentId": report.agent_id, "fix": finding.fix},
     }
 
@@ -64,6 +73,7 @@ def _notices(reports: Sequence[Report]) -> list[dict[str, Any]]:
         texts += [
             f"{report.agent_id}: {n} more of {code} are not listed" for code, n in validation.omitted.items()
         ]
+        texts += [f"{report.agent_id}: {path} was not checked" for path in report.inventory.not_checked or ()]
     return [{"level": "note", "message": {"text": _plain(text)}} for text in texts]
 
 
@@ -72,6 +82,6 @@ def _plain(text: str) -> str:
     return text.replace("[", "\\[").replace("]", "\\]") if "](" in text else text
 
 
-def _uri(path: str) -> str:
-    """Make a path's URI. Under the working directory it is relative, as code-scanning services want."""
-    return quote(os.path.relpath(path)) if is_within(path, os.getcwd()) else Path(path).as_uri()
+def _uri(path: str, base: str) -> str:
+    """Make a path's URI. Under the base it is relative, as code-scanning services want."""
+    return quote(os.path.relpath(path, base)) if is_within(path, base) else Path(path).as_uri()

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
@@ -64,13 +65,19 @@ class Scope:
     gateway: str | None = None
     is_demo: bool = False
 
-    def service(self, options: Options | None = None) -> Service:
+    def service(self, options: Options | None = None, *, in_any_folder: bool = False) -> Service:
+        """Unless it is to be the same `in_any_folder`, it has the agents that start in the working one."""
         if self.kind and not self.path:
             host_of(self.kind)
             raise InvalidInput("--kind says what is in --path. Give a --path too.")
         folders = declare_folders(self.path or (), self.kind)
         return Service(
-            Environment.current(), config=self.config, state=self.state_dir, folders=folders, options=options
+            Environment.current(),
+            config=self.config,
+            state=self.state_dir,
+            folders=folders,
+            options=options,
+            start=None if in_any_folder else working_directory(),
         )
 
     def agents(self, service: Service) -> list[Agent]:
@@ -81,7 +88,9 @@ class Scope:
         """Narrow a scope that names nothing to the working directory, if agents start or live there."""
         if self.agent or self.path or self.url:
             return self
-        service, folder = self.service(), Path.cwd()
+        if (folder := working_directory()) is None:
+            return self
+        service = self.service(in_any_folder=True)
         homes = [
             a for a in service.agents() if a.live and not a.project and is_within(folder, a.real_workspace)
         ]
@@ -198,6 +207,13 @@ def _scope_of(given: dict[str, Any]) -> Scope:
 def group(name: str | None = None, help_text: str | None = None) -> typer.Typer:
     """Make a set of commands under one word. Without a name, they stand at the top level."""
     return typer.Typer(name=name, help=help_text, no_args_is_help=True, rich_markup_mode=None)
+
+
+def working_directory() -> Path | None:
+    """None if it has been deleted."""
+    with suppress(OSError):
+        return Path.cwd()
+    return None
 
 
 def require_yes(yes: bool, what: str) -> None:

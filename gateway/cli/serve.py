@@ -49,7 +49,7 @@ def serve(
 
     if (tls_cert is None) != (tls_key is None):
         raise InvalidInput("Give both --tls-cert and --tls-key.")
-    service = None if demo else scope.service(Options(wall_clock=True))
+    service = None if demo else scope.service(Options(wall_clock=True), in_any_folder=True)
     if service and not service.agents():
         say(service.absence(), *(["Serving the demo instead."] if demo_if_empty else []))
         service = None if demo_if_empty else service

@@ -31,7 +31,7 @@ def setup(
     as_json: AsJson = False,
 ) -> None:
     """Have each host run the doctor at the start of every conversation."""
-    service = scope.service()
+    service = scope.service(in_any_folder=True)
     config = scope.config.absolute() if scope.config else None
     registrar = Registrar(service, lambda kind: hook.command(kind, service.state_dir, config), remove)
     hosts = registrar.plan()

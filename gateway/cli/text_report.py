@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 
 from gateway.cli.meters import meter, short_path
 from gateway.cli.output import addressed, styled
+from gateway.cli.scope import working_directory
 from memory_doctor import Finding, Inventory, Report, Validation
+from memory_doctor.checks.coverage import ALL_MEMORY
 from memory_doctor.checks.load import NEAR_LIMIT_SHARE
 from memory_doctor.commands import Command
 from memory_doctor.models.inventory import SourceEntry
 from memory_doctor.models.validation import Summary
+from memory_doctor.report.merging import reported_once
 from memory_doctor.terms import Severity
 from memory_doctor.text import counted, printable
 
+_MOST_UNCHECKED = 10
 _HEADINGS: dict[Severity, tuple[str, str]] = {
     "error": ("Errors", "red"),
     "warn": ("Warnings", "yellow"),
@@ -31,17 +35,33 @@ def report_lines(
     """
     folded = len(reports) > 1 and not verbose
     titles = agent_titles([report.inventory for report in reports])
-    titled = list(zip(titles, reports, strict=True))
-    brief = [pair for pair in titled if folded and _is_healthy(pair[1].validation.summary)]
-    yield from (_one_line(title, report) for title, report in brief)
+    is_ill = [not _is_healthy(report.validation.summary) for report in reports]
+    reports = reported_once(reports)
+    titled = list(zip(titles, reports, is_ill, strict=True))
+    is_brief = [folded and _is_healthy(report.validation.summary) for report in reports]
+    brief = list(compress(titled, is_brief))
+    yield from (_one_line(*each) for each in brief)
     yield from [""] if brief else []
-    detailed = [pair for pair in titled if not folded or not _is_healthy(pair[1].validation.summary)]
-    for title, report in sorted(detailed, key=lambda pair: pair[1].validation.summary.errors > 0):
+    detailed = [each for each, short in zip(titled, is_brief, strict=True) if not short]
+    for title, report, _ in sorted(detailed, key=lambda each: each[1].validation.summary.errors > 0):
         yield from _agent_lines(title, report, folded=folded)
     yield from _info_counts(reports) if folded else ()
+    unchecked = list(dict.fromkeys(path for report in reports for path in report.inventory.not_checked or ()))
+    yield from unchecked_lines(unchecked, verbose=verbose)
     yield from _modelled_releases(reports)
     yield from _unwatched(reports, setup) if setup else ()
-    yield verdict([report.validation.summary for report in reports])
+    yield verdict([report.validation.summary for report in reports], _doubt(reports, unchecked), sum(is_ill))
+
+
+def unchecked_lines(paths: Sequence[str], *, verbose: bool) -> Iterator[str]:
+    if paths:
+        yield styled("Not checked", bold=True) + styled("  meant for an agent, but none of these", dim=True)
+        listed = paths if verbose else paths[:_MOST_UNCHECKED]
+        yield from (f"  {short_path(path, str(working_directory()))}" for path in listed)
+        yield from (
+            [f"  and {more:,} more, which --verbose lists"] if (more := len(paths) - len(listed)) else []
+        )
+        yield ""
 
 
 def agent_titles(inventories: Sequence[Inventory]) -> list[str]:
@@ -83,13 +103,15 @@ def _is_healthy(summary: Summary) -> bool:
     return not summary.errors and not summary.warnings
 
 
-def _one_line(title: str, report: Report) -> str:
+def _one_line(title: str, report: Report, shares_faults: bool) -> str:
     inventory, info = report.inventory, report.validation.summary.info
     facts = [] if title.startswith(f"{inventory.kind}:") else [inventory.kind]
     facts += [counted(inventory.notes.count, "note")] if inventory.notes and inventory.notes.count else []
     facts += ["watched"] if inventory.watched else []
     facts += [f"{info:,} info"] if info else []
-    return f"{styled('ok', 'green')}  {title}  {styled(', '.join(facts), dim=True)}".rstrip()
+    facts += ["has only faults that are listed for another agent"] if shares_faults else []
+    mark = styled("!!", "yellow") if shares_faults else styled("ok", "green")
+    return f"{mark}  {title}  {styled(', '.join(facts), dim=True)}".rstrip()
 
 
 def _agent_lines(title: str, report: Report, *, folded: bool) -> Iterator[str]:
@@ -99,7 +121,7 @@ def _agent_lines(title: str, report: Report, *, folded: bool) -> Iterator[str]:
     yield styled(short_path(workspace), dim=True)
     yield ""
     limited = list(filter(_has_meter, inventory.sources or ()))
-    if metered := [each for each in limited if not folded or _is_tight(each)]:
+    if metered := [each for each in limited if _is_tight(each) or not (folded or each.reason == "subfolder")]:
         names = [short_path(each.path, workspace) for each in metered]
         width = max(map(len, names))
         yield from (f"  {name:{width}}  {meter(each)}" for name, each in zip(names, metered, strict=True))
@@ -119,7 +141,7 @@ def _has_meter(source: SourceEntry) -> bool:
 
 
 def _is_tight(source: SourceEntry) -> bool:
-    return source.fate != "loaded" or (source.size or 0) >= NEAR_LIMIT_SHARE * (source.limit or 0)
+    return source.fate in ("cut", "never") or (source.size or 0) >= NEAR_LIMIT_SHARE * (source.limit or 0)
 
 
 def _facts(inventory: Inventory) -> Iterator[str]:
@@ -151,6 +173,7 @@ def _finding(finding: Finding, workspace: str | None, colour: str) -> Iterator[s
     yield from (
         [f"      Also at {', '.join(others)}."] if others and (place or finding.area != "history") else []
     )
+    yield from [f"      It concerns {', '.join(finding.hosts)}."] if finding.hosts else []
     yield from (f"      {line}" for line in finding.evidence or ())
     yield from (f"      > {printable(line)}" for line in (finding.excerpt or "").splitlines())
     yield from (f"      cut off: {heading}" for heading in finding.cut_headings or ())
@@ -203,11 +226,26 @@ def _unwatched(reports: Sequence[Report], setup: Command) -> Iterator[str]:
         )
 
 
-def verdict(summaries: Sequence[Summary]) -> str:
+def _doubt(reports: Sequence[Report], unchecked: Sequence[str]) -> str | None:
+    """Why the agents cannot be called healthy although they have no error and no warning."""
+    findings = (finding for report in reports for finding in report.validation.findings)
+    if any(
+        each.code == "load.ignored" and each.subject == ALL_MEMORY and not each.dismissed for each in findings
+    ):
+        return "a memory does not reach its agent yet"
+    return f"{counted(len(unchecked), 'file was', 'files were')} not checked" if unchecked else None
+
+
+def verdict(summaries: Sequence[Summary], doubt: str | None = None, unhealthy: int | None = None) -> str:
     total = sum(summaries, Summary.of(()))
-    unhealthy = sum(not _is_healthy(each) for each in summaries)
+    unhealthy = unhealthy or sum(not _is_healthy(each) for each in summaries)
     agents = counted(len(summaries), "agent")
     if not unhealthy:
-        return f"{styled('Healthy', 'green', bold=True)}: {agents}, {total.in_words()}."
+        word = (
+            f"{styled('No fault found', bold=True)}, but {doubt}"
+            if doubt
+            else styled("Healthy", "green", bold=True)
+        )
+        return f"{word}: {agents}, {total.in_words()}."
     word = styled("Needs attention", "red" if total.errors else "yellow", bold=True)
     return f"{word}: {unhealthy:,} of {agents}, {total.in_words()}."

@@ -90,6 +90,8 @@ def _report(found: SearchResult, agents: Mapping[str, Agent]) -> Iterator[str]:
 def _headline(found: SearchResult) -> str:
     if found.reachable:
         return "The agent can get to these words."
+    if found.matches and all(each.reason == "not checked" for each in found.matches):
+        return "These words were saved, but the doctor cannot tell whether an agent gets to them."
     if found.matches:
         return "These words were saved, but the agent cannot get to them."
     return (

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple, get_args
 
 from gateway.installation import Installation
@@ -51,7 +52,7 @@ def why(
     for diagnosis in diagnoses:
         search.sources(diagnosis)
     for diagnosis in diagnoses:
-        search.other_files(places.left_in_former_homes(diagnosis))
+        search.other_files(chain(places.unchecked_files(diagnosis), places.left_in_former_homes(diagnosis)))
         try:
             copies = Copies(installation.state_dir)
             search.versions(places.kept_versions(diagnosis, installation.database, copies))
@@ -91,6 +92,12 @@ class _Search:
     def sources(self, diagnosis: Diagnosis) -> None:
         """Search an agent's sources. A file that two hosts read has a fate for each."""
         self.unread.update(diagnosis.unread)
+        unopened = (
+            each
+            for each in diagnosis.facts.sources
+            if not (each.note or each.listing) and each.fate != "never"
+        )
+        self.unread.update(diagnosis.namer.name(each.path) for each in unopened)
         told = {
             (hit.place.diagnosis.agent.kind, hit.place.path, hit.lines, hit.explanation) for hit in self.hits
         }
@@ -101,9 +108,11 @@ class _Search:
                 h for h in self._hits_in(file) if (kind, file.path, h.lines, h.explanation) not in told
             ]
 
-    def other_files(self, files: Iterable[LiveFile]) -> None:
+    def other_files(self, files: Iterable[LiveFile | str]) -> None:
         for file in files:
-            if file.real not in self.files_seen:
+            if isinstance(file, str):
+                self.unread.add(file)
+            elif file.real not in self.files_seen:
                 self.files_seen.add(file.real)
                 self.hits += self._hits_in(file)
 

@@ -47,6 +47,10 @@ class Agent:
     project_gone: bool = False
     # For a memory that is filed under a project of a former home folder, that project's agent in this one.
     moved_to: "Agent | None" = None
+    # The id that discovery gives it, where it has another because its project's folder was named.
+    alias: str = ""
+    # The working directory, for an agent that discovery finds only there, or finds otherwise elsewhere.
+    found_in: Path | None = None
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -57,6 +61,11 @@ class Agent:
     def project_folder(self) -> Path | None:
         """The folder of the project that it works on, if it is a project's agent."""
         return self.workspace if self.partition == PROJECT else self.project
+
+    @property
+    def start_folder(self) -> Path | None:
+        """The folder that a conversation starts in, if the project's files feed this agent."""
+        return None
 
     @property
     def write_locks(self) -> tuple[Path, ...]:

@@ -6,9 +6,11 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from memory_doctor import limits
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.clock import Clock
+from memory_doctor.core.project import ProjectFiles
 from memory_doctor.core.redaction import PathNamer
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
@@ -34,6 +36,10 @@ class Options:
     stale_hours: float = 4.0
     # The state at the last snapshot, for loss detection.
     baseline: Baseline | None = None
+    # How many tokens may load at every start.
+    max_tokens: int = limits.TOKENS_AT_THE_START
+    # The repository whose settings apply to an agent that has no project, such as a memory kept in it.
+    repository: Path | None = None
     # Patterns of the files in which every change needs a review.
     protect: tuple[str, ...] = ()
     # For each edit or repair of the workspace that has not ended, the file that marks it and has its id for
@@ -55,6 +61,11 @@ class CheckContext:
     def namer(self) -> PathNamer:
         roots = self.agent.roots
         return PathNamer([*roots, *map(self.disk.real, roots)])
+
+    @cached_property
+    def project(self) -> ProjectFiles | None:
+        start = self.agent.start_folder
+        return ProjectFiles.around(start, self.disk, self.namer, self.environment.home) if start else None
 
     @cached_property
     def owner(self) -> int | None:

@@ -57,6 +57,6 @@ class Facts:
 
     @cached_property
     def versioned(self) -> list[Note]:
-        """The files of which snapshots keep versions: all but the project's own, and regenerated ones."""
-        others = {source.path for source in self.sources if source.regenerated or source.is_projects}
+        """The files of which snapshots keep versions."""
+        others = {source.path for source in self.sources if not source.is_versioned}
         return [note for note in self.files if note.path not in others]

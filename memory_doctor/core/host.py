@@ -44,6 +44,12 @@ class Host:
     # The agents that the hook keeps for a conversation in this folder, be it a project or not. Each agent
     # that is shown as watched must be among them for some folder.
     hooked_in: Callable[[Path, Environment, Disk], Iterable[Agent]] = lambda folder, environment, disk: ()
+    # The agents that a repository's own files make, for a start in this folder with no user's settings.
+    in_repository: Callable[[Path, Environment, Disk], Iterable[Agent]] = lambda folder, environment, disk: ()
+    # The files and folders which show that a team uses this host. Others it may merely read too.
+    own_names: tuple[str, ...] = ()
+    # Its settings in a project's folder, which count only for a start in that very folder.
+    project_settings: tuple[str, ...] = ()
     # The folders that hold agents which all projects share, so that any conversation notices one's deletion.
     shared_folders: Callable[[Environment], Iterable[Path]] = lambda environment: ()
     # The folder of notes that an agent's `former` setting means, given as written and then as a path.

@@ -3,7 +3,7 @@
 A host works out each file's fate once. Every later stage reads that record, and none works it out again.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -13,7 +13,7 @@ from memory_doctor.terms import Fate, Role, Unit
 
 # The first and last of a run of lines, counted from 1 at each line feed.
 Lines = tuple[int, int]
-Route = Literal["listed", "indexed", "path rule", "in the folder"]
+Route = Literal["listed", "indexed", "path rule", "subfolder", "in the folder"]
 Obstacle = Literal[
     "shadowed",
     "refused",
@@ -55,6 +55,19 @@ class Load:
         return self.lost_lines is not None or self.size > self.limit
 
 
+class Listing(NamedTuple):
+    """What the prompt says of a skill or a subagent, whose own text loads only when it is used."""
+
+    name: str
+    # `loaded` if its description is in the prompt, and `cut` if only its name or a part is.
+    fate: Literal["loaded", "cut", "never"]
+    # The bytes that this takes of the prompt.
+    size: int = 0
+    is_skill: bool = True
+    # Whether the agent writes it, so that it is memory and its versions are kept.
+    is_agents_own: bool = False
+
+
 class Source(NamedTuple):
     """One file and its fate. `reason` is the route to an `on_demand` file, or what stops a `never` one."""
 
@@ -75,10 +88,22 @@ class Source(NamedTuple):
     borrowed: bool = False
     # True for a file that the host rewrites or prunes by itself. It is checked, but its text is never lost.
     regenerated: bool = False
-    # True for an import that is no instruction text, such as a manifest. It is checked, but is never lost.
+    # True for a config, or an import that is no instruction text. It is checked, but is never lost.
     is_projects: bool = False
     # True for a list that the agent is told to clear as it works. Clearing it is no accident.
     is_checklist: bool = False
+    # For a file that loads only once the work reaches a subfolder of the project, that folder.
+    folder: Path | None = None
+    listing: Listing | None = None
+
+    @property
+    def is_skill(self) -> bool:
+        return self.listing is not None and self.listing.is_skill
+
+    @property
+    def is_versioned(self) -> bool:
+        is_installed = self.listing is not None and not self.listing.is_agents_own
+        return not (self.regenerated or self.is_projects or is_installed)
 
     def absent_lines(self) -> set[int]:
         """The numbers of the lines that are cut, stripped or blocked, and so not whole in the prompt."""
@@ -110,3 +135,18 @@ def other_notes(
     """Give one fate to all those notes that have no record among `described`."""
     known = {source.path for source in described}
     return [Source(note.path, "note", fate, reason, note) for note in notes if note.path not in known]
+
+
+def with_others(sources: Sequence[Source], others: Iterable[Source]) -> list[Source]:
+    """Add the records of skills and the like. A file that is among both, such as by an import, has one."""
+    by_path = {source.path: source for source in sources}
+    for other in others:
+        first = by_path.setdefault(other.path, other)
+        by_path[other.path] = other if first.fate == "never" else first._replace(listing=other.listing)
+    return list(by_path.values())
+
+
+def loaded_together(sources: Iterable[Source], folder: Path | None) -> list[Source]:
+    """The sources that are not for some other subfolder than this one and those above it."""
+    chain = {None, folder, *(folder.parents if folder else ())}
+    return [each for each in sources if each.folder in chain]

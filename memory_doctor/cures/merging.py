@@ -12,6 +12,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange
 from memory_doctor.cures.rules import cure_for
+from memory_doctor.instructions.skills import SKILL_IGNORED
 from memory_doctor.markdown.lines import item_marker
 from memory_doctor.markdown.outline import Heading, Outline
 
@@ -33,7 +34,12 @@ def merge_lowercase_file(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     )
 
 
-@cure_for(IGNORED, applies=lambda problem: problem.meant is not None and problem.line is None, per="finding")
+@cure_for(
+    IGNORED,
+    SKILL_IGNORED,
+    applies=lambda problem: problem.meant is not None and problem.line is None,
+    per="finding",
+)
 def merge_misplaced_file(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     (problem,) = problems
     change, name = _merged_into_meant(ctx, problem, set()), ctx.name(str(problem.path))

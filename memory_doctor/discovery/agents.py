@@ -11,7 +11,7 @@ from memory_doctor.core.host import Host, Start, all_hosts, host_of
 from memory_doctor.core.steps import cause_of
 from memory_doctor.discovery.lookup import agents_named
 from memory_doctor.discovery.neighbours import with_neighbours
-from memory_doctor.discovery.projects import cover_project
+from memory_doctor.discovery.projects import cover_project, holds_memory, with_started
 from memory_doctor.environment import Environment
 from memory_doctor.errors import InvalidInput, errno_name
 from memory_doctor.files.disk import Disk
@@ -32,6 +32,8 @@ class Declared:
     covers_project: bool = False
     # Where the agent's memory used to be: as the user wrote it, and as a path.
     former: tuple[str, Path] | None = None
+    # True for the working directory, which only adds the agents that start there to those that are found.
+    is_start: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,13 @@ def joined_with_declared(
     """Add the declared agents to those that the hosts have found, and complete them all."""
     found = list(discovered)
     for each in declared:
-        if each.path:
+        if each.path and each.is_start:
+            starts = [
+                _start(host, each.path, environment, disk)
+                for host in sorted(all_hosts(), key=lambda host: host.kind)
+            ]
+            found = with_started(each.path, found, starts)
+        elif each.path:
             found += disk.separately(partial(_at_path, each, each.path, environment))
     # A declared agent comes later, and so takes the place of a discovered one of the same id.
     agents = list({agent.id: agent for agent in found}.values())
@@ -114,6 +122,14 @@ def started_agents(
         agents = [_undiscovered(host, error, environment, disk)]
     agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)
     return with_neighbours(agents, disk)
+
+
+def memories_at(folder: Path, kinds: Sequence[str], environment: Environment, disk: Disk) -> list[Agent]:
+    """The agents whose own memory a folder is. They are of these kinds, or of the one that it shows."""
+    hosts = [host for host in map(host_of, kinds) if not host.own_names or host.recognises(folder, disk)]
+    hosts = hosts if kinds else [_recognise(folder, disk)]
+    found = (agent for host in hosts for agent in host.at_path(folder, folder.name, environment, disk))
+    return [agent for agent in found if holds_memory(agent, folder, disk)]
 
 
 def places_searched(environment: Environment) -> list[Path]:

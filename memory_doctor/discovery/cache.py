@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from memory_doctor.files.disk import AnyPath, Disk, Question
+from memory_doctor.files.disk import AnyPath, Disk, Kind, Question
 from memory_doctor.files.fence import Fence
 
 T = TypeVar("T")
@@ -54,14 +54,6 @@ class _Part(Disk):
             self._shared.mark_uncacheable()
         return self._result
 
-    def real(self, path: AnyPath) -> str:
-        """A plain path with no link on it is its own real path. Paths share the looks at their parents."""
-        step = text = os.fspath(path)
-        is_plain = text.startswith("/") and "//" not in text and text == os.path.normpath(text)
-        while is_plain and step:
-            is_plain, step = not self._is_link(step), step.rpartition("/")[0]
-        return text if is_plain else super().real(text)
-
     def holds(self, changed: set[Question]) -> bool:
         return self.is_cacheable and changed.isdisjoint(self._asked)
 
@@ -72,7 +64,7 @@ class _Part(Disk):
         except Exception:  # whatever asked for this part meets the error again, and deals with it
             return False
 
-    def _ask(self, kind: str, path: AnyPath) -> Any:
+    def _ask(self, kind: Kind, path: AnyPath) -> Any:
         self._asked.add((kind, os.fspath(path)))
         return super()._ask(kind, path)
 

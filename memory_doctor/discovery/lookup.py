@@ -16,7 +16,7 @@ _LONGEST_NAME = 200
 
 def agents_named(agents: Sequence[Agent], name: str) -> list[Agent]:
     """The agents that a word can mean: the one of that id, else by the id's last part, else by name."""
-    by_id = [agent for agent in agents if agent.id == name]
+    by_id = [agent for agent in agents if name in (agent.id, agent.alias or None)]
     by_ending = [agent for agent in agents if agent.id.rpartition(":")[2] == name]
     if by_id or _primary(by_ending):
         return by_id or _primary(by_ending)

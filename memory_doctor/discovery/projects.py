@@ -21,9 +21,38 @@ def cover_project(
     is_project = stand_in is not None or any(agent.project == folder for agent in recognised)
     started = [agent for start in starts if start.has_run or is_project for agent in start.agents]
     if stand_in and (successor := _successor(stand_in, started)):
-        recognised = [replace(successor, id=stand_in.id, secondary=False)]
+        recognised = [replace(successor, id=stand_in.id, alias=successor.id, secondary=False)]
+    elif stand_in and stand_in.kind == "folder" and started:
+        recognised = [replace(started[0], secondary=False)]
     taken = {_memory_of(agent) for agent in recognised}
     return [*recognised, *(replace(a, secondary=True) for a in started if _memory_of(a) not in taken)]
+
+
+def with_started(folder: Path, found: Sequence[Agent], starts: Sequence[Start]) -> list[Agent]:
+    """Put first the agents that start in a folder, each as it is there, in the place of its namesake."""
+    known = {_memory_of(agent): agent for agent in found}
+    started = []
+    for agent in (agent for start in starts for agent in start.agents):
+        same = known.pop(_memory_of(agent), None)
+        agent = replace(agent, id=same.id if same else agent.id, secondary=same.secondary if same else True)
+        started.append(agent if agent == same else replace(agent, found_in=folder))
+    taken = {_memory_of(agent) for agent in started}
+    return [*started, *(agent for agent in found if _memory_of(agent) not in taken)]
+
+
+def holds_memory(agent: Agent, folder: Path, disk: Disk) -> bool:
+    """Whether an agent that was recognised in a repository's folder has a memory there."""
+    if agent.kind == "folder":
+        notes = (
+            name
+            for each in (folder, folder / "memory")
+            for name in disk.names_or_none(each)
+            if each.name == "memory"
+        )
+        return "MEMORY.md" in disk.names_or_none(folder) or (
+            not disk.look(folder / ".git").exists and any(name.endswith(".md") for name in notes)
+        )
+    return agent.live and not agent.start_folder
 
 
 def _holds_no_memory(agent: Agent, folder: Path, disk: Disk) -> bool:

@@ -20,8 +20,9 @@ from memory_doctor.files.questions import Stat, ask, comparable
 
 T = TypeVar("T")
 AnyPath = Path | str
-# A kind of question, as `questions.ask` takes it, and a path.
-Question = tuple[str, str]
+# A kind of question, as `questions.ask` takes it. A question is that with a path.
+Kind = str | Callable[[str], object]
+Question = tuple[Kind, str]
 
 # A second write within one tick of the file system's clock leaves the timestamp as it was.
 _FINE_TICK_NS = 20_000_000
@@ -89,8 +90,25 @@ class Disk:
         """Names with their own stat, links not followed. Stops one past the limit on files."""
         return cast("dict[str, Stat]", _or_raise(self._ask("listing", folder)))
 
+    def survey(self, walk: Callable[[str], T], folder: AnyPath) -> T:
+        """`walk(folder)`, as one question. It is too slow for the hook, so `answers` leaves it out."""
+        return cast(T, _or_raise(self._ask(walk, folder)))
+
+    def watch(self, folder: AnyPath) -> None:
+        """Have a new Markdown file or subfolder here count as a change, for one who repeats no survey."""
+        self._ask("outline", folder)
+
+    def can_see(self, path: AnyPath) -> bool:
+        """Whether it would show a file at this path. If not, its being missing says nothing."""
+        return True
+
     def real(self, path: AnyPath) -> str:
-        return cast(str, self._ask("real", path))
+        """A plain path with no link on it is its own real path. Paths share the looks at their parents."""
+        step = text = os.fspath(path)
+        is_plain = text.startswith("/") and "//" not in text and text == os.path.normpath(text)
+        while is_plain and step:
+            is_plain, step = not self._ask("link", step), step.rpartition("/")[0]
+        return text if is_plain else cast(str, self._ask("real", path))
 
     def denial(self, path: AnyPath) -> int:
         """The errno that opening this file or folder would give, or 0."""
@@ -192,7 +210,8 @@ class Disk:
 
     def answers(self) -> Iterator[tuple[str, str, object]]:
         """Each question's kind and path, with its answer, for another process to ask again."""
-        return ((kind, path, answer) for (kind, path), answer in self._answers.items())
+        asked = self._answers.items()
+        return ((kind, path, answer) for (kind, path), answer in asked if isinstance(kind, str))
 
     def agrees_with(self, earlier: "Disk") -> bool:
         """Ask an earlier disk's questions again, and say whether every answer is the same."""
@@ -228,11 +247,7 @@ class Disk:
         self._answers, self._rechecked = other._answers, other._rechecked
         self._derived, self._inherited = other._derived, other._inherited
 
-    def _is_link(self, path: str) -> bool:
-        own = self._ask("lstat", path)
-        return not isinstance(own, int) and stat.S_ISLNK(own.mode)
-
-    def _ask(self, kind: str, path: AnyPath) -> Any:
+    def _ask(self, kind: Kind, path: AnyPath) -> Any:
         question = (kind, os.fspath(path))
         if question not in self._answers:
             known = question in self._rechecked

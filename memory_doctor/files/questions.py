@@ -32,10 +32,10 @@ class Stat(namedtuple("Stat", "mode inode device links uid gid size mtime_ns cti
     ctime_ns: int
 
 
-def ask(kind: str, path: str) -> object:
-    """The answer, or the errno of a failure."""
+def ask(kind: str | Callable[[str], object], path: str) -> object:
+    """The answer, or the errno of a failure. A kind that is a function is a survey, and gives it itself."""
     try:
-        return _ASKERS[kind](path)
+        return (_ASKERS[kind] if isinstance(kind, str) else kind)(path)
     except OSError as error:
         return error.errno or errno.EIO
     except ValueError:  # a NUL or a lone surrogate, out of some config file
@@ -88,7 +88,12 @@ _ASKERS: dict[str, Callable[[str], object]] = {
     # A kind of its own for a conclusion that rests on a folder's times.
     "timed": _stat,
     "names": lambda folder: frozenset(os.listdir(folder)),
+    # The names that could be Markdown or folders. A new source file leaves them as they are.
+    "outline": lambda folder: frozenset(
+        name for name in os.listdir(folder) if name.endswith(".md") or "." not in name[1:]
+    ),
     "listing": _listing,
     "denial": _denial,
+    "link": os.path.islink,
     "real": real_path,
 }

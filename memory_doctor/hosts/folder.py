@@ -1,5 +1,7 @@
 """A MEMORY.md and a memory/ folder with no host around them."""
 
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from memory_doctor.checks import layouts
@@ -13,16 +15,37 @@ from memory_doctor.core.source import Source, other_notes
 from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
+from memory_doctor.instructions.loader import MOST_FILES
+from memory_doctor.instructions.reading import read_instructions
 
 KIND = "folder"
+_NO_HOST = "no host that reads it was found"
+
+
+@dataclass(frozen=True)
+class _WithoutMemory(Agent):
+    """A folder that may be a new memory, or a project of hosts that are not known or not installed."""
+
+    @property
+    def start_folder(self) -> Path:
+        return self.workspace
 
 
 def _at_path(folder: Path, agent_id: str, environment: Environment, disk: Disk) -> list[Agent]:
-    return [Agent(agent_id, KIND, folder)]
+    has_memory = folder.name == "memory" or disk.names_or_none(folder) & ROOT_NAMES
+    return [(Agent if has_memory else _WithoutMemory)(agent_id, KIND, folder)]
 
 
 def examine(ctx: CheckContext) -> Facts:
     steps = Steps(ctx.disk)
+    if ctx.project and ctx.project.files and not ctx.once_held_notes:
+        steps.skip("load", "no host that reads these files was found; name one with --kind, or run `check`")
+        paths = islice((ctx.project.root / name for name in ctx.project.files), MOST_FILES)
+        notes = filter(None, (read_instructions(ctx, path, loads=False) for path in paths))
+        return Facts(
+            steps.done(),
+            [Source.of(each, "instructions", "never", "not checked", _NO_HOST) for each in notes],
+        )
     is_flat = _is_the_notes_folder(ctx)
     layout = (
         steps.run("paths", _examine_notes_folder, ctx)

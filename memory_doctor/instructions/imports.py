@@ -1,8 +1,11 @@
 """Works out where an `@path` import leads, why one fails, and how to write it so that it loads."""
 
+import codecs
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from memory_doctor.checks.links import dead_links
@@ -11,8 +14,11 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.files.disk import Disk
 from memory_doctor.instructions.rules import ImportRules, Mention, Miss, Origin
+from memory_doctor.markdown import parse
 from memory_doctor.markdown.references import link_key
+from memory_doctor.notes.kinds import is_instruction_text
 from memory_doctor.notes.links import Link, leads_somewhere
+from memory_doctor.notes.tree import Note, note_bytes
 from memory_doctor.patterns import lazy_pattern
 
 PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".txt")
@@ -21,6 +27,9 @@ _PATH = lazy_pattern(r"(?:\.{1,2}|~)/.*|[^@]*\.(?:md|mdc|mdx|txt|json|ya?ml|toml
 _IN_A_FOLDER = lazy_pattern(r"([\w.-]+)/.*\.\w{1,5}")
 _PROSE_AFTER = lazy_pattern(r"#.*|[，。；：、）].*|(?<![.,;:!?)\]*\"'])[.,;:!?)\]*\"']+\Z")
 _LEADING_PATH = lazy_pattern(r"[\w ./~-]*\.[A-Za-z0-9]+")
+_UP_TO_AN_ENDING = lazy_pattern(r" [^@\n]{0,200}?\w\.[A-Za-z]{1,8}\b")
+_AT_PATH = lazy_pattern(rb"(?<![^\s(])@([\w./~-]{1,500}\.\w+)")
+_MOST_AT_PATHS = 200
 _CYCLE = IGNORED.as_info().advising("Remove the import. No text is lost by it.")
 
 # A file to load, a file that was meant and does not load, another fault, or nothing.
@@ -69,6 +78,12 @@ class Import:
         leading = _LEADING_PATH.match(target)
         if meant := self._first_file(target, leading[0] if leading else ""):
             return meant, self._misspelt(meant)
+        if spaced := self._path_with_spaces():
+            advice = "Put a backslash before each space in the path, or rename the file."
+            meant = self.ctx.environment.expand(spaced, self._base)
+            return meant, Miss(
+                "refused", "an import's path ends at a space", advice, meant=meant, written=spaced
+            )
         if self.mention.form != "prose" or not self._is_path(target):
             return None
         if meant := self._first_file(target, base=self.importer.parent):
@@ -85,6 +100,11 @@ class Import:
             return replace(dead, message=f"{dead.message} {why}", meant=meant, written=target)
         meant = _file_spelt_otherwise(disk, environment.expand(target, self._base))
         return replace(dead, meant=meant, written=target)
+
+    def _path_with_spaces(self) -> str | None:
+        """The mention with the words after it, up to the first with an ending, if that is a file's path."""
+        rest = _UP_TO_AN_ENDING.match(self.mention.rest)
+        return path if rest and self._first_file(path := self.mention.target + rest[0]) else None
 
     def _misspelt(self, meant: Path) -> Miss:
         is_lookalike = self.mention.form == "lookalike"
@@ -106,6 +126,35 @@ class Import:
         in_folder = _IN_A_FOLDER.fullmatch(target)
         has_folder = in_folder and self.ctx.disk.look(self._base / in_folder[1]).is_directory
         return bool(_PATH.fullmatch(target) or has_folder) and not any(sign in target for sign in "<{*$")
+
+
+def unfollowed_imports(ctx: CheckContext, note: Note, miss: Miss) -> Iterator[tuple[Path, Miss, int]]:
+    """Each file that an `@path` outside code names, for a host that has no imports, with that line.
+
+    Only a path with a line to itself is plainly meant as an import. In a sentence it may just point.
+    """
+    disk = ctx.disk
+    for target, line, is_alone in disk.derive(
+        (_at_paths, note.path), [note.path], lambda: _at_paths(disk, note)
+    ):
+        paths = (
+            ctx.environment.expand(target, Path(each).parent) for each in (note.path, disk.real(note.path))
+        )
+        if path := next((each for each in paths if disk.look(each).is_file), None):
+            is_meant = is_alone and is_instruction_text(path.name)
+            yield path, miss if is_meant else replace(miss, is_common=True), line
+
+
+def _at_paths(disk: Disk, note: Note) -> list[tuple[str, int, bool]]:
+    data = note_bytes(disk, note).removeprefix(codecs.BOM_UTF8)
+    found = (
+        list(islice(_AT_PATH.finditer(data), _MOST_AT_PATHS)) if b"@" in data and not note.is_dense else []
+    )
+    if not found:
+        return []
+    code, lines, rows = parse.literals(data), parse.Lines(data), data.split(b"\n")
+    places = ((each, lines.at(each.start())) for each in found if each.start() not in code)
+    return [(each[1].decode(), line, rows[line - 1].strip(b" \t\r-*") == each[0]) for each, line in places]
 
 
 def _file_spelt_otherwise(disk: Disk, path: Path) -> Path | None:
@@ -133,7 +182,8 @@ def with_import_mended(line: str, written: str, meant: Path, base: Path) -> str:
         after = " " * bool(line[match.end() :][:1].strip("# \t"))
         return f"{before}@{start}{_escaped(spelt)}{after}"
 
-    return re.sub(rf"(?<![A-Za-z0-9\\@`])@{re.escape(_escaped(path))}(?![A-Za-z0-9])", mended, line, count=1)
+    either = f"(?:{re.escape(_escaped(path))}|{re.escape(path)})"
+    return re.sub(rf"(?<![A-Za-z0-9\\@`])@{either}(?![A-Za-z0-9])", mended, line, count=1)
 
 
 def _escaped(path: str) -> str:

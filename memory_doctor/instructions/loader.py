@@ -13,9 +13,18 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking, Outcome, Skip, Unread
 from memory_doctor.files.entry import Entry
-from memory_doctor.instructions.imports import Import
+from memory_doctor.instructions.imports import Import, unfollowed_imports
 from memory_doctor.instructions.reading import read_instructions
-from memory_doctor.instructions.rules import Contents, Lookup, Mention, Miss, Origin, Rules, Taken
+from memory_doctor.instructions.rules import (
+    Contents,
+    ImportRules,
+    Lookup,
+    Mention,
+    Miss,
+    Origin,
+    Rules,
+    Taken,
+)
 from memory_doctor.notes.kinds import is_instruction_text
 from memory_doctor.notes.tree import Note
 
@@ -90,11 +99,18 @@ class Loader:
         taken, before = [], self._taken.get(identity)
         if before is None or (before.source.fate, contents.source.fate) == ("on_demand", "loaded"):
             is_projects = bool(origin.importers) and not is_instruction_text(path.name)
-            source = contents.source._replace(borrowed=origin.borrowed, is_projects=is_projects)
+            source = contents.source._replace(
+                borrowed=origin.borrowed, is_projects=is_projects, folder=origin.folder
+            )
             self._taken[identity] = Taken(source, origin)
             taken.append(self._taken[identity])
         inner = replace(origin, importers=(*origin.importers, self._disk.real(path)))
-        return [*taken, *self._follow(path, contents.mentions, inner)]
+        if isinstance(imports := self._rules.imports, ImportRules):
+            return [*taken, *self._follow(imports, path, contents.mentions, inner)]
+        if (note := contents.source.note) and note.facts and origin.role == "instructions":
+            for named, miss, line in unfollowed_imports(self._ctx, note, imports):
+                self.miss(named, miss, inner, (path, line))
+        return taken
 
     def start_over(self) -> None:
         """Follow the imports of files that were seen before once more. No file is added twice."""
@@ -123,9 +139,44 @@ class Loader:
         final = [each for each in order if self._taken[self._identity(each.source.path)] is each]
         yield from self._outcomes
         missed = yield from self._report_misses([each.source for each in final])
-        fitted = list(self._rules.budget(final) if self._rules.budget else (each.source for each in final))
-        yield from (each for each in fitted if not isinstance(each, Source))
-        return [*(each for each in fitted if isinstance(each, Source)), *missed]
+        fitted = list(self._fitted(final))
+        yield from dict.fromkeys(each for each in fitted if not isinstance(each, Source))
+        return [*(self._put_off(each) for each in fitted if isinstance(each, Source)), *missed]
+
+    def _fitted(self, files: Sequence[Taken]) -> Iterator[Source | Outcome]:
+        """Apply the budget at the start, and then in each subfolder."""
+        if self._rules.budget is None:
+            yield from (each.source for each in files)
+            return
+        by_folder: dict[Path | None, list[Taken]] = {None: []}
+        for each in files:
+            by_folder.setdefault(each.origin.folder, []).append(each)
+        yield from self._rules.budget(at_start := by_folder.pop(None))
+        for folder, own in by_folder.items():
+            assert folder
+            above = [each for each in at_start if _applies_in(each, folder)]
+            above += [each for parent in reversed(folder.parents) for each in by_folder.get(parent, ())]
+            paths = {each.source.path for each in own}
+            for fitted in self._rules.budget([*above, *own]):
+                if not isinstance(fitted, Source):
+                    yield fitted
+                elif fitted.path in paths:
+                    yield fitted._replace(folder=folder)
+
+    def _put_off(self, source: Source) -> Source:
+        """Say when a subfolder's file loads."""
+        project = self._ctx.project
+        if source.folder is None or project is None or source.fate == "never":
+            return source
+        name = project.name_of(source.folder)
+        if not source.folder.is_relative_to(project.start):
+            detail = f"it is for {name}, which lies outside the start folder"
+            return source._replace(fate="never", reason="wrong place", detail=detail)
+        if source.fate == "on_demand":
+            return source._replace(detail=f"{source.detail}, within {name}")
+        return source._replace(
+            fate="on_demand", reason="subfolder", detail=self._rules.in_subfolder.format(name)
+        )
 
     def _identity(self, path: Path | str) -> str:
         return self._disk.real(path) if self._rules.takes_each_once else str(path)
@@ -163,15 +214,15 @@ class Loader:
         detail = f"the host picks it, but the doctor did not measure it: {why}"
         return Contents(Source(str(path), origin.role, "never", "not checked", detail=detail), True)
 
-    def _follow(self, importer: Path, mentions: Sequence[Mention], origin: Origin) -> Iterator[Taken]:
-        if self._rules.imports is None:
-            return
+    def _follow(
+        self, rules: ImportRules, importer: Path, mentions: Sequence[Mention], origin: Origin
+    ) -> Iterator[Taken]:
         followed = mentions[: self._imports_left]
         self._imports_left -= len(followed)
         if len(followed) < len(mentions):
             self._give_up("imports", _MOST_IMPORTS)
         for mention in followed:
-            match Import(self._ctx, self._rules.imports, importer, mention, origin).resolve():
+            match Import(self._ctx, rules, importer, mention, origin).resolve():
                 case Path() as path:
                     yield from self.load(path, origin)
                 case Problem() as problem:
@@ -211,6 +262,11 @@ class Loader:
         source = Source(str(path), origin.role, "never", miss.reason, note, detail=miss.detail)
         is_projects = bool(origin.importers) and not is_instruction_text(path.name)
         return source._replace(borrowed=origin.borrowed, is_projects=is_projects)
+
+
+def _applies_in(taken: Taken, folder: Path) -> bool:
+    """Whether a file that loads at the start would also do so in another folder of the project."""
+    return taken.origin.scope != "project" or Path(taken.source.path).parent in folder.parents
 
 
 def _problem_of(missed: _Missed, advice: str) -> Problem:

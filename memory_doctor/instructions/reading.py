@@ -8,7 +8,9 @@ import re
 from pathlib import Path
 
 from memory_doctor.core.context import CheckContext
+from memory_doctor.core.source import Source
 from memory_doctor.files.fence import is_within
+from memory_doctor.notes.facts import gather_facts
 from memory_doctor.notes.tree import Note, read_note
 from memory_doctor.patterns import lazy_pattern
 
@@ -45,3 +47,28 @@ def _is_harmless(ctx: CheckContext, real: str) -> bool:
     name = real[len(project) :] if project and in_project else Path(real).name
     is_private = "/." in f"/{name}" or _MAY_HOLD_SECRETS.search(name)
     return bool(in_project or real.endswith((".txt", ".rst"))) and not is_private
+
+
+def inline_instructions(ctx: CheckContext, config: Path, key: str, text: str) -> Source | None:
+    """The source for a text that a config holds under a key. Nothing else of that file is looked at."""
+    status = ctx.disk.look(config).target
+    if status is None or not text.strip():
+        return None
+    name_of_key, whole = re.escape(key).encode(), ctx.disk.read(config, follow=True)
+    # In TOML, a line break right after the opening quotes is no part of the text.
+    named = re.search(
+        rb"""(?m)^[ \t]*%b[ \t]*=(?: *["']{3}\r?\n)?|"%b"\s*:""" % (name_of_key, name_of_key), whole
+    )
+    data = b"\n" * whole.count(b"\n", 0, named.end() if named else 0) + text.encode(errors="replace")
+    name = os.path.relpath(config, ctx.agent.workspace)
+    note = Note(
+        name,
+        str(config),
+        status._replace(size=len(data.lstrip())),
+        gather_facts(data),
+        linked=True,
+        inline=data,
+    )
+    return Source(
+        str(config), "instructions", "loaded", note=note, detail=f"only its {key}", is_projects=True
+    )

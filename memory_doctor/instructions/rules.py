@@ -8,11 +8,13 @@ from typing import Literal, NamedTuple
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.code import Code
 from memory_doctor.core.problem import Problem
+from memory_doctor.core.redaction import shown_setting
 from memory_doctor.core.source import Load, Obstacle, Source
 from memory_doctor.core.steps import Outcome
 from memory_doctor.files.entry import Entry
 from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Role
+from memory_doctor.text import sampled
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Origin:
     is_rule: bool = False
     # The real paths of the files that import this one, outermost first.
     importers: tuple[str, ...] = ()
+    # The subfolder of the project that the work must reach before it loads.
+    folder: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,14 @@ class Miss:
     written: str | None = None
 
 
+NO_IMPORTS = Miss(
+    "refused",
+    "the host has no imports, so the model sees only the path",
+    "Put the file's text in the place of the import, or tell the agent in words to read that file.",
+    is_common=True,
+)
+
+
 class Mention(NamedTuple):
     """The text after an `@`.
 
@@ -57,6 +69,8 @@ class Mention(NamedTuple):
     target: str
     line: int
     form: Literal["prose", "code", "lookalike"]
+    # The rest of its line, which is part of the path if that has a space.
+    rest: str = ""
 
 
 class Contents(NamedTuple):
@@ -100,11 +114,15 @@ class Rules:
     # The measurement of one that it picks and then will not read, such as one that is too large.
     rejects: Callable[[Entry], Load | None] = lambda entry: None
     parse: Callable[[Note, Origin], Contents] = whole
-    imports: ImportRules | None = None
+    # A host that has no imports gives instead why a file that an `@path` names does not load.
+    imports: ImportRules | Miss = NO_IMPORTS
     # Cuts the picked files to the host's limits. It yields their final records, in order, and any faults.
+    # It is called again for each subfolder, with the files from the top down to that folder's own.
     budget: Callable[[Sequence[Taken]], Iterable[Source | Outcome]] | None = None
     # Whether a file that is reached again, under any name, is left out.
     takes_each_once: bool = False
+    # When a subfolder's files load, as a clause with a `{}` for the folder.
+    in_subfolder: str = "when a file in {} is opened"
 
 
 def _shadowed(path: Path, winner: Path) -> Miss:
@@ -124,3 +142,8 @@ class Lookup:
     hidden: Callable[[Path, Path], Miss] = _shadowed
     # The files nearby that look meant for the host, given the one that wins.
     near_misses: Callable[[Path | None], Iterable[tuple[Path, Miss]]] = lambda winner: ()
+
+
+def when_matching(patterns: Sequence[str]) -> str:
+    """The clause that says when a rule for certain paths loads."""
+    return f"when a file that matches {sampled(map(shown_setting, patterns))} is opened"

@@ -49,6 +49,7 @@ class SourceEntry(Payload):
 
     `reason` is a word for programs, and `detail` says it in full. `blockedLines` are entries that the host
     withholds. A `borrowed` file is checked and kept under another agent, such as the host's user-level one.
+    `tokens` estimates what it adds to the prompt at the start.
     """
 
     path: str
@@ -65,6 +66,21 @@ class SourceEntry(Payload):
     blocked_lines: list[tuple[int, int]] | None = None
     assumed: bool | None = None
     borrowed: bool | None = None
+    tokens: int | None = None
+
+
+class SkillEntry(Payload):
+    """A skill or a command, and what the prompt lists of it at the start.
+
+    `fate` is `loaded` if its description is there, `cut` if only its name or a part is, and else `never`.
+    """
+
+    name: str
+    path: str
+    fate: Fate
+    reason: str | None = None
+    borrowed: bool | None = None
+    tokens: int | None = None
 
 
 class HostRelease(Payload):
@@ -145,7 +161,9 @@ class Inventory(Payload):
 
     `records` counts structured memory by type. `sources` leaves out the notes that are `on_demand`, which
     `onDemandNotes` counts, and the `never` notes beyond the first 200, which `omittedSources` counts.
-    `watched` says whether the host will run the hook that `setup` registers.
+    `watched` says whether the host will run the hook that `setup` registers. `tokens` estimates all that
+    loads at the start. `notChecked` has the project's files that look meant for an agent, but not for this
+    one, and its folders that could not be searched.
     """
 
     agent_id: str
@@ -164,6 +182,9 @@ class Inventory(Payload):
     on_demand_notes: int | None = None
     omitted_sources: int | None = None
     watched: bool | None = None
+    tokens: int | None = None
+    skills: list[SkillEntry] | None = None
+    not_checked: list[str] | None = None
 
 
 class PromptSource(SourceEntry):
@@ -178,6 +199,9 @@ class Prompt(Payload):
     kind: str
     workspace: str
     sources: list[PromptSource]
+    tokens: int
+    skills: list[SkillEntry]
+    not_checked: list[str]
 
     @classmethod
     def of(cls, inventory: Inventory, sources: list[PromptSource] | None = None) -> "Prompt":
@@ -190,4 +214,7 @@ class Prompt(Payload):
             kind=inventory.kind,
             workspace=inventory.workspace.path,
             sources=list(listed) if sources is None else sources,
+            tokens=inventory.tokens or 0,
+            skills=inventory.skills or [],
+            not_checked=inventory.not_checked or [],
         )

@@ -36,6 +36,7 @@ class Finding(Payload):
 
     `cure` says what the command in `fix` does: it creates files, shows an edit, or runs another command.
     `excerpt` and `cutHeadings` hold memory text, so they appear only above `structural` access.
+    `hosts` names the kinds that share the fault, where `check` lists it once for all of them.
     """
 
     id: str
@@ -54,6 +55,7 @@ class Finding(Payload):
     advice: str | None = None
     places: list[Location] | None = None
     cure: CureKind | None = None
+    hosts: list[str] | None = None
 
 
 class Checked(Payload):

@@ -71,6 +71,8 @@ def spellings(target: str) -> Iterator[str]:
 def leads_somewhere(disk: Disk, environment: Environment, target: str, bases: Iterable[Path]) -> bool:
     """Whether a destination exists under one of the bases. One that may not be looked up counts."""
     for base in bases:
+        if not disk.can_see(environment.expand(target, base)):
+            return True
         for spelling in spellings(target):
             for path in (environment.expand(spelling, base), os.path.join(base, spelling.lstrip("/"))):
                 entry = disk.look(path)

@@ -27,6 +27,8 @@ class Note(NamedTuple):
     errno: int = 0
     # Reached through a link: it may be measured, but never copied or quoted.
     linked: bool = False
+    # For instructions that are one value in a config: that text, on the lines where it stands there.
+    inline: bytes | None = None
 
     @property
     def is_filled(self) -> bool:
@@ -101,7 +103,7 @@ def tell_of_notes(disk: Disk, known: KnownNotes) -> None:
 
 
 def note_bytes(disk: Disk, note: Note) -> bytes:
-    return _bytes_at(disk, note.path, note.linked)
+    return _bytes_at(disk, note.path, note.linked) if note.inline is None else note.inline
 
 
 def bytes_without_secrets(disk: Disk, note: Note) -> bytes | None:

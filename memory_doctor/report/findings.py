@@ -40,6 +40,8 @@ def present(each: Identified, agent: Agent, namer: PathNamer, repairs: Mapping[P
     """The fields of a `Finding`."""
     problem = each.problem
     cure, fix = _cure(each, agent, repairs)
+    if agent.found_in and fix[0] == PROGRAM and any(word.startswith("--agent") for word in fix):
+        fix = [*fix, "--path", str(agent.found_in)]
     return {
         "id": each.id,
         "severity": problem.code.severity,

@@ -6,10 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 from memory_doctor import limits
+from memory_doctor.checks.cost import tokens_at_the_start
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
-from memory_doctor.core.redaction import PathNamer, shown
+from memory_doctor.core.redaction import PathNamer, shown, shown_setting
 from memory_doctor.core.source import Load, Source
-from memory_doctor.models.inventory import Inventory, LoadEntry, NoteTotals, SourceEntry
+from memory_doctor.models.inventory import Inventory, LoadEntry, NoteTotals, SkillEntry, SourceEntry
 from memory_doctor.models.validation import Checked, Finding, Summary, Validation
 from memory_doctor.report.findings import Identified
 from memory_doctor.results import Results
@@ -26,8 +28,9 @@ def inventory_of(results: Results) -> Inventory:
         "exists": ctx.disk.look(agent.workspace).target is not None,
         "memory_roots": facts.roots,
     }
-    files = [each for each in facts.sources if each.role != "note" or each.fate in ("loaded", "cut")]
-    unreached = [each for each in facts.sources if each.role == "note" and each.fate == "never"]
+    sources = [each for each in facts.sources if not is_only_a_skill(each)]
+    files = [each for each in sources if each.role != "note" or each.fate in ("loaded", "cut")]
+    unreached = [each for each in sources if each.role == "note" and each.fate == "never"]
     listed = [*files, *unreached[: limits.UNREACHED_NOTES_LISTED]]
     shared = {
         "agent_id": agent.id,
@@ -36,22 +39,33 @@ def inventory_of(results: Results) -> Inventory:
         "notes": _totals(facts.memory) if facts.memory else None,
         "load": [_load_entry(load, ctx.namer) for load in facts.loads] or None,
         "name": agent.name or agent.id,
-        "sources": [source_entry(source, ctx.namer) for source in listed] or None,
-        "on_demand_notes": len(facts.sources) - len(files) - len(unreached) or None,
+        "sources": [source_entry(source, ctx) for source in listed] or None,
+        "tokens": sum(tokens_at_the_start(ctx.disk, each) for each in facts.sources)
+        if facts.sources
+        else None,
+        "skills": [_skill_entry(each, ctx) for each in facts.sources if each.is_skill] or None,
+        "not_checked": list(map(ctx.namer.name, results.unchecked)) or None,
+        "on_demand_notes": len(sources) - len(files) - len(unreached) or None,
         "omitted_sources": len(files) + len(unreached) - len(listed) or None,
     }
     # A field that a host has misspelt must fail, and not be dropped.
     return Inventory.model_validate({**shared, **facts.sections}, extra="forbid")
 
 
-def source_entry(source: Source, namer: PathNamer) -> SourceEntry:
+def is_only_a_skill(source: Source) -> bool:
+    """Whether a source is listed among the skills, and not among the other files."""
+    return source.is_skill and source.fate not in ("loaded", "cut")
+
+
+def source_entry(source: Source, ctx: CheckContext) -> SourceEntry:
     """A source as a payload. One that the host holds to no limit is measured in bytes."""
     load, note = source.load, source.note
     measure: dict[str, Any] = {"unit": "bytes", "size": note.stat.size} if note else {}
     if load and not load.refusal:
         measure = _measure(load)
     return SourceEntry(
-        path=namer.name(source.path),
+        path=ctx.namer.name(source.path),
+        tokens=tokens_at_the_start(ctx.disk, source) or None,
         role=source.role,
         fate=source.fate,
         reason=source.reason,
@@ -59,6 +73,18 @@ def source_entry(source: Source, namer: PathNamer) -> SourceEntry:
         blocked_lines=list(source.blocked) or None,
         borrowed=source.borrowed or None,
         **measure,
+    )
+
+
+def _skill_entry(source: Source, ctx: CheckContext) -> SkillEntry:
+    assert source.listing
+    return SkillEntry(
+        name=shown_setting(source.listing.name),
+        path=ctx.namer.name(source.path),
+        fate=source.listing.fate,
+        reason=source.detail and shown(source.detail),
+        borrowed=source.borrowed or None,
+        tokens=tokens_at_the_start(ctx.disk, source) or None,
     )
 
 

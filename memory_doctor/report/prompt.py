@@ -10,7 +10,7 @@ from memory_doctor.models.inventory import Prompt, PromptSource
 from memory_doctor.notes.tree import note_text
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.report.known_secrets import known_secrets
-from memory_doctor.report.payloads import source_entry
+from memory_doctor.report.payloads import is_only_a_skill, source_entry
 from memory_doctor.secrets.known import KnownSecrets, masked_text
 from memory_doctor.text import line_range, printable_line
 
@@ -20,12 +20,13 @@ def prompt_of(diagnosis: Diagnosis, *, with_text: bool = False) -> Prompt:
     secrets = known_secrets(diagnosis) if with_text else {}
     sources = [
         PromptSource(
-            **dict(source_entry(source, diagnosis.results.ctx.namer)),
+            **dict(source_entry(source, diagnosis.results.ctx)),
             text=_loaded_text(diagnosis, source, secrets)
             if with_text and source.fate in ("loaded", "cut")
             else None,
         )
         for source in diagnosis.facts.sources
+        if not is_only_a_skill(source)
     ]
     return Prompt.of(diagnosis.inventory, sources)
 

@@ -42,7 +42,7 @@ _CODES_OF_THE_FILE = {
     "refused": ("load.refused",),
     "unlisted": ("content.unlisted",),
     "shadowed": ("load.shadowed", "load.ignored"),
-    "wrong place": ("load.ignored",),
+    "wrong place": ("load.ignored", "load.skill_ignored"),
 }
 
 
@@ -58,8 +58,14 @@ def explain(source: Source, lines: Lines) -> Explanation:
     if (cut := source.load and source.load.lost_lines) and _overlaps(lines, [cut]):
         where = f"On {line_range(*lines)}, past the cut"
         return Explanation("never", "cut", f"{where}: the host cuts {line_range(*cut)} from the prompt.")
+    if source.fate == "on_demand" and source.listing and source.reason == "listed":
+        what = "skill" if source.is_skill else "subagent"
+        return Explanation(
+            "on_demand", "listed", f"In a {what} that the prompt lists. It loads when it is used."
+        )
     if source.fate == "on_demand":
         route = source.detail or _ROUTES.get(source.reason or "", "the agent can get to it")
+        route = f"it loads {route}" if route.startswith("when ") else route
         return Explanation("on_demand", source.reason, f"Not in the prompt, but within reach: {route}.")
     return Explanation("loaded", None, "In the prompt at the start of every conversation.")
 

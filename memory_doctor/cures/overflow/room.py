@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memory_doctor.checks.load import NEAR_LIMIT_SHARE
-from memory_doctor.core.source import Load
+from memory_doctor.core.source import Load, loaded_together
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Fill
 from memory_doctor.terms import Unit
@@ -46,7 +46,10 @@ def as_typed(ctx: CureContext, path: Path) -> str:
 
 def shares_of_budget(ctx: CureContext, cut: Load) -> dict[Path, int]:
     """The limit of each file that must shrink in a shared budget. The largest give way first."""
-    loads = [each.load for each in ctx.diagnosis.facts.sources if each.load and not each.load.refusal]
+    source = ctx.source(cut.path)
+    assert source
+    chain = loaded_together(ctx.diagnosis.facts.sources, source.folder)
+    loads = [each.load for each in chain if each.load and not each.load.refusal]
     own = [load for load in loads if load in ctx.diagnosis.loads]
     total = cut.limit + sum(load.loaded for load in loads[: loads.index(cut)])
     room = int(CURED_SHARE * total) - sum(load.size for load in loads if load not in own)

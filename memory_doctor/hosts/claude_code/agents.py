@@ -49,9 +49,14 @@ class ClaudeAgent(Agent):
     managed_files: tuple[Path, ...] = ()
 
     @property
-    def start_folder(self) -> Path | None:
+    def working_folder(self) -> Path | None:
         """The folder that the conversation starts in, if it is known."""
         return self.start or self.project
+
+    @property
+    def start_folder(self) -> Path | None:
+        is_in_use = self.role == "settings" or (self.role == "memory" and self.live)
+        return self.working_folder if is_in_use else None
 
     @property
     def stands_for_user(self) -> bool:
@@ -69,7 +74,7 @@ class ClaudeAgent(Agent):
         One that links out of its folder is left out, since a root opens whatever it leads to.
         They are looked for each time, because a gateway keeps an agent while such files come and go.
         """
-        start = self.start_folder if self.role != "subagent" else None
+        start = self.working_folder if self.role != "subagent" else None
         folders = start.parents if start else ()
         files = [
             Path(path)

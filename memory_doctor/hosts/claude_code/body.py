@@ -33,7 +33,7 @@ class Body:
     """
 
     def __init__(self, whole: str, *, verbatim: bool = False) -> None:
-        self.header, rest = ("", whole) if verbatim else _split_front_matter(whole)
+        self.header, rest = ("", whole) if verbatim else split_front_matter(whole)
         self._lines_before = whole.count("\n", 0, len(whole) - len(rest))
         # The host parses a file only if it has a comment, and its parser makes every line end an LF.
         is_parsed = not verbatim and "<!--" in rest
@@ -111,7 +111,7 @@ def comments(data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
         yield opening, (start := close + 3)
 
 
-def _split_front_matter(whole: str) -> tuple[str, str]:
+def split_front_matter(whole: str) -> tuple[str, str]:
     """Split a file into frontmatter and the rest. The next three dashes end it, even within a line."""
     opening = _OPENING.match(whole)
     close = whole.find("---", opening.end()) if opening else -1

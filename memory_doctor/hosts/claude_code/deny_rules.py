@@ -77,7 +77,7 @@ def saving_denial(ctx: CheckContext, agent: ClaudeAgent) -> Denial | None:
 
 
 def _path_pattern(ctx: CheckContext, agent: ClaudeAgent, pattern: str, file: Path) -> PathPattern:
-    base, pattern = agent.start_folder, pattern.removeprefix("./")
+    base, pattern = agent.working_folder, pattern.removeprefix("./")
     if pattern.startswith("//"):
         base, pattern = Path("/"), pattern[2:]
     elif pattern.startswith("~/"):

@@ -10,6 +10,7 @@ from memory_doctor.core.host import Host, Start
 from memory_doctor.core.memory import ROOT_NAMES
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.git import chain_to
 from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, config_folder
 from memory_doctor.hosts.claude_code.keys import key_of
 from memory_doctor.hosts.claude_code.projects import Projects, custom_folder, name_of
@@ -48,7 +49,7 @@ def at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> li
         )
         moved = agent.workspace != memory
         return [replace(agent, workspace=memory, partition="", former_homes=()) if moved else agent]
-    if _is_project(folder, disk):
+    if _is_project(folder, disk) or _is_a_checkout_of_code(folder, disk):
         return [ClaudeAgent(name, KIND, folder, project=folder, role="settings")]
     return [
         ClaudeAgent(
@@ -81,6 +82,12 @@ def _is_project(folder: Path, disk: Disk) -> bool:
     is_settings_folder = folder.name == ".claude"
     holds_memory = names & ROOT_NAMES or _holds_topic_files(folder, disk)
     return is_settings_folder or (bool(names & {".claude", "CLAUDE.md"}) and not holds_memory)
+
+
+def _is_a_checkout_of_code(folder: Path, disk: Disk) -> bool:
+    names = disk.names_or_none(folder)
+    has_code = any(not name.startswith(".") and not name.endswith(".md") for name in names - ROOT_NAMES)
+    return ".git" in names and has_code and not (names & ROOT_NAMES or _holds_topic_files(folder, disk))
 
 
 def _holds_topic_files(folder: Path, disk: Disk) -> bool:
@@ -154,6 +161,16 @@ def _start(folder: Path, config: Path, environment: Environment, disk: Disk) -> 
     )
     subagents = _project_subagents(agent, folder, f"{KIND}:agent:{key_of(folder)}", disk)
     return Start([agent, *subagents, *_users_agents(config, KIND, environment, disk)], has_run)
+
+
+def in_repository(folder: Path, environment: Environment, disk: Disk) -> list[ClaudeAgent]:
+    plugin = [ClaudeAgent(f"{KIND}:plugin", KIND, folder, role="plugin")] if _is_plugin(folder, disk) else []
+    root = chain_to(disk, folder)[0]
+    agent = ClaudeAgent(
+        KIND, KIND, folder, project=root, role="settings", start=folder if folder != root else None
+    )
+    owner = replace(agent, id=f"{KIND}:agent")
+    return [agent, *plugin, *_subagents(owner, folder / ".claude" / _USERS_SUBAGENTS, "", disk)]
 
 
 def former_home(agent: Agent, word: str, folder: Path, environment: Environment, disk: Disk) -> Path:
@@ -251,6 +268,9 @@ HOST = Host(
     looks_in=lambda environment: [config_folder(environment)],
     starting_in=starting_in,
     hooked_in=hooked_in,
+    in_repository=in_repository,
+    own_names=("CLAUDE.md", ".claude", ".claude-plugin"),
+    project_settings=(".claude/settings.json",),
     shared_folders=lambda environment: [config_folder(environment) / _USERS_SUBAGENTS],
     former_home=former_home,
     variable_prefixes=("CLAUDE_",),

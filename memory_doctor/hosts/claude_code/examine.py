@@ -5,14 +5,16 @@ from dataclasses import replace
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
-from memory_doctor.core.source import Source, other_notes
-from memory_doctor.core.steps import Steps
+from memory_doctor.core.source import Source, other_notes, with_others
+from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
+from memory_doctor.hosts.claude_code.definitions import examine_styles, examine_subagents
 from memory_doctor.hosts.claude_code.instructions import examine_instructions
 from memory_doctor.hosts.claude_code.memory_folder import examine_folder
 from memory_doctor.hosts.claude_code.notes import examine_notes
 from memory_doctor.hosts.claude_code.release import host_release
 from memory_doctor.hosts.claude_code.settings_files import examine_hooks
+from memory_doctor.hosts.claude_code.skills import examine_skills
 from memory_doctor.hosts.claude_code.watch import examine_watch
 from memory_doctor.notes.tree import Note
 
@@ -21,9 +23,10 @@ def examine(ctx: CheckContext) -> Facts:
     agent, steps = ctx.agent, Steps(ctx.disk)
     assert isinstance(agent, ClaudeAgent)
     layout = steps.run("paths", examine_folder, ctx) if agent.role in ("memory", "subagent") else None
-    files: list[Source] = []
+    files, listed = list[Source](), list[Source]()
     if agent.role in ("memory", "settings"):
         files = steps.run("instruction files", examine_instructions, ctx, agent) or []
+        listed = steps.run("skills", _examine_listed, ctx, agent) or []
     memory = None
     notes: list[Source] = []
     if layout and layout.memory:
@@ -35,11 +38,17 @@ def examine(ctx: CheckContext) -> Facts:
     watched = steps.add("watch", examine_watch(ctx, agent))
     return Facts(
         steps.done(),
-        _in_order(files, notes),
+        with_others(_in_order(files, notes), listed),
         memory,
         layout.roots if layout else (),
         {"host_release": host_release(ctx), "watched": watched},
     )
+
+
+def _examine_listed(ctx: CheckContext, agent: ClaudeAgent) -> Checking[list[Source]]:
+    styles = yield from examine_styles(ctx, agent)
+    subagents = yield from examine_subagents(ctx, agent)
+    return [*styles, *subagents, *(yield from examine_skills(ctx, agent))]
 
 
 def _in_order(files: list[Source], notes: list[Source]) -> list[Source]:

@@ -54,7 +54,7 @@ def script_fault(
     written, is_direct = _script_of(words)
     path = _resolved(ctx, written, variables)
     entry = ctx.disk.look(path)
-    if entry.target is None and (entry.is_missing or entry.is_link):
+    if entry.target is None and (entry.is_missing or entry.is_link) and ctx.disk.can_see(path):
         return ScriptFault(codes.SCRIPT_MISSING, f"its script {path.name} does not exist")
     if entry.target is None:
         raise Guess("its script cannot be looked up")
@@ -114,7 +114,7 @@ def _direct_call_fault(ctx: CheckContext, path: Path, is_file: bool, mode: int) 
 
 
 def _lacks_interpreter(ctx: CheckContext, words: list[str]) -> bool:
-    if not words or not words[0].startswith("/"):
+    if not words or not words[0].startswith("/") or not ctx.disk.can_see(words[0]):
         return False
     if ctx.disk.look(words[0]).target is None:
         return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import PurePath
+from typing import Literal
 
 from memory_doctor.hosts.claude_code.body import Body, comments, events
 from memory_doctor.instructions.rules import Mention
@@ -19,6 +20,7 @@ _IMPORTABLE = frozenset(["", *_TEXT_SUFFIXES.split()])
 # The host forgives these after a name that ends in .md, and after no other.
 _CLOSING_PUNCTUATION = ".,:;!?)]}"
 _INLINE_TAGS = ("Emphasis", "Strong", "Link", "Image")
+_LONGEST_REST = 200
 _SIGN = lazy_pattern(rb"(?<![A-Za-z0-9\\@])@[^\s@]")
 _MENTION = lazy_pattern(r"(?<![A-Za-z0-9\\@])@((?:\\ |[^\s\\]){1,1000})")
 _PATH_START = lazy_pattern(r"[A-Za-z0-9._-]|~/|/.")
@@ -62,7 +64,8 @@ def _within(data: bytes, start: int, end: int, line: int) -> Iterator[Mention]:
             before = text[max(0, match.start() - 1) : match.start()].strip().strip("\ufeff")
             if target:
                 is_import = not before and _PATH_START.match(target)
-                yield Mention(target, line + offset, "prose" if is_import else "lookalike")
+                form: Literal["prose", "lookalike"] = "prose" if is_import else "lookalike"
+                yield Mention(target, line + offset, form, text[match.end() : match.end() + _LONGEST_REST])
 
 
 def _paragraphs(data: bytes) -> Iterator[tuple[list[tuple[int, int]], tuple[int, int] | None]]:

@@ -1,14 +1,11 @@
 """What Claude Code does with an instruction file: the settings that keep it out, and what it loads of it."""
 
 import hashlib
-import json
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from memory_doctor.checks.links import LINK_DEAD
 from memory_doctor.core.context import CheckContext
@@ -18,27 +15,36 @@ from memory_doctor.files.disk import Disk
 from memory_doctor.files.entry import Entry
 from memory_doctor.files.fence import is_within
 from memory_doctor.files.globs import LARGEST_GLOB, glob_matches, glob_size
-from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_json, parse_yaml
+from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_json
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent, config_folder
 from memory_doctor.hosts.claude_code.body import Body, swallowed, too_large
 from memory_doctor.hosts.claude_code.deny_rules import DenyRule, deny_rules
 from memory_doctor.hosts.claude_code.imports import is_importable, mentions, spellings
-from memory_doctor.hosts.claude_code.settings import effective
+from memory_doctor.hosts.claude_code.settings import effective, user_settings
+from memory_doctor.instructions.front_matter import fields_of
 from memory_doctor.instructions.loader import TOO_MANY
-from memory_doctor.instructions.rules import Contents, ImportRules, Mention, Miss, Origin, Rules
+from memory_doctor.instructions.rules import (
+    Contents,
+    ImportRules,
+    Mention,
+    Miss,
+    Origin,
+    Rules,
+    when_matching,
+)
 from memory_doctor.notes.tree import Note, note_text
 from memory_doctor.offsets import JS_WHITESPACE
-from memory_doctor.patterns import lazy_pattern
 
 T = TypeVar("T")
+MANAGED_ONLY, CLAUDE_MD_ONLY, BOTH = "managed-only", "claude-md", "claude-md-and-agents-md"
+_OPTIONS = ("pluginConfigs", "agents-md@builtin", "options")
+_OLDER_MODES = {"none": MANAGED_ONLY, "claude": CLAUDE_MD_ONLY, "both": BOTH}
 _APPROVAL = "hasClaudeMdExternalIncludesApproved"
 # The host's state file keeps a record of every project, and outgrows a settings file.
 _MOST_STATE_BYTES = 64 * 1024 * 1024
 # Every pattern is held against every instruction file.
 _MOST_PATTERN_CHARACTERS = 20_000
 _MOST_MENTIONS = 2000
-_MOST_HEADER = 10_000
-_UNQUOTED_VALUE = lazy_pattern(r"^([A-Za-z_-]+:)[ \t]+([^\s\"'|>].*)$", re.MULTILINE)
 _DANGLING = Miss(
     "refused", "it is a link that leads to no file", "Correct the link, or put the file back.", code=LINK_DEAD
 )
@@ -85,12 +91,24 @@ class Policy:
 
     def refuses_outside(self, path: Path, origin: Origin) -> Miss | None:
         """Why the host does not follow a project's import, or a rule's link, out of the start folder."""
-        disk, start = self._ctx.disk, self._agent.start_folder
+        disk, start, project = self._ctx.disk, self._agent.start_folder, self._ctx.project
+        if start and project and origin.folder and not is_within(origin.folder, start):
+            start = project.root  # it could load only from there
         if origin.scope != "project" or start is None or is_within(disk.real(path), disk.real(start)):
             return None
         if self._approves_outside is None:
             return Miss("not checked", "its approval is in .claude.json, which cannot be read")
         return None if self._approves_outside else _NOT_APPROVED
+
+    @cached_property
+    def mode(self) -> str:
+        """The option `instructionFiles`, which a project's settings cannot set."""
+        agent, disk = self._agent, self._ctx.disk
+        files = [*([user_settings(agent.state_folder)] if agent.state_folder else []), *agent.managed_files]
+        mode, older = (
+            effective(disk, files, *_OPTIONS, key)[0] for key in ("instructionFiles", "projectInstructions")
+        )
+        return str(mode) if mode else _OLDER_MODES.get(str(older), "")
 
     @cached_property
     def _approves_outside(self) -> bool | None:
@@ -143,8 +161,7 @@ class Parsed(NamedTuple):
     digest: str | None
     stripped: tuple[Lines, ...]
     swallowed_line: int | None
-    # Whether its frontmatter ties it to certain paths.
-    has_paths: bool
+    paths: tuple[str, ...]
     mentions: tuple[Mention, ...]
 
 
@@ -160,8 +177,8 @@ def _contents(found: Parsed, note: Note, origin: Origin) -> Contents:
         message = f"Imports beyond the first {_MOST_MENTIONS:,} in this file were not followed."
         faults.append(Problem(TOO_MANY, message, note.path, key="imports"))
     source = Source(note.path, "instructions", "loaded", note=note, stripped=found.stripped)
-    if origin.is_rule and found.has_paths:
-        source = source._replace(fate="on_demand", reason="path rule")
+    if origin.is_rule and found.paths:
+        source = source._replace(fate="on_demand", reason="path rule", detail=when_matching(found.paths))
     return Contents(source, found.digest is not None, found.mentions, faults)
 
 
@@ -172,24 +189,19 @@ def _parse(whole: str) -> Parsed:
         hashlib.sha256(text.encode()).hexdigest() if text else None,
         body.stripped_lines(),
         body.swallowed_line(),
-        "paths" in body.header and _has_paths(body.header[:_MOST_HEADER]),
+        paths_in(fields_in(body.header)) if "paths" in body.header else (),
         tuple(islice(mentions(body), _MOST_MENTIONS)),
     )
 
 
-def _has_paths(header: str) -> bool:
-    """Whether a rule's frontmatter ties it to certain paths.
+def fields_in(header: str) -> dict[str, Any] | None:
+    """The fields of frontmatter. Unlike YAML, the host allows tabs."""
+    return fields_of(header.replace("\t", "  "))
 
-    Where it is no valid YAML, the host tries again with each value in quotes.
-    """
-    header = header.replace("<<", "__")  # merge keys can take exponential time
-    quoted = _UNQUOTED_VALUE.sub(lambda match: f"{match[1]} {json.dumps(match[2].strip())}", header)
-    for text in (header, quoted):
-        with suppress(Malformed):
-            value = dig(parse_yaml(text), "paths")
-            values = [
-                each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
-            ]
-            patterns = {part.strip().removesuffix("/**") for each in values for part in each.split(",")}
-            return bool(patterns - {"", "**"})
-    return False
+
+def paths_in(fields: dict[str, Any] | None) -> tuple[str, ...]:
+    """The patterns to which frontmatter ties a rule or a skill. It has none if they cover everything."""
+    value = dig(fields, "paths")
+    values = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+    patterns = {part.strip().removesuffix("/**") for each in values for part in each.split(",")}
+    return tuple(values) if patterns - {"", "**"} else ()

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from memory_doctor import limits
 from memory_doctor.checks.content import SCAN_LIMIT
+from memory_doctor.checks.load import DISABLED
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking, Skip
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import is_within
+from memory_doctor.files.git_index import Checkout, GitUnreadable
 from memory_doctor.hosts.claude_code.agents import (
     AGENTS_FILES,
     CLAUDE_FILES,
@@ -21,12 +23,19 @@ from memory_doctor.hosts.claude_code.agents import (
     RULES_FOLDER,
     ClaudeAgent,
 )
-from memory_doctor.hosts.claude_code.instruction_rules import Policy, parsed, rules_under
-from memory_doctor.hosts.claude_code.settings import managed_folder
+from memory_doctor.hosts.claude_code.instruction_rules import (
+    BOTH,
+    CLAUDE_MD_ONLY,
+    MANAGED_ONLY,
+    Policy,
+    parsed,
+    rules_under,
+)
+from memory_doctor.hosts.claude_code.settings import effective, managed_folder
 from memory_doctor.hosts.claude_code.switches import instructions_switch
 from memory_doctor.instructions.imports import PROSE_SUFFIXES
 from memory_doctor.instructions.loader import Loader
-from memory_doctor.instructions.reading import read_instructions
+from memory_doctor.instructions.reading import inline_instructions, read_instructions
 from memory_doctor.instructions.rules import Miss, Origin, Taken
 
 _MOST_RULES = 2000
@@ -36,6 +45,17 @@ _MISSPELLINGS = {
     for lower in [name.lower()]
     for spelling in (lower, f"{lower}.txt", f"{lower}.md", f".{lower}")
 } | {"claude.txt": "CLAUDE.md", "cluade.md": "CLAUDE.md", "claude-local.md": LOCAL_FILE}
+_NESTED_NAMES = frozenset({"CLAUDE.md", LOCAL_FILE, "AGENTS.md", ".claude"})
+_CLAUDE_MD_ONLY = Miss(
+    "switched off",
+    f"instructionFiles is {CLAUDE_MD_ONLY}",
+    "Import it with the line @AGENTS.md in a CLAUDE.md beside it, or change that option in your settings.",
+)
+_NOT_IN_THE_WORKTREE = Miss(
+    "wrong place",
+    "in a worktree, the host leaves out the files of the repository's own folder",
+    "Commit it, so that each worktree has a copy, or put its text in a CLAUDE.local.md there, which loads.",
+)
 _SAME_TEXT = Miss("shadowed", "another file that loads has the same text")
 _NO_USER_FILE = Miss(
     "wrong place",
@@ -61,12 +81,34 @@ def examine_instructions(ctx: CheckContext, agent: ClaudeAgent) -> Checking[list
     if search.policy.has_too_many_patterns:
         message = "Some patterns of claudeMdExcludes or permissions.deny were not tried: there are too many."
         yield Problem(SCAN_LIMIT.advising("Use fewer or shorter patterns."), message, key="patterns")
+    at_start = [each.source for each in found if each.source.fate == "loaded" and not each.origin.folder]
     if switch := instructions_switch(ctx, agent):
-        picked = {each.source.path for each in found}
-        return [
-            each._replace(fate="never", reason="switched off", detail=switch) if each.path in picked else each
-            for each in sources
-        ]
+        return (yield from _switched_off(sources, [each.source for each in found], switch))
+    if search.policy.mode == MANAGED_ONLY:
+        managed = {each.source.path for each in found if each.origin.scope == "managed"}
+        others = [each for each in at_start if each.path not in managed]
+        sources = yield from _switched_off(sources, others, f"instructionFiles is {MANAGED_ONLY}")
+    return _with_managed_text(ctx, agent, sources, sum(each.origin.scope == "managed" for each in found))
+
+
+def _switched_off(sources: list[Source], picked: list[Source], why: str) -> Checking[list[Source]]:
+    if own := [each for each in picked if not each.borrowed and each.note and each.note.is_filled]:
+        code = DISABLED.advising("Change that setting, unless the instructions are meant to stay out.")
+        yield Problem(
+            code, f"{why}, so this file and its like are not loaded.", own[0].path, key="instructions"
+        )
+    paths = {each.path for each in picked}
+    return [
+        each._replace(fate="never", reason="switched off", detail=why) if each.path in paths else each
+        for each in sources
+    ]
+
+
+def _with_managed_text(ctx: CheckContext, agent: ClaudeAgent, sources: list[Source], at: int) -> list[Source]:
+    """Add the administrator's `claudeMd`, which follows their files."""
+    text, file = effective(ctx.disk, agent.managed_files, "claudeMd")
+    if file and isinstance(text, str) and (source := inline_instructions(ctx, file, "claudeMd", text)):
+        return [*sources[:at], source._replace(borrowed=not agent.stands_for_user), *sources[at:]]
     return sources
 
 
@@ -126,10 +168,39 @@ class _Search:
             found += self.loader.load(folder / LOCAL_FILE, origin)
             mains += [*files, folder / LOCAL_FILE]
         hiding = [file for file in mains if self._disk.look(file).is_file and self.loader.has_text(file)]
+        hiding = [] if self.policy.mode == BOTH else hiding
         self._add_agents_files(found, checked_in, hiding)
+        self._beside_the_worktree(project, [folder for folder in folders if folder not in checked_in])
         for folder in (start, start / ".claude") if start / ".claude" != config else (start,):
             self._misnamed(folder, origin)
+        for folder in self._ctx.project.folders_with(_NESTED_NAMES) if self._ctx.project else ():
+            found += self._subfolder(folder, hiding)
         return found
+
+    def _subfolder(self, folder: Path, hiding: list[Path]) -> list[Taken]:
+        """Load what the host adds once it opens a file in this folder."""
+        origin, disk = Origin(folder=folder), self._disk
+        found = [each for name in CLAUDE_FILES for each in self.loader.load(folder / name, origin)]
+        found += [*self.loader.load(folder / LOCAL_FILE, origin), *self._rules(folder / RULES_FOLDER, origin)]
+        mains = (folder / name for name in (*CLAUDE_FILES, LOCAL_FILE))
+        beside = [file for file in mains if disk.look(file).is_file and self.loader.has_text(file)]
+        for file in (folder / name for name in AGENTS_FILES if disk.look(folder / name).is_file):
+            if self.policy.mode in (MANAGED_ONLY, CLAUDE_MD_ONLY):
+                self.loader.miss(
+                    file, Miss("switched off", f"instructionFiles is {self.policy.mode}"), origin
+                )
+            elif hiding or (beside and self.policy.mode != BOTH):
+                self.loader.miss(file, replace(_hidden(folder, beside or hiding), is_common=True), origin)
+            else:
+                found += self.loader.load(file, origin)
+        return found
+
+    def _beside_the_worktree(self, project: Path, folders: list[Path]) -> None:
+        """Record the main checkout's files that git does not have, so that no worktree gets a copy."""
+        for file in (folder / name for folder in folders for name in (*CLAUDE_FILES, *AGENTS_FILES)):
+            with suppress(GitUnreadable):
+                if self._disk.look(file).is_file and Checkout(self._disk, project).entry(file) is None:
+                    self.loader.miss(file, _NOT_IN_THE_WORKTREE, Origin())
 
     def _add_agents_files(self, found: list[Taken], folders: list[Path], hiding: list[Path]) -> None:
         """Put each AGENTS.md ahead of the files below its folder, unless a CLAUDE.md on the way has text."""
@@ -142,6 +213,8 @@ class _Search:
                 note = read_instructions(self._ctx, file, loads=not hiding) if texts else None
                 if note and note.facts and parsed(self._disk, note).digest in texts:
                     self.loader.miss(file, _SAME_TEXT, origin)
+                elif self.policy.mode == CLAUDE_MD_ONLY:
+                    self.loader.miss(file, replace(_CLAUDE_MD_ONLY, is_common=bool(hiding)), origin)
                 elif hiding:
                     self.loader.miss(file, _hidden(folder, hiding), origin)
                 else:

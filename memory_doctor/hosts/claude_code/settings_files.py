@@ -50,8 +50,8 @@ def _known_variables(ctx: CheckContext, agent: ClaudeAgent) -> dict[str, str]:
     variables = {"HOME": str(ctx.environment.home)}
     if agent.role == "plugin":
         variables["CLAUDE_PLUGIN_ROOT"] = str(agent.workspace)
-    if agent.start_folder:
-        variables["CLAUDE_PROJECT_DIR"] = str(agent.start_folder)
+    if agent.working_folder:
+        variables["CLAUDE_PROJECT_DIR"] = str(agent.working_folder)
     return variables
 
 

@@ -36,6 +36,20 @@ def instructions_switch(ctx: CheckContext, agent: ClaudeAgent) -> str | None:
     return switch.clause if switch else None
 
 
+def skills_switch(ctx: CheckContext, agent: ClaudeAgent) -> str | None:
+    """A clause that says what keeps every skill and command from being listed, if anything does."""
+    lists = (effective(ctx.disk, [file], "permissions", "deny")[0] for file in agent.settings_files)
+    if any(isinstance(each, list) and "Skill" in each for each in lists):
+        return "permissions.deny holds Skill"
+    switch = _first_set(ctx, agent, *_BARE_MODES)
+    return switch.clause if switch else None
+
+
+def variable(ctx: CheckContext, agent: ClaudeAgent, name: str) -> str:
+    """The value, in lower case, that the host has for an environment variable."""
+    return _variable(ctx, agent, name)[0]
+
+
 def hooks_switch(ctx: CheckContext, agent: ClaudeAgent) -> str | None:
     """A clause that says what keeps the user's and the project's hooks from running, if anything does."""
     if effective(ctx.disk, agent.settings_files, "disableAllHooks")[0] is True:

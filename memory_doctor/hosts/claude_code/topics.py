@@ -22,7 +22,7 @@ FRONT_MATTER = declare(
     "content.frontmatter",
     "info",
     "A topic file's frontmatter is missing, unclosed, or has no name or description. Claude Code picks the "
-    "files to recall by their descriptions.",
+    "files to recall by their descriptions. It is a warning for a skill whose description is lost that way.",
     "Give it a header with `name` and `description`.",
 )
 

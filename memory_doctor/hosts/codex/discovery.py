@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memory_doctor.core.agent import PROJECT, Agent
@@ -18,6 +18,7 @@ KIND = "codex"
 MISNAMED = frozenset({"agents.md", "agents.override.md", "agents.md.txt", "agents.md.md"})
 FOR_OTHER_TOOLS = frozenset({"claude.md", "agent.md", "agents.local.md", "codex.md"})
 
+_SHARED_SKILLS = ".agents/skills"
 _USER_ID = f"{KIND}:user"
 _NEVER_OPENED = ("sessions", "archived_sessions", "history.jsonl", "auth.json", ".credentials.json")
 _OWN_DATABASE = re.compile(r"memories(?:_v2)?_\d+\.sqlite")
@@ -29,11 +30,18 @@ class CodexAgent(Agent):
 
     state_folder: Path
     layout: Project | None = None
+    # The user's skills that several hosts read.
+    shared_skills: Path | None = None
+
+    @property
+    def start_folder(self) -> Path | None:
+        return self.layout.chain[-1] if self.layout else None
 
     @property
     def roots(self) -> tuple[Path, ...]:
         memories = (self.state_folder / name for name in MEMORY_FOLDERS.values())
-        return (*super().roots, *memories, *(self.layout.chain[:1] if self.layout else ()))
+        others = [*filter(None, [self.shared_skills]), *(self.layout.chain[:1] if self.layout else ())]
+        return (*super().roots, *memories, *others)
 
     def is_user_instructions(self, path: Path) -> bool:
         return self.layout is None and path.parent == self.state_folder
@@ -55,8 +63,10 @@ def discover(environment: Environment, disk: Disk) -> list[Agent]:
         return []
     config = config_or_defaults(disk, state)
     ids = _ids(_existing(config.projects, disk))
-    projects = [_project_agent(ids[f], state, project_around(f, config, disk)) for f in sorted(ids)]
-    return [_user_agent(_USER_ID, state, disk), *projects]
+    projects = [
+        _project_agent(ids[f], state, project_around(f, config, disk), environment.home) for f in sorted(ids)
+    ]
+    return [_user_agent(_USER_ID, state, disk, environment.home), *projects]
 
 
 def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
@@ -71,15 +81,24 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
         return Start()
     start = project.chain[-1]
     similar_names = _existing((key for key in config.projects if key.endswith(f"/{start.name}")), disk)
-    own = _project_agent(_ids({*similar_names, start})[start], state, project)
-    return Start([own, _user_agent(_USER_ID, state, disk)], has_run)
+    own = _project_agent(_ids({*similar_names, start})[start], state, project, environment.home)
+    return Start([own, _user_agent(_USER_ID, state, disk, environment.home)], has_run)
 
 
 def hooked_in(folder: Path, environment: Environment, disk: Disk) -> Sequence[Agent]:
     state = state_folder(environment, disk)
     if not disk.look(state).is_directory:
         return []
-    return starting_in(folder, environment, disk).agents or [_user_agent(_USER_ID, state, disk)]
+    return starting_in(folder, environment, disk).agents or [
+        _user_agent(_USER_ID, state, disk, environment.home)
+    ]
+
+
+def in_repository(folder: Path, environment: Environment, disk: Disk) -> list[Agent]:
+    """The project as it is for someone who trusts it."""
+    state = configured_folder(environment)
+    project = replace(project_around(folder, config_or_defaults(disk, state), disk), is_taken_as_trusted=True)
+    return [_project_agent(KIND, state, project, environment.home)]
 
 
 def is_state_folder(folder: Path, disk: Disk) -> bool:
@@ -96,21 +115,27 @@ def at_path(folder: Path, agent_id: str, environment: Environment, disk: Disk) -
     state = state_folder(environment, disk)
     given = folder.parent if folder.name in MEMORY_FOLDERS.values() else folder
     if disk.real(given) == disk.real(state):
-        return [_user_agent(agent_id, state, disk)]
+        return [_user_agent(agent_id, state, disk, environment.home)]
     if is_state_folder(given, disk):
-        return [_user_agent(agent_id, given, disk)]
+        return [_user_agent(agent_id, given, disk, None)]
     project = project_around(Path(disk.real(folder)), config_or_defaults(disk, state), disk)
-    return [_project_agent(agent_id, state, project)]
+    return [_project_agent(agent_id, state, project, environment.home)]
 
 
-def _user_agent(agent_id: str, state: Path, disk: Disk) -> Agent:
+def _user_agent(agent_id: str, state: Path, disk: Disk, home: Path | None) -> Agent:
     memories = config_or_defaults(disk, state).memory_folder(disk)
     return CodexAgent(
-        agent_id, KIND, memories, state_folder=state, transcripts=_private(state), secondary=True
+        agent_id,
+        KIND,
+        memories,
+        state_folder=state,
+        transcripts=_private(state),
+        secondary=True,
+        shared_skills=home and home / _SHARED_SKILLS,
     )
 
 
-def _project_agent(agent_id: str, state: Path, project: Project) -> Agent:
+def _project_agent(agent_id: str, state: Path, project: Project, home: Path) -> Agent:
     """A project's agent. It is not `live`, since a source tree is no memory that others must keep out of."""
     return CodexAgent(
         agent_id,
@@ -123,6 +148,7 @@ def _project_agent(agent_id: str, state: Path, project: Project) -> Agent:
         name=project.chain[-1].name,
         secondary=True,
         layout=project,
+        shared_skills=home / _SHARED_SKILLS,
     )
 
 
@@ -172,5 +198,8 @@ HOST = Host(
     looks_in=lambda environment: [configured_folder(environment)],
     starting_in=starting_in,
     hooked_in=hooked_in,
+    in_repository=in_repository,
+    own_names=("AGENTS.md", "AGENTS.override.md", ".codex", ".agents"),
+    project_settings=(".codex/config.toml",),
     variable_prefixes=("CODEX_",),
 )

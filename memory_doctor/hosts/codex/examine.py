@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -11,7 +12,7 @@ from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.source import Source
+from memory_doctor.core.source import Source, with_others
 from memory_doctor.core.steps import Blocked, Checking, Outcome, Skipped, Steps
 from memory_doctor.files.parsers import Malformed
 from memory_doctor.hosts.codex import instructions, memories
@@ -20,6 +21,7 @@ from memory_doctor.hosts.codex.discovery import CodexAgent, state_folder
 from memory_doctor.hosts.codex.hooks import check_hooks
 from memory_doctor.hosts.codex.jobs import check_jobs
 from memory_doctor.hosts.codex.project import Project
+from memory_doctor.hosts.codex.skills import examine_skills
 from memory_doctor.hosts.codex.watch import watch_of
 
 _SECTIONS = {"host_release": {"modelled": "0.177.3"}}
@@ -33,12 +35,12 @@ _UNUSED_SETTINGS = IGNORED.advising(
 def examine(ctx: CheckContext) -> Facts:
     agent = cast(CodexAgent, ctx.agent)
     if agent.layout:
-        return _examine_project(ctx, agent.state_folder, agent.layout)
-    return _examine_user(ctx, agent.state_folder)
+        return _examine_project(ctx, agent, agent.layout)
+    return _examine_user(ctx, agent)
 
 
-def _examine_user(ctx: CheckContext, state: Path) -> Facts:
-    steps = Steps(ctx.disk)
+def _examine_user(ctx: CheckContext, agent: CodexAgent) -> Facts:
+    steps, state = Steps(ctx.disk), agent.state_folder
     user = steps.run("config", _read_layer, ctx, state)
     folder = steps.run("paths", memories.read_folder, ctx)
     memory, regenerated = folder or (None, [])
@@ -54,13 +56,19 @@ def _examine_user(ctx: CheckContext, state: Path) -> Facts:
         notes = [Source.of(note, "note", "never", "not checked", _NO_CONFIG) for note in memory.tree.notes]
     # The summary is ahead of the instructions in the prompt.
     sources = sorted([*notes, *prompt_files], key=lambda s: ("index", "instructions", "note").index(s.role))
+    if user:
+        first = steps.add(
+            "instructions", instructions.examine_configured(ctx, Config((user,)), borrows_users=False)
+        )
+        skills = steps.run("skills", examine_skills, ctx, agent, Config((user,)))
+        sources = [*(first or ()), *with_others(sources, skills or ())]
     roots = [{"id": "memory-dir", **ctx.locate(ctx.agent.workspace).fields()}]
     watched = user and steps.add("watch", _examine_watch(ctx, Config((user,))))
     return Facts(steps.done(), sources, memory, roots, {**_SECTIONS, "watched": watched})
 
 
-def _examine_project(ctx: CheckContext, state: Path, project: Project) -> Facts:
-    steps = Steps(ctx.disk)
+def _examine_project(ctx: CheckContext, agent: CodexAgent, project: Project) -> Facts:
+    steps, state = Steps(ctx.disk), agent.state_folder
     steps.run("paths", enter_workspace, ctx)
     found = steps.run("config", _read_project_config, ctx, state, project)
     if found is None:
@@ -69,11 +77,18 @@ def _examine_project(ctx: CheckContext, state: Path, project: Project) -> Facts:
     users = steps.add("user's instructions", instructions.borrow_user_file(ctx, state))
     borrowed = filter(None, [memories.summary_source(ctx, config), *(users or ())])
     sources = {source.path: source._replace(borrowed=True) for source in borrowed}
-    for source in steps.run("instructions", instructions.examine_chain, ctx, project, config) or ():
+    config_in = partial(_config_in, ctx, project, config)
+    for source in (
+        steps.run("instructions", instructions.examine_chain, ctx, project, config, config_in) or ()
+    ):
         sources.setdefault(source.path, source)
+    first = steps.add("instructions", instructions.examine_configured(ctx, config, borrows_users=True))
+    skills = steps.run("skills", examine_skills, ctx, agent, config)
     steps.run("hooks", _check_project_hooks, ctx, project, config, layers)
     sections = {**_SECTIONS, "watched": watch_of(ctx.disk, config).watched}
-    return Facts(steps.done(), list(sources.values()), sections=sections)
+    return Facts(
+        steps.done(), [*(first or ()), *with_others(list(sources.values()), skills or ())], sections=sections
+    )
 
 
 def _read_layer(ctx: CheckContext, folder: Path) -> Checking[Layer]:
@@ -103,6 +118,15 @@ def _read_project_config(
     return config, layers
 
 
+def _config_in(ctx: CheckContext, project: Project, config: Config, folder: Path) -> Config:
+    """The settings for a start in another folder of the project."""
+    for each in (*reversed(folder.parents), folder)[len(project.chain[0].parts) :]:
+        if each not in project.chain and project.trusts_settings_in(each, config):
+            with suppress(Malformed, OSError):
+                config = Config((*config.layers, read_layer(ctx.disk, each / ".codex")))
+    return config
+
+
 def _check_unused(layer: Layer) -> Iterator[Problem]:
     if keys := [key for key in _LOAD_SETTINGS if key in layer.values]:
         message = f"Codex ignores {' and '.join(keys)} in this file, because the project is not trusted."
@@ -125,6 +149,8 @@ def _examine_watch(ctx: CheckContext, config: Config) -> Checking[bool | None]:
 def _check_project_hooks(
     ctx: CheckContext, project: Project, config: Config, layers: list[Layer]
 ) -> Iterator[Outcome]:
+    if project.is_taken_as_trusted and layers:
+        raise Skipped("each user approves the hooks in their own config")
     if project.is_work_tree and layers:
         raise Skipped("the hooks of a git work tree are checked in its main checkout")
     if layers:

@@ -1,26 +1,33 @@
 """Codex's instruction files: one for the user, and one in each folder of a project's chain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from memory_doctor.checks.links import LINK_DEAD
 from memory_doctor.checks.load import DISABLED
 from memory_doctor.core.context import CheckContext
+from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.entry import Entry
 from memory_doctor.hosts.codex.config import OVERRIDE, USUAL, Config
 from memory_doctor.hosts.codex.cuts import keeping_head
 from memory_doctor.hosts.codex.discovery import FOR_OTHER_TOOLS, MISNAMED
 from memory_doctor.hosts.codex.project import Project
 from memory_doctor.instructions.loader import load_instructions
-from memory_doctor.instructions.reading import read_instructions
-from memory_doctor.instructions.rules import Contents, Lookup, Miss, Origin, Rules, Taken
+from memory_doctor.instructions.reading import inline_instructions, read_instructions
+from memory_doctor.instructions.rules import NO_IMPORTS, Contents, Lookup, Miss, Origin, Rules, Taken
 from memory_doctor.notes.tree import Note, note_bytes, note_text
 
 _BUDGET = "project_doc_max_bytes"
 _DEFAULT_BUDGET = 32_768
+_FILE_KEY = "model_instructions_file"
+_NO_IMPORTS = replace(
+    NO_IMPORTS, detail="Codex has no imports, so the model sees only the path", is_common=False
+)
 _UNTRUSTED = Miss(
     "not approved",
     "Codex's config marks the project as untrusted",
@@ -51,7 +58,7 @@ _OTHER_TOOLS = Miss(
 def examine_user_file(ctx: CheckContext, state: Path) -> Checking[list[Source]]:
     """The user's own instructions, which no budget limits. A blank override is passed over."""
     lookup = replace(_lookup(ctx, state, [OVERRIDE, USUAL]), origin=Origin("user"), skips_blank=True)
-    return load_instructions(ctx, Rules(parse=partial(_parse, ctx.disk)), [lookup])
+    return load_instructions(ctx, Rules(parse=partial(_parse, ctx.disk), imports=_NO_IMPORTS), [lookup])
 
 
 def borrow_user_file(ctx: CheckContext, state: Path) -> Checking[list[Source]]:
@@ -61,15 +68,66 @@ def borrow_user_file(ctx: CheckContext, state: Path) -> Checking[list[Source]]:
     return [source for source in sources if source.reason != "shadowed"]
 
 
-def examine_chain(ctx: CheckContext, project: Project, config: Config) -> Checking[list[Source]]:
-    """The project's files. They spend one budget, from the root down."""
-    budget = config.get(_BUDGET, _DEFAULT_BUDGET)
-    refusal = _UNTRUSTED if project.is_untrusted(config) else None if budget else _NO_BUDGET
-    rules = Rules(
-        refuses=lambda entry, origin: refusal if entry.is_file else None,
-        budget=partial(_spend, ctx.disk, budget),
+def examine_configured(ctx: CheckContext, config: Config, *, borrows_users: bool) -> Checking[list[Source]]:
+    """The instructions that a config holds or names. They come first in the prompt."""
+    sources = []
+    for key in (_FILE_KEY if config.get(_FILE_KEY) else "instructions", "developer_instructions"):
+        layer = next(
+            (each for each in reversed(config.layers) if isinstance(each.values.get(key), str)), None
+        )
+        if layer is None:
+            continue
+        is_users, value = layer is config.user, layer.values[key]
+        origin = Origin("user" if is_users else "project", borrowed=is_users and borrows_users)
+        if key == _FILE_KEY:
+            sources += yield from _named_file(
+                ctx, layer.path, ctx.environment.expand(value, layer.path.parent), origin
+            )
+        elif source := inline_instructions(ctx, layer.path, key, value):
+            sources.append(source._replace(borrowed=origin.borrowed))
+    return sources
+
+
+def _named_file(ctx: CheckContext, config: Path, path: Path, origin: Origin) -> Checking[list[Source]]:
+    if ctx.disk.look(path).is_missing and ctx.disk.can_see(path) and not origin.borrowed:
+        code = LINK_DEAD.as_severe("error").without_cure(f"Correct {_FILE_KEY}, or remove it.")
+        yield Problem(code, f"{_FILE_KEY} names no file, so Codex does not start.", config, key=_FILE_KEY)
+    # As an import, it is not read if it may hold secrets.
+    return (
+        yield from load_instructions(
+            ctx, Rules(), [Lookup([[path]], replace(origin, importers=(str(config),)))]
+        )
     )
-    return load_instructions(ctx, rules, [_lookup(ctx, f, config.instruction_names) for f in project.chain])
+
+
+def examine_chain(
+    ctx: CheckContext, project: Project, config: Config, config_in: Callable[[Path], Config]
+) -> Checking[list[Source]]:
+    """The project's files, which spend one budget from the root down. Each subfolder has such a chain."""
+    names = config.instruction_names
+
+    def budget_in(folder: Path | None) -> int:
+        return int((config_in(folder) if folder else config).get(_BUDGET, _DEFAULT_BUDGET))
+
+    refusal = _UNTRUSTED if project.is_untrusted(config) else None if budget_in(None) else _NO_BUDGET
+
+    def refuses(entry: Entry, origin: Origin) -> Miss | None:
+        if refusal is None or not entry.is_file:
+            return None
+        return replace(refusal, advice=None) if origin.folder else refusal
+
+    rules = Rules(
+        refuses=refuses,
+        imports=_NO_IMPORTS,
+        budget=lambda files: _spend(ctx.disk, budget_in(files[-1].origin.folder if files else None), files),
+        in_subfolder="when Codex is started in {} or below",
+    )
+    lookups = [_lookup(ctx, folder, names) for folder in project.chain]
+    for folder in ctx.project.folders_with(names) if ctx.project else ():
+        lookups.append(
+            Lookup([[folder / name] for name in names], Origin(folder=folder), hidden=partial(_hidden, ctx))
+        )
+    return load_instructions(ctx, rules, lookups)
 
 
 def _lookup(ctx: CheckContext, folder: Path, names: list[str]) -> Lookup:

@@ -15,6 +15,8 @@ class Project:
     # The main checkout of the git repository, whose trust also covers its subfolders and work trees.
     repository: Path | None
     is_work_tree: bool = False
+    # True where there is no user to ask, as in the check of a repository.
+    is_taken_as_trusted: bool = False
 
     def listed_as(self, config: Config) -> Path | None:
         """The folder whose entry under `[projects]` applies to a conversation that starts here."""
@@ -26,7 +28,7 @@ class Project:
     def trusts_settings_in(self, folder: Path, config: Config) -> bool:
         """Whether Codex uses the `.codex` folder inside this folder of the chain."""
         levels = (_trust_level(config, each) for each in (folder, self.chain[0], self.repository))
-        return next(filter(None, levels), None) == "trusted"
+        return self.is_taken_as_trusted or next(filter(None, levels), None) == "trusted"
 
 
 def project_around(start: Path, config: Config, disk: Disk) -> Project:

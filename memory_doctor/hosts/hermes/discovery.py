@@ -32,6 +32,10 @@ class Profile(Agent):
         return (*super().roots, *self.searched[-1:])
 
     @property
+    def start_folder(self) -> Path | None:
+        return self.searched[0] if self.searched else None
+
+    @property
     def write_locks(self) -> tuple[Path, ...]:
         return (self.workspace / "MEMORY.md.lock", self.workspace / "USER.md.lock")
 
@@ -70,6 +74,10 @@ def _in_project(profile: Profile, folder: Path, disk: Disk) -> Start:
     is_project = disk.look(searched[-1] / ".git").exists or disk.names_or_none(folder) & _SIGNS_OF_A_PROJECT
     agent = replace(profile, project=folder, searched=searched, secondary=True)
     return Start([agent] if has_run or is_project else [], has_run)
+
+
+def in_repository(folder: Path, environment: Environment, disk: Disk) -> Sequence[Agent]:
+    return _in_project(Profile(KIND, KIND, folder, live=False), folder, disk).agents
 
 
 def recognises(folder: Path, disk: Disk) -> bool:
@@ -128,5 +136,7 @@ HOST = Host(
     looks_in=lambda environment: [root_of(environment)],
     starting_in=starting_in,
     hooked_in=hooked_in,
+    in_repository=in_repository,
+    own_names=OWN_PROJECT_FILES,
     variable_prefixes=("HERMES_",),
 )

@@ -26,6 +26,8 @@ def examine(ctx: CheckContext) -> Facts:
     steps = Steps(ctx.disk)
     install = find_install(ctx.environment, ctx.disk)
     scanner = Scanner(read_threat_rules(install, ctx.disk), ctx.disk)
+    if not ctx.agent.live:
+        return _examine_project(ctx, steps, scanner)
     config = steps.run("config", read_config, ctx)
     layout = steps.run("paths", _examine_folder, ctx)
     files = {spec: layouts.read_memory_file(ctx, spec.name, lambda entry: True) for spec in MEMORY_FILES}
@@ -47,6 +49,13 @@ def examine(ctx: CheckContext) -> Facts:
     sources += _other_notes(memory, sources, checked=memories is not None)
     roots = (*layout.roots, {"id": USER.name, **files[USER].place.fields()})
     return Facts(steps.done(), sources, memory, roots, sections)
+
+
+def _examine_project(ctx: CheckContext, steps: Steps, scanner: Scanner) -> Facts:
+    """A project's files alone, with no profile around them."""
+    sources = steps.run("instructions", examine_instructions, ctx, None, scanner) or []
+    steps.skip("threat rules", "they come with each install; only invisible characters were looked for")
+    return Facts(steps.done(), sources, sections={"host_release": {"modelled": MODELLED}})
 
 
 def _examine_folder(ctx: CheckContext) -> Checking[layouts.FlatLayout]:

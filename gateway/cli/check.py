@@ -1,0 +1,114 @@
+"""`check`: judges a repository by its own files, for a team and its CI."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from gateway.cli.doctor import (
+    Excerpts,
+    FailOn,
+    Now,
+    StaleHours,
+    Verbose,
+    exit_by_verdict,
+    format_of,
+    options_of,
+)
+from gateway.cli.output import say, say_json
+from gateway.cli.sarif import sarif_log
+from gateway.cli.scope import AsJson, Scope, command, group
+from gateway.cli.text_report import report_lines
+from memory_doctor import Finding, Options, Report
+from memory_doctor.errors import NotFound
+from memory_doctor.files.fence import is_within
+from memory_doctor.report.merging import checked_by_none, reported_once
+from memory_doctor.repository import Repository, by_repository
+from memory_doctor.text import printable
+
+commands = group()
+
+_LEVELS = {"error": "error", "warn": "warning", "info": "notice"}
+_STRICTEST_FIRST: tuple[FailOn, ...] = ("warn", "error", "never")
+
+
+@command(commands, "check", ("agent", "path"))
+def check(
+    scope: Scope,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[DIR|FILE]...", help="What to report on. By default the whole repository."),
+    ] = None,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option("--kind", help="A host to judge by, in place of those in use. Repeatable."),
+    ] = None,
+    as_json: AsJson = False,
+    form: Annotated[
+        Literal["text", "json", "sarif", "github"] | None,
+        typer.Option("--format", help="The report's format."),
+    ] = None,
+    fail_on: Annotated[
+        FailOn | None,
+        typer.Option(help="What makes it exit 1. By default `warn`, or the repository's setting."),
+    ] = None,
+    now: Now = None,
+    access: Excerpts = "structural",
+    stale_hours: StaleHours = Options.stale_hours,
+    verbose: Verbose = False,
+) -> None:
+    """Judge a repository by its own files, the same on every machine. Changes nothing."""
+    chosen, options = format_of(form, as_json=as_json), replace(options_of(now, stale_hours), run_git=True)
+    if scope.config:
+        options = scope.whole().service(options, in_any_folder=True).options
+    given = [*(scope.path or ()), *(paths or ())]
+    groups = by_repository(given) if given else {root: [root] for root in by_repository([Path()])}
+    repositories = [Repository(root) for root in groups]
+    reports = [
+        report
+        for each in repositories
+        for report in each.reports(groups[each.root], kinds or (), options, access)
+    ]
+    reports = reported_once(checked_by_none(_of_agent(reports, scope.agent)))
+    base = str(repositories[0].root) if len(repositories) == 1 else os.getcwd()
+    if chosen in ("json", "sarif"):
+        say_json(sarif_log(reports, base) if chosen == "sarif" else {"reports": reports})
+    elif not reports:
+        say("No file here is meant for an agent.")
+    else:
+        say(*(_annotations(reports, base) if chosen == "github" else ()))
+        say(*report_lines(reports, verbose=verbose))
+    wanted = {each.settings.values.fail_on or "warn" for each in repositories}
+    exit_by_verdict(reports, fail_on or next(each for each in _STRICTEST_FIRST if each in wanted))
+
+
+def _of_agent(reports: list[Report], name: str | None) -> list[Report]:
+    named = [each for each in reports if name in (None, each.agent_id, each.agent_id.rpartition(":")[2])]
+    if name and not named:
+        raise NotFound(f"There is no agent '{printable(name)}' in these files.", reason="unknown_agent")
+    return named
+
+
+def _annotations(reports: Sequence[Report], base: str) -> Iterator[str]:
+    """A workflow command for each finding, which GitHub shows beside its line."""
+    for report in reports:
+        for finding in report.validation.findings:
+            hosts = ", ".join(finding.hosts or [report.inventory.kind])
+            properties = {**_place(finding, base), "title": f"{finding.code} ({hosts})"}
+            listed = ",".join(f"{key}={_escaped(value, ':,')}" for key, value in properties.items())
+            yield f"::{_LEVELS[finding.severity]} {listed}::{_escaped(f'{finding.message} {finding.advice}')}"
+
+
+def _place(finding: Finding, base: str) -> dict[str, str]:
+    if not (finding.path and is_within(finding.path, base)):
+        return {}
+    return {"file": os.path.relpath(finding.path, base)} | (
+        {"line": str(finding.line)} if finding.line else {}
+    )
+
+
+def _escaped(text: str, also: str = "") -> str:
+    return text.translate({ord(each): f"%{ord(each):02X}" for each in f"%\r\n{also}"})
