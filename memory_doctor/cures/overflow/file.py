@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence, Set
 from functools import cached_property, partial
 from itertools import accumulate, groupby
 
-from memory_doctor.changes.lines import credential_lines
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Fill
 from memory_doctor.cures.overflow.archive import Pointer, archived, find_archive
@@ -14,6 +13,8 @@ from memory_doctor.cures.overflow.room import Room
 from memory_doctor.cures.overflow.suggestion import OPENING_LINES, Rank, Ranker, rank_of_all
 from memory_doctor.markdown.blocks import Block, blocks_of, lines_of
 from memory_doctor.markdown.lines import DEFINITION
+from memory_doctor.report.known_secrets import known_secrets
+from memory_doctor.secrets.known import KnownSecrets, places_of_any
 
 _SHORT_COMMENT = 200
 _LINK_LABEL = re.compile(r"\[([^\[\]]+)\]")
@@ -153,11 +154,15 @@ class LongFile:
         headings = (each for each in reversed(block.section) if each.kind == "heading")
         return next((each for each in headings if each not in self._top), None)
 
+    @cached_property
+    def _secrets(self) -> KnownSecrets:
+        return known_secrets(self._ctx.diagnosis)
+
     def _may_move(self, block: Block) -> bool:
         if block is self._old_pointer or block in self._top or block in self._parents:
             return False
         # An archive beside a project's instructions is not examined, so a secret in it would go unreported.
-        if self._room.holds_instructions and credential_lines(block.text.encode()):
+        if self._room.holds_instructions and places_of_any(block.text.encode(), self._secrets):
             return False
         return block.kind not in ("marker", "definition")
 

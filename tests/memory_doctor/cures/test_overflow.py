@@ -15,6 +15,7 @@ from tests.cases.hermes import Hermes, HermesInProject
 from tests.support.claude import Claude, topic
 from tests.support.cures import assert_cured
 from tests.support.home import codes, serious
+from tests.support.keys import holders
 from tests.support.openclaw import Claw
 
 CUT, NEAR = "load.truncated", "load.near_limit"
@@ -294,6 +295,17 @@ def test_an_instruction_with_a_key_stays_where_it_is_reported(home):
     codex.put("AGENTS.md", f"{sections(45)}## Database\n\npostgres://app:x9Fq2LmZ7vRt@db.internal/shop\n")
     cure(codex)
     assert any(code.startswith("content.secret") for code in codes(codex.diagnose()))
+
+
+def test_an_instruction_with_a_bare_password_stays_where_the_key_cure_reaches_it(home):
+    codex, password = CodexProject(home), "x9Fq2LmZ7vRt"
+    tour = "".join(f"- Folder {n} holds the {n}th part of the shop, with its helpers.\n" for n in range(700))
+    tour += f"- The till opens with {password} on weekdays.\n"
+    codex.put("AGENTS.md", f"# Shop\n\npostgres://app:{password}@db.internal/shop\n\n## Folders\n\n{tour}")
+    home.run("fix", "load.truncated", "--yes")
+    assert list(home.path.rglob("agents-archive.md"))
+    home.run("fix", "content.secret", "--yes")
+    assert not holders(home.path.parent, [password])
 
 
 def test_codex_summary_is_left_to_codex(home):
