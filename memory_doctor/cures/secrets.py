@@ -7,8 +7,8 @@ from memory_doctor.checks.content import SECRET, SECRET_SUSPECTED
 from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
+from memory_doctor.cures.preconditions import editable
 from memory_doctor.cures.rules import cure_for
-from memory_doctor.markdown.parse import is_markdown
 from memory_doctor.notes.facts import Secret, readable_text
 from memory_doctor.notes.tree import Note, note_bytes
 from memory_doctor.secrets.detect import find_credentials, identity, is_guessable
@@ -31,22 +31,21 @@ def _replace_secrets(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
         data = _read(ctx, note)
         if (after := without_secrets(data, wanted)) == data:
             continue
-        if obstacle := _obstacle(ctx, note):
+        change = FileChange(Path(note.path), data, after)
+        if obstacle := _obstacle(ctx, change):
             left.append((note, obstacle))
         else:
-            changes.append(FileChange(Path(note.path), data, after))
+            changes.append(change)
     edited = {ctx.disk.real(change.path) for change in changes}
-    remaining = "; ".join(
-        f"{ctx.name(note.path)}, which {why}" for note, why in left if ctx.disk.real(note.path) not in edited
-    )
+    remaining = " ".join(why for note, why in left if ctx.disk.real(note.path) not in edited)
     if not changes:
-        raise NoCure(f"Rotate the key, and take it by hand out of {remaining}.")
+        raise NoCure(f"Rotate the key. {remaining}")
     kinds = sampled({secret.kind for secret in secrets})
     return Cure(
         "review",
         f"Memory is sent to the model, so a marker replaces the {kinds} in {counted(len(changes), 'file')}.",
         tuple(changes),
-        afterwards=_ADVICE + (f" Take it by hand out of {remaining}." if remaining else ""),
+        afterwards=_ADVICE + (f" It stays where the doctor may not write. {remaining}" if remaining else ""),
         erases_secrets=True,
         is_partial=bool(remaining),
         secret_values=wanted,
@@ -83,16 +82,15 @@ def _read(ctx: CureContext, note: Note) -> bytes:
         raise NoCure(f"{ctx.name(note.path)} can no longer be read. Run `fix` again.") from error
 
 
-def _obstacle(ctx: CureContext, note: Note) -> str | None:
-    source = ctx.source(note.path)
-    if note.linked and ctx.target(note.path) == Path(note.path):
-        return "is reached through a symbolic link"
-    if not is_markdown(note.path):
-        return "is not Markdown"
-    if note.stat.links > 1:
-        return "is a hard link"
+def _obstacle(ctx: CureContext, change: FileChange) -> str | None:
+    """Why this file may not be changed, as a sentence. The key still leaves the others."""
+    source = ctx.source(change.path)
     if source and source.regenerated:
-        return "the host writes anew from its own records"
+        return f"The host writes {ctx.name(change.path)} anew from its own records. Remove it there."
+    try:
+        editable(ctx, Cure("review", "", (change,)))
+    except NoCure as refusal:
+        return str(refusal)
     return None
 
 

@@ -56,7 +56,7 @@ def test_a_key_is_removed_where_it_can_be(home):
     claw = Claw(home)
     note, linked = claw.write("memory/a.md", f"A {KEY}\n"), claw.write("memory/b.md", f"B {KEY}\n")
     (home / "twin.md").hardlink_to(linked)
-    assert "b.md, which is a hard link" in output_of(home, "fix", "content.secret", "--yes", exits=(1,))
+    assert "b.md has several hard links" in output_of(home, "fix", "content.secret", "--yes", exits=(1,))
     assert KEY not in note.read_text() and KEY in linked.read_text()
 
 

@@ -48,12 +48,21 @@ def test_a_doubled_import_is_halved_when_named_unless_it_is_a_log_or_the_project
     assert file.read_text().count(STEPS) == copies
 
 
-def test_a_key_leaves_the_notes_and_the_script_is_named(home, claude):
-    script = imported(claude, "scripts/release.sh", f"export TOKEN={KEY}\n")
+@pytest.mark.parametrize(
+    ("name", "mode", "cause"),
+    [
+        ("scripts/release.sh", 0o644, "is not Markdown"),
+        ("README.md", 0o644, "belongs to the project"),
+        ("rules.md", 0o444, "is read-only"),
+    ],
+)
+def test_a_key_leaves_the_notes_and_a_file_that_may_not_change_is_named(home, claude, name, mode, cause):
+    script = imported(claude, name, f"export TOKEN={KEY}\n")
+    script.chmod(mode)
     note = claude.write("deploys.md", f"Deploys use {KEY} on Tuesdays.\n")
     result = home.run("fix", "content.secret", "--yes")
     assert KEY in script.read_text() and KEY not in note.read_text()
-    assert "release.sh, which is not Markdown" in " ".join(result.stdout.split())
+    assert result.returncode == 1 and f"{name} {cause}" in " ".join(result.stdout.split())
 
 
 def test_lost_lines_are_not_woven_into_a_manifest(home, claude):

@@ -276,10 +276,10 @@ def test_a_marker_is_never_taken_for_a_credential():
 def test_a_place_that_cannot_be_edited_is_named(home):
     codex = Codex(home)
     codex.write("memories/raw_memories.md", f"Raw {KEY}\n")
-    with pytest.raises(NoCure, match=r"raw_memories\.md, which the host writes anew"):
+    with pytest.raises(NoCure, match=r"writes \S*raw_memories\.md anew"):
         cure_of(codex, "content.secret")
     own = codex.write("memories/MEMORY.md", f"Use {KEY}\n")
     os.link(codex.write("memories/skills/a.md", f"A {KEY}\n"), home / "twin.md")
     cure = cure_of(codex, "content.secret")
     assert [change.path for change in cure.changes] == [own]
-    assert "raw_memories.md" in cure.afterwards and "a.md, which is a hard link" in cure.afterwards
+    assert "raw_memories.md" in cure.afterwards and "a.md has several hard links" in cure.afterwards
