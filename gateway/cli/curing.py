@@ -157,7 +157,7 @@ def say_outcomes(outcomes: Sequence[Outcome], scope: Scope) -> None:
 def warn_of_snapshots(outcomes: Sequence[Outcome]) -> None:
     """Pass on what the executor and the snapshots had to say."""
     for outcome in outcomes:
-        for note in (*outcome.notes, *outcome.recording.failures):
+        for note in (*outcome.notes, *outcome.erasure_remarks(), *outcome.recording.failures):
             warn(shown(note))
         if folder := outcome.recording.first_copies_in:
             warn(first_copies_notice(folder))

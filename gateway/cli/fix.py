@@ -25,9 +25,10 @@ from gateway.cli.moved_home import HomeCure
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.review_text import in_words, name_of
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.settling import settle
 from gateway.cli.text_report import verdict
 from gateway.editing import undo
-from gateway.editing.apply import Outcome, claims_of, fingerprint_of, plan_all, recover
+from gateway.editing.apply import Outcome, claims_of, fingerprint_of, plan_all
 from gateway.models.review import Kept, Unreviewed
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
@@ -89,8 +90,8 @@ def fix(
         if HomeCure(scope, service, home).run(fingerprint, yes=yes, as_json=as_json) and not as_json:
             replace(run, scope=replace(scope, agent=None), names=()).say_state()
         return
-    if yes or asks:
-        recover(service)
+    if (yes or asks) and settle(service):
+        run = replace(run, has_settled=True)
     plans = run.plan(fingerprint, offers_room=asks or not (yes or named))
     if not plans and not as_json:
         say(service.absence())
@@ -121,6 +122,8 @@ class _Run:
     # With --new-home, the one agent to cure, which has the old folder as its former home.
     successor: Agent | None = None
     everything: bool = False
+    # Whether an interrupted edit was settled first, which may have changed files.
+    has_settled: bool = False
 
     def moving_to(self, new_home: str) -> "_Run":
         """The run that copies the notes of the scope's gone project. Naming its home names that cure."""
@@ -192,7 +195,8 @@ class _Run:
         if safe:
             say(f"To apply the {counted(len(safe), 'safe cure')}:", self._command((), *pinned))
         if len(safe) < len(cures):
-            names = self.names or names_of(cures, _information(plans))
+            is_implied = self.choices.parts and self.names == ROOM_CODES
+            names = () if is_implied else self.names or names_of(cures, _information(plans))
             moved = [word for each in sorted(self.choices.parts) for word in ("--move", each)]
             say(f"To apply {'it' if len(cures) == 1 else f'all {len(cures):,}'}:")
             say(self._command(names, *moved, *pinned))
@@ -213,7 +217,8 @@ class _Run:
             curing.warn_of_snapshots(outcomes)
         else:
             curing.say_outcomes(outcomes, self.scope)
-            say(*([""] if outcomes or kept.execution_id else ["Nothing was changed.", ""]))
+            unchanged = "Nothing else was changed." if self.has_settled else "Nothing was changed."
+            say(*([""] if outcomes or kept.execution_id else [unchanged, ""]))
             self._after(outcomes).say_state()
         is_unmet = not asks and any(_is_incurable(n, plans) or _stays_in_part(n, plans) for n in self.names)
         if is_unmet or kept.changed or any(each.failure for each in outcomes):

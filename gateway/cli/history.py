@@ -75,11 +75,11 @@ def forget(
 
 
 def _forget_keys(scope: Scope, service: "Service", target: Path | None) -> None:
-    from gateway.editing.apply import recover
+    from gateway.cli.settling import settle
     from repair_executor import Actor
 
     agents = scope.agents(service) if target is None else []
-    recover(service)  # an interrupted edit has the key in its records, and in a file beside the note
+    settle(service)  # an interrupted edit has the key in its records, and in a file beside the note
     results = [service.forget_agent_keys(agent, Actor.local()) for agent in agents]
     results += [] if target is None else [service.forget_keys(target, Actor.local())]
     for done in results:

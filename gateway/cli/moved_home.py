@@ -11,8 +11,9 @@ from gateway.cli.cure_text import refusal_lines
 from gateway.cli.meters import short_path
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled
 from gateway.cli.scope import Scope
+from gateway.cli.settling import settle
 from gateway.editing import moved_home, undo
-from gateway.editing.apply import Outcome, fingerprint_of, plan_all, recover
+from gateway.editing.apply import Outcome, fingerprint_of, plan_all
 from gateway.service import Service
 from memory_doctor import Agent
 from memory_doctor.changes.gone import HOME_MOVED
@@ -35,7 +36,7 @@ class HomeCure:
         """Show the cure, and apply it if that is accepted. Says whether it was."""
         asks = not yes and not as_json and curing.can_ask()
         if yes or asks:
-            recover(self.service)
+            settle(self.service)
         plans = self._plan()
         if fingerprint not in (None, fingerprint_of(plans)):
             raise curing.stale_preview()

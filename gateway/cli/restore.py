@@ -8,7 +8,8 @@ from gateway.cli import curing
 from gateway.cli.output import EXIT_FAULT, say, say_json, warn
 from gateway.cli.past import WHEN_HELP, AnyPath, Version, files_meant, point_from
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
-from gateway.editing.apply import fingerprint_of, recover
+from gateway.cli.settling import settle
+from gateway.editing.apply import fingerprint_of
 from gateway.editing.restore import plan_restore
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.plan import Plan
@@ -34,7 +35,7 @@ def restore(
         raise InvalidInput("Give --version V or --at WHEN. `memory-doctor log` lists the versions.")
     can_ask = not (yes or as_json) and curing.can_ask()
     if yes or can_ask:
-        recover(service)
+        settle(service)
     plan = plan_restore(service, files_meant(scope, service, target, everywhere=version is not None), point)
     if not as_json:
         _preview(plan)

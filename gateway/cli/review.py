@@ -17,9 +17,9 @@ from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_p
 from gateway.cli.past import PATH_HELP
 from gateway.cli.review_text import Entry, ReviewText, entries_of, in_words, name_of
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.settling import settle
 from gateway.editing import answers, undo
 from gateway.editing.answers import Answered
-from gateway.editing.apply import recover
 from gateway.models.changes import Files
 from gateway.models.review import Unreviewed
 from gateway.service import Service
@@ -75,7 +75,7 @@ def review(
     service, choices, is_narrowed = _files_to_review(scope, targets or [], everything=everything)
     asks = not (keep or revert or as_json) and curing.can_ask()
     if revert or asks:
-        recover(service)
+        settle(service)
     recorded = list(
         filter(service.has_snapshot, {files.agent.key: files.agent for files in choices}.values())
     )

@@ -12,6 +12,7 @@ from gateway.history.erasing import erase_cured, finish_erasures
 from gateway.history.own_edits import Recording, Transition, recorded
 from gateway.history.recording import snapshot_lock
 from gateway.installation import Installation
+from gateway.models.history import SecretsForgotten
 from gateway.store import erasure, format3, snapshots, timeline
 from gateway.store.copies import Copies
 from gateway.store.manifests import Manifests
@@ -24,9 +25,11 @@ from memory_doctor.cures.plan import Plan, Planned, merged, sha256_of
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.errors import RepairDenied
 from memory_doctor.proposals.repairs import digest
+from memory_doctor.secrets.known import KnownSecrets
+from memory_doctor.secrets.replace import without_secrets
 from repair_executor import Actor, RepairRequest, RollbackResult, durable
 from repair_executor.audit.records import INTENT
-from repair_executor.edit_records import read_edit
+from repair_executor.edit_records import present_text, read_edit
 from repair_executor.editing import Removal, edit, recovery
 from repair_executor.records import Records, executions_in
 
@@ -42,6 +45,7 @@ class Outcome:
     failure: str | None = None
     notes: Sequence[str] = ()
     recording: Recording = field(default_factory=Recording)
+    erasure: SecretsForgotten | None = None
 
     @property
     def execution_ids(self) -> list[str]:
@@ -51,6 +55,20 @@ class Outcome:
     @property
     def erases_secrets(self) -> bool:
         return any(each.cure.erases_secrets for each in self.cures)
+
+    @property
+    def secrets(self) -> KnownSecrets:
+        return {value: kind for each in self.cures for value, kind in each.cure.secret_values.items()}
+
+    def erasure_remarks(self) -> list[str]:
+        """Where an erased key is by now: another agent's cure may have taken it out of a file since."""
+        if self.erasure is None:
+            return []
+        texts = {path: present_text(path) for path in self.erasure.still_in}
+        left = [
+            path for path, data in texts.items() if not data or without_secrets(data, self.secrets) != data
+        ]
+        return self.erasure.model_copy(update={"still_in": left}).remarks()
 
     def id_of(self, planned: Planned) -> str | None:
         """The execution that applied this cure, if one did."""
@@ -171,11 +189,13 @@ def rollback(installation: Installation, execution_id: str) -> RollbackResult:
     return result.model_copy(update={"status": "completed", "reasons": reasons, "restored": []})
 
 
-def recover(installation: Installation) -> None:
-    """Settle interrupted edits and repairs, so that cures are planned on files that stay as they are."""
-    for execution_id in recovery.recover(installation.state_dir):
+def recover(installation: Installation) -> list[str]:
+    """Settle interrupted edits and repairs, and return their ids."""
+    settled = recovery.recover(installation.state_dir)
+    for execution_id in settled:
         _list_backups(installation, execution_id)
     finish_erasures(installation)
+    return settled
 
 
 def _roll_back_files(installation: Installation, execution_id: str, actor: Actor) -> RollbackResult:
@@ -241,10 +261,7 @@ def _list_backups(installation: Installation, execution_id: str) -> None:
 
 
 def _erase_cured_secrets(installation: Installation, outcome: Outcome, edit_id: str) -> None:
-    secrets = {value: kind for each in outcome.cures for value, kind in each.cure.secret_values.items()}
     try:
-        done = erase_cured(installation, Records(installation.state_dir, edit_id), secrets)
+        outcome.erasure = erase_cured(installation, Records(installation.state_dir, edit_id), outcome.secrets)
     except DoctorError as error:
         outcome.failure = f"The key was replaced, but the state folder still holds it. {error}"
-    else:
-        outcome.notes = (*outcome.notes, *done.remarks())

@@ -58,6 +58,13 @@ def test_each_command_of_the_preview_runs(home, claude):
     assert home.shell(apply_all).returncode == 0 and "load.near_limit" not in codes(claude.diagnose())
 
 
+def test_the_command_for_chosen_parts_names_only_those(home, claude):
+    part = json.loads(home.run("fix", "--json").stdout)["cures"][-1]["parts"][0]["id"]
+    command = commands_in(home.run("fix", "--move", part).stdout)[-1]
+    assert command.startswith(f"memory-doctor fix --move {part} --yes")
+    assert home.shell(command).returncode == 0 and "Fact 0]" not in index(claude)
+
+
 def test_on_a_terminal_the_list_follows_the_rescue_and_the_meter_the_ticks(home, claude):
     claude.write("MEMORY.md", f"- It is {KEY}\n{index(claude)}")
     with Terminal(home, "fix", "load.truncated") as terminal:

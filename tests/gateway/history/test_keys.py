@@ -237,6 +237,14 @@ def test_a_key_goes_from_other_agents_too_and_a_file_that_still_has_it_is_named(
     assert not history_codes(claude) and not claude.diagnose().history.unreviewed
 
 
+def test_a_file_that_loses_the_key_later_in_the_same_run_is_not_named(home, claw):
+    claw.write("memory/a.md", f"Use {KEY}\n")
+    Claude(home).write("deploys.md", topic("deploys", f"Deploy with {KEY}"))
+    snapshot(home)
+    assert "still in" not in said(home, "fix", "content.secret", "--yes")
+    assert not holders(home.path.parent, [KEY])
+
+
 def test_a_key_that_a_file_still_has_does_not_stand_in_the_way_of_an_undo(home, claw):
     note = claw.write("memory/a.md", f"{JUNK}Use {KEY}\n")
     outcome = fix(home, "content.junk")
@@ -297,9 +305,10 @@ def kill_after_the_exchange(home):
 def test_a_key_cure_that_is_killed_after_its_exchange_is_finished_when_it_is_settled(home, claw, command):
     notes = [claw.write(f"memory/{name}.md", f"Note {name} has {KEY}\n") for name in "ab"]
     execution_id = kill_after_the_exchange(home)
-    said(
+    output = said(
         home, command, *{"undo": [execution_id], "fix": [], "forget": [notes[0], "--keys"]}[command], "--yes"
     )
+    assert execution_id in output and "Nothing was changed" not in output
     assert not holders(home.path.parent, [KEY]) and not list(home.path.rglob("*.tmp"))
     assert all(MARKER in each.read_text() for each in notes) and not history_codes(claw)
 
