@@ -6,6 +6,7 @@ from memory_doctor.changes.compare import History, examine_history
 from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
+from memory_doctor.checks.stale.step import check_stale
 from memory_doctor.checks.unfinished import check_unfinished
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
 from memory_doctor.core.agent import Agent, GoneAgent, MovedHome
@@ -94,6 +95,7 @@ def _examine(ctx: CheckContext) -> Results:
         steps.run("content", examine_content, ctx, facts)
     if facts.memory:
         steps.run("links", examine_links, ctx, facts, facts.memory)
+    steps.add("stale", check_stale(ctx, facts))
     history = _compare_with_snapshot(ctx, facts, steps)
     return Results(ctx, facts, (*facts.steps, *steps.done()), history)
 

@@ -83,7 +83,7 @@ def _dead_wikilink(
     key, line = link
     near = near_misses.nearest(key)
     hint = f" The nearest is {memory.by_link_key[near].name}." if near else ""
-    is_shown = len(name) <= _LONGEST_WIKILINK and _is_plain(name)
+    is_shown = len(name) <= _LONGEST_WIKILINK and is_plain(name)
     message = f"A wiki-link {f'to {name}' if is_shown else 'on this line'} matches no note.{hint}"
     close = memory.similar_names.close_to(key)
     meant = Path(close[0].path) if len(close) == 1 and close[0].path != note.path else None
@@ -94,10 +94,10 @@ def _file_name(target: str) -> str | None:
     """What a message may say of a link's target: a plain relative path, or the last part of another."""
     path = unquote(target.partition("#")[0])
     name = path.rpartition("/")[2] if path.startswith(("/", "~")) else path
-    return name if _FILE_SUFFIX.search(name) and _is_plain(name) and mask_secrets(path) == path else None
+    return name if _FILE_SUFFIX.search(name) and is_plain(name) and mask_secrets(path) == path else None
 
 
-def _is_plain(name: str) -> bool:
+def is_plain(name: str) -> bool:
     """Whether this reads as a file's name, and not as a sentence, a credential or anything random."""
     if not _PLAIN_NAME.fullmatch(name) or name.startswith("/") or name.count(" ") > _MOST_SPACES:
         return False

@@ -5,6 +5,7 @@ Git itself is not run, so no hook, filter or program of the repository is, and e
 
 import hashlib
 import io
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -55,6 +56,12 @@ class Checkout:
         if self._disk.look(index).is_missing:
             return None
         return self._disk.derive((Tracked, index, name), [index], lambda: self._find(index, name))
+
+    def entries(self) -> dict[str, Tracked]:
+        """Every entry by its path from the root. A sparse index has whole folders, which end in a slash."""
+        index = self._own / "index"
+        found = () if self._disk.look(index).is_missing else self._entries(index)
+        return {os.fsdecode(name): each for name, each in found}
 
     def holds(self, data: bytes) -> bool:
         """Whether this text was ever added to the repository, on any branch."""
