@@ -11,6 +11,7 @@ from memory_doctor.checks.coverage import check_reach, find_unchecked
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.repository_settings import NAME, RepositorySettings, settings_of_project
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
+from memory_doctor.checks.stale.step import check_stale
 from memory_doctor.checks.unfinished import check_unfinished
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
 from memory_doctor.core.agent import Agent, GoneAgent, MovedHome
@@ -104,6 +105,7 @@ def _examine(ctx: CheckContext) -> Results:
         steps.run("content", examine_content, ctx, facts)
     if facts.memory:
         steps.run("links", examine_links, ctx, facts, facts.memory)
+    steps.add("stale", check_stale(ctx, facts))
     team = steps.add("project", settings_of_project(ctx))
     most = (team and team.values.max_tokens) or ctx.options.max_tokens
     steps.add("cost", chain(check_weight(ctx, facts.sources, most), check_repeats(ctx, facts.sources)))
