@@ -6,7 +6,20 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks import agents, commands, corpus, cures, hook, inputs, losses, past, serving, snapshots, why
+from benchmarks import (
+    agents,
+    commands,
+    corpus,
+    cures,
+    hook,
+    inputs,
+    losses,
+    past,
+    repository,
+    serving,
+    snapshots,
+    why,
+)
 from benchmarks.measuring import Row
 from tools.scratch import scratch_home
 
@@ -25,6 +38,7 @@ with scratch_home() as scratch:
         "small": lambda: commands.small(scratch),
         "why": why.rows,
         "hook": hook.rows,
+        "repository": repository.rows,
         "fix": cures.rows,
         "past": lambda: past.one_file(scratch),
         "losses": lambda: losses.lost_notes(scratch),

@@ -33,10 +33,10 @@ def rows() -> Iterator[Row]:
 
         for name, command in (("`hook`", registered), ("the same as `memory-doctor hook`", None)):
             words = command or [str(scratch.program), "hook"]
-            result = _cpu_ratio(scratch, words, given, "pass", lambda: None)
+            result = cpu_ratio(scratch, words, given, "pass", lambda: None)
             work = f"{name}, 100 notes, nothing changed, among 200 projects" if command else name
             yield Row(work, "`python -c pass`, CPU time", "at most 3×", result)
-        result = _cpu_ratio(scratch, registered, given, "import fastapi", change_one)
+        result = cpu_ratio(scratch, registered, given, "import fastapi", change_one)
         yield Row("`hook`, one note changed", "importing FastAPI, CPU time", "at most 0.7×", result)
 
 
@@ -52,7 +52,7 @@ def _among_projects(scratch: Scratch) -> tuple[Path, Path]:
     return project, memory
 
 
-def _cpu_ratio(scratch: Scratch, hook: list[str], given: str, code: str, prepare: Callable[[], None]) -> str:
+def cpu_ratio(scratch: Scratch, hook: list[str], given: str, code: str, prepare: Callable[[], None]) -> str:
     pairs: list[tuple[Cost, Cost]] = []
     for _ in range(2 * RUNS + 2):
         prepare()

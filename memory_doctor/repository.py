@@ -29,13 +29,18 @@ from memory_doctor.files.git import checkout_of
 from memory_doctor.files.parsers import Malformed
 from memory_doctor.files.repository import OwnFiles, RepositoryDisk
 from memory_doctor.models.report import Report
-from memory_doctor.models.validation import Finding
+from memory_doctor.models.validation import Checked, Finding
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.report.excerpts import with_text
 from memory_doctor.report.merging import with_findings
 from memory_doctor.terms import Access
 from memory_doctor.text import printable
 
+ONLY_READS = Checked(
+    name="its limits and rules",
+    status="skipped",
+    reason=f"no file here is this host's own; name it under `hosts` in {NAME} if you use it",
+)
 _NOBODY = Environment(Path("/nonexistent/home"))
 
 
@@ -173,10 +178,7 @@ class Repository:
         for each in (each for each in diagnosis.identified if counts(each.problem)):
             finding = quoted.get(each.id) or diagnosis.finding(each)
             findings.append(self._for_any_machine(finding, each.problem, run, seen))
-        report = diagnosis.report()
-        unchecked = [each for each in report.inventory.not_checked or () if lies_in(each, places)]
-        inventory = report.inventory.model_copy(update={"not_checked": unchecked or None, "watched": None})
-        return with_findings(report.model_copy(update={"inventory": inventory}), findings, {})
+        return with_findings(_narrowed(diagnosis.report(), run, places), findings, {})
 
     def _for_any_machine(self, finding: Finding, problem: Problem, run: _Run, seen: Counter[str]) -> Finding:
         """Give a finding an id that does not depend on where the checkout lies, and a command without it."""
@@ -212,3 +214,12 @@ def _settings_in(root: Path) -> RepositorySettings:
             f"{where} cannot be read ({errno_name(error)}).", reason="invalid_settings"
         ) from None
     return settings
+
+
+def _narrowed(report: Report, run: _Run, places: Collection[str]) -> Report:
+    """Say what was not checked among these places, and that a host which only reads is not held to."""
+    unchecked = [each for each in report.inventory.not_checked or () if lies_in(each, places)]
+    inventory = report.inventory.model_copy(update={"not_checked": unchecked or None, "watched": None})
+    checked = [*report.validation.checked, *(() if run.is_used else [ONLY_READS])]
+    validation = report.validation.model_copy(update={"checked": checked})
+    return report.model_copy(update={"inventory": inventory, "validation": validation})

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,7 +19,7 @@ from gateway.cli.doctor import (
     format_of,
     options_of,
 )
-from gateway.cli.output import say, say_json
+from gateway.cli.output import say, say_json, styled
 from gateway.cli.sarif import sarif_log
 from gateway.cli.scope import AsJson, Scope, command, group
 from gateway.cli.text_report import report_lines
@@ -26,7 +27,7 @@ from memory_doctor import Finding, Options, Report
 from memory_doctor.errors import NotFound
 from memory_doctor.files.fence import is_within
 from memory_doctor.report.merging import checked_by_none, reported_once
-from memory_doctor.repository import Repository, by_repository
+from memory_doctor.repository import ONLY_READS, Repository, by_repository
 from memory_doctor.text import printable
 
 commands = group()
@@ -72,7 +73,14 @@ def check(
         for each in repositories
         for report in each.reports(groups[each.root], kinds or (), options, access)
     ]
-    reports = reported_once(checked_by_none(_of_agent(reports, scope.agent)))
+    reports = _of_agent(reports, scope.agent)
+    # That such a host would read a file says nothing of the tool that the file is written for.
+    readers = [each for each in reports if ONLY_READS in each.validation.checked]
+    reports = [
+        *checked_by_none([each for each in reports if ONLY_READS not in each.validation.checked]),
+        *map(_without_unchecked, readers),
+    ]
+    reports = reported_once(reports)
     base = str(repositories[0].root) if len(repositories) == 1 else os.getcwd()
     if chosen in ("json", "sarif"):
         say_json(sarif_log(reports, base) if chosen == "sarif" else {"reports": reports})
@@ -80,7 +88,7 @@ def check(
         say("No file here is meant for an agent.")
     else:
         say(*(_annotations(reports, base) if chosen == "github" else ()))
-        say(*report_lines(reports, verbose=verbose))
+        say(*_report(reports, verbose=verbose))
     wanted = {each.settings.values.fail_on or "warn" for each in repositories}
     exit_by_verdict(reports, fail_on or next(each for each in _STRICTEST_FIRST if each in wanted))
 
@@ -90,6 +98,22 @@ def _of_agent(reports: list[Report], name: str | None) -> list[Report]:
     if name and not named:
         raise NotFound(f"There is no agent '{printable(name)}' in these files.", reason="unknown_agent")
     return named
+
+
+def _without_unchecked(report: Report) -> Report:
+    return report.model_copy(update={"inventory": report.inventory.model_copy(update={"not_checked": None})})
+
+
+def _report(reports: Sequence[Report], *, verbose: bool) -> Iterator[str]:
+    """The report of `doctor`, in which a host that only reads gets a line, unless it has found something."""
+    is_idle = [ONLY_READS in each.validation.checked and not each.validation.findings for each in reports]
+    if names := [each.inventory.name for each in compress(reports, is_idle)]:
+        yield styled(
+            f"Not judged by the limits of {', '.join(names)}: no file here is theirs alone.", dim=True
+        )
+    yield from report_lines(
+        [each for each, idle in zip(reports, is_idle, strict=True) if not idle], verbose=verbose
+    )
 
 
 def _annotations(reports: Sequence[Report], base: str) -> Iterator[str]:

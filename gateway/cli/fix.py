@@ -43,6 +43,7 @@ from memory_doctor.cures.plan import Plan, Planned, Refusal
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.cures.trial import LOSSES
 from memory_doctor.errors import InvalidInput, NotFound
+from memory_doctor.report.merging import checked_by_none
 from memory_doctor.text import counted, printable, sampled
 from repair_executor import Actor
 
@@ -371,7 +372,7 @@ def _only_safe(plans: Sequence[Plan]) -> list[Plan]:
 
 
 def _verdict(plans: Sequence[Plan]) -> str:
-    return verdict([plan.diagnosis.summary for plan in plans])
+    return verdict(checked_by_none([plan.diagnosis.report() for plan in plans]))
 
 
 def _check_names(names: Sequence[str], plans: Sequence[Plan]) -> None:

@@ -36,7 +36,7 @@ def report_lines(
     folded = len(reports) > 1 and not verbose
     titles = agent_titles([report.inventory for report in reports])
     is_ill = [not _is_healthy(report.validation.summary) for report in reports]
-    reports = reported_once(reports)
+    last, reports = verdict(reports), reported_once(reports)
     titled = list(zip(titles, reports, is_ill, strict=True))
     is_brief = [folded and _is_healthy(report.validation.summary) for report in reports]
     brief = list(compress(titled, is_brief))
@@ -46,11 +46,10 @@ def report_lines(
     for title, report, _ in sorted(detailed, key=lambda each: each[1].validation.summary.errors > 0):
         yield from _agent_lines(title, report, folded=folded)
     yield from _info_counts(reports) if folded else ()
-    unchecked = list(dict.fromkeys(path for report in reports for path in report.inventory.not_checked or ()))
-    yield from unchecked_lines(unchecked, verbose=verbose)
+    yield from unchecked_lines(_unchecked(reports), verbose=verbose)
     yield from _modelled_releases(reports)
     yield from _unwatched(reports, setup) if setup else ()
-    yield verdict([report.validation.summary for report in reports], _doubt(reports, unchecked), sum(is_ill))
+    yield last
 
 
 def unchecked_lines(paths: Sequence[str], *, verbose: bool) -> Iterator[str]:
@@ -226,20 +225,26 @@ def _unwatched(reports: Sequence[Report], setup: Command) -> Iterator[str]:
         )
 
 
-def _doubt(reports: Sequence[Report], unchecked: Sequence[str]) -> str | None:
+def _unchecked(reports: Sequence[Report]) -> list[str]:
+    return list(dict.fromkeys(path for report in reports for path in report.inventory.not_checked or ()))
+
+
+def _doubt(reports: Sequence[Report]) -> str | None:
     """Why the agents cannot be called healthy although they have no error and no warning."""
     findings = (finding for report in reports for finding in report.validation.findings)
     if any(
         each.code == "load.ignored" and each.subject == ALL_MEMORY and not each.dismissed for each in findings
     ):
         return "a memory does not reach its agent yet"
+    unchecked = _unchecked(reports)
     return f"{counted(len(unchecked), 'file was', 'files were')} not checked" if unchecked else None
 
 
-def verdict(summaries: Sequence[Summary], doubt: str | None = None, unhealthy: int | None = None) -> str:
-    total = sum(summaries, Summary.of(()))
-    unhealthy = unhealthy or sum(not _is_healthy(each) for each in summaries)
-    agents = counted(len(summaries), "agent")
+def verdict(reports: Sequence[Report]) -> str:
+    """The last line. A fault that several agents share is counted once."""
+    total = sum((each.validation.summary for each in reported_once(reports)), Summary.of(()))
+    unhealthy = sum(not _is_healthy(each.validation.summary) for each in reports)
+    agents, doubt = counted(len(reports), "agent"), _doubt(reports)
     if not unhealthy:
         word = (
             f"{styled('No fault found', bold=True)}, but {doubt}"

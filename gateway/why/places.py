@@ -1,9 +1,8 @@
 """The texts in which words are looked for: sources, notes that lie elsewhere, and kept versions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from gateway.history.files import path_of, went_with_its_folder
 from gateway.models.changes import Recorded
@@ -17,14 +16,13 @@ from memory_doctor import Diagnosis, limits
 from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.changes.lines import keys_of
 from memory_doctor.commands import PROGRAM, Command, agent_option
-from memory_doctor.core.context import CheckContext
 from memory_doctor.core.redaction import shown
 from memory_doctor.core.source import Lines, Source
 from memory_doctor.files.disk import Disk, OffLimits
 from memory_doctor.files.questions import real_path
-from memory_doctor.instructions.reading import read_instructions
 from memory_doctor.notes.tree import Note, note_bytes, walk_notes
 from memory_doctor.search.fates import Explanation, curable_finding, explain, finding_to_cure
+from memory_doctor.search.unread import sources_with_notes, unchecked_notes
 
 _LEFT_BEHIND = ("load.stranded", "load.split", "load.left_behind")
 
@@ -125,25 +123,16 @@ Place = LiveFile | KeptVersion
 
 
 def sources_of(diagnosis: Diagnosis) -> Iterator[LiveFile]:
-    reader, ctx = Reader(diagnosis), _afresh(diagnosis)
-    for source in diagnosis.facts.sources:
-        is_unread_skill = source.listing and source.borrowed
-        if note := read_instructions(ctx, Path(source.path), loads=True) if is_unread_skill else source.note:
-            yield LiveFile(diagnosis, reader, note, source)
+    reader = Reader(diagnosis)
+    return (LiveFile(diagnosis, reader, note, source) for source, note in sources_with_notes(diagnosis))
 
 
 def unchecked_files(diagnosis: Diagnosis) -> Iterator[LiveFile | str]:
     """The project's files that are meant for some other agent, or the name of one that cannot be searched."""
-    reader, ctx = Reader(diagnosis), _afresh(diagnosis)
+    reader = Reader(diagnosis)
     fate = Explanation("never", "not checked", "In a file that is meant for an agent, but for none of these.")
-    for path in diagnosis.results.unchecked:
-        note = read_instructions(ctx, Path(path), loads=False)
-        yield LiveFile(diagnosis, reader, note, fate) if note else diagnosis.namer.name(path)
-
-
-def _afresh(diagnosis: Diagnosis) -> CheckContext:
-    """Its context with a disk of its own, since threads share a diagnosis."""
-    return replace(diagnosis.results.ctx, disk=Disk(diagnosis.fence))
+    for each in unchecked_notes(diagnosis):
+        yield each if isinstance(each, str) else LiveFile(diagnosis, reader, each, fate)
 
 
 def left_in_former_homes(diagnosis: Diagnosis) -> Iterator[LiveFile]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from memory_doctor.files.disk import Disk
+from memory_doctor.files.git import checkout_of
 from memory_doctor.markdown.references import References, folded_stem, link_key
 from memory_doctor.notes.similar_names import SimilarNames
 from memory_doctor.notes.tree import Note, NoteTree
@@ -55,3 +57,14 @@ class Memory:
     @property
     def has_notes(self) -> bool:
         return any(note.is_filled for note in self.tree.notes)
+
+
+def is_a_workspace(folder: Path, disk: Disk) -> bool:
+    """Whether a folder is or has a memory by its name. A package of code called `memory` is none."""
+    names = disk.names_or_none(folder)
+    inside = names if folder.name == "memory" else disk.names_or_none(folder / "memory")
+    is_code = inside and not any(name.endswith(".md") and name != "README.md" for name in inside)
+    has_folder = folder.name == "memory" or "memory" in names
+    return bool(names & {"MEMORY.md", "memory.md"}) or (
+        has_folder and not (is_code and checkout_of(disk, folder))
+    )

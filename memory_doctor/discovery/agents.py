@@ -11,7 +11,7 @@ from memory_doctor.core.host import Host, Start, all_hosts, host_of
 from memory_doctor.core.steps import cause_of
 from memory_doctor.discovery.lookup import agents_named
 from memory_doctor.discovery.neighbours import with_neighbours
-from memory_doctor.discovery.projects import cover_project, holds_memory, with_started
+from memory_doctor.discovery.projects import cover_project, holds_memory, started_in, with_started
 from memory_doctor.environment import Environment
 from memory_doctor.errors import InvalidInput, errno_name
 from memory_doctor.files.disk import Disk
@@ -98,11 +98,9 @@ def joined_with_declared(
     found = list(discovered)
     for each in declared:
         if each.path and each.is_start:
-            starts = [
-                _start(host, each.path, environment, disk)
-                for host in sorted(all_hosts(), key=lambda host: host.kind)
-            ]
-            found = with_started(each.path, found, starts)
+            found = with_started(
+                each.path, found, disk.separately(partial(_starting, each.path, environment))
+            )
         elif each.path:
             found += disk.separately(partial(_at_path, each, each.path, environment))
     # A declared agent comes later, and so takes the place of a discovered one of the same id.
@@ -148,6 +146,14 @@ def _at_path(declared: Declared, folder: Path, environment: Environment, disk: D
     hosts = [each for each in all_hosts() if declared.covers_project and declared.kind in (None, each.kind)]
     starts = [_start(each, folder, environment, disk) for each in sorted(hosts, key=lambda host: host.kind)]
     return cover_project(folder, recognised, starts, disk)
+
+
+def _starting(folder: Path, environment: Environment, disk: Disk) -> list[Agent]:
+    starts = [_start(host_of(kind), folder, environment, disk) for kind in sorted(HOSTS)]
+    if not any(start.agents for start in starts):
+        return []
+    recognised = list(_recognise(folder, disk).at_path(folder, folder.name, environment, disk))
+    return started_in(folder, recognised, starts, disk)
 
 
 def _start(host: Host, folder: Path, environment: Environment, disk: Disk) -> Start:

@@ -6,10 +6,8 @@ Git itself is not run, so no hook, filter or program of the repository is, and e
 import hashlib
 import io
 import os
-from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import closing
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,18 +56,6 @@ class Checkout:
         if self._disk.look(index).is_missing:
             return None
         return self._disk.derive((Tracked, index, name), [index], lambda: self._find(index, name))
-
-    def has_any(self, path: Path) -> bool:
-        """Whether git tracks the file at this real path, or one below it."""
-        name = bytes(path.relative_to(self._root))
-        at = bisect_left(names := self._names, name + b"/")
-        is_a_folder = at < len(names) and names[at].startswith(name + b"/")
-        return is_a_folder or name in names[bisect_left(names, name) :][:1]
-
-    @cached_property
-    def _names(self) -> list[bytes]:
-        index = self._own / "index"
-        return [] if self._disk.look(index).is_missing else [name for name, _ in self._entries(index)]
 
     def entries(self) -> dict[str, Tracked]:
         """Every entry by its path from the root. A sparse index has whole folders, which end in a slash."""

@@ -23,7 +23,6 @@ class OwnFiles:
 
     def __init__(self, root: Path) -> None:
         self._root, self._disk, self._ignores = root, Disk(), Ignores(root)
-        self._checkout = Checkout(self._disk, root)
         self.include = cache(self._include)
 
     def _include(self, path: str) -> bool:
@@ -38,9 +37,18 @@ class OwnFiles:
         is_local = ".local." in os.path.basename(name)
         if not (is_local or self._ignores.covers(name, os.path.isdir(path))):
             return True
+        return os.path.lexists(path) and name in self._tracked
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        """The files in git's index, and the folders above them."""
+        paths = set[str]()
         with suppress(GitUnreadable):
-            return os.path.lexists(path) and self._checkout.has_any(Path(path))
-        return False
+            for path in Checkout(self._disk, self._root).entries():
+                while path and path not in paths:
+                    paths.add(path)
+                    path = os.path.dirname(path)
+        return paths
 
     @cached_property
     def _submodules(self) -> set[str]:

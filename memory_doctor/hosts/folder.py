@@ -10,7 +10,7 @@ from memory_doctor.core.agent import Agent
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.host import Host
-from memory_doctor.core.memory import ROOT_NAMES
+from memory_doctor.core.memory import ROOT_NAMES, is_a_workspace
 from memory_doctor.core.source import Source, other_notes
 from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.environment import Environment
@@ -32,8 +32,7 @@ class _WithoutMemory(Agent):
 
 
 def _at_path(folder: Path, agent_id: str, environment: Environment, disk: Disk) -> list[Agent]:
-    has_memory = folder.name == "memory" or disk.names_or_none(folder) & ROOT_NAMES
-    return [(Agent if has_memory else _WithoutMemory)(agent_id, KIND, folder)]
+    return [(Agent if is_a_workspace(folder, disk) else _WithoutMemory)(agent_id, KIND, folder)]
 
 
 def examine(ctx: CheckContext) -> Facts:

@@ -5,6 +5,7 @@ A host follows any link or import. A cloned project could lead one to secrets, s
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from memory_doctor.core.context import CheckContext
@@ -49,26 +50,22 @@ def _is_harmless(ctx: CheckContext, real: str) -> bool:
     return bool(in_project or real.endswith((".txt", ".rst"))) and not is_private
 
 
-def inline_instructions(ctx: CheckContext, config: Path, key: str, text: str) -> Source | None:
-    """The source for a text that a config holds under a key. Nothing else of that file is looked at."""
-    status = ctx.disk.look(config).target
-    if status is None or not text.strip():
+def inline_instructions(ctx: CheckContext, config: Path, texts: Mapping[str, str]) -> Source | None:
+    """The source for the texts that a config holds under these keys. Nothing else of it is looked at."""
+    status, texts = ctx.disk.look(config).target, {key: text for key, text in texts.items() if text.strip()}
+    if status is None or not texts:
         return None
-    name_of_key, whole = re.escape(key).encode(), ctx.disk.read(config, follow=True)
+    whole, data = ctx.disk.read(config, follow=True), b""
+    for lines_before, text in sorted((_lines_before(key, whole), text) for key, text in texts.items()):
+        data += b"\n" * max(bool(data), lines_before - data.count(b"\n")) + text.encode(errors="replace")
+    name, status = os.path.relpath(config, ctx.agent.workspace), status._replace(size=len(data.lstrip()))
+    note = Note(name, str(config), status, gather_facts(data), linked=True, inline=data)
+    detail = f"only its {' and '.join(texts)}"
+    return Source(str(config), "instructions", "loaded", note=note, detail=detail, is_projects=True)
+
+
+def _lines_before(key: str, config: bytes) -> int:
     # In TOML, a line break right after the opening quotes is no part of the text.
-    named = re.search(
-        rb"""(?m)^[ \t]*%b[ \t]*=(?: *["']{3}\r?\n)?|"%b"\s*:""" % (name_of_key, name_of_key), whole
-    )
-    data = b"\n" * whole.count(b"\n", 0, named.end() if named else 0) + text.encode(errors="replace")
-    name = os.path.relpath(config, ctx.agent.workspace)
-    note = Note(
-        name,
-        str(config),
-        status._replace(size=len(data.lstrip())),
-        gather_facts(data),
-        linked=True,
-        inline=data,
-    )
-    return Source(
-        str(config), "instructions", "loaded", note=note, detail=f"only its {key}", is_projects=True
-    )
+    pattern = rf"""(?m)^[ \t]*{key}[ \t]*=(?: *["']{{3}}\r?\n)?|"{key}"\s*:"""
+    found = re.search(pattern.encode(), config)
+    return config.count(b"\n", 0, found.end() if found else 0)

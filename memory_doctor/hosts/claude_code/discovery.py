@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.host import Host, Start
-from memory_doctor.core.memory import ROOT_NAMES
+from memory_doctor.core.memory import ROOT_NAMES, is_a_workspace
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.git import chain_to
@@ -80,14 +80,18 @@ def _is_project_memory(folder: Path, disk: Disk) -> bool:
 def _is_project(folder: Path, disk: Disk) -> bool:
     names = disk.names_or_none(folder)
     is_settings_folder = folder.name == ".claude"
-    holds_memory = names & ROOT_NAMES or _holds_topic_files(folder, disk)
+    holds_memory = is_a_workspace(folder, disk) or _holds_topic_files(folder, disk)
     return is_settings_folder or (bool(names & {".claude", "CLAUDE.md"}) and not holds_memory)
 
 
 def _is_a_checkout_of_code(folder: Path, disk: Disk) -> bool:
     names = disk.names_or_none(folder)
     has_code = any(not name.startswith(".") and not name.endswith(".md") for name in names - ROOT_NAMES)
-    return ".git" in names and has_code and not (names & ROOT_NAMES or _holds_topic_files(folder, disk))
+    return (
+        ".git" in names
+        and has_code
+        and not (is_a_workspace(folder, disk) or _holds_topic_files(folder, disk))
+    )
 
 
 def _holds_topic_files(folder: Path, disk: Disk) -> bool:

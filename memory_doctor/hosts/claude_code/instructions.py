@@ -107,7 +107,7 @@ def _switched_off(sources: list[Source], picked: list[Source], why: str) -> Chec
 def _with_managed_text(ctx: CheckContext, agent: ClaudeAgent, sources: list[Source], at: int) -> list[Source]:
     """Add the administrator's `claudeMd`, which follows their files."""
     text, file = effective(ctx.disk, agent.managed_files, "claudeMd")
-    if file and isinstance(text, str) and (source := inline_instructions(ctx, file, "claudeMd", text)):
+    if file and isinstance(text, str) and (source := inline_instructions(ctx, file, {"claudeMd": text})):
         return [*sources[:at], source._replace(borrowed=not agent.stands_for_user), *sources[at:]]
     return sources
 

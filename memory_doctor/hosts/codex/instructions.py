@@ -70,20 +70,21 @@ def borrow_user_file(ctx: CheckContext, state: Path) -> Checking[list[Source]]:
 
 def examine_configured(ctx: CheckContext, config: Config, *, borrows_users: bool) -> Checking[list[Source]]:
     """The instructions that a config holds or names. They come first in the prompt."""
+    keys = (_FILE_KEY if config.get(_FILE_KEY) else "instructions", "developer_instructions")
     sources = []
-    for key in (_FILE_KEY if config.get(_FILE_KEY) else "instructions", "developer_instructions"):
-        layer = next(
-            (each for each in reversed(config.layers) if isinstance(each.values.get(key), str)), None
-        )
-        if layer is None:
-            continue
-        is_users, value = layer is config.user, layer.values[key]
-        origin = Origin("user" if is_users else "project", borrowed=is_users and borrows_users)
-        if key == _FILE_KEY:
+    for at, layer in enumerate(config.layers):
+        later = Config(config.layers[at + 1 :])
+        own = {
+            key: text
+            for key in keys
+            if isinstance(text := layer.values.get(key), str) and later.get(key) is None
+        }
+        origin = Origin("project" if at else "user", borrowed=borrows_users and not at)
+        if named := own.pop(_FILE_KEY, None):
             sources += yield from _named_file(
-                ctx, layer.path, ctx.environment.expand(value, layer.path.parent), origin
+                ctx, layer.path, ctx.environment.expand(named, layer.path.parent), origin
             )
-        elif source := inline_instructions(ctx, layer.path, key, value):
+        if source := inline_instructions(ctx, layer.path, own):
             sources.append(source._replace(borrowed=origin.borrowed))
     return sources
 
@@ -190,7 +191,10 @@ def _near_misses(
             and name.lower() in MISNAMED | FOR_OTHER_TOOLS
             and disk.look(folder / name).is_file
         ):
-            yield folder / name, misnamed if name.lower() in MISNAMED else _OTHER_TOOLS
+            for_others = (
+                replace(_OTHER_TOOLS, advice=None) if winner and name == "CLAUDE.md" else _OTHER_TOOLS
+            )
+            yield folder / name, misnamed if name.lower() in MISNAMED else for_others
     inner, state = folder / ".codex" / USUAL, disk.real(ctx.agent.state_folder or "/")
     if disk.look(inner).is_file and state not in (disk.real(folder), disk.real(inner.parent)):
         yield inner, replace(_MISPLACED, meant=meant)

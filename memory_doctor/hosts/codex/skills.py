@@ -34,6 +34,8 @@ _SHARE = 0.02
 _USUAL_WINDOW, _LARGEST_WINDOW = 272_000, 1_050_000
 # What the skills that come with Codex take of the budget.
 _BUILT_IN_TOKENS = 50
+# The table of the skills' folders counts where it is longer than this.
+_FREE_TABLE_TOKENS = 35
 _HEADER = re.compile(rb"[ \t]*---[ \t\r]*\n(.*?)^[ \t]*---[ \t\r]*$", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"(?m)^(name|description):")
 _ADVICE = (
@@ -122,6 +124,9 @@ def _fit(config: Config, folders: Sequence[SkillFolder], skills: Sequence[Skill]
     homes = [next(each for each in skill.path.parents if each in roots) for skill in skills]
     order = sorted(range(len(skills)), key=lambda at: (roots[homes[at]], skills[at].name, skills[at].path))
 
+    table = "".join(f"- `r0` = `{each}`\n" for each in {*homes, folders[0].path / ".system"})
+    fixed = _BUILT_IN_TOKENS + max(0, len(table) // 4 + 1 - _FREE_TABLE_TOKENS)
+
     def entry(at: int, longest: int) -> str:
         skill = skills[at]
         words = filter(
@@ -138,7 +143,7 @@ def _fit(config: Config, folders: Sequence[SkillFolder], skills: Sequence[Skill]
         return list(
             accumulate(
                 (len(entry(at, longest).encode(errors="replace")) // 4 + 1 for at in order),
-                initial=_BUILT_IN_TOKENS,
+                initial=fixed,
             )
         )
 
