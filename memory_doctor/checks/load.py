@@ -131,6 +131,11 @@ UNIT_NAMES: dict[Unit, str] = {
 }
 
 
+_INCIDENTAL_CUT = TRUNCATED.as_info().without_cure(
+    "If this host is to follow the file, shorten it, or put what matters most at its start."
+)
+
+
 def check_loads(loads: Iterable[Load]) -> Iterator[Problem]:
     for load in loads:
         name, unit = load.path.name, UNIT_NAMES[load.unit]
@@ -143,7 +148,8 @@ def check_loads(loads: Iterable[Load]) -> Iterator[Problem]:
         elif load.lost_lines:
             first, last = load.lost_lines
             lost = f"line {first} is" if first == last else f"lines {first} to {last} are"
-            yield Problem(TRUNCATED, f"{measure}, so {lost} cut from the prompt.", load.path, first)
+            code = _INCIDENTAL_CUT if load.is_incidental else TRUNCATED
+            yield Problem(code, f"{measure}, so {lost} cut from the prompt.", load.path, first)
         elif load.size > load.limit:
             yield Problem(STORE_FULL, f"{measure}, so new saves are refused.", load.path)
         elif load.size and load.size >= NEAR_LIMIT_SHARE * load.limit:

@@ -49,6 +49,8 @@ class Load:
     refusal: str | None = None
     # Where `limit` is what earlier files leave of a shared budget: the limit that would hold without them.
     own_limit: int | None = None
+    # True where the file is most likely written for another host, so that a cut is only information.
+    is_incidental: bool = False
 
     @property
     def is_over(self) -> bool:

@@ -69,6 +69,8 @@ class Skill:
     waits_for: Route | None = None
     faults: Sequence[Problem] = ()
     path: Path = Path()
+    # It shares a name with a skill of another category in peace. One with no category gives way to any.
+    category: str = ""
 
 
 class Fit(NamedTuple):
@@ -99,9 +101,13 @@ class SkillRules:
     # How many folders may lie between the root and a SKILL.md.
     levels: range = range(1, 2)
     enters_skills: bool = False
+    # The same as `levels` for a skill inside another, where that differs.
+    inner_levels: range | None = None
     enters_dot_folders: bool = False
     # Whether the first of several with one name hides the others.
     has_unique_names: bool = True
+    # Whether, within one folder of skills, it is the last by path that does so.
+    last_wins: bool = False
     # False for definitions that are listed as skills are, such as subagents'.
     are_skills: bool = True
 
@@ -117,6 +123,8 @@ class SkillFolder(NamedTuple):
     single_files: Callable[[Sequence[str]], Iterable[tuple[str, str]]] | None = None
     # The beginnings of the paths that are the host's own business, such as its built-in skills.
     leaves_out: tuple[str, ...] = ()
+    # Says of a file whether it is the host's own copy. That is listed like a borrowed one, and not checked.
+    is_bundled: Callable[[Path], bool] = lambda path: False
 
 
 def unlisted(detail: str, advice: str = SKILL_IGNORED.advice) -> Miss:
@@ -146,7 +154,7 @@ class _Finder:
         self._ctx, self._disk, self._rules = ctx, ctx.disk, rules
         self._found: list[_Found] = []
         self._seen: set[object] = set()
-        self._winners: dict[str, Candidate] = {}
+        self._winners: dict[tuple[str, str], Candidate] = {}
 
     def search(self, folder: SkillFolder) -> Iterator[Outcome]:
         disk, root = self._disk, folder.path
@@ -214,19 +222,22 @@ class _Finder:
 
     def _sort(self, folder: SkillFolder, files: Iterable[str]) -> None:
         """Read the skills among these files, and record those that are nearly one."""
-        rules, files = self._rules, list(files)
+        rules, files = self._rules, list(files)[:: -1 if self._rules.last_wins else 1]
         skills = {os.path.dirname(each) for each in files if os.path.basename(each) == FILE}
         for name in files:
             *parts, last = name.split("/")
             path = folder.path / name
             is_inside = any("/".join(parts[:depth]) in skills for depth in range(1, len(parts)))
+            if parts and not is_inside:  # the hook repeats no walk, and must see a new skill in a group
+                self._disk.watch(path.parents[1] if "/".join(parts) in skills else path.parent)
             if last == FILE:
                 if miss := _misplaced(rules, parts, is_inside):
                     self._miss(path, folder, miss)
                 else:
                     self._read(path, path.parent.name, folder)
             elif not parts:
-                self._loose(path, folder)
+                if not ("" in skills and 0 in rules.levels):  # else it is part of that skill
+                    self._loose(path, folder)
             elif _is_misnamed(last, parts[-1]) and not is_inside and "/".join(parts) not in skills:
                 meant = path.with_name(FILE) if len(parts) == 1 else None
                 self._miss(
@@ -288,7 +299,8 @@ class _Finder:
             return replace(
                 skill, waits_for="subfolder", remark=f"listed once the work is in {project.name_of(below)}"
             )
-        winner = self._winners.setdefault(skill.name, candidate)
+        self._winners.setdefault((skill.name, ""), candidate)
+        winner = self._winners.setdefault((skill.name, skill.category), candidate)
         if winner is candidate or not self._rules.has_unique_names:
             return skill
         whose = "the user's own" if winner.origin.scope != candidate.origin.scope == "project" else "another"
@@ -315,7 +327,7 @@ class _Finder:
 
     def _source_of(self, found: _Found, entry: str | None, is_shortened: bool, budget: str) -> Source:
         path, folder, verdict, name = found
-        borrowed = folder.origin.borrowed
+        borrowed = folder.origin.borrowed or folder.is_bundled(path)
         # The agent that it is borrowed from reads it. There can be thousands, for each of many projects.
         note = None if borrowed else read_instructions(self._ctx, path, loads=True)
         listing = Listing(name, "never", 0, self._rules.are_skills, folder.is_agents_own(path))
@@ -365,7 +377,7 @@ def _misplaced(rules: SkillRules, folders: Sequence[str], is_inside: bool) -> Mi
         return Miss("wrong place", "it lies inside another skill")
     if not rules.enters_dot_folders and any(each.startswith(".") for each in folders):
         return Miss("wrong place", "the host does not enter a folder whose name begins with a dot")
-    if len(folders) in rules.levels:
+    if len(folders) in ((is_inside and rules.inner_levels) or rules.levels):
         return None
     if not folders:
         return replace(
