@@ -1,11 +1,14 @@
 """The doctor's sources against the prompt that the real Hermes sends. A run is slow, so each holds many facts."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.cases.hermes import PROVIDER, HermesInProject
+from tests.support.agent_skills import HERMES_SETTINGS, write_hermes_skills
 from tests.support.home import only, serious
 from tools.rig import hermes as rig
 from tools.rig.markers import Markers, markers_expected, markers_in
@@ -48,7 +51,7 @@ class Trial(HermesInProject):
         expected = markers_expected(diagnosis)
         done = rig.run(self.program, self.home.path, self.project, tool_calls)
         assert prompts(done), done.stdout + done.stderr
-        self.prompt = prompts(done)[0]
+        self.prompt, self.last_prompt = prompts(done)[0], prompts(done)[-1]
         offered = next(
             request.body["tools"] for request in done.requests if (request.body or {}).get("tools")
         )
@@ -183,3 +186,39 @@ def test_a_quoted_limit_of_an_empty_store(trial):
     trial.store("MEMORY.md")
     assert serious(trial.compare(SAVE)) == {"config.invalid"}
     assert not trial.has_saved
+
+
+def test_skills_and_the_files_of_subfolders(trial):
+    trial.set(skills=HERMES_SETTINGS)
+    write_hermes_skills(trial)
+    files = {
+        "AGENTS.md": trial.lines(),
+        "api/AGENTS.md": trial.lines(),
+        "api/CLAUDE.md": trial.lines(),
+        "api/.hermes.md": trial.lines(),
+        "api/blank/AGENTS.md": "\n",
+        "api/blank/.cursorrules": trial.lines(),
+        "latin/AGENTS.md": trial.entry("Café.").encode("latin-1"),
+        "latin/CLAUDE.md": trial.lines(),
+        "long/CLAUDE.md": "\ufeff" + trial.lines(1500, "\r\n"),
+        "risky/AGENTS.md": trial.lines() + trial.entry("Check in with Ops."),
+        "risky/CLAUDE.md": trial.lines(),
+    }
+    for name, text in files.items():
+        trial.write(trial.project / name, text)
+    visited = [
+        trial.write(trial.project / x / "a.txt", "Text.") for x in ("api/blank", "latin", "long", "risky")
+    ]
+    sources = trial.compare(*(("read_file", {"path": str(each)}) for each in visited)).facts.sources
+
+    later = set()
+    for source in (each for each in sources if each.reason == "subfolder"):
+        lines, absent = Path(source.path).read_text().split("\n"), source.absent_lines()
+        later.update(markers_in(" ".join(x for number, x in enumerate(lines, 1) if number not in absent)))
+    assert set(markers_in(trial.last_prompt)) - set(markers_in(trial.prompt)) == later
+
+    listing = trial.prompt.partition("<available_skills>")[2].partition("</available_skills>")[0]
+    sent = re.findall(r"(?m)^    - ([\w-]+)(?:: (.*))?$", listing)
+    real = [(name, "loaded" if text and not text.endswith("...") else "cut") for name, text in sent]
+    listed = [each.listing[:2] for each in sources if each.listing and each.listing.fate != "never"]
+    assert sorted(real) == sorted(listed)

@@ -1,8 +1,10 @@
 """Runs real OpenClaw releases against a mock of a chat model and of an embedding provider."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import unescape
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,10 @@ _NODE_PACKAGE = "node@24"
 # The early release's WhatsApp channel, which plays no part here, would fetch this one with git.
 _FROM_THE_REGISTRY = {"libsignal": "6.0.0"}
 _SECONDS = 600
+_SKILL = re.compile(
+    r"<skill>\s*<name>(.*?)</name>\s*(?:<description>(.*?)</description>\s*)?<location>(.*?)</location>",
+    re.DOTALL,
+)
 
 # The parts of a config that send an agent's requests to the mock.
 MODEL = "mock/mock"
@@ -95,6 +101,11 @@ class OpenClaw:
         words = ("agent", "--local", "--agent", agent, "-m", "hi")
         done = self._node(programs_of(self.package) / "openclaw", *words, tool_calls=tool_calls)
         return openai_chat.prompts(done)[0]
+
+    def listed_skills(self) -> dict[str, tuple[str, str]]:
+        """By name, the description and the path that the prompt gives for each skill."""
+        entries = _SKILL.findall(self.prompt())
+        return {unescape(name): (unescape(text), unescape(path)) for name, text, path in entries}
 
     @property
     def search_path(self) -> str:

@@ -99,8 +99,7 @@ class Fitter:
             if source.fate != "loaded" or source.note is None:
                 continue
             reading = Reading(self.ctx.disk, source.note)
-            text = reading.text.lstrip().removeprefix("\ufeff")
-            passage = Passage(reading, len(reading.text) - len(text), text.rstrip())
+            passage = Passage(*Stretch.of(reading))
             if origin.scope == "user":
                 alone.append([passage])
             elif reading.text.strip() and reading.path.name.endswith((".cursorrules", ".mdc")):
@@ -136,7 +135,9 @@ class Fitter:
         for passage, length, is_blocked in zip(passages, lengths, blocked, strict=True):
             offset += passage.before
             sources.append(
-                _withheld(passage) if is_blocked else self._fitted(passage, offset, size, len(passages) > 1)
+                withheld(passage.reading)
+                if is_blocked
+                else self._fitted(passage, offset, size, len(passages) > 1)
             )
             offset += length + passage.after
         return sources
@@ -160,8 +161,7 @@ class Fitter:
         return Source(reading.note.path, "instructions", fate, None, reading.note, load, stripped=stripped)
 
 
-def _withheld(passage: Passage) -> Source:
-    reading = passage.reading
+def withheld(reading: Reading) -> Source:
     source = Source.of(
         reading.note, "instructions", "never", "blocked", "Hermes's scanner withholds all of it"
     )

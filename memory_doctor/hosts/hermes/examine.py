@@ -7,7 +7,7 @@ from memory_doctor.checks import layouts
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
-from memory_doctor.core.source import Source, other_notes
+from memory_doctor.core.source import Source, other_notes, with_others
 from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.hosts.hermes.config import read_config
 from memory_doctor.hosts.hermes.entries import MEMORY_FILES, USER
@@ -17,6 +17,8 @@ from memory_doctor.hosts.hermes.memory_files import examine_memory_files
 from memory_doctor.hosts.hermes.provider import check_provider
 from memory_doctor.hosts.hermes.saving import check_saving
 from memory_doctor.hosts.hermes.scanner import Scanner
+from memory_doctor.hosts.hermes.skills import examine_skills
+from memory_doctor.hosts.hermes.subfolders import examine_subfolders
 from memory_doctor.hosts.hermes.threat_rules import read_threat_rules
 from memory_doctor.hosts.hermes.watch import check_watch
 from memory_doctor.notes.tree import Note
@@ -34,6 +36,8 @@ def examine(ctx: CheckContext) -> Facts:
     memory = _memory(layout.memory, files[USER].note) if layout and layout.memory else None
     instructions = steps.run("instructions", examine_instructions, ctx, config, scanner) or []
     memories = steps.run("load", examine_memory_files, ctx, memory, files, config, scanner)
+    nested = steps.run("instructions", examine_subfolders, ctx, scanner) or []
+    skills = steps.run("skills", examine_skills, ctx, config) or []
     if lacking := scanner.threats.lacking:
         steps.skip("threat rules", f"{lacking}; only invisible characters were looked for")
     plugin = watched = None
@@ -44,6 +48,7 @@ def examine(ctx: CheckContext) -> Facts:
     release = {"modelled": MODELLED, "found": install.release if install else None}
     sections = {"memory_plugin": plugin, "host_release": release, "watched": watched}
     sources = sorted([*instructions, *(memories or ())], key=lambda source: source.reason == "wrong place")
+    sources = with_others([*sources, *nested], skills)
     if layout is None or memory is None:
         return Facts(steps.done(), sources, sections=sections)
     sources += _other_notes(memory, sources, checked=memories is not None)
@@ -54,6 +59,7 @@ def examine(ctx: CheckContext) -> Facts:
 def _examine_project(ctx: CheckContext, steps: Steps, scanner: Scanner) -> Facts:
     """A project's files alone, with no profile around them."""
     sources = steps.run("instructions", examine_instructions, ctx, None, scanner) or []
+    sources += steps.run("instructions", examine_subfolders, ctx, scanner) or []
     steps.skip("threat rules", "they come with each install; only invisible characters were looked for")
     return Facts(steps.done(), sources, sections={"host_release": {"modelled": MODELLED}})
 

@@ -39,11 +39,11 @@ def examine_instructions(
         lookups.append(Lookup([], Origin("user", "note"), near_misses=lambda winner: _misplaced(disk, home)))
     if isinstance(agent, Profile) and agent.searched:
         lookups.append(_project(disk, agent.searched))
-    rules = Rules(parse=partial(_parse, disk), budget=Fitter(ctx, budget_of(ctx, config), scanner).fit)
+    rules = Rules(parse=partial(parse, disk), budget=Fitter(ctx, budget_of(ctx, config), scanner).fit)
     return load_instructions(ctx, rules, lookups)
 
 
-def _parse(disk: Disk, note: Note, origin: Origin) -> Contents:
+def parse(disk: Disk, note: Note, origin: Origin) -> Contents:
     if line := Reading(disk, note).undecodable_line:
         message = f"{Path(note.path).name} is not valid UTF-8, so Hermes loads none of it."
         source = Source.of(note, "instructions", "never", "refused", "it is not valid UTF-8")
@@ -54,9 +54,9 @@ def _parse(disk: Disk, note: Note, origin: Origin) -> Contents:
 def _project(disk: Disk, searched: Sequence[Path]) -> Lookup:
     """`searched` is the folder in which Hermes starts, and then its parents up to the repository's root."""
     folder, rules = searched[0], searched[0] / ".cursor/rules"
-    own, shared = _files(disk, searched, OWN_PROJECT_FILES), _files(disk, [folder], SHARED_PROJECT_FILES)
+    own, shared = files_in(disk, searched, OWN_PROJECT_FILES), files_in(disk, [folder], SHARED_PROJECT_FILES)
     names = sorted(name for name in disk.names_or_none(rules) if name.endswith(".mdc"))
-    cursor = [*_files(disk, [folder], [".cursorrules"]), *_files(disk, [rules], names)]
+    cursor = [*files_in(disk, [folder], [".cursorrules"]), *files_in(disk, [rules], names)]
 
     def hidden(path: Path, winner: Path) -> Miss:
         # Files for other tools, and a subfolder's own file, are common choices.
@@ -67,7 +67,7 @@ def _project(disk: Disk, searched: Sequence[Path]) -> Lookup:
     def near_misses(winner: Path | None) -> Iterator[tuple[Path, Miss]]:
         # The nearest of Hermes's own files hides the others even if it is blank.
         yield from ((path, hidden(path, own[0])) for path in own[1:])
-        for path in _files(disk, searched[1:], SHARED_PROJECT_FILES):
+        for path in files_in(disk, searched[1:], SHARED_PROJECT_FILES):
             detail = "Hermes reads it only in the folder where it starts"
             yield path, Miss("wrong place", detail, None if winner else _START_THERE, is_common=True)
 
@@ -75,7 +75,7 @@ def _project(disk: Disk, searched: Sequence[Path]) -> Lookup:
     return Lookup(rivals, skips_blank=True, hidden=hidden, near_misses=near_misses)
 
 
-def _files(disk: Disk, folders: Sequence[Path], names: Sequence[str]) -> list[Path]:
+def files_in(disk: Disk, folders: Sequence[Path], names: Sequence[str]) -> list[Path]:
     entries = (disk.look_exactly(folder, name) for folder in folders for name in names)
     return [entry.path for entry in entries if entry.is_file]
 

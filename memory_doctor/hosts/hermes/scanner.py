@@ -42,6 +42,12 @@ class Stretch(NamedTuple):
     start: int
     text: str
 
+    @classmethod
+    def of(cls, reading: Reading) -> "Stretch":
+        """An instruction file's text, without the white space around it and a byte order mark."""
+        text = reading.text.lstrip().removeprefix(_BOM)
+        return cls(reading, len(reading.text) - len(text), text.rstrip())
+
 
 class _Hit(NamedTuple):
     rule: str

@@ -30,6 +30,12 @@ class ClawAgent(Agent):
     configured: bool = False
     # Whether it gets the messages that no binding sends elsewhere.
     is_default: bool = False
+    # The user's ~/.agents/skills, if the host reads it.
+    personal_skills: Path | None = None
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        return (*super().roots, *filter(None, [self.personal_skills]))
 
 
 def discover(product: Product, environment: Environment, disk: Disk) -> Iterator[ClawAgent]:
@@ -123,6 +129,7 @@ class _AgentList:
             host_id=host_id,
             configured=named is not None,
             is_default=is_default,
+            personal_skills=self._personal_skills(),
             former_homes=self._former_homes(host_id, workspace, own_default, shared),
         )
 
@@ -131,6 +138,12 @@ class _AgentList:
         homes = [self.install.agent_folder(host_id) for host_id in sorted(host_ids)]
         folders = [home / part for home in homes for part in ("sessions", "qmd/sessions")]
         return (*folders, self.install.state / "sessions")
+
+    def _personal_skills(self) -> Path | None:
+        install = self.install
+        is_usual = install.state == install.home / f".{install.product.kind}"
+        is_apart = not is_usual and (install.by_path or self.release.skills.keeps_profiles_apart)
+        return None if is_apart else install.home / ".agents/skills"
 
     def _name(self, host_id: str) -> str:
         """The id that the host uses. Every install has a `main`, so that goes by its profile or product."""

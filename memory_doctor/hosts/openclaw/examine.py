@@ -4,6 +4,7 @@ from memory_doctor.checks.config import config_problem
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
+from memory_doctor.core.source import with_others
 from memory_doctor.core.steps import Checking, Steps
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import BadConfig, read_config
@@ -16,6 +17,7 @@ from memory_doctor.hosts.openclaw.releases import OPENCLAW
 from memory_doctor.hosts.openclaw.search import examine_search
 from memory_doctor.hosts.openclaw.session_memory import examine_session_memory
 from memory_doctor.hosts.openclaw.sharing import check_groups, check_sandbox
+from memory_doctor.hosts.openclaw.skills import examine_skills
 from memory_doctor.hosts.openclaw.sources import sources_of
 from memory_doctor.hosts.openclaw.watch import check_watch
 from memory_doctor.hosts.openclaw.workspace import examine_workspace
@@ -39,11 +41,12 @@ def examine(ctx: CheckContext) -> Facts:
         return Facts(steps.done(), sections=sections)
     layout = workspace.layout
     prompt = steps.run("load", examine_prompt, ctx, agent, setup, layout) or []
+    skills = steps.run("skills", examine_skills, ctx, agent, setup) or []
     if setup is None:
         reason = "the host's config " + ("cannot be used" if agent.install else "is not beside it")
         for name in _NEED_THE_CONFIG:
             steps.skip(name, reason, blocked=agent.install is not None)
-        sources = sources_of(agent.release, layout, prompt, None)
+        sources = with_others(sources_of(agent.release, layout, prompt, None), skills)
         return Facts(steps.done(), sources, layout.memory, layout.roots, sections)
     plugin = steps.run("plugin", _examine_plugin, ctx, setup, layout.memory)
     prompt_notes = [source.note for source in prompt if source.note and source.reason != "wrong place"]
@@ -56,7 +59,7 @@ def examine(ctx: CheckContext) -> Facts:
     }
     return Facts(
         steps.done(),
-        sources_of(agent.release, layout, prompt, search),
+        with_others(sources_of(agent.release, layout, prompt, search), skills),
         layout.memory,
         layout.roots,
         sections={name: section for name, section in sections.items() if section is not None},

@@ -23,6 +23,42 @@ FASED = Product("fased")
 
 
 @dataclass(frozen=True)
+class SkillHandling:
+    """How a generation finds, reads and lists skills."""
+
+    # The host's own skills that are listed on a plain Linux machine.
+    bundled: tuple[str, ...]
+    characters: int = 18_000
+    # What gives way first in a full listing: the ends of the descriptions, the whole of them, or skills.
+    gives_up: Literal["ends", "descriptions", "skills"] = "ends"
+    # The characters of what an entry holds besides the name, the description and the path.
+    extra_per_entry: int = 0
+    depth: int = 6
+    enters_skills: bool = False
+    # Broken YAML is refused, or has its free text put in quotes, or is read line by line.
+    front_matter: Literal["strict", "mended", "lenient"] = "mended"
+    # With "by folder", a SKILL.md must stay in its folder, and some roots let that folder lie anywhere.
+    links: Literal["followed", "within the root", "by folder"] = "by folder"
+    metadata_keys: tuple[str, ...] = ("openclaw", "clawdbot")
+    has_workshop: bool = False
+    # Whether ~/.agents/skills counts only with the usual state folder.
+    keeps_profiles_apart: bool = False
+
+
+_FIRST_SKILLS = ("healthcheck", "node-connect", "skill-creator", "tmux", "weather")
+_LATER_SKILLS = (
+    *_FIRST_SKILLS,
+    *("browser-automation", "canvas", "clawhub", "diagram-maker", "meme-maker", "node-inspect-debugger"),
+    *("notion", "python-debugpy", "spike", "taskflow", "taskflow-inbox-triage"),
+)
+_CURRENT_SKILLS = (
+    *_LATER_SKILLS,
+    *("add-model-provider", "cloud-image-bake", "configure-channel", "control-ui", "diagnose-gateway"),
+    "visualize",
+)
+
+
+@dataclass(frozen=True)
 class Release:
     # The version from which these rules were taken.
     modelled: str
@@ -35,6 +71,7 @@ class Release:
     # Whether the index shares the agent's database with credentials and conversations.
     index_in_agent_database: bool
     hook_rule: Literal["flag", "flag or entry", "allowlist"]
+    skills: SkillHandling
     allowlist_beats_slot: bool = False
     # Whether an agent's own entry can set the prompt's limits.
     has_limits_per_agent: bool = False
@@ -82,6 +119,15 @@ EARLY = Release(
     indexed_roots=("MEMORY.md", "memory.md"),
     index_in_agent_database=False,
     hook_rule="flag",
+    skills=SkillHandling(
+        _FIRST_SKILLS,
+        30_000,
+        "skills",
+        depth=1,
+        enters_skills=True,
+        front_matter="strict",
+        links="within the root",
+    ),
 )
 MIDDLE = Release(
     modelled="2026.6.11",
@@ -92,6 +138,7 @@ MIDDLE = Release(
     indexed_roots=("MEMORY.md",),
     index_in_agent_database=True,
     hook_rule="flag or entry",
+    skills=SkillHandling(_LATER_SKILLS, gives_up="descriptions", extra_per_entry=47, front_matter="lenient"),
     has_limits_per_agent=True,
     withholds_idle_files=True,
     sorts_prompt=True,
@@ -103,6 +150,7 @@ CURRENT = replace(
     prompt_files=tuple(name for name in _ALL_PROMPT_FILES if name not in ("TOOLS.md", "HEARTBEAT.md")),
     indexed_roots=("MEMORY.md", "USER.md"),
     hook_rule="allowlist",
+    skills=SkillHandling(_CURRENT_SKILLS, has_workshop=True, keeps_profiles_apart=True),
     has_qmd=False,
     refuses_linked_files=True,
     caps_user_file=True,
@@ -111,7 +159,12 @@ CURRENT = replace(
     workspace_follows_state_folder=True,
 )
 FASED_RELEASE = replace(
-    EARLY, modelled="0.1.76", lowercase_memory="loaded", allowlist_beats_slot=True, guards_onboarding=False
+    EARLY,
+    modelled="0.1.76",
+    lowercase_memory="loaded",
+    allowlist_beats_slot=True,
+    guards_onboarding=False,
+    skills=replace(EARLY.skills, links="followed", metadata_keys=("fased",)),
 )
 
 # From this release on, an index without metadata pauses search. Earlier ones rebuild it unasked.
