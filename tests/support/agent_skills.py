@@ -92,7 +92,7 @@ CLAW = {
     ".dotted": (skill("dotted"), ""),
     "manual": (skill("manual", "disable-model-invocation: true\n"), ""),
     "off": (skill("off-by-key", 'metadata: {"openclaw": {"skillKey": "key"}}\n'), ""),
-    "elsewhere": (skill("elsewhere", 'metadata: {"clawdbot": {"os": ["win32"]}}\n'), ""),
+    "elsewhere": (skill("elsewhere", 'metadata: {"clawdbot": {"os": ["win32"]}}\n'), "e"),
     "needy": (skill("needy", "metadata:\n  openclaw:\n    requires:\n      bins: [sh]\n"), "emc"),
     "same-1": (skill("same"), ""),
     "same-2": (skill("same", description="Comes last."), "emc"),

@@ -127,6 +127,7 @@ EARLY = Release(
         enters_skills=True,
         front_matter="strict",
         links="within the root",
+        metadata_keys=("openclaw",),
     ),
 )
 MIDDLE = Release(
