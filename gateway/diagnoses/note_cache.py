@@ -147,5 +147,5 @@ def _notes(folder: str, prefix: str, rows: list[Any]) -> dict[str, Note]:
         header = header and new(FrontMatter, header)
         references = new(References, (header, links, mentions, spellings))
         facts = new(NoteFacts, (sha256, sha256, blank, references, None))
-        notes[name] = new(Note, (prefix + name, f"{folder}/{name}", new(Stat, stat), facts, 0, False))
+        notes[name] = new(Note, (prefix + name, f"{folder}/{name}", new(Stat, stat), facts, 0, False, None))
     return notes
