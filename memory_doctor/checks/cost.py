@@ -37,7 +37,7 @@ _LARGEST_NAMED = 3
 _SHORTEST_SENTENCE = 32
 _SENTENCE_END = lazy_pattern(r"(?<=[.!?])\s+|(?<=[。！？])")
 _MARKUP = lazy_pattern(r"^[\s>]*(?:[-*+]|\d+[.)])?\s*|[*_`]+")
-_NO_PROSE = re.compile(rb"\s*(?:#|\||<|@|\[[^\]]*\]:)")
+_NO_PROSE = re.compile(rb"\s*(?:#|\||<|@|\[[^\]]*\]:|(?:[-*+] )?\[[^\]]*\]\([^)]*\)\s*$)")
 
 
 def tokens_of(disk: Disk, source: Source) -> int:
@@ -91,14 +91,18 @@ def check_repeats(ctx: CheckContext, sources: Sequence[Source]) -> Iterator[Prob
 
 
 def _loaded_bytes(disk: Disk, source: Source, note: Note) -> int:
-    if note.facts and (absent := source.absent_lines()):
-        with suppress(OSError):
-            lines = note_bytes(disk, note).split(b"\n")
-            whole = sum(len(line) + 1 for number, line in enumerate(lines, 1) if number not in absent)
-            # The line at a cut can be most of the file.
-            load = source.load
-            return max(whole, min(load.loaded, note.stat.size)) if load and load.unit != "lines" else whole
-    return note.stat.size
+    """A run of white space counts as one byte, since it is about one token."""
+
+    def measure() -> int:
+        lines = enumerate(note_bytes(disk, note).split(b"\n"), 1)
+        return sum(len(b" ".join(line.split())) + 1 for number, line in lines if number not in absent)
+
+    absent, size = frozenset(source.absent_lines()), note.stat.size
+    with suppress(OSError):
+        size = disk.derive((_loaded_bytes, note.path, absent), [note.path], measure)
+    # The line at a cut can be most of the file.
+    load = source.load
+    return max(size, load.loaded) if load and load.lost_lines and load.unit != "lines" else size
 
 
 def _heavy(
