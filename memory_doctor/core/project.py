@@ -71,6 +71,13 @@ class ProjectFiles:
         return os.path.relpath(folder, self.root)
 
 
+def has_nested(disk: Disk, start: Path, home: Path, names: Collection[str]) -> bool:
+    """Whether the checkout around a folder has such a file or host's folder elsewhere than on its chain."""
+    root = checkout_of(disk, start)
+    files = ProjectFiles.around(start, disk, PathNamer([root]), home) if root else None
+    return bool(files and files.folders_with(names))
+
+
 def _folders_of(path: str) -> Iterator[str]:
     while path := os.path.dirname(path):
         yield path

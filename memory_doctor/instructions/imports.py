@@ -1,6 +1,5 @@
 """Works out where an `@path` import leads, why one fails, and how to write it so that it loads."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from memory_doctor.markdown import parse
 from memory_doctor.markdown.references import link_key
 from memory_doctor.notes.kinds import is_instruction_text
 from memory_doctor.notes.links import Link, leads_somewhere
-from memory_doctor.notes.tree import Note, note_bytes
+from memory_doctor.notes.tree import Note, note_text
 from memory_doctor.patterns import lazy_pattern
 
 PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".txt")
@@ -146,7 +145,7 @@ def unfollowed_imports(ctx: CheckContext, note: Note, miss: Miss) -> Iterator[tu
 
 
 def _at_paths(disk: Disk, note: Note) -> list[tuple[str, int, bool]]:
-    data = note_bytes(disk, note).removeprefix(codecs.BOM_UTF8)
+    data = note_text(disk, note).removeprefix("\ufeff").encode()
     found = (
         list(islice(_AT_PATH.finditer(data), _MOST_AT_PATHS)) if b"@" in data and not note.is_dense else []
     )

@@ -40,17 +40,17 @@ def random_skills(random, mark, home, folders):
             if linked in (None, folder) or linked.exists():
                 home.write(path, text)
                 continue
-            target = home.write(f"store/{mark()}/{path.name}", text)
+            target = home.write(f"store/{mark().lower()}/{path.name}", text)
             home.mkdir(linked.parent)
             linked.symlink_to(target if linked == path else target.parent)
 
 
-def random_nested(random, mark, home, project, names):
+def random_nested(random, mark, home, project, names, comment="<!-- {} -->\n"):
     """Write some of these files into the project's folders, and a file to open into each."""
     for folder in (project, *(project / each for each in FOLDERS)):
         home.write(folder / "f.txt", "A file.\n")
         for name in (name for name in names if random.random() < 0.3):
-            text = random.choice([*["Text {}\n"] * 4, "", "<!-- {} -->\n", "Text {}\n\n@IMPORT\n"])
+            text = random.choice([*["Text {}\n"] * 4, "", comment, "Text {}\n\n@IMPORT\n"])
             if "IMPORT" in text and "rules" not in name:
                 imported = home.write(
                     (folder / name).with_name(f"{mark().lower()}.md"), marked("In {}\n", mark)

@@ -187,7 +187,7 @@ def compare_codex(home, root, start):
     assert done.status == 0, done.stderr
     prompt = codex.prompts(done)[0]
     assert set(markers_in(prompt)) == {*markers_expected(diagnosis), *described_at_the_start(diagnosis)}
-    assert sorted(re.findall(r"(?m)^- (k\d+):.*\(file: ", prompt)) == names_listed(diagnosis)
+    assert sorted(re.findall(r"(?m)^- (k\d+|qz\d+zq):.*\(file: ", prompt)) == names_listed(diagnosis)
     cuts = [
         {each.path: each.load.lost_lines for each in sources if each.load and each.load.loaded}
         for sources in (
@@ -228,7 +228,14 @@ def test_codexs_settings(home, project, config):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_codex_at_random(home, project, seed):
     random, mark = Random(seed), Markers()
-    random_nested(random, mark, home, project, ("AGENTS.md", "AGENTS.md", "AGENTS.override.md", "CLAUDE.md"))
+    random_nested(
+        random,
+        mark,
+        home,
+        project,
+        ("AGENTS.md", "AGENTS.md", "AGENTS.override.md", "CLAUDE.md"),
+        "<!-- a --> {}\n",
+    )
     roots = [
         each / name / "skills"
         for each in (home.path, project, project / "api")

@@ -8,9 +8,10 @@ from pathlib import Path
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.host import Host, Start
 from memory_doctor.core.memory import ROOT_NAMES, is_a_workspace
+from memory_doctor.core.project import has_nested
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
-from memory_doctor.files.git import chain_to
+from memory_doctor.files.git import chain_to, checkout_of
 from memory_doctor.hosts.claude_code.agents import KIND, SUBAGENT_FOLDERS, ClaudeAgent, config_folder
 from memory_doctor.hosts.claude_code.keys import key_of
 from memory_doctor.hosts.claude_code.projects import Projects, custom_folder, name_of
@@ -49,7 +50,7 @@ def at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> li
         )
         moved = agent.workspace != memory
         return [replace(agent, workspace=memory, partition="", former_homes=()) if moved else agent]
-    if _is_project(folder, disk) or _is_a_checkout_of_code(folder, disk):
+    if _is_project(folder, disk) or _is_code_in_a_checkout(folder, disk):
         return [ClaudeAgent(name, KIND, folder, project=folder, role="settings")]
     return [
         ClaudeAgent(
@@ -84,12 +85,12 @@ def _is_project(folder: Path, disk: Disk) -> bool:
     return is_settings_folder or (bool(names & {".claude", "CLAUDE.md"}) and not holds_memory)
 
 
-def _is_a_checkout_of_code(folder: Path, disk: Disk) -> bool:
+def _is_code_in_a_checkout(folder: Path, disk: Disk) -> bool:
     names = disk.names_or_none(folder)
     has_code = any(not name.startswith(".") and not name.endswith(".md") for name in names - ROOT_NAMES)
     return (
-        ".git" in names
-        and has_code
+        has_code
+        and checkout_of(disk, folder) is not None
         and not (is_a_workspace(folder, disk) or _holds_topic_files(folder, disk))
     )
 
@@ -260,7 +261,8 @@ def _chosen_key(environment: Environment) -> str | None:
 def _has_something_to_load(folder: Path, config: Path, environment: Environment, disk: Disk) -> bool:
     users = {disk.real(config), disk.real(environment.home / ".claude")}
     paths = (each / name for each in (folder, *folder.parents) for name in (*_INSTRUCTION_FILES, ".claude"))
-    return any(disk.look(path).exists and disk.real(path) not in users for path in paths)
+    is_on_the_chain = any(disk.look(path).exists and disk.real(path) not in users for path in paths)
+    return is_on_the_chain or has_nested(disk, folder, environment.home, {*_INSTRUCTION_FILES, ".claude"})
 
 
 HOST = Host(

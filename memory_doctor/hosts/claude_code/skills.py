@@ -98,11 +98,11 @@ def _describe(overrides: dict[str, Any], switch: str | None, file: Candidate) ->
         return Miss("switched off", f"skillOverrides sets it to {override}")
     if is_set(fields, "disable-model-invocation"):
         return Miss("switched off", "disable-model-invocation leaves it to the user to call")
-    if override == "name-only":
-        return Skill(file.name, "", False, "skillOverrides lists only its name")
     is_skill = "skills" in file.entry.path.parts[-3:-2]
     if is_skill and (paths := paths_in(fields)):
         return Skill(file.name, "", remark=f"listed {when_matching(paths)}", waits_for="path rule")
+    if override == "name-only":
+        return Skill(file.name, "", False, "skillOverrides lists only its name")
     written = text_in(fields, "description")
     description = " - ".join(filter(None, [written or _first_line(body), text_in(fields, "when_to_use")]))
     if not written:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memory_doctor.core.agent import PROJECT, Agent
 from memory_doctor.core.host import Host, Start
+from memory_doctor.core.project import has_nested
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.codex.config import MEMORY_FOLDERS, Config, config_or_defaults
@@ -76,13 +77,25 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     config = config_or_defaults(disk, state)
     project = _without_idle_folders(project_around(Path(disk.real(folder)), config, disk), config, disk)
     has_run = project.listed_as(config) is not None or str(project.chain[0]) in config.projects
-    files = (disk.look(each / name) for each in project.chain for name in config.instruction_names)
-    if not has_run and not any(file.is_file for file in files):
+    if not has_run and not _has_something_to_load(project, config, environment, disk):
         return Start()
     start = project.chain[-1]
     similar_names = _existing((key for key in config.projects if key.endswith(f"/{start.name}")), disk)
     own = _project_agent(_ids({*similar_names, start})[start], state, project, environment.home)
     return Start([own, _user_agent(_USER_ID, state, disk, environment.home)], has_run)
+
+
+def _has_something_to_load(project: Project, config: Config, environment: Environment, disk: Disk) -> bool:
+    chain, names = project.chain, config.instruction_names
+    files = (disk.look(each / name) for each in chain for name in names)
+    skills = (
+        disk.look(each / name)
+        for each in chain
+        if each != environment.home
+        for name in (_SHARED_SKILLS, ".codex/skills")
+    )
+    is_on_the_chain = any(each.is_file for each in files) or any(each.is_directory for each in skills)
+    return is_on_the_chain or has_nested(disk, chain[-1], environment.home, names)
 
 
 def hooked_in(folder: Path, environment: Environment, disk: Disk) -> Sequence[Agent]:

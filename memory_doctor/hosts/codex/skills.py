@@ -82,7 +82,10 @@ def _fields(file: Candidate) -> dict[str, Any] | Miss:
 def _describe(ctx: CheckContext, config: Config, file: Candidate) -> Skill | Miss:
     if isinstance(fields := _fields(file), Miss):
         return fields
-    name, description = text_in(fields, "name") or file.name, text_in(fields, "description")
+    name, description = (
+        text_in(fields, "name") or Path(ctx.disk.real(file.entry.path)).parent.name,
+        text_in(fields, "description"),
+    )
     if not description:
         return unlisted("it has no description")
     if len(name) > _LONGEST_NAME:
