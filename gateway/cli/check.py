@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from gateway.cli.doctor import (
+from gateway.cli.judging import (
     Excerpts,
     FailOn,
     Now,

@@ -1,16 +1,23 @@
 """`doctor` and `explain`."""
 
-import math
 import textwrap
-from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import typer
 
-from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled, warn
+from gateway.cli.judging import (
+    Excerpts,
+    FailOn,
+    Now,
+    StaleHours,
+    Verbose,
+    exit_by_verdict,
+    format_of,
+    options_of,
+)
+from gateway.cli.output import say, say_json, say_table, styled, warn
 from gateway.cli.sarif import sarif_log
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.sources import Local, source_of
@@ -18,22 +25,11 @@ from gateway.cli.text_report import report_lines
 from memory_doctor import Options, Report
 from memory_doctor.catalog import all_codes, code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
-from memory_doctor.core.clock import epoch_of
-from memory_doctor.errors import InvalidInput
 from memory_doctor.report.merging import checked_by_none, reported_once
-from memory_doctor.text import printable
 
 commands = group()
 
 Format = Literal["text", "json", "sarif"]
-FailOn = Literal["error", "warn", "never"]
-F = TypeVar("F", bound=str)
-Now = Annotated[str | None, typer.Option(metavar="ISO", help="The moment to judge ages by.")]
-StaleHours = Annotated[float, typer.Option(help="When an open Tyran spawn is stale.")]
-Excerpts = Annotated[
-    Literal["structural", "content"], typer.Option(help="`content` adds excerpts, credentials masked.")
-]
-Verbose = Annotated[bool, typer.Option("--verbose", help="List info findings among several agents too.")]
 _TEXT_WIDTH = 100
 
 
@@ -81,33 +77,6 @@ def explain(
     say(*textwrap.wrap(found.explanation, _TEXT_WIDTH), "")
     advice, _, sample = found.advice.partition("\n")
     say(*textwrap.wrap(f"What to do: {advice}", _TEXT_WIDTH), *sample.splitlines())
-
-
-def format_of(form: F | None, *, as_json: bool) -> F | Literal["text", "json"]:
-    if as_json and form not in (None, "json"):
-        raise InvalidInput("Give --json or --format, not both.")
-    return "json" if as_json else form or "text"
-
-
-def options_of(now: str | None, stale_hours: float) -> Options:
-    if not 0 <= stale_hours < math.inf:
-        raise InvalidInput("--stale-hours must be a number that is not negative.")
-    return Options(now=_moment(now), stale_hours=stale_hours)
-
-
-def exit_by_verdict(reports: Sequence[Report], fail_on: FailOn) -> None:
-    counts = [report.validation.summary for report in reports]
-    if fail_on != "never" and any(each.errors or (fail_on == "warn" and each.warnings) for each in counts):
-        raise typer.Exit(EXIT_FAULT)
-
-
-def _moment(text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    seconds = epoch_of(text)
-    if seconds is None:
-        raise InvalidInput(f"--now: '{printable(text)}' is not a time like 2026-03-01T12:00:00Z.")
-    return datetime.fromtimestamp(seconds, UTC)
 
 
 def _with_flags(report: Report, scope: Scope) -> Report:

@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from typer.core import TyperCommand
 
-from gateway.service import Service
 from memory_doctor import Agent, Environment, Finding, Options
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.host import host_of
@@ -21,6 +20,9 @@ from memory_doctor.discovery.agents import declare_folders, is_project
 from memory_doctor.discovery.lookup import choose_agents
 from memory_doctor.errors import InvalidInput
 from memory_doctor.files.fence import is_within
+
+if TYPE_CHECKING:
+    from gateway.service import Service
 
 F = TypeVar("F", bound=Callable[..., None])
 FindingT = TypeVar("FindingT", bound=Finding)
@@ -65,8 +67,10 @@ class Scope:
     gateway: str | None = None
     is_demo: bool = False
 
-    def service(self, options: Options | None = None, *, in_any_folder: bool = False) -> Service:
+    def service(self, options: Options | None = None, *, in_any_folder: bool = False) -> "Service":
         """Unless it is to be the same `in_any_folder`, it has the agents that start in the working one."""
+        from gateway.service import Service  # `check` does without it, and the store
+
         if self.kind and not self.path:
             host_of(self.kind)
             raise InvalidInput("--kind says what is in --path. Give a --path too.")
@@ -80,7 +84,7 @@ class Scope:
             start=None if in_any_folder else working_directory(),
         )
 
-    def agents(self, service: Service) -> list[Agent]:
+    def agents(self, service: "Service") -> list[Agent]:
         """Return the agents that --agent names, or else every agent."""
         return service.agents() if self.agent is None else choose_agents(service.nameable(), self.agent)
 

@@ -172,6 +172,10 @@ class Disk:
         self.keep(key, (inputs, value))
         return cast(T, value)
 
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """`make()`. A disk that serves several agents at one moment gives them all the same."""
+        return make()
+
     def recall(self, key: Hashable) -> Any:
         """What this disk or the one before it kept. The caller checks that it still holds."""
         return self._derived.get(key) or self._inherited.get(key)

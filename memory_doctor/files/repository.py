@@ -4,12 +4,13 @@ import copy
 import errno
 import os
 import re
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from memory_doctor.files.disk import AnyPath, Disk, Kind
+from memory_doctor.files.disk import AnyPath, Disk, Kind, T
 from memory_doctor.files.fence import Fence, is_within
 from memory_doctor.files.git import git_folders
 from memory_doctor.files.git_index import Checkout, GitUnreadable
@@ -69,6 +70,9 @@ class RepositoryDisk(Disk):
         disk = copy.copy(self)
         disk.fence = fence
         return disk
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        return self.reuse(key, None, make)
 
     def can_see(self, path: AnyPath) -> bool:
         spellings = {os.path.normpath(path), self.real(path)}

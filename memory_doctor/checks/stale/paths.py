@@ -1,7 +1,7 @@
 """Reports a named file that git once held, and that was deleted or renamed."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -35,7 +35,9 @@ class _Missing(NamedTuple):
 
 
 def stale_paths(repo: Repository, files: Sequence[Instructions]) -> Iterator[Outcome]:
-    missing = [(file, list(_missing_in(repo, file))) for file in files]
+    missing = [
+        (file, repo.disk.shared((_missing_in, *file[1:]), partial(_missing_in, repo, file))) for file in files
+    ]
     paths = {path for _, found in missing for each in found for path in each.candidates}
     if not paths or (head := repo.head()) is None:
         return
@@ -51,14 +53,18 @@ def stale_paths(repo: Repository, files: Sequence[Instructions]) -> Iterator[Out
         yield Skip("stale paths", "this is a shallow clone, so older deletions are not known")
 
 
-def _search(repo: Repository, head: bytes, paths: Iterable[str]) -> tuple[dict[str, int], bool]:
+def _search(repo: Repository, head: bytes, paths: Collection[str]) -> tuple[dict[str, int], bool]:
     """The age of the last commit that held each path, and whether a shallow clone ended the search."""
-    with history_of(repo.glance, repo.root, head) as history:
-        ages = {path: age for path in paths if (age := history.last_held(path)) is not None}
-        return ages, history.is_cut_short
+    found: dict[str, tuple[int | None, bool]] = repo.disk.shared((_search, repo.root), dict)
+    if new := [path for path in paths if path not in found]:
+        with history_of(repo.glance, repo.root, head) as history:
+            found.update({path: (history.last_held(path), history.is_cut_short) for path in new})
+    ages = {path: age for path in paths if (age := found[path][0]) is not None}
+    return ages, any(found[path][1] for path in paths)
 
 
-def _missing_in(repo: Repository, file: Instructions) -> Iterator[_Missing]:
+def _missing_in(repo: Repository, file: Instructions) -> list[_Missing]:
+    missing = []
     for mention in islice(file.mentions.paths(), limits.PROBLEMS_PER_NOTE):
         paths = {base: posixpath.normpath(posixpath.join(base, mention.written)) for base in file.bases}
         if present := next((each for each in paths.values() if repo.exists(each)), None):
@@ -66,7 +72,8 @@ def _missing_in(repo: Repository, file: Instructions) -> Iterator[_Missing]:
         elif file.mentions.is_meant(mention):
             bases = file.bases if "/" in mention.written else file.own_bases
             if inside := {paths[base]: base for base in bases if not paths[base].startswith("../")}:
-                yield _Missing(mention, inside)
+                missing.append(_Missing(mention, inside))
+    return missing
 
 
 def _gone(

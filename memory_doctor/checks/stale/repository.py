@@ -5,7 +5,7 @@ asks those again at every turn.
 """
 
 import os
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +55,7 @@ class Repository:
         self.disk, self.glance, self.root = disk, glance, root
         self.ignores = Ignores(root)
         self._present: set[str] = set()
+        self.exists = cache(lambda path: not glance.look(f"{root}/{path}").is_missing)
 
     def read(self, note: Note) -> Instructions:
         folders = (os.path.dirname(self.glance.real(note.path)), self.glance.real(Path(note.path).parent))
@@ -64,15 +65,14 @@ class Repository:
             owner = next((parts[:at] for at, name in enumerate(parts) if name in _AGENT_FOLDERS), parts)
             own += ["/".join(parts), "/".join(owner)]
         mentions = self.disk.derive(
-            (Mentions, note.path), [note.path], partial(_mentions_in, self.disk, note)
+            (Mentions, self.glance.real(note.path)), [note.path], partial(_mentions_in, self.disk, note)
         )
         return Instructions(note.path, mentions, tuple(dict.fromkeys([*own, ""])), tuple(dict.fromkeys(own)))
 
-    def exists(self, path: str) -> bool:
-        return not self.glance.look(f"{self.root}/{path}").is_missing
-
     def watch(self, path: str) -> None:
         """Have the next run notice that this file has gone. An edit of it changes no answer."""
+        if path in self._present:
+            return
         self._present.add(path)
         if len(self._present) <= MOST_WATCHED:
             self.disk.denial(f"{self.root}/{path}")

@@ -27,7 +27,9 @@ def stale_scripts(repo: Repository, files: Sequence[Instructions]) -> Iterator[P
     defined_elsewhere = cache(lambda script: _is_defined_elsewhere(repo, tracked(script.runner), script))
     # A skill's commands are often for the project that it is installed in.
     for file in (each for each in files if Path(each.path).name != "SKILL.md"):
-        for script, line in _scripts_in(file).items():
+        for script, line in repo.disk.shared(
+            (_scripts_in, file.mentions), partial(_scripts_in, file)
+        ).items():
             runner, name, _ = script
             nearest = _nearest_manifests(repo, file, runner)
             if _any_defines(repo, nearest, script):

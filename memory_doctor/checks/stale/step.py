@@ -1,6 +1,7 @@
 """Runs the checks of stale paths and scripts on a project's instruction files."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from memory_doctor.checks.stale.paths import stale_paths
@@ -27,7 +28,7 @@ def check_stale(ctx: CheckContext, facts: Facts) -> Iterator[Outcome]:
         by_root.setdefault(checkout_of(glance, real.parent) or real.parent, []).append(note)
     skips: dict[Skip, None] = {}
     for root, notes in by_root.items():
-        repository = Repository(ctx.disk, glance, root)
+        repository = ctx.disk.shared((Repository, root), partial(Repository, ctx.disk, glance, root))
         files = [repository.read(note) for note in notes]
         for what, check in (("stale paths", stale_paths), ("stale scripts", stale_scripts)):
             try:
