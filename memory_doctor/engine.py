@@ -9,6 +9,7 @@ from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_re
 from memory_doctor.checks.cost import check_repeats, check_weight
 from memory_doctor.checks.coverage import check_reach, find_unchecked
 from memory_doctor.checks.load import check_loads
+from memory_doctor.checks.other_hosts import lenient_with_others
 from memory_doctor.checks.repository_settings import NAME, RepositorySettings, settings_of_project
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
 from memory_doctor.checks.stale.step import check_stale
@@ -112,7 +113,8 @@ def _examine(ctx: CheckContext) -> Results:
     steps.add("reach", check_reach(ctx, facts, (*facts.steps, *steps.done())))
     unchecked = steps.add("project", find_unchecked(ctx, facts)) or []
     history = _compare_with_snapshot(ctx, facts, steps)
-    results = Results(ctx, facts, (*facts.steps, *steps.done()), history, unchecked)
+    done = tuple(lenient_with_others(ctx.agent, step) for step in (*facts.steps, *steps.done()))
+    results = Results(ctx, facts, done, history, unchecked)
     return _as_the_team_wants(results, team) if team and team.values.ignored else results
 
 

@@ -76,6 +76,10 @@ class Agent:
         """Whether the host takes the user's own instructions from here, where no note or project lies."""
         return False
 
+    def is_written_for(self, path: Path) -> bool:
+        """Whether a file that the host reads is meant for it. Its rules raise only info in any other."""
+        return True
+
     @property
     def key(self) -> str:
         """Names this memory in stored history and locks, whatever the agent is called."""

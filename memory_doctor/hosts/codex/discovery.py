@@ -1,7 +1,6 @@
 """Finds Codex's agents: one for the user, and one for each project."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from memory_doctor.core.agent import PROJECT, Agent
 from memory_doctor.core.host import Host, Start
 from memory_doctor.core.project import has_nested
+from memory_doctor.discovery.coding_hosts import project_ids
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.codex.config import MEMORY_FOLDERS, Config, config_or_defaults
@@ -63,7 +63,7 @@ def discover(environment: Environment, disk: Disk) -> list[Agent]:
     if not disk.look(state).is_directory:
         return []
     config = config_or_defaults(disk, state)
-    ids = _ids(_existing(config.projects, disk))
+    ids = project_ids(KIND, _existing(config.projects, disk))
     projects = [
         _project_agent(ids[f], state, project_around(f, config, disk), environment.home) for f in sorted(ids)
     ]
@@ -81,7 +81,7 @@ def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
         return Start()
     start = project.chain[-1]
     similar_names = _existing((key for key in config.projects if key.endswith(f"/{start.name}")), disk)
-    own = _project_agent(_ids({*similar_names, start})[start], state, project, environment.home)
+    own = _project_agent(project_ids(KIND, {*similar_names, start})[start], state, project, environment.home)
     return Start([own, _user_agent(_USER_ID, state, disk, environment.home)], has_run)
 
 
@@ -172,19 +172,6 @@ def _private(state: Path) -> tuple[Path, ...]:
 def _existing(keys: Iterable[str], disk: Disk) -> set[Path]:
     """The listed folders that still exist. An entry counts only under the folder's real path."""
     return {Path(key) for key in keys if disk.look(key).is_directory and disk.real(key) == key}
-
-
-def _ids(folders: Iterable[Path]) -> dict[Path, str]:
-    """An id for each folder: its name, with as many parents as tell it from its namesakes."""
-    ids: dict[Path, str] = {}
-    pending, length = list(folders), 1
-    while pending:
-        sharing = defaultdict(list)
-        for folder in pending:
-            sharing[f"{KIND}:{Path(*folder.parts[-length:])}"].append(folder)
-        ids |= {same[0]: name for name, same in sharing.items() if len(same) == 1 and name != _USER_ID}
-        pending, length = [folder for folder in pending if folder not in ids], length + 1
-    return ids
 
 
 def _without_idle_folders(project: Project, config: Config, disk: Disk) -> Project:
