@@ -37,7 +37,7 @@ class Served(documents.Record):
     launcher: str = PROGRAM
     variables: dict[str, str]
     path: list[str] | None = None
-    kind: str | None = None
+    kind: list[str] | None = None
     config: str | None = None
     state_dir: str | None = None
     demo_home: str | None = None

@@ -12,6 +12,7 @@ import typer
 from gateway.cli.meters import measure, short_path
 from gateway.cli.output import say, say_json, styled
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.side_by_side import table_lines
 from gateway.cli.sources import Local, source_of
 from gateway.cli.text_report import unchecked_lines
 from memory_doctor.errors import InvalidInput
@@ -62,6 +63,8 @@ def context(
         say_json({"agents": [each.to_json() for each in prompts]})
         return
     blocks = ["\n".join(_agent_lines(each, verbose=verbose)) for each in _worth_showing(prompts)]
+    if scope.path and len(scope.path) == 1:
+        blocks[:0] = filter(None, ["\n".join(table_lines(prompts, str(scope.path[0]), verbose=verbose))])
     unchecked = list(dict.fromkeys(path for own in left for path in own))
     blocks += ["\n".join(unchecked_lines(unchecked, verbose=verbose)).rstrip()] if unchecked else []
     say("\n\n".join(blocks) or "No agent was found.")

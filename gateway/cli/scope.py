@@ -37,7 +37,10 @@ _FLAGS: dict[str, Any] = {
         list[Path] | None,
         typer.Option(metavar="DIR", help="A folder to use instead of the discovered agents. Repeatable."),
     ],
-    "kind": Annotated[str | None, typer.Option(help="The kind of agent in --path, if not the one detected.")],
+    "kind": Annotated[
+        list[str] | None,
+        typer.Option(help="The kind of agent in --path, if not the one detected. Repeatable."),
+    ],
     "url": Annotated[
         str | None, typer.Option(help="A gateway to ask, with the token in MEMORY_DOCTOR_TOKEN.")
     ],
@@ -60,7 +63,7 @@ class Scope:
 
     agent: str | None = None
     path: list[Path] | None = None
-    kind: str | None = None
+    kind: list[str] | None = None
     url: str | None = None
     config: Path | None = None
     state_dir: Path | None = None
@@ -72,9 +75,9 @@ class Scope:
         from gateway.service import Service  # `check` does without it, and the store
 
         if self.kind and not self.path:
-            host_of(self.kind)
+            host_of(self.kind[0])
             raise InvalidInput("--kind says what is in --path. Give a --path too.")
-        folders = declare_folders(self.path or (), self.kind)
+        folders = declare_folders(self.path or (), *(self.kind or [None]))
         return Service(
             Environment.current(),
             config=self.config,
@@ -107,7 +110,11 @@ class Scope:
         places: list[tuple[str, Path | None]] = [("--path", path) for path in self.path or ()]
         places += [("--config", self.config), ("--state-dir", self.state_dir)]
         given = [(flag, str(path.absolute())) for flag, path in places if path]
-        words = (("--kind", self.kind), ("--url", self.url), ("--gateway", self.gateway))
+        words = (
+            *(("--kind", each) for each in self.kind or ()),
+            ("--url", self.url),
+            ("--gateway", self.gateway),
+        )
         given += [(flag, value) for flag, value in words if value]
         return [word for pair in given for word in pair]
 

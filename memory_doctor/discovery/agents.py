@@ -57,12 +57,21 @@ def agents_at(
     return find_agents(environment, declare_folders(paths, kind), discovery_disk(environment), search=False)
 
 
-def declare_folders(paths: Iterable[Path | str], kind: str | None) -> list[Declared]:
-    """Declare an agent per folder. Its id is the folder's name, with its parents' until it is unique."""
-    folders = list(dict.fromkeys(_existing_folder(path) for path in paths))
+def declare_folders(paths: Iterable[Path | str], *kinds: str | None) -> list[Declared]:
+    """Declare an agent per folder and kind.
+
+    Its id is the folder's name, with its parents' until it is unique. Among several kinds, that comes first.
+    """
+    folders, distinct = list(dict.fromkeys(map(_existing_folder, paths))), list(dict.fromkeys(kinds))
     return [
-        Declared(_shortest_unique_name(folder, folders), folder, kind, covers_project=True)
+        Declared(
+            f"{kind}:" * (len(distinct) > 1) + _shortest_unique_name(folder, folders),
+            folder,
+            kind,
+            covers_project=True,
+        )
         for folder in folders
+        for kind in distinct
     ]
 
 

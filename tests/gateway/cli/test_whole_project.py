@@ -1,6 +1,7 @@
 """In one folder, every command sees the whole project and gives one verdict."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -177,3 +178,17 @@ def test_in_an_agents_workspace_no_other_host_joins_in(home):
     workspace = Claw(home).write("AGENTS.md", RULE).parent
     reports = json.loads(inside(home, workspace, "doctor --json").stdout)["reports"]
     assert {each["agentId"] for each in reports} == {"main", "codex:user"}
+
+
+def test_context_opens_with_the_hosts_side_by_side(home, claude):
+    home.mkdir(".codex")
+    put(claude, "AGENTS.md", prose(38_000, "rule")), put(claude, ".claude/rules/pay.md", RULE)
+    put(claude, "api/CLAUDE.md", "Be quick.\n"), put(claude, ".agents/skills/sign/SKILL.md", skill("sign"))
+    (claude.project / "CLAUDE.md").symlink_to("AGENTS.md")
+    for flags in ("", f"{claude.project} --kind claude-code --kind codex"):
+        table = inside(home, claude.project, f"context {flags}").stdout.partition("\n\n")[0]
+        rows = {name: cells for name, *cells in (re.split(" {2,}", each) for each in table.splitlines())}
+        assert rows[""] == ["claude-code", "codex"] and rows["AGENTS.md"] == ["✓ loads", "✂ cut"]
+        assert rows[".claude/rules/pay.md"] == ["✓ loads", "–"] and rows["api/CLAUDE.md"] == ["· later", "–"]
+        assert rows["skills listed"] == ["0", "1"] and rows["tokens at every start"][1].startswith("8,")
+    assert "tokens at every start  " not in inside(home, claude.project, "context . --kind codex").stdout
