@@ -77,7 +77,7 @@ class Scope:
         if self.kind and not self.path:
             host_of(self.kind[0])
             raise InvalidInput("--kind says what is in --path. Give a --path too.")
-        folders = declare_folders(self.path or (), *(self.kind or [None]))
+        folders = declare_folders(self.path or (), *self.kind or ())
         return Service(
             Environment.current(),
             config=self.config,

@@ -62,7 +62,10 @@ def declare_folders(paths: Iterable[Path | str], *kinds: str | None) -> list[Dec
 
     Its id is the folder's name, with its parents' until it is unique. Among several kinds, that comes first.
     """
-    folders, distinct = list(dict.fromkeys(map(_existing_folder, paths))), list(dict.fromkeys(kinds))
+    folders, distinct = (
+        list(dict.fromkeys(map(_existing_folder, paths))),
+        list(dict.fromkeys(kinds)) or [None],
+    )
     return [
         Declared(
             f"{kind}:" * (len(distinct) > 1) + _shortest_unique_name(folder, folders),
