@@ -120,7 +120,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         cause = f"cannot be read ({errno_name(error)})"
     except UnicodeDecodeError:
         cause = "is not UTF-8; save it in that encoding"
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         cause = f"is not valid TOML: {error}"
     raise InvalidInput(printable(f"The settings file {path} {cause}."), reason="invalid_settings")
 

@@ -153,6 +153,8 @@ def _failed(name: str, cause: str) -> Facts:
 def _compare_with_snapshot(ctx: CheckContext, facts: Facts, steps: Steps) -> History | None:
     steps.add("history", _protect_emptied(ctx, facts))
     baseline = ctx.options.baseline
+    if ctx.options.repository:  # `check` reads no state, so no snapshot would change its answer
+        return None
     if facts.memory or facts.files or (baseline and (baseline.notes or baseline.losses)):
         return steps.run("history", examine_history, ctx, facts)
     return None

@@ -27,7 +27,7 @@ from memory_doctor import Finding, Options, Report
 from memory_doctor.errors import NotFound
 from memory_doctor.files.fence import is_within
 from memory_doctor.report.merging import checked_by_none, reported_once
-from memory_doctor.repository import ONLY_READS, Repository, by_repository
+from memory_doctor.repository.reports import ONLY_READS, Repository, by_repository
 from memory_doctor.text import printable
 
 commands = group()

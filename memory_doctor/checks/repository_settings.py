@@ -119,7 +119,7 @@ def _parse(text: str) -> Values:
     check_size(text)
     try:
         table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         raise Malformed("not valid TOML", int(line[1]) if line else text.rstrip().count("\n") + 1) from None
     _check_keys(table, _SHAPES, text, 0)

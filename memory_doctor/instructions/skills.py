@@ -328,8 +328,10 @@ class _Finder:
     def _source_of(self, found: _Found, entry: str | None, is_shortened: bool, budget: str) -> Source:
         path, folder, verdict, name = found
         borrowed = folder.origin.borrowed or folder.is_bundled(path)
+        # A cloned project's link to a file outside is followed only as far as the host follows it.
+        is_open = isinstance(verdict, Skill) or folder.origin.scope != "project"
         # The agent that it is borrowed from reads it. There can be thousands, for each of many projects.
-        note = None if borrowed else read_instructions(self._ctx, path, loads=True)
+        note = None if borrowed else read_instructions(self._ctx, path, loads=is_open)
         listing = Listing(name, "never", 0, self._rules.are_skills, folder.is_agents_own(path))
         source = Source(str(path), "instructions", "never", note=note, borrowed=borrowed, listing=listing)
         if isinstance(verdict, Miss):

@@ -41,6 +41,8 @@ class ClaudeAgent(Agent):
     role: Literal["memory", "subagent", "settings", "plugin"] = "memory"
     # The folder that the conversation starts in, where that is a subfolder or a worktree of the project.
     start: Path | None = None
+    # The checkout around `start`. A worktree may lie outside the project's folder.
+    checkout: Path | None = None
     # Why the host no longer loads this folder of notes, as a clause, where another has taken its place.
     superseded: str | None = None
     # The memories of projects that have gone, and that may or may not have become this one.
@@ -69,7 +71,7 @@ class ClaudeAgent(Agent):
 
     @property
     def _instruction_roots(self) -> list[Path]:
-        """The start folder, and the instruction files of the folders above it.
+        """The start folder with its worktree, and the instruction files of the folders above it.
 
         One that links out of its folder is left out, since a root opens whatever it leads to.
         They are looked for each time, because a gateway keeps an agent while such files come and go.
@@ -82,7 +84,7 @@ class ClaudeAgent(Agent):
             for name in (*CLAUDE_FILES, *AGENTS_FILES, LOCAL_FILE, RULES_FOLDER)
             if os.path.lexists(path := os.path.join(folder, name)) and _stays_beside(path, folder)
         ]
-        return [self.start, *files] if self.start else files
+        return [*filter(None, (self.start, self.checkout)), *files]
 
     @property
     def settings_files(self) -> list[Path]:

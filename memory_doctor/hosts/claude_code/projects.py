@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
-from memory_doctor.files.git import project_of, worktrees_of
+from memory_doctor.files.git import checkout_of, project_of, worktrees_of
 from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent, PossibleHome
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
 from memory_doctor.hosts.claude_code.keys import dashed, key_of
@@ -49,13 +49,15 @@ class Projects:
         agent = self._plain(own_key, project)
         if folder == project:
             return self._with_memory(agent, own_key)
-        started = replace(agent, start=folder)
+        checkout = checkout_of(self._disk, folder)
+        started = replace(agent, start=folder, checkout=checkout)
         custom = custom_folder(started, self._environment, self._disk)
         if custom and not key and custom != custom_folder(agent, self._environment, self._disk):
             # The settings of this subfolder or worktree give it a memory of its own.
             own_key = key_of(folder)
             return self._with_memory(
-                replace(self._plain(own_key, folder), project=project, start=folder), own_key
+                replace(self._plain(own_key, folder), project=project, start=folder, checkout=checkout),
+                own_key,
             )
         return self._with_memory(started, own_key)
 

@@ -1,16 +1,21 @@
 """Finds the state folders of a product."""
 
+import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memory_doctor.core.memory import ROOT_NAMES
+from memory_doctor.core.memory import is_a_workspace
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product
 
 _WORKSPACE_SIGNS = frozenset({"SOUL.md", "IDENTITY.md", "HEARTBEAT.md", "BOOTSTRAP.md"})
-_BESIDE_AGENTS_FILE = ROOT_NAMES | {"USER.md", "TOOLS.md"}
+_BESIDE_AGENTS_FILE = frozenset({"USER.md", "TOOLS.md"})
+_IMPORTERS = frozenset({"AGENTS.md", "CLAUDE.md"})
+_IMPORT = re.compile(rb"@(?:\./)?([A-Z]+\.md)")
+_START_BYTES = 65_536
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,16 @@ def recognises(product: Product, folder: Path, disk: Disk) -> bool:
     in_state = folder.name != "memory" and any(
         disk.look(_config_in(product, parent, disk)).exists for parent in folder.parents[:2]
     )
+    return in_state or (product is OPENCLAW and _is_a_bare_workspace(folder, disk))
+
+
+def _is_a_bare_workspace(folder: Path, disk: Disk) -> bool:
+    """OpenClaw loads its files by their names, so one that AGENTS.md or CLAUDE.md imports is no sign."""
     names = disk.names_or_none(folder)
-    is_workspace = bool(names & _WORKSPACE_SIGNS or ("AGENTS.md" in names and names & _BESIDE_AGENTS_FILE))
-    return in_state or (is_workspace and product is OPENCLAW)
+    signs = names & (_WORKSPACE_SIGNS | _BESIDE_AGENTS_FILE if "AGENTS.md" in names else _WORKSPACE_SIGNS)
+    texts = [disk.start_of(folder / name, _START_BYTES) for name in names & _IMPORTERS if signs]
+    imported = {os.fsdecode(name) for text in texts for name in _IMPORT.findall(text)}
+    return bool(signs - imported) or ("AGENTS.md" in names and is_a_workspace(folder, disk))
 
 
 def looks_in(product: Product, environment: Environment) -> list[Path]:

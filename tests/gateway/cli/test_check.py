@@ -149,6 +149,8 @@ def test_its_settings_reach_no_private_file(home):
         ("hosts = [", "line 1, is not valid TOML"),
         ('[monitor]\nwebhook_url = "x"', "line 1, is wrong: there is no key 'monitor'"),
         (f'exclude = ["{"{a,b}" * 40}"]', "line 1, is too large"),
+        pytest.param(f"max_tokens = {'9' * 5000}", "line 1, is not valid TOML", id="endless number"),
+        pytest.param(f'[[ignore]]\ncode = "{KEY}"', "no code matches '[masked]'", id="key"),
         ('"\\u001b[2J" = 1', "there is no key"),
     ],
 )
@@ -217,3 +219,44 @@ def test_link_cycles_and_thousands_of_skills_without_git(home):
         "load.skills_crowded",
         "load.skill_ignored",
     }
+
+
+@pytest.mark.parametrize("kind", ["", "folder", "claude-code"])
+@pytest.mark.parametrize("folder", ["notes", "."])
+def test_a_folder_of_plain_notes_is_checked(home, repo, folder, kind):
+    repo.put({f"{folder}/a.md": f"Use {KEY}\n"} | ({"CLAUDE.md": RULE} if folder != "." else {}))
+    done = home.run("check", repo.root / folder, *(["--kind", kind] if kind else []))
+    assert done.returncode == 1 and done.stdout.count("content.secret/") == 1
+
+
+def test_a_packages_own_pages_are_no_notes(home, repo):
+    repo.put({"CHANGELOG.md": CONFLICT, "api/usage.md": CONFLICT, "api/main.py": "pass\n"})
+    assert repo.reports() == []
+    assert home.run("check", repo.root / "api").returncode == 0
+
+
+def test_the_teams_hosts_do_not_hide_a_memory_that_is_named(home, repo):
+    repo.put({SETTINGS: 'hosts = ["codex"]', "bot/SOUL.md": RULE, "bot/MEMORY.md": prose(30_000, "fact")})
+    assert "load.truncated" in home.run("check", repo.root / "bot").stdout
+
+
+def test_hosts_that_read_nothing_here_leave_the_files_not_checked(repo):
+    done = repo.put({SETTINGS: 'hosts = ["folder"]', "CLAUDE.md": CONFLICT}).check()
+    assert done.returncode == 1 and "Not checked" in done.stdout
+
+
+def test_a_soul_that_is_imported_makes_no_workspace_of_a_project(home, repo):
+    home.mkdir(".codex")
+    repo.put({"AGENTS.md": "@SOUL.md\n", "SOUL.md": "Be kind to all.\n"})
+    assert repo.faults() == [("load.ignored", "AGENTS.md")]
+    for command in ("doctor", "why 'kind to all'"):
+        assert home.shell(f"cd {repo.root} && memory-doctor {command}").returncode == 1
+
+
+def test_a_package_called_memory_makes_no_workspace_of_a_project(repo):
+    repo.put({"AGENTS.md": prose(25_000, "rule"), "memory/__init__.py": "pass\n"})
+    assert repo.faults() == [] and repo.reports()[0]["agentId"] == "codex"
+
+
+def test_it_asks_for_no_snapshot(repo):
+    assert "snapshot" not in repo.put({"CLAUDE.md": RULE}).check().stdout

@@ -177,3 +177,22 @@ def test_in_an_agents_workspace_no_other_host_joins_in(home):
     workspace = Claw(home).write("AGENTS.md", RULE).parent
     reports = json.loads(inside(home, workspace, "doctor --json").stdout)["reports"]
     assert {each["agentId"] for each in reports} == {"main", "codex:user"}
+
+
+def test_a_subfolder_of_a_worktree_outside_the_project_sees_the_whole_worktree(home, claude):
+    git, tree = ["git", "-C", claude.project, "-c", "user.name=a", "-c", "user.email=a@b.c"], home / "trees/a"
+    for words in (["commit", "-qm", "a", "--allow-empty"], ["worktree", "add", "-q", tree]):
+        subprocess.run([*git, *words], check=True)
+    home.write(tree / "api/CLAUDE.md", f"Use {KEY}\n")
+    home.write(tree / ".claude/skills/sign.md", skill("sign"))
+    start = home.mkdir(tree / "web")
+    assert "api/CLAUDE.md" in inside(home, start, "doctor").stdout
+    assert inside(home, start, "fix load.skill_ignored --yes").returncode == 0
+    assert (tree / ".claude/skills/sign/SKILL.md").exists()
+
+
+def test_a_link_that_the_host_does_not_load_opens_no_file_outside(home, claude):
+    diary = home.write("private/sign/SKILL.md", skill("sign") + "Notarise on Fridays.\n")
+    skills = home.mkdir(claude.project / ".claude/skills")
+    (skills / "loose.md").symlink_to(diary), (skills / "group").symlink_to(home / "private")
+    assert "Fridays" not in inside(home, claude.project, "why notarise").stdout
