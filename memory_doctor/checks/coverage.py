@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from memory_doctor import limits
 from memory_doctor.checks.content import SCAN_LIMIT
+from memory_doctor.checks.leftovers import is_held_by
 from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
@@ -55,6 +56,9 @@ def check_reach(ctx: CheckContext, facts: Facts, steps: Sequence[Step]) -> Itera
     if any(
         each.code.severity != "info" and each.code.area != "content" for each in problems
     ) or holds_only_templates(ctx.disk, notes):
+        return
+    loaded = [each.note for each in facts.sources if each.note and each.fate == "loaded"]
+    if all(is_held_by(ctx.disk, note, loaded) for note in notes):
         return
     oldest = min(_memory(facts), key=lambda each: each.note.stat.mtime_ns if each.note else 0)
     is_late = ctx.clock.has_passed(min(note.stat.mtime_ns for note in notes) / 1e9 + _SECONDS_OF_GRACE)

@@ -60,6 +60,10 @@ class Hooked(Claude):
         code = f"import sys; sys.modules.update(dict.fromkeys({banned})); {NO_CHECK}{PATIENT}m.main()"
         return self.spawn([sys.executable, "-c", code], self.given(), **options) is not None
 
+    def stays_fast(self, change=lambda: None):
+        """Whether it is fast after a run and this change. Other tests make folders above its own, so it retries."""
+        return any((self.run(), change(), self.is_fast())[-1] for _ in range(8))
+
     def restore(self):
         service = self.home.service()
         changes = service.changes(service.locate(str(self.memory / "deploys.md"), service.agents()))

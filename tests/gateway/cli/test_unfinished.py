@@ -92,6 +92,6 @@ def test_the_hook_notices_a_death_that_changes_no_file_and_stays_quick(home):
         Records(home.state, "execution-1").claim(workspace, "edit")
         assert "interrupted" not in brief(hooked.run())
     assert "interrupted" in brief(hooked.run())
-    assert hooked.is_fast()
+    assert hooked.stays_fast()
     recover(home.state)
     assert "interrupted" not in brief(hooked.run())

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -123,9 +124,7 @@ def test_the_hook_and_the_gateway_notice_a_new_nested_file(home):
     put(hooked, "packages/api/CLAUDE.md", f"Use {KEY}\n")
     assert "content.secret" in codes(service.diagnose(service.agent(hooked.agent)))
     assert "packages/api/CLAUDE.md" in brief(hooked.run())
-    hooked.run()
-    put(hooked, "packages/api/main.py", "pass\n")
-    assert hooked.is_fast()
+    assert hooked.stays_fast(lambda: put(hooked, f"packages/api/main{time.time_ns()}.py", "pass\n"))
 
 
 def test_a_nested_file_is_kept_and_a_start_elsewhere_loses_nothing(home, claude):
@@ -192,3 +191,22 @@ def test_context_opens_with_the_hosts_side_by_side(home, claude):
         assert rows[".claude/rules/pay.md"] == ["✓ loads", "–"] and rows["api/CLAUDE.md"] == ["· later", "–"]
         assert rows["skills listed"] == ["0", "1"] and rows["tokens at every start"][1].startswith("8,")
     assert "tokens at every start  " not in inside(home, claude.project, "context . --kind codex").stdout
+
+
+def test_a_subfolder_of_a_worktree_outside_the_project_sees_the_whole_worktree(home, claude):
+    git, tree = ["git", "-C", claude.project, "-c", "user.name=a", "-c", "user.email=a@b.c"], home / "trees/a"
+    for words in (["commit", "-qm", "a", "--allow-empty"], ["worktree", "add", "-q", tree]):
+        subprocess.run([*git, *words], check=True)
+    home.write(tree / "api/CLAUDE.md", f"Use {KEY}\n")
+    home.write(tree / ".claude/skills/sign.md", skill("sign"))
+    start = home.mkdir(tree / "web")
+    assert "api/CLAUDE.md" in inside(home, start, "doctor").stdout
+    assert inside(home, start, "fix load.skill_ignored --yes").returncode == 0
+    assert (tree / ".claude/skills/sign/SKILL.md").exists()
+
+
+def test_a_link_that_the_host_does_not_load_opens_no_file_outside(home, claude):
+    diary = home.write("private/sign/SKILL.md", skill("sign") + "Notarise on Fridays.\n")
+    skills = home.mkdir(claude.project / ".claude/skills")
+    (skills / "loose.md").symlink_to(diary), (skills / "group").symlink_to(home / "private")
+    assert "Fridays" not in inside(home, claude.project, "why notarise").stdout

@@ -92,6 +92,8 @@ def test_a_huge_instruction_file_is_cut(home):
 def test_claude_md_for_other_tools_is_info(home):
     codex = CodexProject(home)
     codex.put("CLAUDE.md", "Use the Task tool.\n")
+    assert not codex.diagnose().findings
+    (codex.project / "AGENTS.md").unlink()
     assert only(codex.diagnose(), "load.ignored").severity == "info"
 
 
