@@ -76,7 +76,7 @@ def test_one_finding_and_one_cure(scratch, keeps_old, name):
     preview = new.run("fix", CODE).stdout
     assert preview.count("Copy 2 notes") == 2 and serious(new) == [CODE]
     done = new.shell(preview.rpartition("$ ")[2])
-    assert done.returncode == 0 and "Healthy" in done.stdout
+    assert done.returncode == 0 and "0 errors, 0 warnings" in done.stdout
     assert (old.path.exists() and tree_state(old.path)) == before
 
     note = memory_of(new, "code/shop") / "deploys.md"
