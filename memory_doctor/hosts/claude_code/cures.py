@@ -1,16 +1,12 @@
 """Claude Code's own cures: for its index and its limits, its imports, and a memory folder that moved."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from memory_doctor.checks.links import LINK_DEAD
-from memory_doctor.checks.load import IGNORED
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, Fill, NoCure
 from memory_doctor.cures.former_homes import former_home_cure
-from memory_doctor.cures.links import corrected
 from memory_doctor.cures.overflow.cure import overflow_cure
 from memory_doctor.cures.overflow.file import LongFile
 from memory_doctor.cures.overflow.room import Room
@@ -19,25 +15,7 @@ from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.body import MOST_BYTES
 from memory_doctor.hosts.claude_code.index_load import read_index
 from memory_doctor.hosts.claude_code.new_index import index_text
-from memory_doctor.hosts.claude_code.new_rows import with_rows
-from memory_doctor.hosts.claude_code.topics import is_listable
-from memory_doctor.instructions.imports import with_import_mended
 from memory_doctor.notes.tree import walk_notes
-from memory_doctor.text import counted
-
-
-@cure_for("content.unlisted", applies=is_listable, per="code")
-def list_topic_files(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
-    memory = ctx.diagnosis.memory
-    assert memory
-    paths = {str(problem.path) for problem in problems}
-    unlisted = [note for note in memory.tree.notes if note.path in paths]
-    index = ctx.document(ctx.agent.workspace / "MEMORY.md")
-    return Cure(
-        "safe",
-        f"MEMORY.md gains {counted(len(unlisted), 'row')}, since the agent knows only of listed notes.",
-        (index.change(with_rows(ctx.disk, index.lines, memory.tree.notes, unlisted)),),
-    )
 
 
 @cure_for("load.no_index")
@@ -56,21 +34,6 @@ def fill_index(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
     return Cure(
         "safe", "MEMORY.md lists the topic files, since the agent knows only of those there.", (change,)
     )
-
-
-def _is_an_import(problem: Problem) -> bool:
-    return problem.meant is not None and problem.written is not None
-
-
-@cure_for(LINK_DEAD, IGNORED, applies=_is_an_import)
-def mend_imports(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
-    document = ctx.document(str(problems[0].path))
-    mended, base = dict[int, list[str]](), Path(ctx.disk.real(document.path)).parent
-    for problem in problems:
-        assert problem.line and problem.meant and problem.written
-        (line,) = mended.get(problem.line) or document.lines[problem.line - 1 : problem.line]
-        mended[problem.line] = [with_import_mended(line, problem.written, problem.meant, base)]
-    return corrected(ctx, "import", problems, document.replace(mended))
 
 
 def _index(ctx: CureContext, source: Source, load: Load) -> list[LongFile]:

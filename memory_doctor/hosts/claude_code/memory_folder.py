@@ -3,26 +3,16 @@
 from collections.abc import Iterator
 from functools import cache
 
-from memory_doctor.changes.gone import advice_to_forget
+from memory_doctor.changes.project_gone import moving_command
 from memory_doctor.checks import layouts
 from memory_doctor.checks.leftovers import check_split, examine_former_homes
 from memory_doctor.checks.load import IGNORED, STRANDED
-from memory_doctor.commands import PROGRAM, Command, agent_option
-from memory_doctor.core.code import declare
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking, NoScaffolding, Outcome
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.subagents import check_definition
 from memory_doctor.notes.tree import walk_notes
-
-PROJECT_GONE = declare(
-    "load.project_gone",
-    "info",
-    "This memory belongs to a project folder that no longer exists. If the project moved, Claude Code has "
-    "started a new, empty memory for its new path.",
-    "If the project moved, name its new folder with `memory-doctor fix --new-home`, which copies the notes.",
-)
 
 # The agent that took the memory's place warns of the notes that it lacks, so one fault gives one warning.
 _SUPERSEDED = IGNORED.as_info().advising(
@@ -56,32 +46,16 @@ def examine_folder(ctx: CheckContext) -> Checking[layouts.FlatLayout]:
     return layout
 
 
-def check_project_gone(agent: ClaudeAgent) -> Iterator[Problem]:
-    """Report the notes of a project that has gone, until the project that it became has them."""
-    if agent.project_gone and not agent.carried_over:
-        command = _moving_command(agent.id, "NEW_FOLDER")
-        advice = (
-            f"{advice_to_forget(agent)}, and delete this folder. "
-            f"If the project moved, copy the notes to its new memory with: {command}"
-        )
-        message = "This memory's project folder no longer exists."
-        yield Problem(PROJECT_GONE.advising(advice), message, agent.workspace)
-
-
 def _check_possible_homes(agent: ClaudeAgent) -> Iterator[Outcome]:
     """Say how to claim the notes of a project that has gone, where no sign proves them to be this one's."""
     if agent.possible_homes:
         yield NoScaffolding(_MAY_BE_STRANDED)
     for folder, name, is_likely in agent.possible_homes:
         if is_likely:
-            command = _moving_command(f"{agent.id.rpartition(':')[0]}:{folder.parent.name}", agent.id)
+            command = moving_command(f"{agent.id.rpartition(':')[0]}:{folder.parent.name}", agent.id)
             advice = f"Nothing, unless this is the same project. Then copy its notes with: {command}"
             message = f"This agent's memory is empty, while the project {name} has gone and left notes."
             yield Problem(STRANDED.as_info().advising(advice), message, folder)
-
-
-def _moving_command(old_id: str, new_home: str) -> Command:
-    return Command.of(PROGRAM, "fix", *agent_option(old_id), "--new-home", new_home)
 
 
 def _describe_memory(agent: ClaudeAgent) -> str:

@@ -4,17 +4,16 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.checks import layouts
+from memory_doctor.changes.project_gone import check_project_gone
+from memory_doctor.checks import layouts, topics
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Obstacle, Source
 from memory_doctor.core.steps import Checking, Outcome, Skip, Unread
-from memory_doctor.hosts.claude_code import topics
 from memory_doctor.hosts.claude_code.agents import ClaudeAgent
 from memory_doctor.hosts.claude_code.body import swallowed, too_large
 from memory_doctor.hosts.claude_code.index_load import Index, read_index
-from memory_doctor.hosts.claude_code.memory_folder import check_project_gone
 from memory_doctor.hosts.claude_code.new_index import no_index
 from memory_doctor.hosts.claude_code.subagents import why_not_loaded
 from memory_doctor.hosts.claude_code.switches import check_switch, memory_switch

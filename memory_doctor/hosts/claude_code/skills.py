@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memory_doctor.checks.topics import FRONT_MATTER
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown_setting
@@ -18,7 +19,6 @@ from memory_doctor.hosts.claude_code.body import split_front_matter
 from memory_doctor.hosts.claude_code.instruction_rules import fields_in, paths_in
 from memory_doctor.hosts.claude_code.settings import effective
 from memory_doctor.hosts.claude_code.switches import skills_switch, variable
-from memory_doctor.hosts.claude_code.topics import FRONT_MATTER
 from memory_doctor.instructions.front_matter import is_set, text_in
 from memory_doctor.instructions.rules import Miss, Origin, when_matching
 from memory_doctor.instructions.skills import Candidate, Fit, Skill, SkillFolder, SkillRules, load_skills

@@ -7,18 +7,38 @@ from collections.abc import Sequence
 from functools import cache, partial
 from statistics import mode
 
+from memory_doctor.checks.topics import is_listable
+from memory_doctor.core.problem import Problem
+from memory_doctor.cures.context import CureContext
+from memory_doctor.cures.cure import Cure
 from memory_doctor.cures.merging import with_added
+from memory_doctor.cures.rules import cure_for
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.claude_code.new_index import Caption, caption_of
 from memory_doctor.markdown.lines import Row, parse_row
 from memory_doctor.markdown.outline import Outline
 from memory_doctor.markdown.references import link_destination, link_key
+from memory_doctor.notes.captions import Caption, caption_of
 from memory_doctor.notes.kinds import type_of
 from memory_doctor.notes.similar_names import NOTE_TYPES
 from memory_doctor.notes.tree import Note
+from memory_doctor.text import counted
 
 _OTHER_NOTES = "Other notes"
 _USUAL_ROW = Row("- ", "", "link", "", "", " — ", "")
+
+
+@cure_for("content.unlisted", applies=is_listable, per="code")
+def list_topic_files(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
+    memory = ctx.diagnosis.memory
+    assert memory
+    paths = {str(problem.path) for problem in problems}
+    unlisted = [note for note in memory.tree.notes if note.path in paths]
+    index = ctx.document(ctx.agent.workspace / "MEMORY.md")
+    return Cure(
+        "safe",
+        f"MEMORY.md gains {counted(len(unlisted), 'row')}, since the agent knows only of listed notes.",
+        (index.change(with_rows(ctx.disk, index.lines, memory.tree.notes, unlisted)),),
+    )
 
 
 def with_rows(disk: Disk, lines: Sequence[str], notes: Sequence[Note], unlisted: Sequence[Note]) -> list[str]:
