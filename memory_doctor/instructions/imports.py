@@ -50,7 +50,7 @@ class Import:
         path = self._first_file(*self.rules.spellings(self.mention.target)) if form != "lookalike" else None
         if path is None:
             return None if form == "code" else self._failure()
-        if (real := self.ctx.disk.real(path)) in importers:
+        if (real := as_importer(self.ctx.disk, self.rules, path)) in importers:
             message = f"The import on this line leads back to {path.name}, which is loaded only once."
             cycle = Problem(_CYCLE, message, self.importer, self.mention.line, key="cycle")
             return None if real == importers[-1] else cycle
@@ -76,11 +76,11 @@ class Import:
         target = _PROSE_AFTER.sub("", self.mention.target)
         leading = _LEADING_PATH.match(target)
         if meant := self._first_file(target, leading[0] if leading else ""):
-            return meant, self._misspelt(meant)
+            return meant, self.rules.cannot_spell(target) or self._misspelt(meant)
         if spaced := self._path_with_spaces():
             advice = "Put a backslash before each space in the path, or rename the file."
             meant = self.ctx.environment.expand(spaced, self._base)
-            return meant, Miss(
+            return meant, self.rules.cannot_spell(spaced) or Miss(
                 "refused", "an import's path ends at a space", advice, meant=meant, written=spaced
             )
         if self.mention.form != "prose" or not self._is_path(target):
@@ -108,7 +108,7 @@ class Import:
     def _misspelt(self, meant: Path) -> Miss:
         is_lookalike = self.mention.form == "lookalike"
         if is_lookalike:
-            detail = "an import needs a space before its @, and an ASCII character or ./ after it"
+            detail = "an import needs a space before its @, and ./ or an ASCII letter after it"
         else:
             detail = "the characters after the file's name become part of the path"
         advice = "Write the import as @./path, with a space or a line break on each side."
@@ -125,6 +125,11 @@ class Import:
         in_folder = _IN_A_FOLDER.fullmatch(target)
         has_folder = in_folder and self.ctx.disk.look(self._base / in_folder[1]).is_directory
         return bool(_PATH.fullmatch(target) or has_folder) and not any(sign in target for sign in "<{*$")
+
+
+def as_importer(disk: Disk, rules: ImportRules | Miss, path: Path) -> str:
+    """The path under which the host knows a file whose imports it follows."""
+    return str(path) if isinstance(rules, ImportRules) and not rules.resolves_links else disk.real(path)
 
 
 def unfollowed_imports(ctx: CheckContext, note: Note, miss: Miss) -> Iterator[tuple[Path, Miss, int]]:
@@ -174,7 +179,7 @@ def with_import_mended(line: str, written: str, meant: Path, base: Path) -> str:
         path, spelt = written, os.path.join(os.path.dirname(written), meant.name)
     if not spelt.startswith(("/", "~")) and os.path.normpath(base / spelt) != os.path.normpath(meant):
         spelt = os.path.relpath(meant, base)
-    start = "" if re.match(r"[A-Za-z0-9._~/-]", spelt) else "./"
+    start = "" if re.match(r"[A-Za-z.~/]", spelt) else "./"
 
     def mended(match: re.Match[str]) -> str:
         before = " " * bool(line[: match.start()][-1:].strip())

@@ -13,7 +13,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking, Outcome, Skip, Unread
 from memory_doctor.files.entry import Entry
-from memory_doctor.instructions.imports import Import, unfollowed_imports
+from memory_doctor.instructions.imports import Import, as_importer, unfollowed_imports
 from memory_doctor.instructions.reading import read_instructions
 from memory_doctor.instructions.rules import (
     Contents,
@@ -93,19 +93,21 @@ class Loader:
             return []
         if (contents := self._read(entry, origin)) is None:
             return []
-        self._seen.add(identity)
+        imports = self._rules.imports
+        if not (isinstance(imports, ImportRules) and imports.repeats):
+            self._seen.add(identity)
         self._with_text.update([identity] if contents.has_text else ())
         self.report(*contents.faults, origin=origin)
         taken, before = [], self._taken.get(identity)
         if before is None or (before.source.fate, contents.source.fate) == ("on_demand", "loaded"):
-            is_projects = bool(origin.importers) and not is_instruction_text(path.name)
+            is_projects = not origin.is_by_name and not is_instruction_text(path.name)
             source = contents.source._replace(
                 borrowed=origin.borrowed, is_projects=is_projects, folder=origin.folder
             )
             self._taken[identity] = Taken(source, origin)
             taken.append(self._taken[identity])
-        inner = replace(origin, importers=(*origin.importers, self._disk.real(path)))
-        if isinstance(imports := self._rules.imports, ImportRules):
+        inner = replace(origin, importers=(*origin.importers, as_importer(self._disk, imports, path)))
+        if isinstance(imports, ImportRules):
             return [*taken, *self._follow(imports, path, contents.mentions, inner)]
         if (note := contents.source.note) and note.facts and origin.role == "instructions":
             for named, miss, line in unfollowed_imports(self._ctx, note, imports):
@@ -196,7 +198,7 @@ class Loader:
         path, rejected = entry.path, self._rules.rejects(entry)
         note = None
         if entry.is_file and not (rejected and entry.is_link):
-            note = read_instructions(self._ctx, path, loads=True, by_name=not origin.importers)
+            note = read_instructions(self._ctx, path, loads=True, by_name=origin.is_by_name)
         if rejected:
             return Contents(Source.measured(rejected, origin.role, note), has_text=False)
         if not entry.is_file:
@@ -260,7 +262,7 @@ class Loader:
         path, miss, origin, _ = missed
         note = read_instructions(self._ctx, path, loads=False)
         source = Source(str(path), origin.role, "never", miss.reason, note, detail=miss.detail)
-        is_projects = bool(origin.importers) and not is_instruction_text(path.name)
+        is_projects = not origin.is_by_name and not is_instruction_text(path.name)
         return source._replace(borrowed=origin.borrowed, is_projects=is_projects)
 
 

@@ -28,10 +28,17 @@ class Origin:
     borrowed: bool = False
     # Whether it is in a folder of rules, or imported from there.
     is_rule: bool = False
-    # The real paths of the files that import this one, outermost first.
+    # Whether a setting gives its name, which can then be that of any file.
+    is_configured: bool = False
+    # The paths of the files that import this one, outermost first. They are real if the host resolves links.
     importers: tuple[str, ...] = ()
     # The subfolder of the project that the work must reach before it loads.
     folder: Path | None = None
+
+    @property
+    def is_by_name(self) -> bool:
+        """Whether the host asks for the file by a name of its own, which shows it to be instructions."""
+        return not (self.importers or self.is_configured)
 
 
 @dataclass(frozen=True)
@@ -96,13 +103,19 @@ def whole(note: Note, origin: Origin) -> Contents:
 
 @dataclass(frozen=True)
 class ImportRules:
-    """How a host follows `@path`. The path starts at the folder in which the importing file really lies."""
+    """How a host follows `@path`. The path starts at the importing file's folder."""
 
     levels: int
     # The paths that the host tries for the text after an `@`, in order.
     spellings: Callable[[str], Sequence[str]] = lambda target: [target]
     is_importable: Callable[[Path], bool] = lambda path: True
     refuses: Callable[[Path, Origin], Miss | None] = lambda path, origin: None
+    # Why the host has no way to write a path that was meant, such as one with a space.
+    cannot_spell: Callable[[str], Miss | None] = lambda written: None
+    # Whether a link's imports start where its target lies.
+    resolves_links: bool = True
+    # Whether a file's imports are followed each time that it is reached, and not only the first.
+    repeats: bool = False
 
 
 @dataclass(frozen=True)
