@@ -84,7 +84,7 @@ def fence_of(agent: Agent, environment: Environment) -> Fence:
     former_homes = (real_path(folder) for folder, _ in agent.former_homes)
     return Fence(
         own=[
-            *map(real_path, agent.roots),
+            *map(real_path, (*agent.roots, *agent.homes_in_use)),
             *(home for home in former_homes if home not in agent.live_workspaces),
         ],
         foreign=agent.live_workspaces,

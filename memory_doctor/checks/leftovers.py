@@ -1,12 +1,13 @@
 """Finds the notes and lines that were left in a folder or a file which no longer loads."""
 
+from dataclasses import replace
 import hashlib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED_NEARBY, stranded
+from memory_doctor.checks.load import LEFT_BEHIND, SPLIT, STRANDED, STRANDED_NEARBY, stranded
 from memory_doctor.core.agent import NAMED_HOME
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
@@ -20,6 +21,10 @@ from memory_doctor.notes.kinds import holds_only_templates
 from memory_doctor.notes.tree import Note, bytes_without_secrets, note_bytes, note_text
 from memory_doctor.secrets.detect import masked, reported_credentials
 from memory_doctor.text import counted, sampled
+
+_ELSEWHERE = STRANDED.advising(
+    "Start the host in the folder that has the notes, or copy them over with `memory-doctor fix`."
+)
 
 
 def examine_former_homes(
@@ -40,7 +45,8 @@ def examine_former_homes(
     for folder, where in _unowned_homes(ctx):
         notes = notes_in(folder)
         if is_blank and not holds_only_templates(disk, notes):
-            yield stranded(disk, workspace, folder, where, notes)
+            problem = stranded(disk, workspace, folder, where, notes)
+            yield replace(problem, code=_ELSEWHERE) if folder in ctx.agent.homes_in_use else problem
             yield NoScaffolding(STRANDED_NEARBY)
             return True
         if not holds_only_templates(disk, [note for note in notes if note.name == "MEMORY.md"]):
@@ -53,6 +59,8 @@ def check_split(
 ) -> Iterator[Outcome]:
     """Report each former home that holds notes which the workspace lacks. `name` describes the workspace."""
     for folder, where in _unowned_homes(ctx):
+        if folder in ctx.agent.homes_in_use:  # two memories in use are meant to differ
+            continue
         left = only_in_old(ctx.disk, notes_in(folder), own_notes)
         # `examine_former_homes` has reported an index that is left behind.
         if left and not ([note.name for note in left] == ["MEMORY.md"] and _has_blank_index(ctx, own_notes)):
@@ -72,7 +80,7 @@ def _unowned_homes(ctx: CheckContext) -> Iterator[tuple[Path, str]]:
         real = ctx.disk.real(folder)
         if (
             real != agent.real_workspace
-            and real not in agent.live_workspaces
+            and (real not in agent.live_workspaces or folder in agent.homes_in_use)
             and ctx.disk.look(folder).kind == "directory"
         ):
             yield folder, where

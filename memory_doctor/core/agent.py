@@ -27,6 +27,8 @@ class Agent:
     transcripts: tuple[Path, ...] = ()
     # Where this agent's memory used to be, or would be by default, each with words for a message.
     former_homes: tuple[tuple[Path, str], ...] = ()
+    # Those among them that the host still loads, for a start in another folder of the project.
+    homes_in_use: tuple[Path, ...] = ()
     # Tells apart agents of one kind that keep separate memories in one workspace.
     partition: str = ""
     # False when the agent has no memory to call its own, or will never run again: others may read there.

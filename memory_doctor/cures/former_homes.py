@@ -31,6 +31,14 @@ from memory_doctor.text import printable, sampled
 _INDEX = "MEMORY.md"
 # What the successor may then report of the old folder.
 MOVING_CODES = (STRANDED.name, SPLIT.name, LEFT_BEHIND.name)
+_OUT_OF_USE = (
+    "The host no longer reads the old folder, so its text is copied to the one that loads.",
+    "The old folder stays as it is, and you can delete it once you have checked the copies.",
+)
+_IN_USE = (
+    "The host keeps a memory for each folder that it starts in, so the other's text is copied to this one.",
+    "Keep the other memory, which is still in use. Later notes go to only one of the two.",
+)
 
 
 NotesIn = Callable[[Disk, Path], list[Note]]
@@ -54,11 +62,10 @@ def _copy_notes(notes_in: NotesIn, ctx: CureContext, problems: Sequence[Problem]
         changes += _merged_index(ctx, ctx.document(folder / _INDEX), renamed, own)
     if not changes:
         raise NoCure("The old folder's notes could not be told from the new one's. Compare the two by hand.")
-    afterwards = "The old folder stays as it is, and you can delete it once you have checked the copies."
+    why, afterwards = _IN_USE if folder in agent.homes_in_use else _OUT_OF_USE
     if renamed:
         both = printable(sampled(renamed.values()))
         afterwards += f" Where both folders had a name, the copy is numbered: {both}."
-    why = "The host no longer reads the old folder, so its text is copied to the one that loads."
     return Cure("review", why, tuple(changes), afterwards, inherits_faults=True)
 
 
