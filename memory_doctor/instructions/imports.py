@@ -50,7 +50,8 @@ class Import:
         path = self._first_file(*self.rules.spellings(self.mention.target)) if form != "lookalike" else None
         if path is None:
             return None if form == "code" else self._failure()
-        if (real := as_importer(self.ctx.disk, self.rules, path)) in importers:
+        open_files = importers[1:] if self.rules.repeats else importers
+        if (real := as_importer(self.ctx.disk, self.rules, path)) in open_files:
             message = f"The import on this line leads back to {path.name}, which is loaded only once."
             cycle = Problem(_CYCLE, message, self.importer, self.mention.line, key="cycle")
             return None if real == importers[-1] else cycle

@@ -114,7 +114,8 @@ class ImportRules:
     cannot_spell: Callable[[str], Miss | None] = lambda written: None
     # Whether a link's imports start where its target lies.
     resolves_links: bool = True
-    # Whether a file's imports are followed each time that it is reached, and not only the first.
+    # Whether a file's imports are followed each time that it is reached, and not only the first. Such a
+    # host sees a cycle only among imported files, so the outermost file can be imported once more.
     repeats: bool = False
 
 
