@@ -18,6 +18,7 @@ HOSTS = {
     "tyran": "memory_doctor.hosts.tyran",
     "kernle": "memory_doctor.hosts.kernle",
     "codex": "memory_doctor.hosts.codex",
+    "gemini": "memory_doctor.hosts.gemini",
     "hermes": "memory_doctor.hosts.hermes",
     "fased": "memory_doctor.hosts.fased",
     "openclaw": "memory_doctor.hosts.openclaw",

@@ -1,9 +1,9 @@
 """Finds the notes and lines that were left in a folder or a file which no longer loads."""
 
-from dataclasses import replace
 import hashlib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 

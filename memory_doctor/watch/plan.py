@@ -15,7 +15,7 @@ from memory_doctor.watch.status import COMMAND_FILE
 
 HOOKED_EVENTS = ("SessionStart", "Stop")
 # The hook ends itself well before this. The hosts would otherwise wait ten minutes.
-_TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS = 10
 
 # Under its installed name, this file would make a package of its folder here.
 _INSTALLED_AS = {"plugin.py": "__init__.py"}
@@ -71,7 +71,7 @@ class HostSetup:
 
 def group_running(line: str) -> dict[str, Any]:
     """One entry of an event's list."""
-    return {"hooks": [{"type": "command", "command": line, "timeout": _TIMEOUT_SECONDS}]}
+    return {"hooks": [{"type": "command", "command": line, "timeout": TIMEOUT_SECONDS}]}
 
 
 def hooks_file(line: str) -> str:
