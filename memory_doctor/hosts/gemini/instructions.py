@@ -39,6 +39,7 @@ _OTHER_TOOLS = Miss(
     "Nothing, if it is meant for other tools. Otherwise add its name to context.fileName in settings.json.",
     is_common=True,
 )
+_DOTFILES = frozenset({".bashrc", ".bash_profile", ".zshrc", ".gitconfig"})
 _HIDDEN = Miss("shadowed", f"{INDEX} takes its place", f"Move its text into {INDEX}.")
 
 
@@ -130,4 +131,5 @@ def _near_misses(disk: Disk, folder: Path, *, is_covered: bool) -> Iterator[tupl
         elif name == "AGENTS.md":
             yield folder / name, replace(_OTHER_TOOLS, advice=None) if is_covered else _OTHER_TOOLS
     if disk.look(misplaced := folder / ".gemini" / USUAL).is_file:
-        yield misplaced, _MISPLACED
+        # In a repository of dotfiles, this is the user's own file, which is linked into the home folder.
+        yield misplaced, replace(_MISPLACED, is_common=not _DOTFILES.isdisjoint(disk.names_or_none(folder)))

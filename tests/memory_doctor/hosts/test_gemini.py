@@ -59,6 +59,7 @@ def test_a_wiped_file_is_restored(home, gemini, name):
         ({"gemini.md": "Other.\n"}, "load.ignored"),
         ({".gemini/GEMINI.md": "Other.\n"}, "load.ignored"),
         ({".gemini/GEMINI.md": "Other.\n", "GEMINI.md": "@.gemini/GEMINI.md\n"}, None),
+        ({".gemini/GEMINI.md": "Other.\n", ".zshrc": ""}, None),
         ({".gemini/settings.json": {"contextFileName": "AGENTS.md"}}, "load.ignored"),
         ({".gemini/settings.json": {"contextFileName": "GEMINI.md"}}, None),
         ({".gemini/settings.json": '{"a": "//", /* fine */ "b": 1} // too'}, None),
