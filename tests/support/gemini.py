@@ -23,7 +23,7 @@ class Gemini:
 
     def started_in(self, folder):
         """Record a first start as the host does, and return the memory folder."""
-        slug = folder.name + "-1" * (folder.name in self.slugs.values())
+        slug = folder.name.lower() + "-1" * (folder.name.lower() in self.slugs.values())
         self.slugs[str(self.home.mkdir(folder))] = slug
         self.home.write(self.state / "projects.json", {"projects": self.slugs})
         self.home.write(self.state / "tmp" / slug / ".project_root", str(folder))
