@@ -48,11 +48,8 @@ def examine(ctx: CheckContext) -> Facts:
     if (settings := steps.run("config", _read_settings, ctx, agent)) is None:
         sources = [Source.of(note, "note", "never", "not checked", _NO_SETTINGS) for note in notes]
         return Facts(steps.done(), sources, memory, roots, _SECTIONS)
-    start = agent.start_folder
-    has_extensions = start and not allows_only_listed(settings)
-    extensions = (
-        list(active_extensions(ctx.disk, agent.state_folder, start)) if start and has_extensions else []
-    )
+    start = None if allows_only_listed(settings) else agent.start_folder
+    extensions = list(active_extensions(ctx.disk, agent.state_folder, start)) if start else []
     sources = steps.run("instructions", examine_instructions, ctx, agent, settings, extensions) or []
     if memory:
         sources = steps.run("load", private.examine_notes, ctx, memory, sources) or sources

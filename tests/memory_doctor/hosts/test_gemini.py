@@ -82,6 +82,13 @@ def test_faults_and_their_lookalikes(gemini, files, code):
     assert serious(gemini.diagnose()) == {code} - {None}
 
 
+def test_merely_being_installed_raises_no_warning_about_other_hosts_files(home, gemini):
+    home.write("other/AGENTS.md", RULE)
+    home.write("other/.agents/skills/a/SKILL.md", "---\ndescription: Signs.\n---\nSteps.\n")
+    summary = home.shell("cd other && memory-doctor doctor").stdout
+    assert "0 errors, 0 warnings, 1 info" in summary
+
+
 def test_a_cycle_is_information(gemini):
     gemini.put("GEMINI.md", "@a.md\n")
     gemini.put("a.md", "@GEMINI.md\n")
