@@ -12,6 +12,7 @@ _MAX_NESTING = 100
 _MOST_SEPARATORS = 100_000
 # An alias counts as all the values that it stands for.
 _MOST_YAML_VALUES = 50_000
+_JSON_STRING = r'"(?:[^"\\]|\\.)*+"?'
 
 
 class Malformed(Exception):
@@ -35,6 +36,18 @@ def parse_json(text: str) -> Any:
         raise Malformed("not valid JSON", error.lineno) from None
     except (RecursionError, ValueError):
         raise Malformed("not valid JSON") from None
+
+
+def parse_jsonc(text: str) -> Any:
+    """JSON with comments and trailing commas, and none of JSON5's other liberties."""
+    check_size(text)
+    for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[\]}])"):
+        text = re.sub(
+            rf"(?s)({_JSON_STRING})|{extra}",
+            lambda found: found[1] or " " + "\n" * found[0].count("\n"),
+            text,
+        )
+    return parse_json(text)
 
 
 def parse_json5(text: str) -> Any:
