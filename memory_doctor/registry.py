@@ -22,6 +22,7 @@ HOSTS = {
     "fased": "memory_doctor.hosts.fased",
     "openclaw": "memory_doctor.hosts.openclaw",
     "claude-code": "memory_doctor.hosts.claude_code",
+    "opencode": "memory_doctor.hosts.opencode",
     "folder": "memory_doctor.hosts.folder",
 }
 
