@@ -70,6 +70,10 @@ def merged(earlier: Any, later: Any) -> Any:
     return earlier | {key: merged(earlier.get(key), value) for key, value in later.items()}
 
 
+def is_relative(entry: str) -> bool:
+    return not entry.startswith(("/", "~/"))
+
+
 def switch(environment: Environment, *names: str) -> str | None:
     """Says, as a clause, that one of these variables is on."""
     on = (name for name in names if environment.variables.get(name, "").lower() in ("1", "true"))

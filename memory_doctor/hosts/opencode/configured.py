@@ -12,7 +12,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking, Skip
 from memory_doctor.discovery.coding_hosts import CodingAgent
 from memory_doctor.files.glob_search import GlobSearch, is_pattern
-from memory_doctor.hosts.opencode.config import NO_PROJECT, Config, Layer, switch
+from memory_doctor.hosts.opencode.config import NO_PROJECT, Config, Layer, is_relative, switch
 from memory_doctor.hosts.opencode.discovery import searched_folders
 from memory_doctor.instructions.loader import MOST_FILES, Loader
 from memory_doctor.instructions.rules import Miss, Origin, Taken
@@ -48,7 +48,7 @@ class ConfiguredFiles:
 
     def _load(self, layer: Layer, entry: str) -> list[Taken]:
         self._is_unsure = False
-        if entry.startswith(("/", "~/")):
+        if not is_relative(entry):
             files, origin = self._absolute(entry), layer.origin
         else:
             files = [path for base in self._bases for path in self._matches(base, entry)]
@@ -78,6 +78,8 @@ class ConfiguredFiles:
         return [each for each in paths if disk.look(each).is_file][: MOST_FILES + 1]
 
     def _search(self, base: Path, pattern: str) -> Iterator[Path]:
+        if not self._disk.can_see(base):
+            return
         top = self._ctx.environment.expand(f"./{_fixed_start(pattern)}", base)
         if "**" in pattern and self._ctx.environment.home.is_relative_to(top):
             self._give_up("it would search the whole home folder")
@@ -98,20 +100,19 @@ class ConfiguredFiles:
 
     def _explain(self, layer: Layer, entry: str) -> None:
         """Report an entry that matches nothing. The user's relative ones are for any project."""
-        is_relative = not entry.startswith(("/", "~/"))
-        beside = self._matches(layer.path.parent, entry) if is_relative else []
+        beside = self._matches(layer.path.parent, entry) if is_relative(entry) else []
         for path in beside:
             self._loader.miss(path, _BESIDE_THE_CONFIG, replace(layer.origin, importers=(str(layer.path),)))
         path = self._ctx.environment.expand(entry, layer.path.parent if not self._bases else self._bases[0])
         if (
             beside
             or self._is_unsure
-            or (is_relative and layer.origin.scope == "user")
+            or (is_relative(entry) and layer.origin.scope == "user")
             or not self._disk.can_see(path)
         ):
             return
         code, fault = _DEAD, "names no file"
-        if not is_relative and is_pattern(os.path.dirname(entry)):
+        if not is_relative(entry) and is_pattern(os.path.dirname(entry)):
             fault = "matches nothing: in a path from / or ~/, only the file's name can be a pattern"
         elif self._disk.look(path).is_directory:
             fault = "names a folder, and needs a pattern such as /*.md after it"

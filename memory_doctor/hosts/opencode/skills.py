@@ -17,7 +17,15 @@ from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking, Skip
 from memory_doctor.discovery.coding_hosts import CodingAgent
 from memory_doctor.files.parsers import dig
-from memory_doctor.hosts.opencode.config import NO_PROJECT, Config, merged, own_folders, switch, users_origin
+from memory_doctor.hosts.opencode.config import (
+    NO_PROJECT,
+    Config,
+    is_relative,
+    merged,
+    own_folders,
+    switch,
+    users_origin,
+)
 from memory_doctor.hosts.opencode.discovery import CLAUDES_SKILLS, OWN_FOLDER, SHARED_SKILLS, searched_folders
 from memory_doctor.instructions.front_matter import fields_of, text_in
 from memory_doctor.instructions.rules import Miss, Origin
@@ -99,33 +107,25 @@ def _own(ctx: CheckContext, agent: CodingAgent, kind: str) -> Iterator[_Place]:
 
 def _named(ctx: CheckContext, agent: CodingAgent, config: Config) -> Checking[list[_Place]]:
     """The folders in `skills.paths`. They may hold other Markdown too."""
-    places = []
-    for key in ("paths", "urls"):
-        layer = next(
-            (each for each in config.layers[::-1] if dig(each.values, "skills", key) is not None), None
-        )
-        for entry in (yield from layer.paths_among(layer.values["skills"][key])) if layer else ():
-            assert layer
-            is_relative = not entry.startswith(("/", "~/"))
-            if is_relative and not agent.chain:
-                continue
-            path = ctx.environment.expand(entry, agent.start_folder)
-            if ctx.disk.look(path).is_directory:
-                places.append(
-                    _Place(
-                        SkillFolder(
-                            path, Origin() if is_relative else layer.origin, single_files=_skill_files
-                        )
-                    )
-                )
-            elif not layer.origin.borrowed and ctx.disk.can_see(path):
-                message = (
-                    "An entry of skills.paths names no folder. A relative one begins at the start folder."
-                )
-                yield Problem(_DEAD, message, layer.path, layer.line_of(entry), key=entry)
-    if len(places) > _MOST_PATHS:
+    if config.get("skills", "urls"):
+        yield Skip("the skills in skills.urls", "the doctor never fetches a URL")
+    layers = (each for each in config.layers[::-1] if dig(each.values, "skills", "paths") is not None)
+    if (layer := next(layers, None)) is None:
+        return []
+    places, entries = [], layer.values["skills"]["paths"]
+    if len(entries) > _MOST_PATHS:
         yield Skip("further folders of skills", f"there are over {_MOST_PATHS}", blocked=True)
-    return places[:_MOST_PATHS]
+    for entry in (yield from layer.paths_among(entries[:_MOST_PATHS])):
+        path = ctx.environment.expand(entry, agent.start_folder or agent.state_folder)
+        if (is_relative(entry) and not agent.chain) or not ctx.disk.can_see(path):
+            continue
+        if ctx.disk.look(path).is_directory:
+            origin = Origin() if is_relative(entry) else layer.origin
+            places.append(_Place(SkillFolder(path, origin, single_files=_skill_files)))
+        elif not layer.origin.borrowed:
+            message = "An entry of skills.paths names no folder. A relative one begins at the start folder."
+            yield Problem(_DEAD, message, layer.path, layer.line_of(entry), key=entry)
+    return places
 
 
 def _skill_files(files: Sequence[str]) -> list[tuple[str, str]]:

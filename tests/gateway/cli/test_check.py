@@ -213,7 +213,8 @@ def test_link_cycles_and_thousands_of_skills_without_git(home):
         home.write(root / f".claude/skills/s{number}/SKILL.md", skill(f"s{number}"))
     for link, target in (("loop", "."), (".claude/skills/up", ".."), (".claude/skills/self", "self")):
         (root / link).symlink_to(target)
-    (report,) = json.loads(home.run("check", root, "--json").stdout)["reports"]
+    report, *readers = json.loads(home.run("check", root, "--json").stdout)["reports"]
+    assert not any(each["validation"]["findings"] for each in readers)
     assert sum(each["fate"] != "never" for each in report["inventory"]["skills"]) == 2000
     assert {each["code"] for each in report["validation"]["findings"]} == {
         "load.skills_crowded",

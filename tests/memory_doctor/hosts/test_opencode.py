@@ -187,6 +187,13 @@ def test_without_the_host_only_check_judges_by_its_rules(project):
     assert [(each["code"], each["line"]) for each in report["validation"]["findings"]] == [(DEAD[1], 3)]
 
 
+def test_check_searches_nothing_above_a_folder_without_git(project):
+    (project.root / ".git").rename(project.home / "away")
+    config = {"instructions": ["**/a.md"], "skills": [".."]}
+    project.put({"opencode.json": config, "docs/a.md": TEXT, "../a.md": OTHER})
+    assert "Healthy" in project.run("check")
+
+
 def test_the_commands(project):
     text = "".join(sentences(10, 1))
     project.put(
