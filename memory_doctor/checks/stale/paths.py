@@ -86,7 +86,8 @@ def _gone(
             continue
         path = min(held, key=ages.__getitem__)
         deletion = history.deletion(path, ages[path], repo.index)
-        if not _may_mean_another(repo, file, mention, path, deletion.renamed_to):
+        is_elsewhere = not deletion.renamed_to and _is_the_programs_own(file, path)
+        if not (is_elsewhere or _may_mean_another(repo, file, mention, path, deletion.renamed_to)):
             places.setdefault((path, deletion), []).append((mention, candidates[path]))
     yield from (_problem(repo, file, *what, where) for what, where in places.items())
 
@@ -101,6 +102,12 @@ def _is_absent_by_design(repo: Repository, path: str) -> bool:
     tracked = repo.index.get(path)
     is_behind_a_link = any(repo.glance.look(folder).is_link for folder in folders)
     return bool(tracked and tracked.is_left_out) or is_behind_a_link or repo.ignores.covers(path)
+
+
+def _is_the_programs_own(file: Instructions, path: str) -> bool:
+    """Whether it lies in a dot folder that is named after the project, which its users' folders have."""
+    folder, slash, _ = path.lower().partition("/")
+    return bool(slash) and folder.startswith(".") and folder[1:] in file.mentions.line(1).lower()
 
 
 def _may_mean_another(

@@ -332,3 +332,11 @@ def test_a_skill_may_name_the_scripts_of_another_project(repo):
     assert not found(repo)
     repo.commit({"CLAUDE.md": "@skills/ship/more.md\n", "skills/ship/more.md": "`npm run ship`\n"})
     assert found(repo)
+
+
+@pytest.mark.parametrize(("title", "is_found"), [("Shopkit: a guide", False), ("A guide", True)])
+def test_the_programs_own_dot_folder_is_its_users(repo, title, is_found):
+    repo.commit({".shopkit/config.yaml": "a: 1\n"})
+    repo.commit({".shopkit/config.yaml": None})
+    repo.say(f"# {title}\n\n`.shopkit/config.yaml` overrides the defaults.\n")
+    assert bool(found(repo)) == is_found
