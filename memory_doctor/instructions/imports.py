@@ -51,7 +51,7 @@ class Import:
         if path is None:
             return None if form == "code" else self._failure()
         open_files = importers[1:] if self.rules.repeats else importers
-        if (real := as_importer(self.ctx.disk, self.rules, path)) in open_files:
+        if (real := as_importer(self.ctx.disk, self.rules, path, self.origin)) in open_files:
             message = f"The import on this line leads back to {path.name}, which is loaded only once."
             cycle = Problem(_CYCLE, message, self.importer, self.mention.line, key="cycle")
             return None if real == importers[-1] else cycle
@@ -91,6 +91,9 @@ class Import:
             advice = "Write the import's path from the folder that the link leads to."
             return meant, Miss("wrong place", detail, advice)
         disk, environment = self.ctx.disk, self.ctx.environment
+        if meant := self._first_file(target, base=Path(disk.real(self.importer)).parent):
+            detail = "the importing file is a link, and its imports start from the link's own folder"
+            return meant, Miss("wrong place", detail, "Put an import of its target in the link's place.")
         if self.origin.borrowed or leads_somewhere(disk, environment, target, [self._base]):
             return None
         (dead,) = dead_links(str(self.importer), [Link(target, self.mention.line)], "An import")
@@ -128,9 +131,12 @@ class Import:
         return bool(_PATH.fullmatch(target) or has_folder) and not any(sign in target for sign in "<{*$")
 
 
-def as_importer(disk: Disk, rules: ImportRules | Miss, path: Path) -> str:
+def as_importer(disk: Disk, rules: ImportRules | Miss, path: Path, origin: Origin) -> str:
     """The path under which the host knows a file whose imports it follows."""
-    return str(path) if isinstance(rules, ImportRules) and not rules.resolves_links else disk.real(path)
+    if isinstance(rules, ImportRules):
+        resolves = rules.resolves_links and bool(origin.importers or rules.resolves_first_link)
+        return disk.real(path) if resolves else str(path)
+    return disk.real(path)
 
 
 def unfollowed_imports(ctx: CheckContext, note: Note, miss: Miss) -> Iterator[tuple[Path, Miss, int]]:

@@ -106,7 +106,7 @@ class Loader:
             )
             self._taken[identity] = Taken(source, origin)
             taken.append(self._taken[identity])
-        inner = replace(origin, importers=(*origin.importers, as_importer(self._disk, imports, path)))
+        inner = replace(origin, importers=(*origin.importers, as_importer(self._disk, imports, path, origin)))
         if isinstance(imports, ImportRules):
             return [*taken, *self._follow(imports, path, contents.mentions, inner)]
         if (note := contents.source.note) and note.facts and origin.role == "instructions":
@@ -171,7 +171,7 @@ class Loader:
         if source.folder is None or project is None or source.fate == "never":
             return source
         name = project.name_of(source.folder)
-        if not source.folder.is_relative_to(project.start):
+        if not (self._rules.reaches_past_start or source.folder.is_relative_to(project.start)):
             detail = f"it is for {name}, which lies outside the start folder"
             return source._replace(fate="never", reason="wrong place", detail=detail)
         if source.fate == "on_demand":

@@ -114,6 +114,8 @@ class ImportRules:
     cannot_spell: Callable[[str], Miss | None] = lambda written: None
     # Whether a link's imports start where its target lies.
     resolves_links: bool = True
+    # False where that holds only for a link that is itself imported.
+    resolves_first_link: bool = True
     # Whether a file's imports are followed each time that it is reached, and not only the first. Such a
     # host sees a cycle only among imported files, so the outermost file can be imported once more.
     repeats: bool = False
@@ -137,6 +139,8 @@ class Rules:
     takes_each_once: bool = False
     # When a subfolder's files load, as a clause with a `{}` for the folder.
     in_subfolder: str = "when a file in {} is opened"
+    # Whether that holds for the project's folders outside the start folder too.
+    reaches_past_start: bool = False
 
 
 def _shadowed(path: Path, winner: Path) -> Miss:
