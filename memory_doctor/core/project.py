@@ -39,10 +39,14 @@ class ProjectFiles:
     def folders_with(self, names: Collection[str]) -> list[Path]:
         """The folders that have a file or a host's folder of such a name, each before those below it.
 
-        The start folder and those above it are left out, as is all within a skill or a host's own folder.
+        A name can be a path, such as `.github/instructions`. The start folder and those above it are left
+        out, as is all within a skill or a host's own folder.
         """
         found = (path.rpartition("/") for path in (*self.files, *self.walk.host_folders))
         folders = {tuple(folder.split("/")) for folder, _, name in found if name in names and folder}
+        for inner in (f"/{name}/" for name in names if "/" in name):
+            around = (f"{path}/".partition(inner) for path in self.files)
+            folders |= {tuple(folder.split("/")) for folder, is_there, _ in around if is_there}
         plain = (parts for parts in sorted(folders) if not any(map(HOST_FOLDER.fullmatch, parts)))
         return [path for parts in plain if not self.start.is_relative_to(path := self.root.joinpath(*parts))]
 
