@@ -154,6 +154,7 @@ class _Finder:
         self._ctx, self._disk, self._rules = ctx, ctx.disk, rules
         self._found: list[_Found] = []
         self._seen: set[object] = set()
+        self._hiding: set[Path] = set()
         self._winners: dict[tuple[str, str], Candidate] = {}
 
     def search(self, folder: SkillFolder) -> Iterator[Outcome]:
@@ -224,6 +225,9 @@ class _Finder:
         """Read the skills among these files, and record those that are nearly one."""
         rules, files = self._rules, list(files)[:: -1 if self._rules.last_wins else 1]
         skills = {os.path.dirname(each) for each in files if os.path.basename(each) == FILE}
+        is_one_skill = "" in skills and 0 in rules.levels and not rules.enters_skills
+        if is_one_skill and any(each and "/" not in each for each in skills):
+            self._hiding.add(folder.path / FILE)
         for name in files:
             *parts, last = name.split("/")
             path = folder.path / name
@@ -231,7 +235,7 @@ class _Finder:
             if parts and not is_inside:  # the hook repeats no walk, and must see a new skill in a group
                 self._disk.watch(path.parents[1] if "/".join(parts) in skills else path.parent)
             if last == FILE:
-                if miss := _misplaced(rules, parts, is_inside):
+                if miss := _HIDDEN if is_one_skill and parts else _misplaced(rules, parts, is_inside):
                     self._miss(path, folder, miss)
                 else:
                     self._read(path, path.parent.name, folder)
@@ -353,6 +357,10 @@ class _Finder:
         path, _, verdict, name = found
         if isinstance(verdict, Skill):
             yield from verdict.faults
+            if path in self._hiding:
+                code = SKILL_IGNORED.advising("Move it into a folder that has the skill's name.")
+                message = "This file lies directly in the folder of skills, so no other there is listed."
+                yield Problem(code, message, path)
         elif verdict.reason == "not checked":
             yield Unread(path)
             yield Skip(f"whether {shown_setting(name)} is listed", verdict.detail, blocked=True)
@@ -362,6 +370,7 @@ class _Finder:
             yield Problem(code, f"This {what} is never listed: {verdict.detail}.", path, meant=verdict.meant)
 
 
+_HIDDEN = Miss("shadowed", f"a {FILE} directly in the folder of skills hides all others there")
 _DANGLING = unlisted("it is a link that leads nowhere", "Correct the link, or delete it.")
 
 

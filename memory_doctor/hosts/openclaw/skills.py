@@ -3,11 +3,9 @@
 import re
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from memory_doctor.core.context import CheckContext
-from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.parsers import Malformed, dig, parse_json5
@@ -19,8 +17,6 @@ from memory_doctor.hosts.openclaw.skill_listing import SkillBudget, bundled_skil
 from memory_doctor.instructions.front_matter import fields_by_line, fields_of, text_in
 from memory_doctor.instructions.rules import Miss
 from memory_doctor.instructions.skills import (
-    FILE,
-    SKILL_IGNORED,
     Candidate,
     Skill,
     SkillRules,
@@ -74,7 +70,7 @@ class _Reader:
             return Miss("switched off", "its `os` leaves out this operating system")
         requires = about.get("always") is not True and any(dig(about, "requires", x) for x in _REQUIREMENTS)
         remark = "it is listed only if the host has what it `requires`" if requires else None
-        return Skill(name, description, remark=remark, faults=self._hides_others(file.entry.path))
+        return Skill(name, description, remark=remark)
 
     def budget(self) -> SkillBudget:
         setup, release = self._setup, self._release
@@ -98,29 +94,11 @@ class _Reader:
 
     def _unread(self, file: Candidate) -> Miss | None:
         """Why the host does not open the file."""
-        path, largest = file.entry.path, self._limit("maxSkillFileBytes", _LARGEST_FILE)
-        root = self.folders.root_of(path)
-        if path.parent != root and self._is_one_skill(root):
-            return Miss("shadowed", f"a {FILE} directly in the folder of skills hides all others there")
+        largest = self._limit("maxSkillFileBytes", _LARGEST_FILE)
         if file.entry.target and file.entry.target.size > largest:
             advice = "Move the details into other files of its folder, and refer to them."
             return unlisted(f"it has over {largest:,} bytes (skills.limits.maxSkillFileBytes)", advice)
         return self.folders.refused_link(file.entry)
-
-    def _is_one_skill(self, root: Path) -> bool:
-        return not self._release.enters_skills and self._ctx.disk.look(root / FILE).exists
-
-    def _hides_others(self, path: Path) -> list[Problem]:
-        disk, root = self._ctx.disk, self.folders.root_of(path)
-        others = (root / name / FILE for name in disk.names_or_none(root))
-        if not (self._is_one_skill(root) and any(disk.look(each).is_file for each in others)):
-            return []
-        code = SKILL_IGNORED.advising("Move it into a folder that has the skill's name.")
-        return [
-            Problem(
-                code, "This file lies directly in the folder of skills, so no other there is listed.", path
-            )
-        ]
 
     def _fields(self, text: str) -> dict[str, Any] | Miss:
         manner, text = self._release.front_matter, re.sub(r"\r\n?", "\n", text)
