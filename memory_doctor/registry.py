@@ -24,6 +24,7 @@ HOSTS = {
     "openclaw": "memory_doctor.hosts.openclaw",
     "claude-code": "memory_doctor.hosts.claude_code",
     "opencode": "memory_doctor.hosts.opencode",
+    "copilot": "memory_doctor.hosts.copilot",
     "folder": "memory_doctor.hosts.folder",
 }
 

@@ -30,12 +30,12 @@ PLACES = (
 FOLDERS = ("api", "api/deep", "docs", "web/app")
 
 
-def random_skills(random, mark, home, folders):
+def random_skills(random, mark, home, folders, body="Body\n\nMore {}\n"):
     """Write a few skills into each of these folders. Names recur, and some files and folders are links."""
     for folder in folders:
         for number in random.sample(range(8), random.choice([0, 1, 2, 4])):
             path = folder / random.choice(PLACES).replace("NAME", f"k{number}")
-            text = marked(random.choice(HEADERS).replace("NAME", f"k{number}") + "Body\n\nMore {}\n", mark)
+            text = marked(random.choice(HEADERS).replace("NAME", f"k{number}") + body, mark)
             linked = random.choice([None] * 6 + [path, path.parent])
             if linked in (None, folder) or linked.exists():
                 home.write(path, text)

@@ -34,4 +34,6 @@ def run(
         "COPILOT_MODEL": "mock",
         "COPILOT_PROVIDER_BASE_URL": f"{MOCK_URL}/v1",
     }
-    return run_isolated([binary, *arguments], own | dict(variables or {}), folder, openai_chat.mock(tool_calls))
+    return run_isolated(
+        [binary, *arguments], own | dict(variables or {}), folder, openai_chat.mock(tool_calls)
+    )
