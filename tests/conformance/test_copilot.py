@@ -187,6 +187,26 @@ def test_settings_that_are_odd_or_wrong(home, project, settings, code):
 
 
 @SLOW
+def test_a_projects_folders_of_skills_stay_inside_it(home, project):
+    skills = (
+        "own/k1",
+        "../outside/k2",
+        "../store/k3",
+        "store/k4",
+        "../other/k5",
+        "absolute/k6",
+        "replaced/k7",
+    )
+    files = {f"{each}/SKILL.md": SKILL for each in skills} | {"linked": project.parent / "other"}
+    files |= {"own/k3": project.parent / "store/k3", "own/k4/SKILL.md": project / "store/k4/SKILL.md"}
+    files[".github/copilot/settings.json"] = {"skillDirectories": ["replaced"]}
+    folders = ["own", "../outside", "linked", str(project / "absolute")]
+    files[".github/copilot/settings.local.json"] = {"skillDirectories": folders}
+    lay_out(home, project, files | {"~/.copilot/config.json": {"trustedFolders": [str(project.parent)]}})
+    compare(home, project)
+
+
+@SLOW
 def test_a_moved_state_folder_and_no_repository(home):
     names = (
         "~/moved/copilot-instructions.md",

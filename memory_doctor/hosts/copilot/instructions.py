@@ -21,7 +21,7 @@ from memory_doctor.hosts.copilot.settings import RULES_VARIABLE, folders_in
 from memory_doctor.instructions.loader import Loader
 from memory_doctor.instructions.reading import read_instructions
 from memory_doctor.instructions.rules import Contents, Lookup, Miss, Origin, Rules, Taken
-from memory_doctor.notes.tree import Note, note_bytes
+from memory_doctor.notes.tree import Note
 
 _OWN_NAME = "copilot-instructions.md"
 _IN_ROOT_AND_START = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
@@ -45,15 +45,17 @@ def examine_instructions(ctx: CheckContext, agent: CodingAgent) -> Checking[list
         refuses=_refuses,
         parse=partial(_parse, ctx.disk, agent),
         imports=import_rules(ctx, agent),
-        budget=partial(_without_copies, ctx, agent),
+        budget=partial(_without_copies, ctx),
         in_subfolder="when a file in {} is viewed",
         reaches_past_start=True,
     )
-    loader, taken = Loader(ctx, rules), []
-    for lookup in _lookups(ctx, agent):
+    loader, lookups, taken = Loader(ctx, rules), list(_lookups(ctx, agent)), []
+    for lookup in lookups:
         loader.start_over()  # each file's imports have their own depth
         taken += loader.look_up(lookup)
-    return with_others((yield from loader.finish(taken)), _pointed_to(ctx, agent))
+    sources = yield from loader.finish(taken)
+    yield from _loaded_twice(ctx, sources, lookups) if agent.is_used else ()
+    return with_others(sources, _pointed_to(ctx, agent))
 
 
 def _pointed_to(ctx: CheckContext, agent: CodingAgent) -> Iterator[Source]:
@@ -142,38 +144,35 @@ def _takes_imports(path: str) -> bool:
     return Path(path).name.lower() != "gemini.md"
 
 
-def _without_copies(
-    ctx: CheckContext, agent: CodingAgent, files: Sequence[Taken]
-) -> Iterator[Source | Problem]:
+def _without_copies(ctx: CheckContext, files: Sequence[Taken]) -> Iterator[Source]:
     """Drop each file that has the same text and imports as an earlier one. In a subfolder, only its links."""
-    disk = ctx.disk
     first: dict[object, Source] = {}
-    by_name = {
-        disk.real(each.source.path) for each in files if not each.origin.importers and not each.origin.folder
-    }
     for source, origin in files:
-        if (
-            origin.importers
-            or origin.is_rule
-            or not (source.note and source.note.facts and source.note.is_filled)
-        ):
+        note = source.note
+        if origin.importers or origin.is_rule or not (note and note.facts and note.is_filled):
             yield source
             continue
-        imports = _imports_of(ctx, source.note)
-        text = (
-            (origin.folder, disk.real(source.path))
-            if origin.folder
-            else (note_bytes(disk, source.note), *imports)
-        )
-        if (earlier := first.setdefault(text, source)) is not source:
+        text = ctx.disk.real(source.path) if origin.folder else (note.facts.sha256, *_imports_of(ctx, note))
+        if (earlier := first.setdefault((origin.folder, text), source)) is not source:
             detail = f"its text loads once, from {Path(earlier.path).name}"
-            yield source._replace(fate="never", reason="shadowed", detail=detail)
-            continue
+            source = source._replace(fate="never", reason="shadowed", detail=detail)
         yield source
-        if agent.is_used and not (origin.folder or origin.borrowed):
-            for real in sorted(by_name.intersection(imports) - {disk.real(source.path)}):
-                message = f"Copilot loads {Path(real).name} by itself, and again through this import."
-                yield Problem(_TWICE, message, source.path, imports[real], key="import")
+
+
+def _loaded_twice(
+    ctx: CheckContext, sources: Sequence[Source], lookups: Sequence[Lookup]
+) -> Iterator[Problem]:
+    """Report each import of a file that Copilot also loads by its name."""
+    at_the_start = (each for each in lookups if not (each.origin.is_rule or each.origin.folder))
+    named = {str(path) for each in at_the_start for rival in each.rivals for path in rival}
+    loaded = [each for each in sources if each.path in named and each.fate == "loaded"]
+    reals = {ctx.disk.real(each.path) for each in loaded}
+    for source in loaded:
+        if source.note and source.note.facts and not source.borrowed:
+            for real, line in _imports_of(ctx, source.note).items():
+                if real in reals and real != ctx.disk.real(source.path):
+                    message = f"Copilot loads {Path(real).name} by itself, and again through this import."
+                    yield Problem(_TWICE, message, source.path, line, key="import")
 
 
 def _imports_of(ctx: CheckContext, note: Note) -> dict[str, int]:

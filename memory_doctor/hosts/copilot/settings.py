@@ -11,6 +11,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.fence import is_within
 from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_json5, read_document
 
 RULES_VARIABLE, SKILLS_VARIABLE = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS", "COPILOT_SKILLS_DIRS"
@@ -38,10 +39,11 @@ def read_settings(ctx: CheckContext, state: Path, chain: Sequence[Path]) -> Chec
         for name in _PROJECT_FILES:
             project |= yield from _lists_in(ctx.disk, chain[0] / name, reports=True)
     environment = ctx.environment
+    own = _resolved(environment, project.get(_FOLDERS, ()), chain[0] if chain else None)
     return Settings(
         user.get(_DISABLED, ()),
         _resolved(environment, user.get(_FOLDERS, ()), chain[-1] if chain else None),
-        _resolved(environment, project.get(_FOLDERS, ()), chain[0] if chain else None),
+        [each for each in own if is_within(ctx.disk.real(each), chain[0])],
         _resolved(environment, user.get(_IGNORED, ()), None),
     )
 

@@ -14,6 +14,7 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.source import Source
 from memory_doctor.core.steps import Checking
 from memory_doctor.discovery.coding_hosts import CodingAgent
+from memory_doctor.files.fence import is_within
 from memory_doctor.hosts.copilot.definitions import HIDDEN, custom_agent_in, skill_in
 from memory_doctor.hosts.copilot.discovery import AGENTS, COMMANDS, SKILLS, folders_above, shared_skills
 from memory_doctor.hosts.copilot.settings import SKILLS_VARIABLE, Settings, folders_in
@@ -26,6 +27,7 @@ from memory_doctor.instructions.skills import (
     SkillFolder,
     SkillRules,
     load_skills,
+    unlisted,
 )
 from memory_doctor.offsets import utf16_length
 
@@ -35,6 +37,10 @@ _BUILT_IN_CHARACTERS = 769
 _ENTRY = "<skill>\n  <name>{}</name>\n  <description>{}</description>\n  <location>{}</location>\n</skill>"
 _ADVICE = f"Shorten the descriptions, name skills under disabledSkills, or raise {_BUDGET_VARIABLE}."
 _AGENT_ADVICE = "Begin the file with a quoted `description`, between two lines of `---`."
+_LEADS_OUT = unlisted(
+    "a folder in a project's skillDirectories cannot lead out of the project",
+    "Put the skill in the link's place.",
+)
 _FIELD = re.compile(rb"(?m)^(?:name|description):")
 
 
@@ -55,6 +61,9 @@ def examine_skills(ctx: CheckContext, agent: CodingAgent, settings: Settings) ->
     hidden: set[str] = set()
 
     def describe(file: Candidate) -> Skill | Miss:
+        is_by_setting = any(map(file.entry.path.is_relative_to, settings.projects_skill_folders))
+        if is_by_setting and not is_within(ctx.disk.real(file.entry.path), agent.chain[0]):
+            return _LEADS_OUT
         name, verdict = skill_in(file.head, file.name, is_command=file.entry.path.name != FILE)
         if name in settings.disabled_skills:
             return Miss("switched off", "disabledSkills names it")

@@ -88,10 +88,7 @@ def test_fix_moves_the_users_misnamed_file(home, project):
 def test_check_needs_no_installation_and_finds_a_subfolders_files(home):
     subprocess.run(["git", "init", "-q", project := home / "app"], check=True)
     lay_out(home, project, {"web/.github/instructions/api.md": SCOPED, "AGENTS.md": RULE})
-    assert (
-        "copilot"
-        not in home.shell(f"cd {project} && memory-doctor doctor").stdout.lower().partition("not checked")[0]
-    )
+    assert "No agent was found" in home.shell(f"cd {project} && memory-doctor doctor").stdout
     done = home.run("check", project)
     assert done.returncode == 1 and "must end in .instructions.md" in done.stdout
 
