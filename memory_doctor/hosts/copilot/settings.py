@@ -39,7 +39,8 @@ def read_settings(ctx: CheckContext, state: Path, chain: Sequence[Path]) -> Chec
         for name in _PROJECT_FILES:
             project |= yield from _lists_in(ctx.disk, chain[0] / name, reports=True)
     environment = ctx.environment
-    own = _resolved(environment, project.get(_FOLDERS, ()), chain[0] if chain else None)
+    relative = [each for each in project.get(_FOLDERS, ()) if not each.startswith("/")]
+    own = _resolved(environment, relative, chain[0] if chain else None)
     return Settings(
         user.get(_DISABLED, ()),
         _resolved(environment, user.get(_FOLDERS, ()), chain[-1] if chain else None),
