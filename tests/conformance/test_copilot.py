@@ -19,7 +19,7 @@ from tools.rig import copilot, openai_chat
 from tools.rig.markers import markers_expected, markers_in
 
 SLOW = pytest.mark.slow_host
-SEEDS = [pytest.param(seed, marks=[SLOW] * (seed >= 3)) for seed in range(60)]
+SEEDS = [pytest.param(seed, marks=[SLOW] * (seed >= 2)) for seed in range(60)]
 BUILT_IN = {"customize-cloud-agent", "github-pr-media"}
 
 
@@ -99,6 +99,7 @@ def test_every_name_in_every_folder(home, project):
     assert sum(each.fate == "loaded" for each in diagnosis.facts.sources) == 24
 
 
+@SLOW
 def test_the_frontmatter_of_rules(home, project):
     files = {
         f"{folder}{number}{ending}": header + TEXT
@@ -147,6 +148,7 @@ def test_links_copies_and_other_capitals(home, project):
     }
 
 
+@SLOW
 def test_the_frontmatter_of_skills_commands_and_agents(home, project):
     places = (".github/skills/kN/SKILL.md", ".claude/commands/cN.md", ".github/agents/aN.agent.md")
     files = {
@@ -158,9 +160,8 @@ def test_the_frontmatter_of_skills_commands_and_agents(home, project):
     compare(home, project)
 
 
-@pytest.mark.parametrize(
-    "budget", [None, *(pytest.param(each, marks=SLOW) for each in (2349, 2350, 22_000, 23_000))]
-)
+@SLOW
+@pytest.mark.parametrize("budget", [None, 2349, 2350, 22_000, 23_000])
 def test_the_listing_is_full(home, project, budget):
     text = SKILL.replace("{} does things", "{} " + "語&🙂" * 133)
     files = {f".github/skills/k{number:02}/SKILL.md": text for number in range(17)}
@@ -175,6 +176,7 @@ def test_the_listing_is_full(home, project, budget):
     [
         ('// A comment\n{"disabled_skills": ["k1"],}', None),
         ('{"disabledSkills": ["k1"]', "config.invalid"),
+        ("{disabledSkills: ['k1']}", "config.invalid"),
         ('{"disabledSkills": ["k1"], "skillDirectories": "a"}', "config.ignored"),
         ('{"disabledSkills": ["k1"], "ignoredSkillsLocations": 3}', "config.ignored"),
     ],

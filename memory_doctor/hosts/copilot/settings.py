@@ -12,7 +12,7 @@ from memory_doctor.core.steps import Checking
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import is_within
-from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_json5, read_document
+from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_jsonc, read_document
 
 RULES_VARIABLE, SKILLS_VARIABLE = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS", "COPILOT_SKILLS_DIRS"
 _DISABLED, _FOLDERS, _IGNORED = "disabledSkills", "skillDirectories", "ignoredSkillsLocations"
@@ -51,7 +51,7 @@ def read_settings(ctx: CheckContext, state: Path, chain: Sequence[Path]) -> Chec
 
 def trusted_folders(state: Path, disk: Disk) -> list[Path]:
     with suppress(Malformed, OSError):
-        listed = dig(read_document(disk, state / "config.json", parse_json5), "trustedFolders")
+        listed = dig(read_document(disk, state / "config.json", parse_jsonc), "trustedFolders")
         if is_strings(listed):
             return [Path(disk.real(each)) for each in _resolved(Environment(state), listed, None)]
     return []
@@ -89,7 +89,7 @@ def _lists_in(disk: Disk, path: Path, *, reports: bool) -> Checking[dict[str, li
 
 
 def _parse(text: str) -> object:
-    return parse_json5(text) if text.strip() else {}
+    return parse_jsonc(text) if text.strip() else {}
 
 
 def _wrong_values(path: Path, lists: dict[str, object]) -> Iterator[Problem]:
