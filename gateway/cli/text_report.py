@@ -11,7 +11,7 @@ from memory_doctor import Finding, Inventory, Report, Validation
 from memory_doctor.checks.coverage import ALL_MEMORY
 from memory_doctor.checks.load import NEAR_LIMIT_SHARE
 from memory_doctor.commands import Command
-from memory_doctor.models.inventory import SourceEntry
+from memory_doctor.models.inventory import HostRelease, SourceEntry
 from memory_doctor.models.validation import Summary
 from memory_doctor.report.merging import reported_once
 from memory_doctor.terms import Severity
@@ -209,13 +209,14 @@ def _info_counts(reports: Sequence[Report]) -> Iterator[str]:
 def _modelled_releases(reports: Sequence[Report]) -> Iterator[str]:
     """Say which releases the rules come from, and which are in use where that is another."""
     releases = {(r.inventory.kind, r.inventory.host_release) for r in reports}
-    named = sorted(
-        f"{kind} {each.modelled}"
-        + (f" (you have {each.found})" if each.found not in (None, each.modelled) else "")
-        for kind, each in releases
-        if each
-    )
+    named = sorted(f"{kind} {_release(each)}" for kind, each in releases if each)
     yield from [styled(f"Modelled on {', '.join(named)}.", dim=True)] if named else []
+
+
+def _release(release: HostRelease) -> str:
+    remarks = ["read, not run"] if release.source_only else []
+    remarks += [f"you have {release.found}"] if release.found not in (None, release.modelled) else []
+    return f"{release.modelled} ({'; '.join(remarks)})" if remarks else release.modelled
 
 
 def _unwatched(reports: Sequence[Report], setup: Command) -> Iterator[str]:

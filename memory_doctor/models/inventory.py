@@ -88,6 +88,8 @@ class HostRelease(Payload):
 
     modelled: str
     found: str | None = None
+    # True where the rules were read in the host's source, and never compared with the running host.
+    source_only: bool | None = None
 
 
 class Coverage(Payload):

@@ -30,7 +30,8 @@ def examine(ctx: CheckContext) -> Facts:
     agent, steps = ctx.agent, Steps(ctx.disk)
     assert isinstance(agent, ClawAgent)
     setup = steps.run("config", _read_setup, ctx, agent, agent.install) if agent.install else None
-    release = {"modelled": agent.release.modelled, "found": written_version(setup.config) if setup else None}
+    found = written_version(setup.config) if setup else None
+    release = {"modelled": agent.release.modelled, "found": found, "source_only": agent.release.source_only}
     sections: dict[str, object] = {"host_release": release}
     if setup and setup.install.product is OPENCLAW:
         sections["watched"] = steps.add("watch", check_watch(ctx, setup))

@@ -72,6 +72,8 @@ class Release:
     index_in_agent_database: bool
     hook_rule: Literal["flag", "flag or entry", "allowlist"]
     skills: SkillHandling
+    # True where the rules were never compared with the running host.
+    source_only: bool | None = None
     allowlist_beats_slot: bool = False
     # Whether an agent's own entry can set the prompt's limits.
     has_limits_per_agent: bool = False
@@ -162,6 +164,7 @@ CURRENT = replace(
 FASED_RELEASE = replace(
     EARLY,
     modelled="0.1.76",
+    source_only=True,
     lowercase_memory="loaded",
     allowlist_beats_slot=True,
     guards_onboarding=False,
