@@ -71,6 +71,7 @@ def over_its_limit(hermes, broken):
 
 @case("content.entry_format", Hermes)
 def blank_lines_around_the_delimiter(hermes, broken):
+    hermes.install()
     hermes.home.write(
         hermes.folder / "memories/MEMORY.md", "One\n\n§\n\nTwo" if broken else "One §1\r\n§\r\nTwo\r\n"
     )
@@ -114,11 +115,13 @@ def provider_that_the_install_lacks(hermes, broken):
 
 @case("load.blocked", Hermes)
 def emoji_with_a_joiner_in_the_persona(hermes, broken):
+    hermes.install()
     hermes.write("SOUL.md", "Be calm.\nYou are a 🧑\u200d🏫.\n" if broken else "\ufeffBe calm. ❤\ufe0f\r\n")
 
 
 @case("load.blocked", Hermes)
 def store_saved_with_a_bom(hermes, broken):
+    hermes.install()
     hermes.store("USER.md", "\ufeffLikes tea." if broken else "\ufeff")
 
 

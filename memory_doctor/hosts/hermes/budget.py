@@ -1,13 +1,14 @@
 """How much of an instruction file Hermes keeps: it scans the text, and cuts it to suit the model's window."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.checks.load import TRUNCATED
+from memory_doctor.checks.load import BLOCKED, TRUNCATED
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Load, Source
@@ -16,6 +17,7 @@ from memory_doctor.files.parsers import Malformed, dig, parse_yaml, read_documen
 from memory_doctor.hosts.hermes.config import Config, config_path, whole_number
 from memory_doctor.hosts.hermes.discovery import OWN_PROJECT_FILES
 from memory_doctor.hosts.hermes.reading import Reading
+from memory_doctor.hosts.hermes.releases import Release, doubting
 from memory_doctor.hosts.hermes.scanner import Scanner, Stretch
 from memory_doctor.instructions.rules import Taken
 from memory_doctor.terms import Fate
@@ -27,6 +29,8 @@ _HEAD, _TAIL = 0.7, 0.2
 _LARGEST_WINDOW = 10**9
 # Roughly the length of the notice that stands in for a blocked file.
 _NOTICE_SIZE = 100
+# And that of the notice that marks a cut.
+_CUT_NOTICE_SIZE = 220
 _MAYBE_CUT = TRUNCATED.as_info().advising(
     "Set model.context_length or context_file_max_chars in config.yaml, so that the limit is known."
 )
@@ -43,6 +47,9 @@ class Budget(NamedTuple):
         return (
             range(int(self.limit * _HEAD), size - int(self.limit * _TAIL)) if size > self.limit else range(0)
         )
+
+    def size_after_cut(self, size: int) -> int:
+        return size - len(self.lost(size)) + _CUT_NOTICE_SIZE if size > self.limit else size
 
 
 def budget_of(ctx: CheckContext, config: Config | None) -> Budget:
@@ -90,30 +97,65 @@ class Fitter:
     ctx: CheckContext
     budget: Budget
     scanner: Scanner
+    release: Release
+    # Whether the persona loads whatever the scanner finds in it. See `Release` for None.
+    trusts_persona: bool | None
 
     def fit(self, files: Sequence[Taken]) -> Iterator[Source | Outcome]:
-        """The files' final records. Cursor's rules are joined into one text; any other file stands alone."""
+        """The files' final records. Cursor's rules are joined into one text, as is the AGENTS.md chain."""
         sources = {source.path: source for source, _ in files}
-        alone, rules = [], []
+        fitted, rules, chain = [], [], []
         for source, origin in files:
             if source.fate != "loaded" or source.note is None:
                 continue
             reading = Reading(self.ctx.disk, source.note)
             passage = Passage(*Stretch.of(reading))
             if origin.scope == "user":
-                alone.append([passage])
+                fitted += yield from self._persona(passage)
             elif reading.text.strip() and reading.path.name.endswith((".cursorrules", ".mdc")):
                 rules.append(self._under_heading(passage)._replace(after=2))
             elif reading.text.strip():
-                alone.append([self._under_heading(passage)])
-        for passages in (*alone, rules):
-            sources |= {source.path: source for source in (yield from self._joined(passages))}
-        yield from sources.values()
+                chain.append(self._under_heading(passage))
+        fitted += yield from self._chain(chain)
+        fitted += yield from self._joined(rules, (yield from self._scan(rules)), "all of Cursor's rules")
+        yield from (sources | {source.path: source for source in fitted}).values()
+
+    def _scan(self, passages: Sequence[Passage]) -> Checking[list[bool]]:
+        return self.scanner.scan_files([Stretch(each.reading, each.start, each.text) for each in passages])
+
+    def _persona(self, passage: Passage) -> Checking[list[Source]]:
+        blocked = [False]
+        if self.trusts_persona is None:
+            yield from doubting(self._scan([passage]), lambda problem: problem.code.name == BLOCKED.name)
+        elif not self.trusts_persona:
+            blocked = yield from self._scan([passage])
+        return (yield from self._joined([passage], blocked))
+
+    def _chain(self, passages: Sequence[Passage]) -> Checking[list[Source]]:
+        """Each file is cut by itself, and then the whole. A cut of the whole takes in those of its files."""
+        blocked = yield from self._scan(passages)
+        sizes = [each.before + _length(each, out) for each, out in zip(passages, blocked, strict=True)]
+        apart = [each._replace(before=each.before + 2 * bool(at)) for at, each in enumerate(passages)]
+        whole = sum(map(self.budget.size_after_cut, sizes)) + 2 * (len(sizes) - 1)
+        if len(passages) > 1 and (whole > self.budget.limit or not self.budget.known):
+            sources = yield from self._joined(apart, blocked, "each AGENTS.md from the git root down")
+            if self.release.has_chain:
+                return sources
+            return [
+                each if size > self.budget.limit else with_cut_in_doubt(each)
+                for each, size in zip(sources, sizes, strict=True)
+            ]
+        sources = []
+        for passage, is_blocked in zip(passages, blocked, strict=True):
+            sources += yield from self._joined([passage], [is_blocked])
+        return sources
 
     def _under_heading(self, passage: Passage) -> Passage:
         """A project's file, with the heading that names it. Hermes's own loses its frontmatter."""
         path, text = passage.reading.path, passage.text
         name = f".cursor/rules/{path.name}" if path.suffix == ".mdc" else path.name
+        if path.name in self.release.agents_files:
+            name = os.path.relpath(path, self.ctx.agent.start_folder)
         passage = passage._replace(before=len(f"## {name}\n\n"))
         has_header = path.name in OWN_PROJECT_FILES and text.startswith("---")
         if has_header and (body := text.partition("\n---")[2].lstrip("\n")):
@@ -121,13 +163,11 @@ class Fitter:
             return passage._replace(start=start, text=body, has_front_matter=True)
         return passage
 
-    def _joined(self, passages: Sequence[Passage]) -> Checking[list[Source]]:
+    def _joined(
+        self, passages: Sequence[Passage], blocked: Sequence[bool], together: str = ""
+    ) -> Checking[list[Source]]:
         """The records of passages that are joined into one text, and so share one limit."""
-        stretches = [Stretch(each.reading, each.start, each.text) for each in passages]
-        blocked = yield from self.scanner.scan_files(stretches)
-        lengths = [
-            _NOTICE_SIZE if out else len(each.text) for each, out in zip(passages, blocked, strict=True)
-        ]
+        lengths = [_length(each, out) for each, out in zip(passages, blocked, strict=True)]
         size = sum(lengths) + sum(each.before + each.after for each in passages)
         if passages and not self.budget.known and _SMALLEST_LIMIT < size <= self.budget.limit:
             yield from _limit_unknown(passages[0].reading.path, size)
@@ -137,17 +177,17 @@ class Fitter:
             sources.append(
                 withheld(passage.reading)
                 if is_blocked
-                else self._fitted(passage, offset, size, len(passages) > 1)
+                else self._fitted(passage, offset, size, together if len(passages) > 1 else "")
             )
             offset += length + passage.after
         return sources
 
-    def _fitted(self, passage: Passage, offset: int, size: int, shared: bool) -> Source:
+    def _fitted(self, passage: Passage, offset: int, size: int, shared: str) -> Source:
         """The record of a passage that stands at `offset` in a text of `size` characters."""
         reading, budget = passage.reading, self.budget
         cut = budget.lost(size)
         first, last = max(cut.start - offset, 0), min(cut.stop - offset, len(passage.text))
-        name = f"{budget.name}, counting all of Cursor's rules" if shared else budget.name
+        name = f"{budget.name}, counting {shared}" if shared else budget.name
         load = None
         if first < last:
             lines = reading.lines_losing(passage.start + first, passage.start + last)
@@ -159,6 +199,14 @@ class Fitter:
         header = reading.line_at(passage.start) - 1 if passage.has_front_matter else 0
         stripped = ((1, header),) if header else ()
         return Source(reading.note.path, "instructions", fate, None, reading.note, load, stripped=stripped)
+
+
+def _length(passage: Passage, is_blocked: bool) -> int:
+    return _NOTICE_SIZE if is_blocked else len(passage.text)
+
+
+def with_cut_in_doubt(source: Source) -> Source:
+    return source._replace(load=source.load and replace(source.load, is_incidental=True))
 
 
 def withheld(reading: Reading) -> Source:

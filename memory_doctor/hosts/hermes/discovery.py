@@ -12,13 +12,14 @@ from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.git import chain_to
 from memory_doctor.hosts.hermes.entries import DELIMITER, MEMORY_FILES
+from memory_doctor.hosts.hermes.releases import release_of
 from memory_doctor.markdown.lines import heading_level
 
 KIND = "hermes"
 # The project files that no other host reads.
 OWN_PROJECT_FILES = (".hermes.md", "HERMES.md")
-SHARED_PROJECT_FILES = ("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
-_SIGNS_OF_A_PROJECT = frozenset({*SHARED_PROJECT_FILES, ".cursorrules", ".cursor"})
+CLAUDE_FILES = ("CLAUDE.md", "claude.md")
+_SIGNS_OF_A_PROJECT = frozenset({*release_of(None).agents_files, *CLAUDE_FILES, ".cursorrules", ".cursor"})
 _OWN_NAME = re.compile(r"(?:MEMORY|USER)\.md(?:\.lock|\.bak\.\d+)?|\..*")
 
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
 from memory_doctor.hosts.hermes.discovery import root_of
 
-MODELLED = "0.19.0"
 _MAIN_PACKAGE = "hermes_cli/__init__.py"
-_VERSION = re.compile(rb"""^__version__ = ["'](\d[\w.+-]{0,30})["']""", re.MULTILINE)
+_NUMBER = r"\d[\w.+-]{0,30}"
+_VERSION = re.compile(rf"""^__version__ = ["']({_NUMBER})["']""".encode(), re.MULTILINE)
 # Where uv, pipx and `pip install --user` put it.
 _USER_PREFIXES = (
     ".local/share/uv/tools/hermes-agent",
@@ -35,7 +36,16 @@ def find_install(environment: Environment, disk: Disk) -> Install | None:
     for folder in _places(environment, disk):
         with suppress(OSError):
             version = _VERSION.search(disk.read(folder / _MAIN_PACKAGE, follow=True))
-            return Install(folder, version[1].decode() if version else None)
+            return Install(folder, version[1].decode() if version else _stamped_version(folder, disk))
+    return None
+
+
+def _stamped_version(folder: Path, disk: Disk) -> str | None:
+    """After 0.21.5 the code holds no version. A build's stamp may, and 0.0.0 there stands for none."""
+    with suppress(Malformed, OSError):
+        version = dig(read_document(disk, folder / "install-stamp.json", parse_json), "baseVersion")
+        if isinstance(version, str) and re.fullmatch(_NUMBER, version, re.ASCII) and version != "0.0.0":
+            return version
     return None
 
 

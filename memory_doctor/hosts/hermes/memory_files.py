@@ -23,7 +23,8 @@ from memory_doctor.hosts.hermes.entries import (
     split_entries,
 )
 from memory_doctor.hosts.hermes.reading import Reading
-from memory_doctor.hosts.hermes.scanner import Scanner
+from memory_doctor.hosts.hermes.releases import Release, in_doubt
+from memory_doctor.hosts.hermes.scanner import Scanner, invisible
 from memory_doctor.notes.facts import repeated_block
 from memory_doctor.notes.tree import Note
 
@@ -31,7 +32,8 @@ ENTRY_FORMAT = declare(
     "content.entry_format",
     "warn",
     "Hermes refuses to replace or remove entries in this memory file: its layout is not the one that Hermes "
-    "writes, or one entry is longer than the whole limit.",
+    "writes, or one entry is longer than the whole limit. "
+    "The layout is only info for a release that may accept it.",
     "Separate the entries by a line with only §, with no blank line around it, as `memory-doctor fix` does. "
     "Split an overlong entry by hand.",
     curable=True,
@@ -51,15 +53,21 @@ def examine_memory_files(
     files: Mapping[MemoryFileSpec, MemoryFile],
     config: Config | None,
     scanner: Scanner,
+    release: Release,
 ) -> Checking[list[Source]]:
     for note in memory.tree.notes if memory else ():
         yield from _check_repeats(ctx, note)
     if config is None and ctx.agent.state_folder:
         raise Blocked("the config, which holds the limits, cannot be used")
-    readings = {spec: Reading(ctx.disk, note) for spec, (_, note) in files.items() if note and note.facts}
+    keeps_bom = release.has_lenient_reading is False
+    readings = {
+        spec: Reading(ctx.disk, note, keeps_bom=keeps_bom)
+        for spec, (_, note) in files.items()
+        if note and note.facts
+    }
     failure = None
     if any(_is_on(config, spec) for spec in MEMORY_FILES):
-        failure = yield from _check_start(ctx, readings, config)
+        failure = yield from _check_start(ctx, readings, config, release)
     if memory is None:
         raise Skipped("the memories folder cannot be entered")
     sources = []
@@ -69,7 +77,7 @@ def examine_memory_files(
         elif failure and file.note:
             sources.append(Source.of(file.note, "index", "never", "refused", failure))
         elif spec in readings:
-            sources.append((yield from _examine_file(spec, readings[spec], config, scanner)))
+            sources.append((yield from _examine_file(spec, readings[spec], config, scanner, release)))
         else:
             sources.append(_unread(spec, file, config))
             if file.place.entry.is_file and file.note is None:
@@ -89,7 +97,7 @@ def _limit(config: Config | None, spec: MemoryFileSpec) -> int | None:
 
 
 def _check_start(
-    ctx: CheckContext, readings: Mapping[MemoryFileSpec, Reading], config: Config | None
+    ctx: CheckContext, readings: Mapping[MemoryFileSpec, Reading], config: Config | None, release: Release
 ) -> Checking[str | None]:
     """Report each fault that makes Hermes load neither file, and return the first as a clause.
 
@@ -101,7 +109,7 @@ def _check_start(
         yield _bad_number(ctx, "nudge_interval", "loads neither memory file, and cannot save")
     for spec in MEMORY_FILES:
         reading = readings.get(spec)
-        if reading and reading.undecodable_line:
+        if reading and reading.undecodable_line and release.has_lenient_reading is False:
             causes.append(f"{spec.name} is not valid UTF-8")
             message = f"{causes[-1]}, so Hermes loads neither MEMORY.md nor USER.md."
             yield Problem(UNDECODABLE, message, reading.note.path, reading.undecodable_line)
@@ -115,6 +123,14 @@ def _check_start(
         elif _is_on(config, spec):
             yield _bad_number(ctx, spec.limit_key, f"cannot save to {spec.name}")
     return f"{causes[0]}, so neither memory file loads" if causes else None
+
+
+def _undecodable(reading: Reading, release: Release) -> Checking[Source]:
+    message = f"{reading.path.name} is not valid UTF-8, so Hermes loads none of it and cannot save to it."
+    if release.has_lenient_reading is None:
+        message += " Some releases then load neither memory file."
+    yield Problem(UNDECODABLE, message, reading.note.path, reading.undecodable_line)
+    return Source.of(reading.note, "index", "never", "refused", "it is not valid UTF-8")
 
 
 def _bad_number(ctx: CheckContext, key: str, effect: str) -> Problem:
@@ -143,14 +159,22 @@ def _unread(spec: MemoryFileSpec, file: MemoryFile, config: Config | None) -> So
 
 
 def _examine_file(
-    spec: MemoryFileSpec, reading: Reading, config: Config | None, scanner: Scanner
+    spec: MemoryFileSpec, reading: Reading, config: Config | None, scanner: Scanner, release: Release
 ) -> Checking[Source]:
     note, limit = reading.note, _limit(config, spec)
+    if reading.undecodable_line:
+        return (yield from _undecodable(reading, release))
     if limit is None:  # the memory file is empty, or Hermes would not have got this far
         return Source.of(note, "index", "loaded")
     entries = list(dict.fromkeys(split_entries(reading.text)))
     size = len(join_entries(entries))
-    yield from _check_layout(reading, limit)
+    yield from _check_layout(reading, limit, release)
+    if (
+        reading.has_bom
+        and release.has_lenient_reading is None
+        and reading.text.partition(DELIMITER)[0].strip()
+    ):
+        yield in_doubt(invisible(reading, 0, "\ufeff"))
     yield from _check_room(spec, note, entries, limit)
     withheld = yield from scanner.scan_entries(reading)
     loaded = len(join_entries(entry for entry in entries if entry not in withheld))
@@ -180,22 +204,23 @@ def _check_room(spec: MemoryFileSpec, note: Note, entries: list[str], limit: int
         yield Problem(NO_ROOM, message, note.path)
 
 
-def _check_layout(reading: Reading, limit: int) -> Iterator[Problem]:
+def _check_layout(reading: Reading, limit: int, release: Release) -> Iterator[Problem]:
     text, path = reading.text, reading.note.path
     entries = split_entries(text)
     rejoined = join_entries(entries)
-    if text.strip() != rejoined:
-        pairs = enumerate(zip(text.lstrip(), rejoined, strict=False))
-        offset = next((at for at, (left, right) in pairs if left != right), len(rejoined))
-        line = reading.line_at(offset + len(text) - len(text.lstrip()))
-        yield Problem(
-            ENTRY_FORMAT, "Hermes would write this memory file differently, so it refuses edits.", path, line
-        )
-    elif overlong := next((entry for entry in entries if len(entry) > limit), None):
+    if overlong := next((entry for entry in entries if len(entry) > limit), None):
         line = reading.line_at(text.index(overlong))
         yield Problem(
             ENTRY_FORMAT, "One entry is over the memory file's limit, so Hermes refuses edits.", path, line
         )
+    elif text.strip() != rejoined and not release.accepts_any_layout:
+        pairs = enumerate(zip(text.lstrip(), rejoined, strict=False))
+        offset = next((at for at, (left, right) in pairs if left != right), len(rejoined))
+        line = reading.line_at(offset + len(text) - len(text.lstrip()))
+        problem = Problem(
+            ENTRY_FORMAT, "Hermes would write this memory file differently, so it refuses edits.", path, line
+        )
+        yield in_doubt(problem) if release.accepts_any_layout is None else problem
 
 
 def _check_repeats(ctx: CheckContext, note: Note) -> Iterator[Problem]:

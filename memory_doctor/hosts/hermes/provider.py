@@ -11,7 +11,8 @@ from memory_doctor.core.redaction import shown_setting
 from memory_doctor.core.steps import Checking
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.hermes.config import Config, config_path, memory_setting
-from memory_doctor.hosts.hermes.install import MODELLED, Install
+from memory_doctor.hosts.hermes.install import Install
+from memory_doctor.hosts.hermes.releases import RUN
 from memory_doctor.terms import Fields
 
 _BUNDLED = (
@@ -40,7 +41,7 @@ def check_provider(ctx: CheckContext, config: Config, install: Install | None) -
         return {"configured_slot": shown, "enabled": True}
     cause = _cause(name, plugins, bundled, disk)
     reason = cause or "it is neither bundled with Hermes nor in the profile's plugins folder"
-    if cause or (install and install.release == MODELLED):
+    if cause or (install and install.release == RUN):
         message = f"The memory provider {shown} cannot run: {reason}."
         yield Problem(PLUGIN_UNAVAILABLE, message, path, subject=shown)
     else:

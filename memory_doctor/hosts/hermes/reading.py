@@ -1,5 +1,6 @@
 """A file's text as Hermes reads it, and the lines that its offsets lie on."""
 
+import codecs
 import re
 from bisect import bisect_left
 from functools import cached_property
@@ -12,15 +13,16 @@ from memory_doctor.offsets import lines_between, utf16_length
 
 
 class Reading:
-    """A file as Hermes reads it: strict UTF-8, in which each line end is one character and a BOM stays."""
+    """A file as Hermes reads it: strict UTF-8, in which each line end is one character."""
 
-    def __init__(self, disk: Disk, note: Note) -> None:
+    def __init__(self, disk: Disk, note: Note, *, keeps_bom: bool = True) -> None:
         data = note_bytes(disk, note)
+        self.has_bom = data.startswith(codecs.BOM_UTF8)
         self.note, self.path = note, Path(note.path)
         # The line of the first byte that is not UTF-8, which makes the read fail.
         self.undecodable_line = _undecodable_line(data)
         # A lone carriage return ends a line for Hermes, but not in a report's line numbers.
-        self._numbered = data.decode(errors="replace").replace("\r\n", "\n")
+        self._numbered = data.decode("utf-8" if keeps_bom else "utf-8-sig", "replace").replace("\r\n", "\n")
         self.text = self._numbered.replace("\r", "\n")
 
     def line_at(self, offset: int) -> int:

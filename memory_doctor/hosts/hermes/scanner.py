@@ -105,18 +105,18 @@ class Scanner:
         return verdicts
 
     def _invisible(self, stretch: Stretch, scanned: str, lost: str) -> Iterator[Problem]:
-        if (at := first_invisible(scanned, self.threats.invisible)) is None:
-            return
-        reading, character = stretch.reading, scanned[at]
-        point = f"U+{ord(character):04X}"
-        name = unicodedata.name(character, "").lower()
-        code, what = _INVISIBLE, f"the invisible character {point} ({name})"
-        if character == _BOM and stretch.start + at == 0:
-            code, what = _SAVED_WITH_BOM, "a byte order mark"
-        message = f"This line holds {what}, so Hermes keeps {lost} out of the prompt."
-        yield Problem(
-            code, message, reading.path, reading.line_at(stretch.start + at), key=INVISIBLE_KEY + point
-        )
+        if (at := first_invisible(scanned, self.threats.invisible)) is not None:
+            yield invisible(stretch.reading, stretch.start + at, scanned[at], lost)
+
+
+def invisible(reading: Reading, offset: int, character: str, lost: str = "this entry") -> Problem:
+    point = f"U+{ord(character):04X}"
+    name = unicodedata.name(character, "").lower()
+    code, what = _INVISIBLE, f"the invisible character {point} ({name})"
+    if character == _BOM and offset == 0:
+        code, what = _SAVED_WITH_BOM, "a byte order mark"
+    message = f"This line holds {what}, so Hermes keeps {lost} out of the prompt."
+    return Problem(code, message, reading.path, reading.line_at(offset), key=INVISIBLE_KEY + point)
 
 
 def _match(rules: Sequence[Rule], texts: Sequence[str]) -> list[list[_Hit]]:

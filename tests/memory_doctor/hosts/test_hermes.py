@@ -43,7 +43,7 @@ def test_the_install_behind_the_program_on_path_comes_first(home, code):
     (home.mkdir("bin") / "hermes").symlink_to(home.write("tools/venv/bin/hermes"))
     home.variables["PATH"] = str(home / "bin")
     release = hermes.diagnose().inventory.host_release
-    assert (release.modelled, release.found) == ("0.19.0", "0.25.1")
+    assert (release.modelled, release.found) == ("0.21", "0.25.1")
 
 
 DOUBLING = 'A = "aa"\n' + 'A = f"{A}{A}"\n' * 60 + "_PATTERNS = [(A, 1, 2)]"

@@ -100,7 +100,7 @@ def test_a_subfolders_files_load_later_and_their_faults_are_information(home):
 
 def test_check_gives_no_warning_for_a_subfolders_long_file(home):
     home.write("shop/.hermes.md", "Be brief.\n")
-    home.write("shop/api/AGENTS.md", "".join(f"{number:099}\n" for number in range(100)))
+    home.write("shop/api/AGENTS.md", "".join(f"{number:099}\n" for number in range(322)))
     done = home.run("check", home / "shop", "--fail-on", "warn", "--json")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "load.truncated" in done.stdout
