@@ -13,7 +13,7 @@ from memory_doctor.terms import Fate, Role, Unit
 
 # The first and last of a run of lines, counted from 1 at each line feed.
 Lines = tuple[int, int]
-Route = Literal["listed", "indexed", "path rule", "subfolder", "in the folder"]
+Route = Literal["listed", "indexed", "path rule", "subfolder", "in the folder", "described", "named"]
 Obstacle = Literal[
     "shadowed",
     "refused",

@@ -65,7 +65,7 @@ def _not_own(ctx: CureContext, change: FileChange) -> str | None:
         return "lies behind a symbolic link to a folder. Change it by hand."
     if not disk.may_read(path):
         return _NOT_ITS_FOLDER
-    is_note = path.suffix.lower() == ".md" and (
+    is_note = path.suffix.lower() in (".md", ".mdc") and (
         change.before is None or home == agent.workspace or is_archive(change.before)
     )
     if not (source or is_note or _was_kept(ctx, path)):

@@ -14,7 +14,17 @@ from memory_doctor.files.git import chain_to
 
 # What belongs to one host or another, wherever it lies. AGENTS.md and .agents are for whichever is in use.
 _OTHERS_NAMES = frozenset(
-    {"CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".claude", ".codex", ".cursor", ".gemini", ".opencode"}
+    {
+        "CLAUDE.md",
+        "CLAUDE.local.md",
+        "GEMINI.md",
+        ".claude",
+        ".codex",
+        ".cursor",
+        ".gemini",
+        ".grok",
+        ".opencode",
+    }
 )
 
 

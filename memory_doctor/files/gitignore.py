@@ -12,6 +12,7 @@ from memory_doctor.files.disk import Disk
 from memory_doctor.files.git import git_folders
 from memory_doctor.files.globs import LARGEST_GLOB
 
+_GITIGNORE = ".gitignore"
 _MOST_PATTERNS = 2000
 _WILDCARD = re.compile(r"\[.*\]|[*?\[\\]")
 
@@ -30,10 +31,11 @@ class Ignores:
     """The rules of each .gitignore below a root, and of .git/info/exclude. Paths are relative to the root.
 
     A user's global rules are left out, so that every machine gives the same answer.
+    With another `name`, they are the rules of a host's own files in that format.
     """
 
-    def __init__(self, root: Path) -> None:
-        self._root, self._disk = root, Disk()
+    def __init__(self, root: Path, name: str = _GITIGNORE, disk: Disk | None = None) -> None:
+        self._root, self._name, self._disk = root, name, disk or Disk()
         self._rules: dict[str, list[_Rule]] = {}
         self._matcher = cache(_matcher)
 
@@ -52,9 +54,11 @@ class Ignores:
     def _rules_in(self, folder: str) -> list[_Rule]:
         """The rules that apply in a folder. The first that matches decides."""
         if folder not in self._rules:
-            own = self._read(os.path.join(self._root, folder, ".gitignore"), len(folder) + bool(folder))
+            own = self._read(os.path.join(self._root, folder, self._name), len(folder) + bool(folder))
             if folder:
                 above = self._rules_in(os.path.dirname(folder))
+            elif self._name != _GITIGNORE:
+                above = []
             else:
                 above = self._read(str(git_folders(self._disk, self._root)[1] / "info/exclude"), 0)
             self._rules[folder] = (own + above)[:_MOST_PATTERNS] if own else above
@@ -63,7 +67,7 @@ class Ignores:
     def _read(self, path: str, start: int) -> list[_Rule]:
         lines: list[str] = []
         with suppress(OSError):
-            if os.path.lexists(path):
+            if self._disk.look(path).exists:
                 lines = os.fsdecode(self._disk.read(path)).removeprefix("\ufeff").splitlines()
         patterns = (each.rstrip(" ") for each in reversed(lines) if len(each) < LARGEST_GLOB)
         return [_rule(each, start) for each in patterns if each.strip("!/") and each[0] != "#"]

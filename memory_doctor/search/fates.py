@@ -39,7 +39,7 @@ _CODES_OF_THE_INDEX = {
 _CODES_OF_THE_FILE = {
     "cut": ("load.truncated",),
     "blocked": ("load.blocked",),
-    "refused": ("load.refused",),
+    "refused": ("load.refused", "load.ignored"),
     "unlisted": ("content.unlisted",),
     "shadowed": ("load.shadowed", "load.ignored"),
     "wrong place": ("load.ignored", "load.skill_ignored"),

@@ -1,12 +1,9 @@
 """Where the host looks for instruction files, in its order, and the files that it overlooks there."""
 
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-from memory_doctor import limits
 from memory_doctor.checks.content import SCAN_LIMIT
 from memory_doctor.checks.load import DISABLED
 from memory_doctor.core.context import CheckContext
@@ -36,9 +33,9 @@ from memory_doctor.hosts.claude_code.switches import instructions_switch
 from memory_doctor.instructions.imports import PROSE_SUFFIXES
 from memory_doctor.instructions.loader import Loader
 from memory_doctor.instructions.reading import inline_instructions, read_instructions
+from memory_doctor.instructions.rule_folders import MOST_RULES, files_in_rules
 from memory_doctor.instructions.rules import Miss, Origin, Taken
 
-_MOST_RULES = 2000
 _MISSPELLINGS = {
     spelling: name
     for name in ("CLAUDE.md", "AGENTS.md", LOCAL_FILE)
@@ -110,25 +107,6 @@ def _with_managed_text(ctx: CheckContext, agent: ClaudeAgent, sources: list[Sour
     if file and isinstance(text, str) and (source := inline_instructions(ctx, file, {"claudeMd": text})):
         return [*sources[:at], source._replace(borrowed=not agent.stands_for_user), *sources[at:]]
     return sources
-
-
-def files_in_rules(disk: Disk, rules: Path, follows: Callable[[Path], bool]) -> list[Path]:
-    """The files under a rules folder, in the file system's own order, which is also the host's."""
-    entered: set[str] = set()
-
-    def walk(path: Path, level: int) -> Iterator[Path]:
-        entry = disk.look(path)
-        if not entry.exists or (entry.target and not follows(path)):
-            return
-        if not entry.is_directory:
-            yield path
-        elif level < limits.FOLDER_LEVELS and disk.real(path) not in entered and len(entered) < _MOST_RULES:
-            entered.add(disk.real(path))
-            with suppress(OSError):
-                for name in disk.listing(path) if disk.may_read(path) else ():
-                    yield from walk(path / name, level + 1)
-
-    return list(islice(walk(rules, 0), _MOST_RULES + 1))
 
 
 class _Search:
@@ -243,8 +221,8 @@ class _Search:
             return True
 
         found, files = [], files_in_rules(disk, rules, follows)
-        if len(files) > _MOST_RULES:
-            why = f"a rules folder has over {_MOST_RULES:,} files"
+        if len(files) > MOST_RULES:
+            why = f"a rules folder has over {MOST_RULES:,} files"
             self.loader.report(Skip("further rules", why, blocked=True))
         for path in files:
             if path.name.endswith(".md"):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from memory_doctor.core.context import CheckContext
 from memory_doctor.hosts.claude_code.agents import RULES_FOLDER, config_folder
-from memory_doctor.hosts.claude_code.instructions import files_in_rules
 from memory_doctor.hosts.claude_code.settings import project_settings, settings_in_force, user_settings
+from memory_doctor.instructions.rule_folders import files_in_rules
 
 
 def user_instruction_file(ctx: CheckContext) -> Path:

@@ -14,9 +14,9 @@ from memory_doctor.core.steps import Checking
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.entry import Entry
 from memory_doctor.hosts.codex.config import OVERRIDE, USUAL, Config
-from memory_doctor.hosts.codex.cuts import keeping_head
 from memory_doctor.hosts.codex.discovery import FOR_OTHER_TOOLS, MISNAMED
 from memory_doctor.hosts.codex.project import Project
+from memory_doctor.instructions.cuts import keeping_head
 from memory_doctor.instructions.loader import load_instructions
 from memory_doctor.instructions.reading import inline_instructions, read_instructions
 from memory_doctor.instructions.rules import NO_IMPORTS, Contents, Lookup, Miss, Origin, Rules, Taken
