@@ -24,6 +24,7 @@ HOSTS = {
     "openclaw": "memory_doctor.hosts.openclaw",
     "claude-code": "memory_doctor.hosts.claude_code",
     "opencode": "memory_doctor.hosts.opencode",
+    "cursor": "memory_doctor.hosts.cursor",
     "folder": "memory_doctor.hosts.folder",
 }
 

@@ -1,6 +1,7 @@
 """`check`, on real repositories."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -60,7 +61,8 @@ def test_a_cut_file_fails_on_a_machine_without_the_host_and_nothing_is_written(h
 def test_a_host_that_the_team_does_not_use_raises_nothing(repo):
     repo.put({"CLAUDE.md": prose(40_000, "rule") + "A word\u200bjoiner\n", "api/CLAUDE.md": RULE})
     done = repo.check("--verbose")
-    assert done.returncode == 0 and "Healthy: 1 agent" in done.stdout and "limits of Hermes" in done.stdout
+    assert done.returncode == 0 and "Healthy: 1 agent" in done.stdout
+    assert re.search(r"Not judged by the limits of .*Cursor.*Hermes", done.stdout)
     assert ("load.blocked", "CLAUDE.md") in repo.faults("--kind", "hermes", "--kind", "codex")
     assert ("load.blocked", "CLAUDE.md") in repo.put({SETTINGS: 'hosts = ["hermes"]'}).faults()
 
@@ -104,7 +106,7 @@ def test_files_and_folders_narrow_the_report(home, repo):
     assert home.shell(f"cd {repo.root}/web && memory-doctor check").returncode == 1
 
 
-@pytest.mark.parametrize("name", [".cursor/rules/x.md", ".windsurfrules"])
+@pytest.mark.parametrize("name", [".roo/rules/x.md", ".windsurfrules"])
 def test_a_file_of_an_unknown_host_is_never_healthy(home, repo, name):
     repo.put({name: RULE, "main.py": "pass\n"})
     for command in ("check", "doctor"):

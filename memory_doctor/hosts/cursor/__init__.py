@@ -1,0 +1,1 @@
+"""Cursor: its rules, the instruction files that it shares with other hosts, and its skills."""
