@@ -25,6 +25,7 @@ HOSTS = {
     "claude-code": "memory_doctor.hosts.claude_code",
     "opencode": "memory_doctor.hosts.opencode",
     "copilot": "memory_doctor.hosts.copilot",
+    "cursor": "memory_doctor.hosts.cursor",
     "folder": "memory_doctor.hosts.folder",
 }
 

@@ -24,8 +24,8 @@ from memory_doctor.secrets.detect import mask_secrets
 LINK_DEAD = declare(
     "content.link_dead",
     "warn",
-    "A Markdown link in MEMORY.md, or an import in CLAUDE.md, leads to no file. The agent is told of "
-    "something that it cannot open.",
+    "A Markdown link in MEMORY.md, an import in an instruction file, or the path of one in a host's config "
+    "leads to no file. The agent is told of something that it cannot open, or goes without it.",
     "Correct the link, or remove it if the file is gone for good. `memory-doctor fix` mends one that "
     "can mean only one file, and offers to drop an index row that is nothing more.",
     curable=lambda problem: problem.meant is not None or problem.is_spare_row,
