@@ -12,7 +12,7 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange
 from memory_doctor.cures.rules import cure_for
-from memory_doctor.instructions.skills import SKILL_IGNORED
+from memory_doctor.instructions.skills.rules import SKILL_IGNORED
 from memory_doctor.markdown.lines import item_marker
 from memory_doctor.markdown.outline import Heading, Outline
 

@@ -19,7 +19,8 @@ from memory_doctor.hosts.claude_code.skills import config_folders
 from memory_doctor.instructions.front_matter import text_in
 from memory_doctor.instructions.reading import read_instructions
 from memory_doctor.instructions.rules import Miss, Origin
-from memory_doctor.instructions.skills import Candidate, Skill, SkillFolder, SkillRules, load_skills
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import Candidate, Skill, SkillFolder, SkillRules
 from memory_doctor.notes.tree import Note, note_text
 
 _FIELD = re.compile(r"(?m)^(?:name|description):")

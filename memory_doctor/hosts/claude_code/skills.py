@@ -21,7 +21,8 @@ from memory_doctor.hosts.claude_code.settings import effective
 from memory_doctor.hosts.claude_code.switches import skills_switch, variable
 from memory_doctor.instructions.front_matter import is_set, text_in
 from memory_doctor.instructions.rules import Miss, Origin, when_matching
-from memory_doctor.instructions.skills import Candidate, Fit, Skill, SkillFolder, SkillRules, load_skills
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import Candidate, Fit, Skill, SkillFolder, SkillRules
 
 _LONGEST_DESCRIPTION = 1536
 _LONGEST_FIRST_LINE = 100

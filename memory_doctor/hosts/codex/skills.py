@@ -18,15 +18,8 @@ from memory_doctor.hosts.codex.config import Config
 from memory_doctor.hosts.codex.discovery import CodexAgent
 from memory_doctor.instructions.front_matter import fields_of, text_in
 from memory_doctor.instructions.rules import Miss, Origin
-from memory_doctor.instructions.skills import (
-    Candidate,
-    Fit,
-    Skill,
-    SkillFolder,
-    SkillRules,
-    load_skills,
-    unlisted,
-)
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import Candidate, Fit, Skill, SkillFolder, SkillRules, unlisted
 
 _FOLDERS = (".codex", ".agents")
 _LONGEST_NAME, _LONGEST_DESCRIPTION = 64, 1024

@@ -5,7 +5,7 @@ from typing import Any
 
 from memory_doctor.instructions.front_matter import fields_by_line, fields_of
 from memory_doctor.instructions.rules import Miss
-from memory_doctor.instructions.skills import Skill, unlisted
+from memory_doctor.instructions.skills.rules import Skill, unlisted
 from memory_doctor.offsets import utf16_length
 
 _HEADER = re.compile(r"---[ \t\r]*\n(.*?)^---[ \t\r]*$", re.DOTALL | re.MULTILINE)

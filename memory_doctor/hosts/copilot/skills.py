@@ -19,14 +19,14 @@ from memory_doctor.hosts.copilot.definitions import HIDDEN, custom_agent_in, ski
 from memory_doctor.hosts.copilot.discovery import AGENTS, COMMANDS, SKILLS, folders_above, shared_skills
 from memory_doctor.hosts.copilot.settings import SKILLS_VARIABLE, Settings, folders_in
 from memory_doctor.instructions.rules import Miss, Origin
-from memory_doctor.instructions.skills import (
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import (
     FILE,
     Candidate,
     Fit,
     Skill,
     SkillFolder,
     SkillRules,
-    load_skills,
     unlisted,
 )
 from memory_doctor.offsets import utf16_length

@@ -16,7 +16,8 @@ from memory_doctor.hosts.cursor.header import split_globs
 from memory_doctor.hosts.cursor.instructions import unsearched
 from memory_doctor.instructions.front_matter import fields_by_line, fields_of
 from memory_doctor.instructions.rules import Miss, Origin, when_matching
-from memory_doctor.instructions.skills import Candidate, Skill, SkillFolder, SkillRules, load_skills, unlisted
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import Candidate, Skill, SkillFolder, SkillRules, unlisted
 
 _LONGEST_DESCRIPTION = 1536
 _HEADER = re.compile(r"---[ \t\r]*(\n.*?)\n---", re.DOTALL)

@@ -15,15 +15,8 @@ from memory_doctor.hosts.gemini.instructions import UNTRUSTED
 from memory_doctor.hosts.gemini.settings import Settings
 from memory_doctor.instructions.front_matter import fields_of
 from memory_doctor.instructions.rules import Miss, Origin
-from memory_doctor.instructions.skills import (
-    Candidate,
-    Fit,
-    Skill,
-    SkillFolder,
-    SkillRules,
-    load_skills,
-    unlisted,
-)
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import Candidate, Fit, Skill, SkillFolder, SkillRules, unlisted
 from memory_doctor.text import utf_16_codec
 
 _FOLDERS = (".agents", ".gemini")

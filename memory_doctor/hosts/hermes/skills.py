@@ -17,15 +17,8 @@ from memory_doctor.hosts.hermes.config import Config
 from memory_doctor.hosts.hermes.installed_skills import InstalledSkills
 from memory_doctor.instructions.front_matter import fields_by_line, fields_of, text_in
 from memory_doctor.instructions.rules import Miss, Origin
-from memory_doctor.instructions.skills import (
-    FILE,
-    Candidate,
-    Skill,
-    SkillFolder,
-    SkillRules,
-    load_skills,
-    unlisted,
-)
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import FILE, Candidate, Skill, SkillFolder, SkillRules, unlisted
 
 _LONGEST_DESCRIPTION = 60
 _HEADER = re.compile(r"---(.*?)\n---\s*\n", re.DOTALL)

@@ -14,7 +14,7 @@ from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
 from memory_doctor.hosts.openclaw.discovery import ClawAgent, entries_of
 from memory_doctor.instructions.rules import Miss, Origin
-from memory_doctor.instructions.skills import SkillFolder, unlisted
+from memory_doctor.instructions.skills.rules import SkillFolder, unlisted
 
 _REGISTRIES = (".clawhub", ".clawdhub")
 # What an installer leaves in a skill's folder.

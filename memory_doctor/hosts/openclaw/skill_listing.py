@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from memory_doctor.instructions.skills import FILE, Fit, Skill
+from memory_doctor.instructions.skills.rules import FILE, Fit, Skill
 from memory_doctor.offsets import utf16_length
 
 _LONGEST_SHORTENED, _SHORTEST = 220, 4

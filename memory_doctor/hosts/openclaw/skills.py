@@ -16,13 +16,8 @@ from memory_doctor.hosts.openclaw.skill_folders import SkillFolders
 from memory_doctor.hosts.openclaw.skill_listing import SkillBudget, bundled_skill
 from memory_doctor.instructions.front_matter import fields_by_line, fields_of, text_in
 from memory_doctor.instructions.rules import Miss
-from memory_doctor.instructions.skills import (
-    Candidate,
-    Skill,
-    SkillRules,
-    load_skills,
-    unlisted,
-)
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import Candidate, Skill, SkillRules, unlisted
 
 _LARGEST_FILE, _MOST_LISTED, _MOST_PER_ROOT = 256_000, 150, 200
 _HEADER = re.compile(r"---(.*?)\n---", re.DOTALL)

@@ -29,15 +29,8 @@ from memory_doctor.hosts.opencode.config import (
 from memory_doctor.hosts.opencode.discovery import CLAUDES_SKILLS, OWN_FOLDER, SHARED_SKILLS, searched_folders
 from memory_doctor.instructions.front_matter import fields_of, text_in
 from memory_doctor.instructions.rules import Miss, Origin
-from memory_doctor.instructions.skills import (
-    FILE,
-    Candidate,
-    Skill,
-    SkillFolder,
-    SkillRules,
-    load_skills,
-    unlisted,
-)
+from memory_doctor.instructions.skills.listing import load_skills
+from memory_doctor.instructions.skills.rules import FILE, Candidate, Skill, SkillFolder, SkillRules, unlisted
 
 _NO_SHARED = "OPENCODE_DISABLE_EXTERNAL_SKILLS"
 _SWITCHES = {

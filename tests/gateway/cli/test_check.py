@@ -105,7 +105,7 @@ def test_files_and_folders_narrow_the_report(home, repo):
     assert home.shell(f"cd {repo.root}/web && memory-doctor check").returncode == 1
 
 
-@pytest.mark.parametrize("name", [".cursor/rules/x.md", ".windsurfrules"])
+@pytest.mark.parametrize("name", [".roo/rules/x.md", ".windsurfrules"])
 def test_a_file_of_an_unknown_host_is_never_healthy(home, repo, name):
     repo.put({name: RULE, "main.py": "pass\n"})
     for command in ("check", "doctor"):
