@@ -1,7 +1,6 @@
 """`check`, on real repositories."""
 
 import json
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,7 +13,55 @@ from tests.support.claude import Claude, topic
 from tests.support.home import tree_state
 from tests.support.keys import KEY
 
-CONFLICT = "    assert re.search(r"Not judged by the limits of .*Cursor.*Hermes", done.stdout)
+CONFLICT = "<<<<<<< a\nA\n=======\nB\n>>>>>>> b\n"
+SETTINGS = ".memory-doctor.toml"
+
+
+class Repo:
+    def __init__(self, home, name="code/shop"):
+        self.home, self.root = home, home.mkdir(name)
+        self.git("init", "-q")
+
+    def git(self, *words):
+        subprocess.run(["git", "-C", self.root, *words], check=True, env=self.home.variables)
+
+    def put(self, files):
+        for name, text in files.items():
+            self.home.write(self.root / name, text)
+        return self
+
+    def check(self, *words):
+        return self.home.run("check", self.root, *words)
+
+    def reports(self, *words):
+        return json.loads(self.check("--json", *words).stdout)["reports"]
+
+    def findings(self, *words):
+        found = (each for report in self.reports(*words) for each in report["validation"]["findings"])
+        return [each for each in found if each["severity"] != "info"]
+
+    def faults(self, *words):
+        return sorted((f["code"], f["path"].removeprefix(f"{self.root}/")) for f in self.findings(*words))
+
+
+@pytest.fixture
+def repo(home):
+    return Repo(home)
+
+
+def test_a_cut_file_fails_on_a_machine_without_the_host_and_nothing_is_written(home, repo):
+    repo.put({"AGENTS.md": prose(38_000, "rule")})
+    before = tree_state(home.path.parent)
+    assert repo.check().returncode == 1 and repo.faults() == [("load.truncated", "AGENTS.md")]
+    assert tree_state(home.path.parent) == before
+    assert repo.check("--fail-on", "never").returncode == 0
+
+
+def test_a_host_that_the_team_does_not_use_raises_nothing(repo):
+    repo.put({"CLAUDE.md": prose(40_000, "rule") + "A word\u200bjoiner\n", "api/CLAUDE.md": RULE})
+    done = repo.check("--verbose")
+    assert done.returncode == 0 and "Healthy: 1 agent" in done.stdout
+    assert "Hermes" in done.stdout.partition("Not judged by the limits of ")[2].partition(":")[0]
     assert ("load.blocked", "CLAUDE.md") in repo.faults("--kind", "hermes", "--kind", "codex")
     assert ("load.blocked", "CLAUDE.md") in repo.put({SETTINGS: 'hosts = ["hermes"]'}).faults()
 
@@ -58,7 +105,7 @@ def test_files_and_folders_narrow_the_report(home, repo):
     assert home.shell(f"cd {repo.root}/web && memory-doctor check").returncode == 1
 
 
-@pytest.mark.parametrize("name", [".roo/rules/x.md", ".windsurfrules"])
+@pytest.mark.parametrize("name", [".cursor/rules/x.md", ".windsurfrules"])
 def test_a_file_of_an_unknown_host_is_never_healthy(home, repo, name):
     repo.put({name: RULE, "main.py": "pass\n"})
     for command in ("check", "doctor"):
