@@ -80,7 +80,7 @@ def check(
         *checked_by_none([each for each in reports if ONLY_READS not in each.validation.checked]),
         *map(_without_unchecked, readers),
     ]
-    reports = reported_once(reports)
+    whole, reports = reports, reported_once(reports)
     base = str(repositories[0].root) if len(repositories) == 1 else os.getcwd()
     if chosen in ("json", "sarif"):
         say_json(sarif_log(reports, base) if chosen == "sarif" else {"reports": reports})
@@ -88,7 +88,7 @@ def check(
         say("No file here is meant for an agent.")
     else:
         say(*(_annotations(reports, base) if chosen == "github" else ()))
-        say(*_report(reports, verbose=verbose))
+        say(*_report(whole, verbose=verbose))
     wanted = {each.settings.values.fail_on or "warn" for each in repositories}
     exit_by_verdict(reports, fail_on or next(each for each in _STRICTEST_FIRST if each in wanted))
 
@@ -106,7 +106,8 @@ def _without_unchecked(report: Report) -> Report:
 
 def _report(reports: Sequence[Report], *, verbose: bool) -> Iterator[str]:
     """The report of `doctor`, in which a host that only reads gets a line, unless it has found something."""
-    is_idle = [ONLY_READS in each.validation.checked and not each.validation.findings for each in reports]
+    listed = (each.validation for each in reported_once(reports))
+    is_idle = [ONLY_READS in each.checked and not each.findings for each in listed]
     if names := [each.inventory.name for each in compress(reports, is_idle)]:
         yield styled(
             f"Not judged by the limits of {', '.join(names)}: no file here is theirs alone.", dim=True

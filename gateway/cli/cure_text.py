@@ -1,6 +1,7 @@
 """Words cures for a terminal: the diff of each, and what is left when they are done."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from gateway.cli.meters import short_path
@@ -14,6 +15,7 @@ from memory_doctor.core.redaction import shown
 from memory_doctor.cures.plan import Plan, Planned
 from memory_doctor.report.findings import Identified
 from memory_doctor.report.patch import PatchLine, unified_diff
+from memory_doctor.report.same_faults import Seen, same_faults
 from memory_doctor.text import counted
 
 # A run of moved lines is shown in full where it leaves, and where it arrives only up to this length.
@@ -23,9 +25,9 @@ _SAFETY_COLOURS = {"safe": "green", "review": "yellow"}
 
 
 def agent_heading(agent: Agent) -> str:
-    return (
-        f"{styled(shown(agent.name), bold=True)}  {styled(shown(short_path(str(agent.workspace))), dim=True)}"
-    )
+    """The name and the folder. The kind tells apart the agents that one project has."""
+    name, folder = agent.label if agent.project_folder else agent.name, short_path(str(agent.workspace))
+    return f"{styled(shown(name), bold=True)}  {styled(shown(folder), dim=True)}"
 
 
 def cure_lines(plan: Plan, planned: Planned) -> Iterator[str]:
@@ -91,6 +93,32 @@ def names_of(cures: Sequence[Planned], left_out: Collection[str]) -> tuple[str, 
     return tuple(dict.fromkeys(name for own in names for name in own))
 
 
+def said_once(plans: Sequence[Plan], named: Collection[str], *, with_faults: bool) -> list[Plan]:
+    """The plans to word, in which a fault that agents share is cured, refused or left only once."""
+    cured = [{each for cure in plan.cures for each in cure.finding_ids} for plan in plans]
+    left = [
+        {each for refusal in plan.refusals for each in refusal.finding_ids}
+        | {each.id for each in _uncured(plan, named, with_faults=with_faults)}
+        for plan in plans
+    ]
+    found = [
+        Seen(at, plan.diagnosis.finding(each))
+        for ids in (cured, left)
+        for at, plan in enumerate(plans)
+        for each in plan.diagnosis.identified
+        if each.id in ids[at]
+    ]
+    repeats = {each.finding.id for group in same_faults(found) for each in group[1:]}
+    return [
+        replace(
+            plan,
+            refusals=tuple(each for each in plan.refusals if not repeats.issuperset(each.finding_ids)),
+            untouched=tuple(each for each in plan.untouched if each.id not in repeats),
+        )
+        for plan in plans
+    ]
+
+
 def refusal_lines(plan: Plan) -> Iterator[str]:
     """The refused cures with their reasons."""
     for refusal in plan.refusals:
@@ -101,10 +129,14 @@ def refusal_lines(plan: Plan) -> Iterator[str]:
 
 def uncured_lines(plan: Plan, scope: Scope, named: Collection[str], *, with_faults: bool) -> Iterator[str]:
     """The named findings that have no cure, with their advice, and `with_faults` all errors and warnings."""
-    faults = (each for each in plan.untouched if with_faults and each.problem.code.severity != "info")
-    chosen = {each.id: each for each in (*faults, *without_cure(plan, named))}
-    findings = [scope.with_flags_in_fix(plan.diagnosis.finding(each)) for each in chosen.values()]
+    left = _uncured(plan, named, with_faults=with_faults)
+    findings = [scope.with_flags_in_fix(plan.diagnosis.finding(each)) for each in left]
     yield from filter(None, finding_lines(findings, str(plan.diagnosis.agent.workspace)))
+
+
+def _uncured(plan: Plan, named: Collection[str], *, with_faults: bool) -> list[Identified]:
+    faults = (each for each in plan.untouched if with_faults and each.problem.code.severity != "info")
+    return list({each.id: each for each in (*faults, *without_cure(plan, named))}.values())
 
 
 def without_cure(plan: Plan, named: Collection[str]) -> list[Identified]:

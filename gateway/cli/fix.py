@@ -16,6 +16,7 @@ from gateway.cli.cure_text import (
     agent_heading,
     names_of,
     refusal_lines,
+    said_once,
     uncured_lines,
     waiting_lines,
     with_those_before,
@@ -170,7 +171,8 @@ class _Run:
     def preview(self, plans: list[Plan]) -> None:
         curing.show(plans, with_parts=bool(self.names))
         uncured = partial(uncured_lines, scope=self.scope, named=self.names, with_faults=not self.names)
-        self._say_left([(plan, [*refusal_lines(plan), *uncured(plan)]) for plan in plans])
+        left = said_once(plans, self.names, with_faults=not self.names)
+        self._say_left([(plan, [*refusal_lines(plan), *uncured(plan)]) for plan in left])
         if not self.names:
             self._point_to_information(plans)
         if any(plan.cures for plan in plans):
@@ -289,7 +291,7 @@ class _Run:
                         *uncured_lines(p, self.scope, self.names, with_faults=True),
                     ],
                 )
-                for p in plans
+                for p in said_once(plans, self.names, with_faults=True)
             ]
         )
         self._point_to_information(plans)

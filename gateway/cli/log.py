@@ -50,7 +50,7 @@ def log(
             names = {a.agent_id: a.name or a.agent_id for a in source.agents()} if not scope.agent else {}
             changes = _every(partial(source.changes, scope.agent, _PAGE_SIZE, since=start))
             changes = (each for each in changes if target is None or _is_named(each, target))
-        changes = islice(changes, limit)
+        changes = islice((each for each in changes if as_json or each.same_as is None), limit)
         if as_json:
             say_json({"items": [each.to_json() for each in changes]})
         elif first := list(islice(changes, _PAGE_SIZE)):
@@ -92,14 +92,16 @@ def _is_named(change: Change, target: str) -> bool:
 
 def _log_lines(first: list[Change], rest: Iterator[Change], names: dict[str, str]) -> Iterator[str]:
     """Give a line per version. The first page sets the columns, so that the rest can follow as it is read."""
-    is_one_agent = len(names) <= 1 or (len(first) < _PAGE_SIZE and len({c.agent_id for c in first}) == 1)
+    named = {names.get(each.agent_id) for each in first} if len(first) < _PAGE_SIZE else set(names.values())
     name_width = max(len(names.get(each.agent_id, "")) for each in first)
     digits = max(len(str(count or 0)) for each in first for count in (each.lines_added, each.lines_removed))
     for each in chain(first, rest):
         columns = [
             styled(str(each.version).rjust(len(str(first[0].version))), "yellow"),
             local_time(datetime.fromisoformat(each.at).timestamp()),
-            "" if is_one_agent else styled(names.get(each.agent_id, each.agent_id).ljust(name_width), "cyan"),
+            styled(names.get(each.agent_id, each.agent_id).ljust(name_width), "cyan")
+            if len(named) > 1
+            else "",
             each.change.ljust(len("removed")),
             _count("+", each.lines_added, digits, "green"),
             _count("-", each.lines_removed, digits, "red"),

@@ -174,7 +174,7 @@ def in_words(items: Sequence[Unreviewed]) -> str:
 
 def _others(item: Unreviewed) -> list[tuple[str, str]]:
     agents = (each.diagnosis.agent for each in item.sharers)
-    return list(dict.fromkeys((each.id, each.name) for each in agents if each.key != item.agent.key))
+    return list(dict.fromkeys((each.id, each.label) for each in agents if each.key != item.agent.key))
 
 
 def _counts(item: Unreviewed, patch: Sequence[PatchLine]) -> tuple[int, int]:

@@ -40,7 +40,12 @@ def report_lines(
     titled = list(zip(titles, reports, is_ill, strict=True))
     is_brief = [folded and _is_healthy(report.validation.summary) for report in reports]
     brief = list(compress(titled, is_brief))
-    yield from (_one_line(*each) for each in brief)
+    bare = [title for title, report, ill in brief if not ill and _is_only_installed(report)]
+    joined = bare if len(bare) > 1 else []
+    yield from (_one_line(*each) for each in brief if each[0] not in joined)
+    yield from (
+        [f"{styled('ok', 'green')}  {', '.join(joined)}  {styled('no files', dim=True)}"] if joined else []
+    )
     yield from [""] if brief else []
     detailed = [each for each, short in zip(titled, is_brief, strict=True) if not short]
     for title, report, _ in sorted(detailed, key=lambda each: each[1].validation.summary.errors > 0):
@@ -100,6 +105,13 @@ def _command(finding: Finding) -> str | None:
 
 def _is_healthy(summary: Summary) -> bool:
     return not summary.errors and not summary.warnings
+
+
+def _is_only_installed(report: Report) -> bool:
+    """Whether it is a host's user-level agent, of which there is nothing to say."""
+    inventory = report.inventory
+    has_news = inventory.sources or inventory.skills or inventory.watched or report.validation.summary.info
+    return inventory.name == f"{inventory.kind}:user" and not has_news
 
 
 def _one_line(title: str, report: Report, shares_faults: bool) -> str:

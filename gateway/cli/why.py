@@ -1,7 +1,8 @@
 """`why`: where some words are in an agent's memory, and whether the agent can get to them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -74,8 +75,11 @@ def _with_flags(match: Match, scope: Scope) -> Match:
 
 def _report(found: SearchResult, agents: Mapping[str, Agent]) -> Iterator[str]:
     yield styled(_headline(found), bold=True)
-    for match in found.matches:
-        yield from _match_lines(match, agents)
+    alike = defaultdict(list)
+    for each in found.matches:
+        alike[each.path, each.line, each.fate, each.explanation, each.text].append(each)
+    for matches in alike.values():
+        yield from _match_lines(matches, agents)
     if found.omitted:
         yield from ("", f"And {counted(found.omitted, 'more place')}. Add a word, or raise --limit.")
     if not found.matches:
@@ -84,7 +88,7 @@ def _report(found: SearchResult, agents: Mapping[str, Agent]) -> Iterator[str]:
         yield from ("", f"Could not read, and so did not search: {sampled(found.searched.unread)}.")
     if found.nearest:
         yield from ("", "The nearest is this line, which has some of the words:")
-        yield from _match_lines(found.nearest, agents)
+        yield from _match_lines([found.nearest], agents)
 
 
 def _headline(found: SearchResult) -> str:
@@ -106,9 +110,11 @@ def _where_it_looked(searched: Searched, agents: Mapping[str, Agent]) -> Iterato
     yield f"Looked in {files} and {versions}, of {names}{others}."
 
 
-def _match_lines(match: Match, agents: Mapping[str, Agent]) -> Iterator[str]:
-    agent = agents.get(match.agent_id)
-    whose = f"  {styled(f'{agent.name}, {agent.kind}', dim=True)}" if agent and len(agents) > 1 else ""
+def _match_lines(matches: Sequence[Match], agents: Mapping[str, Agent]) -> Iterator[str]:
+    """One place, which has the same fate for the agent of each match."""
+    match, own = matches[0], [agents[each.agent_id] for each in matches if each.agent_id in agents]
+    names = ", ".join(dict.fromkeys([*(each.name for each in own), *(each.kind for each in own)]))
+    whose = f"  {styled(names, dim=True)}" if own and len(agents) > 1 else ""
     yield ""
     yield f"{styled(*_MARKS[match.fate])} {short_path(match.path, os.getcwd())}:{match.line}{whose}"
     yield from (f"  {styled('│', dim=True)} {line}" for line in match.text.split("\n")) if match.text else ()

@@ -98,9 +98,9 @@ def plan_all(
 
 
 def claims_of(plans: Iterable[Plan]) -> dict[str, str]:
-    """By real path, the name of the agent whose plan changes that file."""
+    """By real path, the label of the agent whose plan changes that file."""
     return {
-        plan.diagnosis.disk.real(path): plan.diagnosis.agent.name
+        plan.diagnosis.disk.real(path): plan.diagnosis.agent.label
         for plan in plans
         for each in plan.cures
         for path in each.paths

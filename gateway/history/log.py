@@ -1,14 +1,15 @@
 """Lists versions, without their text."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cache
 
-from gateway.history.files import path_of, recorded_names
+from gateway.history.files import path_of, real_paths, recorded_names
 from gateway.installation import Installation
-from gateway.models.changes import Change, Changes, Files
+from gateway.models.changes import Change, Changes, Files, Recorded
 from gateway.models.pages import Window
 from gateway.store import losses, timeline
 from gateway.store.database import Transaction
+from memory_doctor import Agent
 from memory_doctor.changes.judge import missing_lines
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.redaction import PathNamer
@@ -30,6 +31,7 @@ def list_changes(
     def shown_path(key: str, name: str) -> str:
         return PathNamer(agents[key].roots).name(path_of(agents[key], name))
 
+    same = _same_changes(versions, agents, losing)
     items = [
         Change(
             agent_id=agents[each.agent_key].id,
@@ -45,10 +47,29 @@ def list_changes(
             conversation_id=each.conversation,
             accident=each.accident,
             reviewed=bool(each.is_reviewed),
+            same_as=same.get(each.version),
         )
         for each in versions
     ]
     return Changes(items=items, next_cursor=cursor)
+
+
+def _same_changes(
+    newest_first: Sequence[Recorded], agents: Mapping[str, Agent], losing: Container[int | None]
+) -> dict[int, int]:
+    """For each version that repeats another agent's of the same file, the number of the first."""
+    real, same = real_paths(), {}
+    latest: dict[object, tuple[int, set[str]]] = {}
+    for each in reversed(newest_first):
+        path = real(path_of(agents[each.agent_key], each.name))
+        change = path, each.change, each.sha256, each.lines_added, each.lines_removed
+        key = change, each.has_copy, each.accident, each.version in losing
+        if key in latest and each.agent_key not in latest[key][1]:
+            same[each.version] = latest[key][0]
+            latest[key][1].add(each.agent_key)
+        else:
+            latest[key] = each.version, {each.agent_key}
+    return same
 
 
 def _losing(connection: Transaction, key: str) -> list[int | None]:

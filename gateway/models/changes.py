@@ -15,7 +15,8 @@ class Change(Payload):
     """One version of a file. `kept` says that its text has a copy, and `loss` that it lost earlier text.
 
     The counts of lines are absent where a text was not there to compare. `by` is `conversation` where the
-    end of a turn first saw the change, and `accident` is the sign that it was not meant.
+    end of a turn first saw the change, and `accident` is the sign that it was not meant. Each agent that
+    has a file records its changes, and `sameAs` is an earlier version on this page that is the same change.
     """
 
     agent_id: str
@@ -31,6 +32,7 @@ class Change(Payload):
     conversation_id: str | None = None
     accident: Accident | None = None
     reviewed: bool
+    same_as: int | None = None
 
 
 class Changes(Payload):

@@ -55,6 +55,11 @@ class Agent:
     found_in: Path | None = None
 
     @property
+    def label(self) -> str:
+        """Its name with its kind, since the agents of one project's hosts have the same name."""
+        return self.name if self.name.startswith(f"{self.kind}:") else f"{self.name} ({self.kind})"
+
+    @property
     def roots(self) -> tuple[Path, ...]:
         """What a report may name. Any other path is redacted."""
         return tuple(root for root in (self.workspace, self.state_folder, self.project) if root)

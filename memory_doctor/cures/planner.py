@@ -43,7 +43,7 @@ def plan_cures(
     """Plan the cures of the findings with the `named` ids or codes, but not of the `declined` ids.
 
     By default those are all errors and warnings. With `offers_room`, making room follows each rescue.
-    No cure touches a `claimed` real path, which maps to the name of the agent whose cure changes it.
+    No cure touches a `claimed` real path, which maps to the label of the agent whose cure changes it.
     """
     planner = _Planner(
         CureContext(diagnosis, choices or Choices()), Trial(claimed or {}), named, declined, offers_room

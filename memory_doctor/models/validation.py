@@ -36,7 +36,7 @@ class Finding(Payload):
 
     `cure` says what the command in `fix` does: it creates files, shows an edit, or runs another command.
     `excerpt` and `cutHeadings` hold memory text, so they appear only above `structural` access.
-    `hosts` names the kinds that share the fault, where `check` lists it once for all of them.
+    `hosts` names the kinds that the fault concerns, where `check` lists it once for all of them.
     """
 
     id: str

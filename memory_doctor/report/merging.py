@@ -7,32 +7,35 @@ from functools import cache
 from memory_doctor.models.inventory import Inventory, Prompt
 from memory_doctor.models.report import Report
 from memory_doctor.models.validation import Finding, Summary
+from memory_doctor.report.same_faults import Seen, same_faults
 
 
 def reported_once(reports: Sequence[Report]) -> list[Report]:
-    """Leave a file's fault only in the first report that has it, with the hosts that it concerns."""
-    kinds: dict[object, list[str]] = {}
-    kept = []
-    for report in reports:
-        keys = [_fault(finding) for finding in report.validation.findings]
-        kept.append(
-            [
-                (key, each)
-                for key, each in zip(keys, report.validation.findings, strict=True)
-                if key not in kinds
-            ]
-        )
-        for key in keys:
-            kinds.setdefault(key, []).append(report.inventory.kind)
+    """Leave a file's fault in one report, by preference of a host that loads it, and name all such hosts."""
+    unloaded = [_never_loaded(each.inventory) for each in reports]
 
-    def with_hosts(key: object, finding: Finding) -> Finding:
-        hosts = list(dict.fromkeys(kinds[key]))
-        return finding.model_copy(update={"hosts": hosts}) if len(hosts) > 1 else finding
+    def loads(each: Seen) -> bool:
+        return not unloaded[each.agent].issuperset(at.path for at in each.finding.places or [each.finding])
 
+    found = [Seen(at, each) for at, report in enumerate(reports) for each in report.validation.findings]
+    kept: dict[tuple[int, str], Finding] = {}
+    for group in same_faults(sorted(found, key=lambda each: not loads(each))):
+        concerned = sorted(each.agent for each in list(filter(loads, group)) or group)
+        hosts = list(dict.fromkeys(reports[at].inventory.kind for at in concerned))
+        at, finding = group[0]
+        kept[at, finding.id] = finding.model_copy(update={"hosts": hosts}) if hosts[1:] else finding
     return [
-        with_findings(report, [with_hosts(*each) for each in own], report.validation.omitted)
-        for report, own in zip(reports, kept, strict=True)
+        with_findings(
+            report,
+            [kept[at, each.id] for each in report.validation.findings if (at, each.id) in kept],
+            report.validation.omitted,
+        )
+        for at, report in enumerate(reports)
     ]
+
+
+def _never_loaded(inventory: Inventory) -> set[str | None]:
+    return {each.path for each in inventory.sources or () if each.fate == "never"}
 
 
 def with_findings(report: Report, findings: Sequence[Finding], omitted: Mapping[str, int]) -> Report:
@@ -73,13 +76,6 @@ def unchecked_among(agents: Sequence[Inventory | Prompt]) -> list[list[str]]:
         if file.path not in (agent.not_checked or ())
     }
     return [[path for path in each.not_checked or () if real(path) not in checked] for each in agents]
-
-
-def _fault(finding: Finding) -> object:
-    """Equal for two agents' findings of one fault, also where they reach its file under two names."""
-    if not (finding.path and finding.path.startswith("/")) or finding.dismissed or finding.area == "history":
-        return id(finding)
-    return finding.code, finding.severity, os.path.realpath(finding.path), finding.line, finding.message
 
 
 def _counted(findings: Sequence[Finding]) -> Summary:

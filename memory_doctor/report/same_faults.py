@@ -1,0 +1,49 @@
+"""Tells which findings of several agents are one fault, as when their hosts read the same file."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from memory_doctor.changes.findings import LOSS_CODES
+from memory_doctor.changes.gone import AGENT_MISSING
+from memory_doctor.checks.content import SECRET, SECRET_SUSPECTED
+from memory_doctor.models.validation import Finding
+
+# Their messages count places or lines, and give dates, as each agent has seen them.
+_WORDED_BY_AGENT = frozenset(code.name for code in (SECRET, SECRET_SUSPECTED, *LOSS_CODES.values()))
+
+
+class Seen(NamedTuple):
+    """A finding, and the position of its agent among the others."""
+
+    agent: int
+    finding: Finding
+
+
+def same_faults(findings: Sequence[Seen]) -> list[list[Seen]]:
+    """Group the findings by fault. The first of a group has all its places, and is the earliest that has."""
+    real = cache(os.path.realpath)
+    groups: list[dict[int, Seen]] = []
+    at_place: dict[object, list[tuple[set[object], dict[int, Seen]]]] = defaultdict(list)
+    for each in sorted(findings, key=lambda each: -len(each.finding.places or [None])):
+        places = _places(each.finding, real)
+        # One agent's findings are never one fault, though two keys can be on one line.
+        alike = at_place[next(iter(places), None)]
+        group = next((own for at, own in alike if each.agent not in own and places <= at), None)
+        if group is None:
+            groups.append(group := {})
+            for place in places:
+                at_place[place].append((places, group))
+        group[each.agent] = each
+    return [list(group.values()) for group in groups]
+
+
+def _places(finding: Finding, real: Callable[[str], str]) -> set[object]:
+    """What is wrong at each real path and line. It is empty for a finding that no other agent can share."""
+    places = [(each.path, each.line) for each in finding.places or ()] or [(finding.path or "", finding.line)]
+    if finding.dismissed or finding.code == AGENT_MISSING.name or not all(p[:1] == "/" for p, _ in places):
+        return set()
+    what = finding.code, finding.severity, finding.code in _WORDED_BY_AGENT or finding.message
+    return {(what, real(path), line) for path, line in places}
