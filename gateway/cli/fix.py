@@ -45,6 +45,7 @@ from memory_doctor.cures.planner import plan_cures
 from memory_doctor.cures.trial import LOSSES
 from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.report.merging import checked_by_none
+from memory_doctor.report.same_faults import Seen, same_faults
 from memory_doctor.text import counted, printable, sampled
 from repair_executor import Actor
 
@@ -242,11 +243,13 @@ class _Run:
         The answers may take long, and a cure also rests on files that it does not write, such as the source
         of a copy. The executor checks only those that it writes, so the cures are planned once more.
         """
-        asked, claimed = [], dict[str, str]()
+        asked, claimed, declined = [], dict[str, str](), set[str]()
         for plan in (each for each in plans if each.cures or each.refusals):
-            answers, again = curing.Answers(set(), self.choices.parts), partial(self._plan_for, dict(claimed))
+            answers = curing.Answers(set(declined), self.choices.parts)
+            again = partial(self._plan_for, dict(claimed))
             accepted = curing.ask(self.service, plan, partial(again, plan.diagnosis), answers, to_keep)
             claimed |= claims_of([accepted])
+            declined |= _with_the_same_faults(answers.declined, plans)
             asked += [(accepted, again, answers)] if accepted.cures else []
         chosen, outdated = [], []
         for plan, again, answers in asked:
@@ -319,6 +322,19 @@ class _Run:
     def _command(self, names: Sequence[str], *more: str) -> str:
         which = agent_option(self.scope.agent) if self.scope.agent else ["--all"] if self.everything else []
         return f"$ {Command.of(PROGRAM, 'fix', *names, *which, *self._options, *self.scope.flags(), *more)}"
+
+
+def _with_the_same_faults(ids: set[str], plans: Sequence[Plan]) -> set[str]:
+    """These findings' ids and other agents' of the same faults, so that one answer holds for them all."""
+    codes = {each.partition("/")[0] for each in ids}
+    found = [
+        Seen(at, plan.diagnosis.finding(each))
+        for at, plan in enumerate(plans)
+        for each in plan.diagnosis.identified
+        if each.problem.code.name in codes
+    ]
+    groups = ({each.finding.id for each in group} for group in same_faults(found))
+    return {each for group in groups if group & ids for each in group}
 
 
 def _information(plans: Sequence[Plan]) -> set[str]:

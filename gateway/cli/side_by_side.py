@@ -15,9 +15,10 @@ _CELLS = {
     "cut": ("✂ cut", "red"),
     "on_demand": ("· later", "cyan"),
     "never": ("✗ never", "yellow"),
+    "not checked": ("? unknown", "yellow"),
     None: ("–", None),
 }
-_BEST_FIRST = (*get_args(Fate), None)
+_BEST_FIRST = (*get_args(Fate), "not checked", None)
 _MOST_ROWS = 30
 _WIDEST_NAME = 60
 
@@ -49,9 +50,9 @@ def _fates(agent: Prompt) -> dict[str, str]:
     fates: dict[str, str] = {}
     files = (each for each in agent.sources if each.role != "note")
     for source in sorted(files, key=lambda each: _BEST_FIRST.index(each.fate)):
-        fates.setdefault(
-            os.path.realpath(source.path) if source.path.startswith("/") else source.path, source.fate
-        )
+        path = os.path.realpath(source.path) if source.path.startswith("/") else source.path
+        is_unknown = (source.fate, source.reason) == ("never", "not checked")
+        fates.setdefault(path, "not checked" if is_unknown else source.fate)
     return fates
 
 

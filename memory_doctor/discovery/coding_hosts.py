@@ -38,8 +38,6 @@ class CodingAgent(Agent):
     # The user's files and folders outside the state folder that the host reads.
     elsewhere: tuple[Path, ...] = ()
     own_names: tuple[str, ...] = ()
-    # Whether the host has run in the project, or has files of its own there.
-    is_used: bool = True
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -48,6 +46,11 @@ class CodingAgent(Agent):
     @property
     def start_folder(self) -> Path | None:
         return self.chain[-1] if self.chain else None
+
+    def also_reading(self, folders: Iterable[Path], names: Sequence[str]) -> "CodingAgent":
+        """The agent of a host that looks for these names in folders above its project too."""
+        above = (folder / name for folder in folders for name in names)
+        return replace(self, elsewhere=(*self.elsewhere, *above))
 
     def is_user_instructions(self, path: Path) -> bool:
         return not self.chain and path.is_relative_to(self.state_folder)

@@ -26,7 +26,7 @@ def agents_named(agents: Sequence[Agent], name: str) -> list[Agent]:
 def choose_agents(agents: Sequence[Agent], name: str) -> list[Agent]:
     """The agent of this name, or all of them where several hosts share the project of that name."""
     matches = agents_named(agents, name)
-    projects = {agent.project for agent in matches}
+    projects = {agent.project_folder for agent in matches}
     return matches if len(projects) == 1 and None not in projects else [choose_agent(agents, name)]
 
 
@@ -83,8 +83,8 @@ def _default_agent(agents: Sequence[Agent], default: str | None) -> Agent:
 
 
 def _only(candidates: Sequence[Agent]) -> Agent | None:
-    """The one candidate. Secondary agents count only where there is no other."""
-    preferred = _primary(candidates) or candidates
+    """The one candidate. Secondary agents count only where there is no other, and unused ones last."""
+    preferred = _primary(candidates) or [agent for agent in candidates if agent.is_used] or candidates
     return preferred[0] if len(preferred) == 1 else None
 
 

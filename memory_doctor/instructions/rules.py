@@ -59,6 +59,7 @@ class Miss:
     written: str | None = None
 
 
+DANGLING = Miss("refused", "it is a link that leads nowhere", "Correct the link, or put the file back.")
 NO_IMPORTS = Miss(
     "refused",
     "the host has no imports, so the model sees only the path",

@@ -15,7 +15,8 @@ def reported_once(reports: Sequence[Report]) -> list[Report]:
     unloaded = [_never_loaded(each.inventory) for each in reports]
 
     def loads(each: Seen) -> bool:
-        return not unloaded[each.agent].issuperset(at.path for at in each.finding.places or [each.finding])
+        paths = {each.finding.path, *(at.path for at in each.finding.places or ())}
+        return not paths <= unloaded[each.agent]
 
     found = [Seen(at, each) for at, report in enumerate(reports) for each in report.validation.findings]
     kept: dict[tuple[int, str], Finding] = {}

@@ -25,19 +25,24 @@ class Seen(NamedTuple):
 def same_faults(findings: Sequence[Seen]) -> list[list[Seen]]:
     """Group the findings by fault. The first of a group has all its places, and is the earliest that has."""
     real = cache(os.path.realpath)
-    groups: list[dict[int, Seen]] = []
-    at_place: dict[object, list[tuple[set[object], dict[int, Seen]]]] = defaultdict(list)
+    groups: list[list[Seen]] = []
+    at_place: dict[object, list[tuple[set[object], list[Seen]]]] = defaultdict(list)
     for each in sorted(findings, key=lambda each: -len(each.finding.places or [None])):
         places = _places(each.finding, real)
-        # One agent's findings are never one fault, though two keys can be on one line.
-        alike = at_place[next(iter(places), None)]
-        group = next((own for at, own in alike if each.agent not in own and places <= at), None)
+        covering = (own for at, own in at_place[next(iter(places), None)] if places <= at)
+        group = next((own for own in covering if not any(_differ(each, one, real) for one in own)), None)
         if group is None:
-            groups.append(group := {})
+            groups.append(group := [])
             for place in places:
                 at_place[place].append((places, group))
-        group[each.agent] = each
-    return [list(group.values()) for group in groups]
+        group.append(each)
+    return groups
+
+
+def _differ(one: Seen, other: Seen, real: Callable[[str], str]) -> bool:
+    """One agent's findings differ, as two keys on a line do, unless it reads a file under two names."""
+    first, second = one.finding.path or "", other.finding.path or ""
+    return one.agent == other.agent and (first == second or real(first) != real(second))
 
 
 def _places(finding: Finding, real: Callable[[str], str]) -> set[object]:

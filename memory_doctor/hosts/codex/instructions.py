@@ -19,7 +19,16 @@ from memory_doctor.hosts.codex.project import Project
 from memory_doctor.instructions.cuts import keeping_head
 from memory_doctor.instructions.loader import load_instructions
 from memory_doctor.instructions.reading import inline_instructions, read_instructions
-from memory_doctor.instructions.rules import NO_IMPORTS, Contents, Lookup, Miss, Origin, Rules, Taken
+from memory_doctor.instructions.rules import (
+    DANGLING,
+    NO_IMPORTS,
+    Contents,
+    Lookup,
+    Miss,
+    Origin,
+    Rules,
+    Taken,
+)
 from memory_doctor.notes.tree import Note, note_bytes, note_text
 
 _BUDGET = "project_doc_max_bytes"
@@ -35,7 +44,6 @@ _UNTRUSTED = Miss(
     key="untrusted",
 )
 _NO_BUDGET = Miss("switched off", f"{_BUDGET} is 0", f"Raise {_BUDGET}, or remove it.", code=DISABLED)
-_DANGLING = Miss("refused", "it is a link that leads nowhere", "Correct the link, or put the file back.")
 _MISNAMED = Miss(
     "wrong place",
     "Codex asks for the exact name AGENTS.md",
@@ -185,7 +193,7 @@ def _near_misses(
     misnamed = replace(_MISNAMED, is_common=True) if winner else replace(_MISNAMED, meant=meant)
     for name in sorted(disk.names_or_none(folder)):
         if name in names and (entry := disk.look(folder / name)).is_link and entry.target is None:
-            yield entry.path, _DANGLING
+            yield entry.path, DANGLING
         elif (
             name not in names
             and name.lower() in MISNAMED | FOR_OTHER_TOOLS

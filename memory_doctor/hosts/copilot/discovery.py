@@ -1,7 +1,6 @@
 """Finds Copilot's agents: the user's, and one for each project that it trusts or could start in."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.discovery.coding_hosts import CodingAgent, CodingHost
@@ -31,12 +30,7 @@ def folders_above(agent: CodingAgent, environment: Environment, disk: Disk) -> l
 
 
 def _with_folders_above(agent: CodingAgent, environment: Environment, disk: Disk) -> CodingAgent:
-    above = (
-        each / name
-        for each in folders_above(agent, environment, disk)
-        for name in (*SKILLS, *AGENTS, COMMANDS)
-    )
-    return replace(agent, elsewhere=(*agent.elsewhere, *above))
+    return agent.also_reading(folders_above(agent, environment, disk), (*SKILLS, *AGENTS, COMMANDS))
 
 
 def _elsewhere(environment: Environment) -> Iterator[Path]:

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from memory_doctor.checks.cost import REPEATED
-from memory_doctor.checks.links import LINK_DEAD
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source, with_others
@@ -20,16 +19,13 @@ from memory_doctor.hosts.copilot.rules import markdown_in, rule_source, rules_in
 from memory_doctor.hosts.copilot.settings import RULES_VARIABLE, folders_in
 from memory_doctor.instructions.loader import Loader
 from memory_doctor.instructions.reading import read_instructions
-from memory_doctor.instructions.rules import Contents, Lookup, Miss, Origin, Rules, Taken
+from memory_doctor.instructions.rules import DANGLING, Contents, Lookup, Miss, Origin, Rules, Taken
 from memory_doctor.notes.tree import Note
 
 _OWN_NAME = "copilot-instructions.md"
 _IN_ROOT_AND_START = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _IN_OTHER_FOLDERS = (OWN_FILE, "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
 _FOR_EDITORS = (".github/prompts", ".github/chatmodes")
-_DANGLING = Miss(
-    "refused", "it is a link that leads to no file", "Correct the link, or put the file back.", code=LINK_DEAD
-)
 _EDITORS_ONLY = Miss("wrong place", "Copilot CLI does not read it, though an editor's Copilot may")
 _PASSED_OVER = Miss(
     "wrong place", "Copilot reads no rules in the folders between the root and the start folder"
@@ -129,7 +125,7 @@ def _near_misses(
 
 
 def _refuses(entry: Entry, origin: Origin) -> Miss | None:
-    return _DANGLING if entry.is_link and entry.target is None else None
+    return DANGLING if entry.is_link and entry.target is None else None
 
 
 def _parse(disk: Disk, agent: CodingAgent, note: Note, origin: Origin) -> Contents:

@@ -15,4 +15,7 @@ HOST = CodingHost(
     other_names=(*SHARED_FILES, ".agents"),
     private_names=("chats", "projects", "ai-tracking", "cli-config.json", "mcp.json"),
     elsewhere=lambda environment: (environment.home / name / "skills" for name in SKILL_HOMES[1:]),
+    complete=lambda agent, environment, disk: agent.also_reading(
+        agent.chain[0].parents, (*SHARED_FILES, ".cursor/rules")
+    ),
 ).host()

@@ -20,7 +20,7 @@ from memory_doctor.instructions.cuts import keeping_head
 from memory_doctor.instructions.loader import Loader
 from memory_doctor.instructions.reading import read_instructions
 from memory_doctor.instructions.rule_folders import MOST_RULES, files_in_rules
-from memory_doctor.instructions.rules import NO_IMPORTS, Contents, Miss, Origin, Rules, Taken, whole
+from memory_doctor.instructions.rules import DANGLING, NO_IMPORTS, Contents, Miss, Origin, Rules, Taken, whole
 from memory_doctor.markdown.parse import is_markdown
 from memory_doctor.notes.tree import Note, note_bytes, note_text
 
@@ -33,7 +33,6 @@ _NOT_SEARCHED = {
 _NO_IMPORTS = replace(
     NO_IMPORTS, detail="Cursor's loader does not expand it, so the model probably sees only the path"
 )
-_DANGLING = Miss("refused", "it is a link that leads nowhere", "Correct the link, or put the file back.")
 _IGNORED = Miss(
     "switched off", ".cursorignore covers it", "Narrow the pattern, unless it is meant to stay out."
 )
@@ -126,7 +125,7 @@ class _Files:
 
     def _refuses(self, entry: Entry, origin: Origin) -> Miss | None:
         if not entry.is_file:
-            return _as_certain_as(_DANGLING, origin) if entry.is_link and entry.target is None else None
+            return _as_certain_as(DANGLING, origin) if entry.is_link and entry.target is None else None
         if miss := self._ignored(entry.path, origin) or (
             origin.folder and unsearched(self._ctx, origin.folder)
         ):

@@ -18,6 +18,7 @@ from memory_doctor.hosts.gemini import memory as private
 from memory_doctor.hosts.gemini.extensions import active_extensions, allows_only_listed
 from memory_doctor.hosts.gemini.instructions import examine_instructions
 from memory_doctor.hosts.gemini.settings import (
+    USUAL,
     Layer,
     Settings,
     parse_settings,
@@ -30,6 +31,7 @@ from memory_doctor.hosts.gemini.settings import (
 )
 from memory_doctor.hosts.gemini.skills import examine_skills
 from memory_doctor.hosts.gemini.watch import watch_of
+from memory_doctor.instructions.reading import read_instructions
 
 _SECTIONS = {"host_release": {"modelled": "0.72.0"}}
 _NO_SETTINGS = "a settings file cannot be used, and Gemini CLI does not start without it"
@@ -47,7 +49,7 @@ def examine(ctx: CheckContext) -> Facts:
         return Facts(steps.done(), sources, memory, roots, _SECTIONS)
     if (settings := steps.run("config", _read_settings, ctx, agent)) is None:
         sources = [Source.of(note, "note", "never", "not checked", _NO_SETTINGS) for note in notes]
-        return Facts(steps.done(), sources, memory, roots, _SECTIONS)
+        return Facts(steps.done(), [*_unjudged(ctx, agent), *sources], memory, roots, _SECTIONS)
     start = None if allows_only_listed(settings) else agent.start_folder
     extensions = list(active_extensions(ctx.disk, agent.state_folder, start)) if start else []
     sources = steps.run("instructions", examine_instructions, ctx, agent, settings, extensions) or []
@@ -56,6 +58,13 @@ def examine(ctx: CheckContext) -> Facts:
     skills = steps.run("skills", examine_skills, ctx, agent, settings, extensions) or []
     watched = steps.add("watch", _examine_watch(ctx, agent, settings))
     return Facts(steps.done(), with_others(sources, skills), memory, roots, {**_SECTIONS, "watched": watched})
+
+
+def _unjudged(ctx: CheckContext, agent: CodingAgent) -> Iterator[Source]:
+    """The files that load under any settings. They are still searched, checked and kept."""
+    for path in (folder / USUAL for folder in agent.chain or [agent.state_folder]):
+        if ctx.disk.look(path).is_file and (note := read_instructions(ctx, path, loads=False)):
+            yield Source.of(note, "instructions", "never", "not checked", _NO_SETTINGS)
 
 
 def _read_settings(ctx: CheckContext, agent: CodingAgent) -> Checking[Settings]:

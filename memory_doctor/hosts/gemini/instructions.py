@@ -18,7 +18,7 @@ from memory_doctor.hosts.gemini.imports import rules_for
 from memory_doctor.hosts.gemini.memory import INDEX
 from memory_doctor.hosts.gemini.settings import USUAL, Settings
 from memory_doctor.instructions.loader import Loader
-from memory_doctor.instructions.rules import Miss, Origin
+from memory_doctor.instructions.rules import DANGLING, Miss, Origin
 
 UNTRUSTED = Miss(
     "not approved",
@@ -26,7 +26,6 @@ UNTRUSTED = Miss(
     "If you trust the project, start Gemini CLI in it and enter /permissions.",
     key="untrusted",
 )
-_DANGLING = Miss("refused", "it is a link that leads nowhere", "Correct the link, or put the file back.")
 _MISNAMED = Miss("wrong place", f"Gemini CLI asks for the exact name {USUAL}", f"Rename it to {USUAL}.")
 _MISPLACED = Miss(
     "wrong place",
@@ -56,7 +55,7 @@ def examine_instructions(
 
     def refuses(entry: Entry, origin: Origin) -> Miss | None:
         if entry.is_link and entry.target is None:
-            return _DANGLING
+            return DANGLING
         if settings.is_trusted or origin.scope != "project" or not entry.is_file:
             return None
         return replace(UNTRUSTED, advice=None) if origin.folder else UNTRUSTED

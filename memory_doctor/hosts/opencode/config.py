@@ -99,8 +99,8 @@ def read_config(ctx: CheckContext, agent: CodingAgent) -> Checking[Config]:
             try:
                 layers.append(Layer(path, origin, *read_document(ctx.disk, path, _parse)))
             except (Malformed, OSError) as error:
-                if not origin.borrowed:
-                    yield config_problem(path, error)
+                # Even the user's file is a project's fault, as it keeps OpenCode from starting there.
+                yield config_problem(path, error)
                 yield Skip(f"what {path.name} names", "OpenCode does not start with it", blocked=True)
     for name in ("OPENCODE_CONFIG_CONTENT", "OPENCODE_PERMISSION"):
         if ctx.environment.variables.get(name):

@@ -1,6 +1,5 @@
 """Finds OpenCode's agents: one for the user, and one for the project in which it would start."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from memory_doctor.discovery.coding_hosts import CodingAgent, CodingHost
@@ -37,8 +36,7 @@ def _elsewhere(environment: Environment) -> list[Path]:
 
 def _with_files_above(agent: CodingAgent, environment: Environment, disk: Disk) -> CodingAgent:
     above = searched_folders(agent, disk)[len(agent.chain) :]
-    files = (folder / name for folder in above for name in (*_OWN_NAMES, *_OTHER_NAMES))
-    return replace(agent, elsewhere=(*agent.elsewhere, *files))
+    return agent.also_reading(above, (*_OWN_NAMES, *_OTHER_NAMES))
 
 
 HOST = CodingHost(

@@ -21,7 +21,7 @@ from memory_doctor.hosts.opencode.discovery import (
     usual_folder,
 )
 from memory_doctor.instructions.loader import Loader
-from memory_doctor.instructions.rules import NO_IMPORTS, Lookup, Miss, Origin, Rules, Taken
+from memory_doctor.instructions.rules import DANGLING, NO_IMPORTS, Lookup, Miss, Origin, Rules, Taken
 
 _USUAL, _CLAUDES, _OLD = INSTRUCTION_NAMES
 _NO_CLAUDE = ("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT")
@@ -31,7 +31,6 @@ _NO_IMPORTS = replace(
 )
 _EMPTY = IGNORED.advising("Delete the empty file, or put the instructions in it.")
 _MOVED = Miss("wrong place", "OPENCODE_CONFIG_DIR names another folder", "Move it into that folder.")
-_DANGLING = Miss("refused", "it is a link that leads nowhere", "Correct the link, or put the file back.")
 _MISNAMED = Miss("wrong place", f"OpenCode asks for the exact name {_USUAL}", "Rename it, in these capitals.")
 _MISPLACED = Miss("wrong place", f"OpenCode does not look for it in {OWN_FOLDER} at the start", _NAME_IT)
 _RULE = Miss("wrong place", "OpenCode has no folder of rules, though a plugin may read one", _NAME_IT, True)
@@ -103,7 +102,7 @@ def _near_misses(
     disk = ctx.disk
     for folder in chain:
         if (usual := disk.look(folder / _USUAL)).is_link and usual.target is None:
-            yield usual.path, _DANGLING
+            yield usual.path, DANGLING
         names = sorted(
             each for each in disk.names_or_none(folder) - {_USUAL} if each.lower() == _USUAL.lower()
         )

@@ -187,9 +187,11 @@ def test_the_memory_is_found_without_the_list_of_projects(home, gemini):
 def test_check_needs_no_installation(home, gemini):
     shutil.rmtree(gemini.state)
     gemini.put("GEMINI.md", "@gone.md\n")
-    (report,) = json.loads(home.run("check", gemini.project, "--json").stdout)["reports"]
-    assert report["agentId"] == "gemini"
-    assert [each["code"] for each in report["validation"]["findings"]] == ["content.link_dead"]
+    reports = json.loads(home.run("check", gemini.project, "--json").stdout)["reports"]
+    found = [
+        (report["agentId"], each["code"]) for report in reports for each in report["validation"]["findings"]
+    ]
+    assert found == [("gemini", "content.link_dead")]
 
 
 def setup(home, *flags):

@@ -100,10 +100,6 @@ FAULTS = {
     "a broken command": ({".opencode/commands/a.md": BROKEN}, (*IGNORED, "a.md")),
     "a missing folder of skills": ({"opencode.json": {"skills": {"paths": ["gone"]}}}, DEAD),
     "a broken config": ({"opencode.json": "{"}, ("error", "config.invalid", "opencode.json")),
-    "the user's broken config": (
-        {MINE: {"instructions": "a.md"}},
-        ("error", "config.invalid", "opencode.json"),
-    ),
 }
 HEALTHY = {
     "a file for each host": {"AGENTS.md": TEXT, "CLAUDE.md": OTHER, "CONTEXT.md": "A glossary.\n"},
@@ -117,6 +113,11 @@ HEALTHY = {
     },
     "definitions": {".opencode/agents/a.md": skill("a"), ".opencode/command/b.md": TEXT},
 }
+
+
+def test_the_users_broken_config_is_a_fault_of_the_project_too(project):
+    faults = project.put({MINE: {"instructions": "a.md"}}).faults()
+    assert faults == [("error", "config.invalid", "opencode.json")] * 2
 
 
 @pytest.mark.parametrize(("files", "fault"), FAULTS.values(), ids=FAULTS)
