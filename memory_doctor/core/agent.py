@@ -53,6 +53,13 @@ class Agent:
     alias: str = ""
     # The working directory, for an agent that discovery finds only there, or finds otherwise elsewhere.
     found_in: Path | None = None
+    # False where the host is only installed, and has neither run in this project nor a file in it.
+    is_used: bool = True
+
+    @property
+    def label(self) -> str:
+        """Its name with its kind, since the agents of one project's hosts have the same name."""
+        return self.name if self.name.startswith(f"{self.kind}:") else f"{self.name} ({self.kind})"
 
     @property
     def roots(self) -> tuple[Path, ...]:
