@@ -72,7 +72,7 @@ def examine_skills(ctx: CheckContext, agent: CodingAgent, settings: Settings) ->
         hidden.update([name] if verdict is HIDDEN and not file.origin.folder else ())
         return _quiet_if_anothers(agent, file, verdict)
 
-    rules = SkillRules(describe, partial(_fit, _budget(ctx), places), range(100))
+    rules = SkillRules(describe, partial(_fit, _budget(ctx), places), range(100), top_hides_others=True)
     return load_skills(ctx, rules, [each.folder for each in places])
 
 

@@ -35,6 +35,7 @@ def examine_skills(ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | Non
         reader.budget().fit,
         range(release.depth + 1),
         enters_skills=release.enters_skills,
+        top_hides_others=not release.enters_skills,
         inner_levels=range(sys.maxsize),
         last_wins=True,
     )

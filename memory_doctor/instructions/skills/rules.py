@@ -87,6 +87,8 @@ class SkillRules:
     enters_skills: bool = False
     # The same as `levels` for a skill inside another, where that differs.
     inner_levels: range | None = None
+    # Whether a SKILL.md directly in the folder of skills makes all below it parts of that one skill.
+    top_hides_others: bool = False
     enters_dot_folders: bool = False
     # Whether the first of several with one name hides the others.
     has_unique_names: bool = True

@@ -81,7 +81,7 @@ class Finder:
         """Read the skills among these files, and record those that are nearly one."""
         rules, files = self._rules, list(files)[:: -1 if self._rules.last_wins else 1]
         skills = {os.path.dirname(each) for each in files if os.path.basename(each) == FILE}
-        is_one_skill = "" in skills and 0 in rules.levels and not rules.enters_skills
+        is_one_skill = "" in skills and rules.top_hides_others
         if is_one_skill and any(each and "/" not in each for each in skills):
             self.hiding.add(folder.path / FILE)
         for name in files:
