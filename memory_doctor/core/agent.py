@@ -53,6 +53,8 @@ class Agent:
     alias: str = ""
     # The working directory, for an agent that discovery finds only there, or finds otherwise elsewhere.
     found_in: Path | None = None
+    # True where it is in a project only because its host is installed, and the user has not named its kind.
+    is_guest: bool = False
     # False where the host is only installed, and has neither run in this project nor a file in it.
     is_used: bool = True
 

@@ -157,7 +157,8 @@ def _at_path(declared: Declared, folder: Path, environment: Environment, disk: D
     recognised = list(host.at_path(folder, declared.id, environment, disk))
     hosts = [each for each in all_hosts() if declared.covers_project and declared.kind in (None, each.kind)]
     starts = [_start(each, folder, environment, disk) for each in sorted(hosts, key=lambda host: host.kind)]
-    return cover_project(folder, recognised, starts, disk)
+    agents = cover_project(folder, recognised, starts, disk)
+    return [replace(each, is_guest=False) for each in agents] if declared.kind else agents
 
 
 def _starting(folder: Path, environment: Environment, disk: Disk) -> list[Agent]:
@@ -204,7 +205,7 @@ def _shortest_unique_name(folder: Path, folders: list[Path]) -> str:
 
 
 def _recognise(folder: Path, disk: Disk) -> Host:
-    return next(host for host in all_hosts() if host.recognises(folder, disk))
+    return next(host for host in map(host_of, HOSTS) if host.recognises(folder, disk))
 
 
 def _with_projects(agents: list[Agent], declared: Sequence[Declared]) -> list[Agent]:

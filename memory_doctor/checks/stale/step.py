@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from memory_doctor.checks.stale.paths import stale_paths
-from memory_doctor.checks.stale.repository import CannotTell, Repository
+from memory_doctor.checks.stale.repository import CannotTell, Instructions, Repository
 from memory_doctor.checks.stale.scripts import stale_scripts
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
@@ -29,7 +29,7 @@ def check_stale(ctx: CheckContext, facts: Facts) -> Iterator[Outcome]:
     skips: dict[Skip, None] = {}
     for root, notes in by_root.items():
         repository = ctx.disk.shared((Repository, root), partial(Repository, ctx.disk, glance, root))
-        files = [repository.read(note) for note in notes]
+        files = [ctx.disk.shared((Instructions, note.path), partial(repository.read, note)) for note in notes]
         for what, check in (("stale paths", stale_paths), ("stale scripts", stale_scripts)):
             try:
                 yield from check(repository, files)

@@ -20,6 +20,7 @@ KIND = "hermes"
 OWN_PROJECT_FILES = (".hermes.md", "HERMES.md")
 CLAUDE_FILES = ("CLAUDE.md", "claude.md")
 _SIGNS_OF_A_PROJECT = frozenset({*release_of(None).agents_files, *CLAUDE_FILES, ".cursorrules", ".cursor"})
+_FOR_OTHER_HOSTS = _SIGNS_OF_A_PROJECT - {"AGENTS.md", "agents.md"}
 _OWN_NAME = re.compile(r"(?:MEMORY|USER)\.md(?:\.lock|\.bak\.\d+)?|\..*")
 
 
@@ -40,6 +41,9 @@ class Profile(Agent):
     def write_locks(self) -> tuple[Path, ...]:
         return (self.workspace / "MEMORY.md.lock", self.workspace / "USER.md.lock")
 
+    def is_written_for(self, path: Path) -> bool:
+        return not (self.is_guest and _FOR_OTHER_HOSTS.intersection(path.parts))
+
     def is_user_instructions(self, path: Path) -> bool:
         return (path.parent, path.name) == (self.state_folder, "SOUL.md")
 
@@ -58,7 +62,8 @@ def discover(environment: Environment, disk: Disk) -> list[Agent]:
 def starting_in(folder: Path, environment: Environment, disk: Disk) -> Start:
     """The active profile, with this folder as its project, if that is a repository or has instructions."""
     profile = _named(_active_profile(environment, disk), root_of(environment), disk)
-    return _in_project(profile, folder, disk) if profile else Start()
+    start = _in_project(profile, folder, disk) if profile else Start()
+    return start._replace(agents=[replace(each, is_guest=not start.has_run) for each in start.agents])
 
 
 def hooked_in(folder: Path, environment: Environment, disk: Disk) -> Sequence[Agent]:

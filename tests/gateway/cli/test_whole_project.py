@@ -210,3 +210,14 @@ def test_a_link_that_the_host_does_not_load_opens_no_file_outside(home, claude):
     skills = home.mkdir(claude.project / ".claude/skills")
     (skills / "loose.md").symlink_to(diary), (skills / "group").symlink_to(home / "private")
     assert "Fridays" not in inside(home, claude.project, "why notarise").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "status"),
+    [("CLAUDE.md", "", 0), ("CLAUDE.md", ". --kind hermes", 1), ("AGENTS.md", "", 1)],
+)
+def test_an_installed_hermes_raises_no_alarm_about_another_hosts_file(home, claude, name, flags, status):
+    home.mkdir(".hermes/memories")
+    put(claude, name, "A word\u200bjoiner.\n")
+    done = inside(home, claude.project, f"doctor --verbose {flags}")
+    assert done.returncode == status and "load.blocked" in done.stdout
