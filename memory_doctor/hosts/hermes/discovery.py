@@ -101,6 +101,12 @@ def at_path(folder: Path, name: str, environment: Environment, disk: Disk) -> li
     home = folder.parent if folder.name == "memories" else folder
     if disk.look(home / "config.yaml").exists or home.name == ".hermes":
         return [_profile(name, home)]
+    has_memory = _is_home(folder, disk) or disk.names_or_none(folder) & {spec.name for spec in MEMORY_FILES}
+    if not has_memory and folder.name != "memories" and (alone := in_repository(folder, environment, disk)):
+        return [
+            replace(each, id=name, secondary=False)
+            for each in starting_in(folder, environment, disk).agents or alone
+        ]
     return [Profile(name, KIND, folder / "memories" if _is_home(folder, disk) else folder)]
 
 
