@@ -40,7 +40,7 @@ with scratch_home() as scratch:
         "hook": hook.rows,
         "repository": repository.rows,
         "fix": cures.rows,
-        "past": lambda: past.one_file(scratch),
+        "past": past.rows,
         "losses": lambda: losses.lost_notes(scratch),
         "validate": lambda: serving.validate(scratch, folders),
         "snapshot": lambda: snapshots.one_changed(scratch, large),

@@ -7,14 +7,19 @@ from pathlib import Path
 
 from benchmarks import corpus
 from benchmarks.measuring import Row, ratio, side_by_side
-from tools.scratch import Scratch
+from tools.scratch import Scratch, scratch_home
 
 _NOTES = 100
 _COLUMNS = "agent_key, name, role, change, sha256, size, sketch, over_limit, recorded_at"
 _REPEAT = f"INSERT INTO versions ({_COLUMNS}) SELECT {_COLUMNS} FROM versions WHERE name != ? LIMIT ?"
 
 
-def one_file(scratch: Scratch) -> Iterator[Row]:
+def rows() -> Iterator[Row]:
+    with scratch_home() as scratch:
+        yield from _one_file(scratch)
+
+
+def _one_file(scratch: Scratch) -> Iterator[Row]:
     note = corpus.claude_memory(scratch, _NOTES) / "MEMORY.md"
     stores = [_store_of(scratch, note, count) for count in (100_000, 1000)]
     note.write_text(note.read_text() + "- One more line.\n")
