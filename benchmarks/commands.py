@@ -46,9 +46,9 @@ def small(scratch: Scratch) -> Iterator[Row]:
 
 
 def growth(scratch: Scratch, large: Path) -> Iterator[Row]:
-    huge, usual = side_by_side(
-        scratch, _doctor(scratch, corpus.claude_memory(scratch, 100_000)), _doctor(scratch, large), 3
-    )
+    state = ["--state-dir", str(scratch.home / "unused")]  # another part may have cached the smaller folder
+    commands = ([*_doctor(scratch, each), *state] for each in (corpus.claude_memory(scratch, 100_000), large))
+    huge, usual = side_by_side(scratch, next(commands), next(commands), 3)
     result = f"{ratio(huge.wall, usual.wall)}, {huge.mebibytes:.0f} MiB"
     yield Row("`doctor --json`, 100,000 notes", "10,000 notes", "at most 12×, under 500 MiB", result)
 

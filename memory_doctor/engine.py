@@ -109,7 +109,9 @@ def _examine(ctx: CheckContext) -> Results:
     steps.add("stale", check_stale(ctx, facts))
     team = steps.add("project", settings_of_project(ctx))
     most = (team and team.values.max_tokens) or ctx.options.max_tokens
-    steps.add("cost", chain(check_weight(ctx, facts.sources, most), check_repeats(ctx, facts.sources)))
+    steps.add(
+        "cost", chain(check_weight(ctx, facts.prompt_files, most), check_repeats(ctx, facts.prompt_files))
+    )
     steps.add("reach", check_reach(ctx, facts, (*facts.steps, *steps.done())))
     unchecked = steps.add("project", find_unchecked(ctx, facts)) or []
     history = _compare_with_snapshot(ctx, facts, steps)

@@ -40,6 +40,11 @@ class Facts:
     def loads(self) -> list[Load]:
         return [source.load for source in self.sources if source.load and not source.borrowed]
 
+    @cached_property
+    def prompt_files(self) -> list[Source]:
+        """The sources other than the notes that stay out of the prompt, of which there can be very many."""
+        return [each for each in self.sources if each.role != "note" or each.fate in ("loaded", "cut")]
+
     @property
     def notes(self) -> list[Note]:
         return self.memory.tree.notes if self.memory else []

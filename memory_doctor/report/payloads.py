@@ -28,9 +28,8 @@ def inventory_of(results: Results) -> Inventory:
         "exists": ctx.disk.look(agent.workspace).target is not None,
         "memory_roots": facts.roots,
     }
-    sources = [each for each in facts.sources if not is_only_a_skill(each)]
-    files = [each for each in sources if each.role != "note" or each.fate in ("loaded", "cut")]
-    unreached = [each for each in sources if each.role == "note" and each.fate == "never"]
+    files = [each for each in facts.prompt_files if not is_only_a_skill(each)]
+    unreached = [each for each in facts.sources if each.role == "note" and each.fate == "never"]
     listed = [*files, *unreached[: limits.UNREACHED_NOTES_LISTED]]
     shared = {
         "agent_id": agent.id,
@@ -40,12 +39,12 @@ def inventory_of(results: Results) -> Inventory:
         "load": [_load_entry(load, ctx.namer) for load in facts.loads] or None,
         "name": agent.name or agent.id,
         "sources": [source_entry(source, ctx) for source in listed] or None,
-        "tokens": sum(tokens_at_the_start(ctx.disk, each) for each in facts.sources)
+        "tokens": sum(tokens_at_the_start(ctx.disk, each) for each in facts.prompt_files)
         if facts.sources
         else None,
-        "skills": [_skill_entry(each, ctx) for each in facts.sources if each.is_skill] or None,
+        "skills": [_skill_entry(each, ctx) for each in facts.prompt_files if each.is_skill] or None,
         "not_checked": list(map(ctx.namer.name, results.unchecked)) or None,
-        "on_demand_notes": len(sources) - len(files) - len(unreached) or None,
+        "on_demand_notes": len(facts.sources) - len(facts.prompt_files) - len(unreached) or None,
         "omitted_sources": len(files) + len(unreached) - len(listed) or None,
     }
     # A field that a host has misspelt must fail, and not be dropped.
