@@ -96,8 +96,8 @@ def only_managed_instructions(claude, broken):
 @case("load.skill_ignored", Claude)
 def a_loose_skill(claude, broken):
     put(claude, ".claude/skills/README.md", "Our skills.\n")
-    put(claude, ".claude/skills/shared.md", RULE)
-    put(claude, ".claude/skills/test/SKILL.md", skill("test") + "See ../shared.md\n")
+    put(claude, ".claude/skills/common.md", RULE)
+    put(claude, ".claude/skills/test/SKILL.md", skill("test") + "See ../common.md\n")
     put(claude, ".claude/skills/" + ("signing.md" if broken else "signing/SKILL.md"), skill("signing"))
 
 

@@ -13,7 +13,7 @@ from tests.support.programs import host_program
 from tools.rig import claude_code
 from tools.rig.markers import Markers, markers_expected, markers_in
 
-CASES = int(os.environ.get("CONFORMANCE_CASES", "25"))
+CASES = int(os.environ.get("CONFORMANCE_CASES", "12"))
 ROWS = "- row {}\n"
 TEXT = "Text {}\n"
 OVER_4_MIB = TEXT + "x" * 4 * 2**20

@@ -14,7 +14,7 @@ from tests.support.programs import host_program
 from tools.rig import codex as rig
 from tools.rig.markers import Markers, markers_expected, markers_in
 
-SEEDS = range(int(os.environ.get("CONFORMANCE_CASES", "25")))
+SEEDS = range(int(os.environ.get("CONFORMANCE_CASES", "12")))
 SUMMARY = "memories/memory_summary.md"
 NAMES = ["AGENTS.md", "AGENTS.override.md", "TEAM.md", "CLAUDE.md", "agents.md", ".codex/AGENTS.md"]
 

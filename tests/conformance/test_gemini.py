@@ -57,8 +57,8 @@ def test_random_cases(home, seed):
 def test_a_subfolders_files_come_with_a_file_that_is_read_there(home):
     sample = Sample(home)
     sample.settings(context={"fileName": "AGENTS.md"})
-    sample.file("api/GEMINI.md", "@../shared.md")
-    for name in ("GEMINI.md", "shared.md", "api/v1/AGENTS.md", "api/v1/CLAUDE.md", "web/GEMINI.md"):
+    sample.file("api/GEMINI.md", "@../common.md")
+    for name in ("GEMINI.md", "common.md", "api/v1/AGENTS.md", "api/v1/CLAUDE.md", "web/GEMINI.md"):
         sample.file(name)
     code = sample.put("api/v1/main.py", "pass\n")
     first, second = prompts_of(home, sample.project, ("read_file", {"file_path": str(code)}))

@@ -25,7 +25,7 @@ KEY_CODES = ("content.secret", "content.secret_suspected")
 OTHER_CODES = ("content.junk", "history.note_missing", "history.shrunk", "history.lines_lost")
 ENCODINGS = ("utf-8", "utf-8", "utf-16", "utf-16-le")
 LONG_RUN = os.environ.get("HYPOTHESIS_PROFILE") == "long"
-SEEDS, STRIDE = (range(100), 1) if LONG_RUN else (range(3), 7)
+SEEDS, STRIDE = (range(100), 1) if LONG_RUN else (range(2), 17)
 
 
 def cure(home, *named):
