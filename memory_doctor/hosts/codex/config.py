@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.layers import Layer, last_set
 from memory_doctor.files.parsers import Malformed, check_size, dig, is_strings, read_document
 
 MEMORY_FOLDERS = {"v1": "memories", "v2": "memories_v2"}
@@ -29,13 +30,6 @@ _SHAPES: dict[str, _Shape] = {
 }
 
 
-class Layer(NamedTuple):
-    """One config file. A file that does not exist has no values."""
-
-    path: Path
-    values: dict[str, Any]
-
-
 @dataclass(frozen=True)
 class Config:
     """The user's file, and then a project's from its root down. The last that sets a key decides."""
@@ -47,8 +41,7 @@ class Config:
         return self.layers[0]
 
     def get(self, key: str, default: Any = None) -> Any:
-        values = (dig(layer.values, *key.split(".")) for layer in reversed(self.layers))
-        return next((value for value in values if value is not None), default)
+        return last_set(self.layers, key, default)
 
     @property
     def projects(self) -> dict[str, dict[str, Any]]:

@@ -14,9 +14,10 @@ from memory_doctor.core.facts import Facts
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source, with_others
 from memory_doctor.core.steps import Blocked, Checking, Outcome, Skipped, Steps
+from memory_doctor.files.layers import Layer
 from memory_doctor.files.parsers import Malformed
 from memory_doctor.hosts.codex import instructions, memories
-from memory_doctor.hosts.codex.config import Config, Layer, read_layer
+from memory_doctor.hosts.codex.config import Config, read_layer
 from memory_doctor.hosts.codex.discovery import CodexAgent, state_folder
 from memory_doctor.hosts.codex.hooks import check_hooks
 from memory_doctor.hosts.codex.jobs import check_jobs

@@ -11,8 +11,9 @@ from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Checking, Outcome, Skipped, Unread
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.layers import Layer
 from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
-from memory_doctor.hosts.codex.config import Config, Layer
+from memory_doctor.hosts.codex.config import Config
 from memory_doctor.hosts.codex.trust import Hook, hooks_in, is_well_formed
 from memory_doctor.watch.status import is_own_command
 

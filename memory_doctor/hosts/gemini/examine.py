@@ -13,13 +13,13 @@ from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source, with_others
 from memory_doctor.core.steps import Blocked, Checking, Outcome, Skip, Steps
 from memory_doctor.discovery.coding_hosts import CodingAgent
+from memory_doctor.files.layers import Layer
 from memory_doctor.files.parsers import Malformed
 from memory_doctor.hosts.gemini import memory as private
 from memory_doctor.hosts.gemini.extensions import active_extensions, allows_only_listed
 from memory_doctor.hosts.gemini.instructions import examine_instructions
 from memory_doctor.hosts.gemini.settings import (
     USUAL,
-    Layer,
     Settings,
     parse_settings,
     parse_trust,

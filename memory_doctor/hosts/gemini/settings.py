@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import is_within
+from memory_doctor.files.layers import Layer, last_set
 from memory_doctor.files.parsers import Malformed, check_size, dig, parse_json, read_document
 from memory_doctor.patterns import lazy_pattern
 
@@ -26,13 +27,6 @@ def state_folder(environment: Environment) -> Path:
     return home_of(environment) / ".gemini"
 
 
-class Layer(NamedTuple):
-    """One settings file. A file that does not exist has no values."""
-
-    path: Path
-    values: dict[str, Any]
-
-
 @dataclass(frozen=True)
 class Settings:
     """The user's file, and then that of a trusted start folder. The last that sets a key decides."""
@@ -41,8 +35,7 @@ class Settings:
     is_trusted: bool = True
 
     def get(self, key: str) -> Any:
-        values = (dig(layer.values, *key.split(".")) for layer in reversed(self.layers))
-        return next((value for value in values if value is not None), None)
+        return last_set(self.layers, key)
 
     def joined(self, key: str) -> list[str]:
         """A list to which each file adds."""
