@@ -23,6 +23,7 @@ _OPERATORS = "();<>|&\n"
 _HOME = lazy_pattern(r"\A~(?=/)")
 _HARMLESS = lazy_pattern(r" 2> ?/dev/null| 2>&1|\|\| ?true\b")
 _SINGLE_QUOTED = lazy_pattern(r"'[^']*'")
+_QUOTED = lazy_pattern(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*+"?""")
 # Reading stops after this much, which is far past the limit.
 _MOST_BYTES = 100 * _LONGEST_OUTPUT
 _LONGEST_COMMAND = 2 * _LONGEST_OUTPUT
@@ -63,12 +64,14 @@ def _text_for_the_model(output: str) -> str:
 def printed_by(disk: Disk, command: str | list[str], variables: Mapping[str, str]) -> str:
     """What a command is sure to print, if it is a row of plain `cat`s and `echo`s. Nothing is run."""
     commands = [command] if isinstance(command, list) else _plain_commands(command, variables)
+    # Only a shell expands a star, and only outside quotes.
+    expands = isinstance(command, str) and not any("*" in each for each in _QUOTED.findall(command))
     printed = ""
     for program, *arguments in commands:
         if program == "echo":
             printed += " ".join(each for each in arguments if each not in ("-e", "-n")) + "\n"
             continue
-        for path in _files(disk, arguments, variables) if program == "cat" else [None]:
+        for path in _files(disk, arguments, variables, expands) if program == "cat" else [None]:
             if path is None or len(printed) > _MOST_BYTES:
                 return printed  # the rest may not run
             printed += disk.start_of(path, _MOST_BYTES, follow=True).decode(errors="replace")
@@ -95,12 +98,14 @@ def _may_quote_a_variable(line: str) -> bool:
     return "$" in line and ("\\" in line or any("$" in quoted for quoted in _SINGLE_QUOTED.findall(line)))
 
 
-def _files(disk: Disk, arguments: list[str], variables: Mapping[str, str]) -> Iterator[str | None]:
+def _files(
+    disk: Disk, arguments: list[str], variables: Mapping[str, str], expands: bool
+) -> Iterator[str | None]:
     """The files that these arguments name, with None for an argument that names none."""
     for argument in arguments:
         folder, pattern = os.path.split(os.path.join(variables.get("CLAUDE_PROJECT_DIR", ""), argument))
         names = [pattern]
-        if "*" in pattern and os.path.isabs(folder):
+        if expands and "*" in pattern and os.path.isabs(folder):
             visible = sorted(name for name in disk.names_or_none(folder) if not name.startswith("."))
             names = [name for name in visible if fnmatchcase(name, pattern[:_LONGEST_PATTERN])] or names
         for path in (os.path.join(folder, name) for name in names):
