@@ -28,9 +28,13 @@ def save_as_utf_8(ctx: CureContext, problems: Sequence[Problem]) -> Cure:
         change = FileChange(path, data, _recoded(data, "utf-16", name))
         return Cure("safe", "The file is marked as UTF-16, and the host reads only UTF-8.", (change,))
     if named is None:
+        # Only UTF-16 and UTF-32 text has zero bytes, and there every line break has one beside it.
+        if 0 in data and data.count(b"\n") > max(data.count(b"\n\0"), data.count(b"\0\n")):
+            raise NoCure(f"{name} holds NUL bytes, which no encoding explains. Remove them in an editor.")
+        fault, example = ("holds NUL bytes", "utf-16-le") if 0 in data else ("is not UTF-8", "cp1252")
         raise NoCure(
-            f"{name} {'holds NUL bytes' if 0 in data else 'is not UTF-8'}, and the doctor guesses no "
-            "encoding. Name it, as in `memory-doctor fix --encoding cp1252`, or correct it in an editor."
+            f"{name} {fault}, and the doctor guesses no encoding. "
+            f"Name it, as in `memory-doctor fix --encoding {example}`, or correct it in an editor."
         )
     return Cure(
         "review",

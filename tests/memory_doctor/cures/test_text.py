@@ -154,6 +154,8 @@ def test_a_named_encoding_is_converted(claw, data, encoding, text):
     [
         (b"caf\xe9", None, "guesses no encoding"),
         ("Hi".encode("utf-32"), None, "guesses no encoding"),
+        (b"one\ntw\0o\n", None, "no encoding explains. Remove them in an editor"),
+        ("one\ntwo\n".encode("utf-16-le"), None, "--encoding utf-16-le"),
         (b"caf\xe9", "klingon", "klingon is no known text encoding"),
         (b"caf\xe9", "hex", "hex is no known text encoding"),
         (b"caf\xe9", "utf-8", "is not utf-8 text"),
