@@ -108,10 +108,10 @@ def test_an_index_that_was_left_behind_fills_the_template(home):
     assert serious(claw.diagnose()) == set()
 
 
-@pytest.mark.parametrize(("name", "has_notes"), [("~/work/desk", False), ("desk", True)])
+@pytest.mark.parametrize(("name", "has_notes"), [("~/jobs/desk", False), ("desk", True)])
 def test_the_user_names_the_new_home_with_the_advised_command(home, shop, name, has_notes):
     shutil.rmtree(shop.project)
-    folder = home.write("work/desk/README.md", "New.").parent
+    folder = home.write("jobs/desk/README.md", "New.").parent
     store = started_in(home, folder)
     if has_notes:
         fill(home, store, "deploys", "Never on Fridays.")
@@ -130,7 +130,7 @@ def test_the_user_names_the_new_home_with_the_advised_command(home, shop, name, 
 def test_a_note_with_a_key_moves_without_it_or_the_refusal_is_shown(home, shop, is_writable):
     shop.write("deploys.md", topic("deploys", f"Deploy with {KEY}"))
     shutil.rmtree(shop.project)
-    folder = home.write("work/desk/README.md", "New.").parent
+    folder = home.write("jobs/desk/README.md", "New.").parent
     store = started_in(home, folder)
     fill(home, store, "deploys", "Never on Fridays.")
     (store / "MEMORY.md").chmod(0o644 if is_writable else 0o444)
