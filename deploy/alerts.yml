@@ -1,13 +1,21 @@
 groups:
   - name: memory-doctor
     rules:
+      - alert: AgentMemoryAccident
+        # A loss is a warning or an error only if it shows a sign of an accident.
+        expr: >-
+          sum without (code, severity) (memory_doctor_findings{severity=~"error|warn",
+          code=~"history.(note_missing|shrunk|lines_lost|agent_missing)"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.agent }} has lost memory, and it looks like an accident"
       - alert: AgentMemoryBroken
-        expr: memory_doctor_findings{severity="error"} > 0
+        expr: sum without (code) (memory_doctor_findings{severity="error"}) > 0
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.agent }} is losing or exposing memory (errors: {{ $value }})"
       - alert: AgentMemoryNeedsAttention
-        expr: memory_doctor_findings{severity="warn"} > 0
+        expr: sum without (code) (memory_doctor_findings{severity="warn"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -2,12 +2,14 @@
 
 import hashlib
 import weakref
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from gateway.diagnoses.scans import Scans, StartTime
-from memory_doctor import Agent, Diagnosis
+from memory_doctor import Agent, Diagnosis, Finding
 from memory_doctor.models.inventory import Coverage, NoteTotals
 from memory_doctor.models.report import Status
+from memory_doctor.terms import Severity
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,9 @@ class LatestSummary:
 
     status: Status
     began: StartTime
+    # As `validate` lists them, and how many there are of each severity and code that are not dismissed.
+    findings: list[Finding]
+    counts: Counter[tuple[Severity, str]]
     notes: NoteTotals | None
     watched: bool | None
     coverage: Coverage | None
@@ -55,6 +60,8 @@ def _summary_of(diagnosis: Diagnosis, began: StartTime) -> LatestSummary:
     return LatestSummary(
         status=diagnosis.status(began.wall),
         began=began,
+        findings=diagnosis.validation.findings,
+        counts=Counter((each.code.severity, each.code.name) for each in diagnosis.standing),
         notes=inventory.notes,
         watched=inventory.watched,
         coverage=inventory.backend.coverage if inventory.backend else None,

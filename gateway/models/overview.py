@@ -42,6 +42,8 @@ class LiveOutcome(Payload):
 class Overview(Payload):
     """`pending` counts the agents without figures. `live` is left out for a token limited to some agents."""
 
+    ok: bool = Field(description="Every agent has been checked and has no error, and no live check fails.")
+    summary: Summary = Field(description="Of all the agents. A fault that several share is counted once.")
     agents: list[AgentOverview]
     pending: int
     live: LiveOutcome | None = None

@@ -22,6 +22,9 @@ class Summary(Payload):
     def __add__(self, other: "Summary") -> "Summary":
         return Summary(**{name: count + getattr(other, name) for name, count in self})
 
+    def __sub__(self, other: "Summary") -> "Summary":
+        return Summary(**{name: count - getattr(other, name) for name, count in self})
+
     def in_words(self) -> str:
         return f"{counted(self.errors, 'error')}, {counted(self.warnings, 'warning')}, {self.info:,} info"
 

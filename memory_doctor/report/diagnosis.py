@@ -40,21 +40,21 @@ class Diagnosis:
         self.losses = results.history.losses if results.history else {}
         wanted = [problem for problem in results.problems if problem.code.name not in ctx.options.ignore]
         self.identified = identify(ctx.agent, wanted, ctx.options.dismissed)
-        self._standing = [each.problem for each in self.identified if not each.dismissed]
-        self.repairs = vet_creations(results, self._standing)
+        self.standing = [each.problem for each in self.identified if not each.dismissed]
+        self.repairs = vet_creations(results, self.standing)
         ctx.disk.look(ctx.agent.workspace)  # the inventory is made later, from this moment's answer
 
     @cached_property
     def summary(self) -> Summary:
         from memory_doctor.models.validation import Summary
 
-        return Summary.of(problem.code.severity for problem in self._standing)
+        return Summary.of(problem.code.severity for problem in self.standing)
 
     @cached_property
     def proposals(self) -> Proposals:
         from memory_doctor.proposals.preview import Proposals
 
-        serious = {p.code.name: p.code for p in self._standing if p.code.severity != "info"}
+        serious = {p.code.name: p.code for p in self.standing if p.code.severity != "info"}
         return Proposals(self.agent, self.repairs.values(), serious.values())
 
     @cached_property

@@ -43,8 +43,7 @@ def with_findings(report: Report, findings: Sequence[Finding], omitted: Mapping[
     """The report with these findings in the place of its own, and counted anew."""
     validation, summary = report.validation, _counted(findings)
     if omitted:
-        before = _counted(validation.findings)
-        summary += Summary(**{name: getattr(validation.summary, name) - count for name, count in before})
+        summary += validation.summary - _counted(validation.findings)
     update = {
         "findings": list(findings),
         "summary": summary,

@@ -12,11 +12,17 @@ Scope = Literal["operator.read", "operator.admin"]
 READ: Scope = "operator.read"
 ADMIN: Scope = "operator.admin"
 AUDIENCE = "memory-doctor"
-_CLOCK_SKEW_SECONDS = 60
+CLOCK_SKEW_SECONDS = 60
 
 
 class Unauthenticated(DoctorError):
+    """`cause` is for the gateway's log alone. It holds no word of the token's own."""
+
     reason = "invalid_token"
+
+    def __init__(self, message: str, *, reason: str | None = None, cause: str | None = None) -> None:
+        super().__init__(message, reason=reason)
+        self.cause = cause
 
 
 class Forbidden(Denied):
@@ -45,10 +51,15 @@ class Principal:
         subject, expires, issued = claims.get("sub"), claims.get("exp"), claims.get("iat", 0)
         scopes = _claim_at(claims, scope_claim or ("scope" if "scope" in claims else "scp"))
         scopes = scopes.split() if isinstance(scopes, str) else scopes
-        timely = _is_time(expires) and _is_time(issued) and issued <= time.time() + _CLOCK_SKEW_SECONDS
-        named = isinstance(subject, str) and subject
-        if not (named and timely and is_strings(scopes) and is_strings(claims.get("agents", []))):
-            raise Unauthenticated("The token has a malformed claim.")
+        is_sound = {
+            "sub": isinstance(subject, str) and subject,
+            "exp": _is_time(expires),
+            "iat": _is_time(issued) and issued <= time.time() + CLOCK_SKEW_SECONDS,
+            scope_claim or "scope": is_strings(scopes),
+            "agents": is_strings(claims.get("agents", [])),
+        }
+        if bad := [name for name in is_sound if not is_sound[name]]:
+            raise Unauthenticated("The token has a malformed claim.", cause=f"Bad claim: {', '.join(bad)}")
         agents = frozenset(claims["agents"]) if "agents" in claims else None
         return cls(claims["sub"], frozenset(scopes), claims["exp"], agents, token_id)
 

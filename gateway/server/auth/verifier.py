@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,21 @@ from jose import ExpiredSignatureError, jwk, jwt
 
 from gateway.server.auth import local
 from gateway.server.auth.jwks import ALGORITHMS, KeySet, PinnedKey
-from gateway.server.auth.principal import AUDIENCE, Principal, Unauthenticated
+from gateway.server.auth.principal import AUDIENCE, CLOCK_SKEW_SECONDS, Principal, Unauthenticated
 from gateway.settings import AuthSettings
 from memory_doctor.errors import InvalidInput
 
 _BEARER = re.compile(rb"(?i:bearer) +([\w-]+\.[\w-]+\.[\w-]+) *")
 _REQUIRED = {"require_exp": True, "require_aud": True, "require_sub": True, "verify_at_hash": False}
+# By words in python-jose's message, which can quote the token and so is never logged.
+_CAUSES = {
+    "Signature verification failed": "Its signature does not match the key",
+    "alg value": "Its algorithm is not the key's",
+    "not yet valid": "Its `nbf` is in the future",
+    "Invalid audience": "Its `aud` is not this gateway's audience",
+    "Invalid issuer": "Its `iss` is not the issuer in [auth]",
+    "missing required key": "It lacks `exp`, `aud` or `sub`",
+}
 _MOST_REMEMBERED = 4096
 # So that a key which the provider withdraws stops working for tokens that were already seen.
 _REMEMBERED_SECONDS = 60.0
@@ -59,25 +69,31 @@ class Verifier:
         with _as_invalid_token():
             described = jwt.get_unverified_header(token)
         algorithm, kid = described.get("alg"), described.get("kid")
-        if algorithm == local.ALGORITHM and "crit" not in described:
-            claims = _claims(token, self._key, AUDIENCE, None)
-            if local.TOKEN_ID.fullmatch(str(claims.get("jti"))):
-                return Principal.from_claims(claims, claims["jti"])
-        elif (
-            self._provider
-            and algorithm in ALGORITHMS.values()
-            and isinstance(kid, str)
-            and "crit" not in described
-            and (key := await self._provider.get(kid))
-        ):
-            claims = _claims(token, key, self._settings.audience, self._settings.issuer)
-            return Principal.from_claims(claims, scope_claim=self._settings.scope_claim)
-        raise _invalid()
+        if "crit" in described:
+            raise _invalid("It has a `crit` header")
+        if algorithm != local.ALGORITHM:
+            return await self._verify_providers(token, algorithm, kid)
+        claims = _claims(token, self._key, AUDIENCE, None, 0)
+        if not local.TOKEN_ID.fullmatch(str(claims.get("jti"))):
+            raise _invalid("Bad claim: jti")
+        return Principal.from_claims(claims, claims["jti"])
+
+    async def _verify_providers(self, token: str, algorithm: object, kid: object) -> Principal:
+        if self._provider is None:
+            raise _invalid("It is not from `token issue`, and [auth] names no provider")
+        if algorithm not in ALGORITHMS.values():
+            raise _invalid("It is signed with neither RS256 nor ES256")
+        if not isinstance(kid, str) or (key := await self._provider.get(kid)) is None:
+            raise _invalid("The provider has no key with its `kid`")
+        claims = _claims(token, key, self._settings.audience, self._settings.issuer, CLOCK_SKEW_SECONDS)
+        principal = Principal.from_claims(claims, scope_claim=self._settings.scope_claim)
+        return replace(principal, expires=principal.expires + CLOCK_SKEW_SECONDS)
 
 
-def _claims(token: str, pinned: PinnedKey, audience: str, issuer: str | None) -> dict[str, Any]:
+def _claims(token: str, pinned: PinnedKey, audience: str, issuer: str | None, leeway: int) -> dict[str, Any]:
     with _as_invalid_token():
-        return jwt.decode(token, pinned.key, [pinned.algorithm], _REQUIRED, audience, issuer)
+        options = _REQUIRED | {"leeway": leeway}
+        return jwt.decode(token, pinned.key, [pinned.algorithm], options, audience, issuer)
 
 
 @contextmanager
@@ -86,12 +102,13 @@ def _as_invalid_token() -> Iterator[None]:
         yield
     except ExpiredSignatureError:
         raise _expired() from None
-    except Exception:  # a hostile token also raises TypeError, OverflowError and RecursionError
-        raise _invalid() from None
+    except Exception as error:  # a hostile token also raises TypeError, OverflowError and RecursionError
+        causes = (cause for words, cause in _CAUSES.items() if words in str(error))
+        raise _invalid(next(causes, "It is malformed")) from None
 
 
-def _invalid() -> Unauthenticated:
-    return Unauthenticated("The token is not valid for this gateway.")
+def _invalid(cause: str) -> Unauthenticated:
+    return Unauthenticated("The token is not valid for this gateway.", cause=cause)
 
 
 def _expired() -> Unauthenticated:

@@ -13,6 +13,7 @@ from gateway.models.findings import LiveStatus
 from gateway.server.rpc.context import RequestContext
 from gateway.server.timer import Monitor
 from memory_doctor.errors import StateError
+from memory_doctor.terms import SEVERITIES, Severity
 
 _PREFIX = "memory_doctor_"
 _LATENCY_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)
@@ -103,15 +104,13 @@ def _gauge(name: str, about: str, labels: list[str], samples: Iterable[Sample]) 
 def _agent_families(summaries: dict[str, LatestSummary]) -> Iterator[Metric]:
     each = summaries.items()
     findings = (
-        ((agent, s.status.kind, severity), count)
+        ((agent, s.status.kind, severity, code), count)
         for agent, s in each
-        for severity, count in (
-            ("error", s.status.summary.errors),
-            ("warn", s.status.summary.warnings),
-            ("info", s.status.summary.info),
-        )
+        for severity in SEVERITIES
+        for code, count in _counts_by_code(s, severity).items()
     )
-    yield _gauge("findings", "Findings that are not dismissed.", ["agent", "kind", "severity"], findings)
+    labels = ["agent", "kind", "severity", "code"]
+    yield _gauge("findings", "Findings that are not dismissed.", labels, findings)
     headroom = (((agent, file), share) for agent, s in each for file, share in s.headroom.items())
     yield _gauge(
         "load_headroom_ratio", "The free share of a prompt file's limit.", ["agent", "file"], headroom
@@ -132,6 +131,12 @@ def _agent_families(summaries: dict[str, LatestSummary]) -> Iterator[Metric]:
     )
     ages = (((agent,), time.time() - s.began.wall) for agent, s in each)
     yield _gauge("diagnosis_age_seconds", "Since these figures were taken.", ["agent"], ages)
+
+
+def _counts_by_code(summary: LatestSummary, severity: Severity) -> dict[str, int]:
+    """Without a finding of this severity, a 0 with no code, so that a healthy agent has a series too."""
+    counts = {code: count for (level, code), count in summary.counts.items() if level == severity}
+    return counts or {"": 0}
 
 
 def _repairs(ctx: RequestContext, summaries: dict[str, LatestSummary]) -> Metric:

@@ -93,7 +93,7 @@ class Dispatcher:
 
     def refuse(self, error: DoctorError, call_id: envelope.Id = None, subject: str = "") -> Reply:
         """Turn down a request as a whole."""
-        log_refusal(error.reason, subject)
+        log_refusal(error.reason, subject, cause=error.cause if isinstance(error, Unauthenticated) else None)
         self._observe("unknown", str(mapped(error).code), 0.0)
         return Reply(mapped(error).status, envelope.failure(call_id, error))
 

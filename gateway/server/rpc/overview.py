@@ -14,6 +14,7 @@ from gateway.service import Service
 from memory_doctor import Agent, DoctorError, Finding
 from memory_doctor.models.inventory import NoteTotals
 from memory_doctor.models.validation import Summary
+from memory_doctor.report.same_faults import Seen, same_faults
 from memory_doctor.text import iso_time
 
 _TREND_POINTS = 12
@@ -48,13 +49,23 @@ class Overviews:
         with suppress(DoctorError):
             live = self._live() if with_live else None
         rows = [self._row(agent, stored.get(agent.key, "")) for agent in agents]
+        summary, pending = self._total(agents, rows), sum(row.summary is None for row in rows)
         return Overview(
+            ok=bool(rows) and not (summary.errors or pending or (live and live.failed)),
+            summary=summary,
             agents=rows,
-            pending=sum(row.summary is None for row in rows),
+            pending=pending,
             live=live,
             at=iso_time(time.time()),
             command_prefix=command_prefix,
         )
+
+    def _total(self, agents: Sequence[Agent], rows: Sequence[AgentOverview]) -> Summary:
+        """Sum up as the command line's last line does."""
+        latest = filter(None, map(self._latest, agents))
+        seen = [Seen(at, finding) for at, each in enumerate(latest) for finding in each.findings]
+        repeats = Summary.of(each.finding.severity for group in same_faults(seen) for each in group[1:])
+        return sum((row.summary for row in rows if row.summary), Summary.of(())) - repeats
 
     def _read_recent(self, agents: Sequence[Agent]) -> None:
         now = time.monotonic()

@@ -98,6 +98,7 @@ class _Line(NamedTuple):
     method: str | None
     outcome: str | None
     agent_id: str | None
+    cause: str | None
 
 
 # One for the process, as the log is.
@@ -112,9 +113,11 @@ def log_refusal(
     method: str | None = None,
     outcome: str | None = None,
     agent_id: str | None = None,
+    cause: str | None = None,
 ) -> None:
-    """Log a refusal or count it. `method` must be one of ours, and not just what the caller sent."""
-    subject, line = clipped(subject, LONGEST_VALUE_BYTES), _Line(event, reason, method, outcome, agent_id)
+    """Log a refusal or count it. `method` and `cause` must be our own words, and not the caller's."""
+    subject = clipped(subject, LONGEST_VALUE_BYTES)
+    line = _Line(event, reason, method, outcome, agent_id, cause)
     if not _lines.count_if_repeat(subject, (line, line._replace(agent_id=None))):
         _log(subject, line)
 
@@ -176,5 +179,6 @@ def _log(subject: str, line: _Line, **counted: object) -> None:
         agentId=line.agent_id,
         outcome=line.outcome,
         reason=line.reason,
+        cause=line.cause,
         **counted,
     )

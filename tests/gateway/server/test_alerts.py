@@ -360,6 +360,16 @@ def test_the_rules_fire_on_what_lasts(scratch):
     }
     courses = {"2x12": True, "0x9 2x3": False, "2x11 0": False}
     cases = [case(*rule, *course) for rule in rules.items() for course in courses.items()]
+    accidents = {
+        ("error", "history.shrunk"): True,
+        ("warn", "history.lines_lost"): True,
+        ("info", "history.note_missing"): False,
+        ("warn", "history.unprotected"): False,
+        ("error", "load.truncated"): False,
+    }
+    for (severity, code), fires in accidents.items():
+        series = f'findings{{agent="main", severity="{severity}", code="{code}"}}'
+        cases.append(case("AgentMemoryAccident", series, "0x10 1x2", fires))
     tests = {"rule_files": [str(Path("deploy/alerts.yml").resolve())], "tests": cases}
     (scratch / "rules.yml").write_text(yaml.safe_dump(tests))
     subprocess.run([program("promtool"), "test", "rules", scratch / "rules.yml"], check=True)

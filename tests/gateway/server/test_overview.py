@@ -3,6 +3,7 @@ import pytest
 from gateway.client import Client
 from memory_doctor.errors import NotFound
 from tests.support.gateway import Gateway, eventually
+from tests.support.keys import KEY
 
 
 def folders(home, *names):
@@ -56,3 +57,20 @@ def test_findings_reach_past_the_fiftieth_of_a_code(home):
         assert rest.next_cursor is None
         with pytest.raises(NotFound):
             client.findings("a", code="no.such")
+
+
+def test_the_machines_verdict_is_the_command_lines_and_never_ok_of_an_unchecked_agent(home):
+    home.write("code/shop/AGENTS.md", f"Deploy with {KEY}.\n")
+    home.write("well/MEMORY.md", "A fact.\n")
+    entries = {"codex": "code/shop", "opencode": "code/shop", "folder": "well"}
+    home.configure("".join(f'[agents.{k}]\nkind = "{k}"\npath = "~/{at}"\n' for k, at in entries.items()))
+    with Gateway(home, MEMORY_DOCTOR_LIMITS_REQUESTS_PER_SECOND="0") as gateway:
+        limited = gateway.token("operator.read", "folder")
+        first = gateway.call("overview", limited)
+        assert first["ok"] == (not first["pending"])
+        eventually(lambda: gateway.call("overview")["pending"] == 0)
+        whole = gateway.call("overview")
+        assert sum(each["summary"]["errors"] for each in whole["agents"]) == 2
+        assert (whole["ok"], whole["summary"]["errors"]) == (False, 1)
+        assert f"1 error, {whole['summary']['warnings']} warning" in home.run("doctor").stdout
+        assert gateway.call("overview", limited)["ok"]

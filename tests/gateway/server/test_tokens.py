@@ -223,3 +223,25 @@ def test_unknown_kids_that_wait_for_a_fetch_delay_no_valid_token(home, monkeypat
         checker = verifier.Verifier(home.state, AuthSettings(jwks_url=provider.url, issuer=ISSUER))
         assert set(map(type, asyncio.run(crowd(checker)))) == {Unauthenticated}
     assert len(provider.requests) == 2
+
+
+def test_a_providers_clock_may_differ_by_a_minute_and_the_log_says_why_a_token_is_refused(home):
+    signer, now = Signer("e", "ES256"), int(time.time())
+    refused = {
+        "Its `nbf` is in the future": signer.token(nbf=now + 600),
+        "Bad claim: iat": signer.token(iat=now + 600),
+        "Its `aud` is not this gateway's audience": signer.token(aud="SECRET-WORD"),
+        "Its `iss` is not the issuer in [auth]": signer.token(iss="SECRET-WORD"),
+        "It lacks `exp`, `aud` or `sub`": signer.token(sub=...),
+        "The provider has no key with its `kid`": signer.token(kid="SECRET-WORD"),
+        "Its signature does not match the key": Signer("e", "ES256").token(),
+    }
+    with receiver(lambda path, body: (200, {"keys": [signer.public]})) as provider:
+        home.configure(f'[auth]\njwks_url = "{provider.url}/keys"\nissuer = "{ISSUER}"\n')
+        with Gateway(home) as gateway:
+            for skewed in (signer.token(nbf=now + 45, iat=now + 45), signer.token(exp=now - 5)):
+                assert "result" in gateway.ask("agents", skewed)
+            assert reason(gateway.ask("agents", signer.token(exp=now - 90))) == (-32001, "expired_token")
+            answers = {gateway.ask("agents", token)["error"]["message"] for token in refused.values()}
+    assert [each["cause"] for each in gateway.events if "cause" in each] == list(refused)
+    assert "SECRET-WORD" not in gateway.log and len(answers) == 2
