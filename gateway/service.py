@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from gateway.models.audit import AuditRecords
-    from gateway.models.changes import Changes, Comparison, Files, Point
+    from gateway.models.changes import Changes, Comparison, Difference, Files, Point
     from gateway.models.findings import FindingRecord, Judged, LiveStatus, OpenFindings, Verdict
     from gateway.models.history import Forgotten, History, Pass, SecretsForgotten, Snapshot
     from gateway.models.pages import Window
@@ -194,6 +194,12 @@ class Service(Installation):
         from gateway.history import diff
 
         return diff.compare(self, files, start)
+
+    def change_of(self, files: Sequence[Files], version: int) -> Difference:
+        """Compare one version of these files with the one that it replaced. Text is not masked."""
+        from gateway.history import diff
+
+        return diff.change_of(self, files, version)
 
     def earlier_text(self, files: Sequence[Files], point: Point) -> bytes:
         """Return one file's exact bytes at a version or a time. Credentials are not masked."""

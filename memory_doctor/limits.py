@@ -12,5 +12,6 @@ BYTES_PER_MARK = 40
 PROBLEMS_PER_NOTE = 1000
 # How many of the notes that the agent cannot reach an inventory lists. It counts the rest.
 UNREACHED_NOTES_LISTED = 200
+UNRECORDED_CHANGES_LISTED = 200
 # The default of the setting `max_tokens`.
 TOKENS_AT_THE_START = 25_000

@@ -21,6 +21,7 @@ Fate = Literal["loaded", "cut", "on_demand", "never"]
 
 # Who made a change, where that is known, and the signs that it was not meant.
 Author = Literal["git", "doctor", "conversation"]
+ChangeKind = Literal["added", "edited", "removed"]
 Accident = Literal["wiped", "garbled", "rolled_back", "log_overwritten", "gutted"]
 LossKind = Literal["missing", "shrunk", "lines"]
 

@@ -23,10 +23,24 @@ commands = group()
 
 
 @command(commands, "diff", AGENT_FLAGS)
-def diff(scope: Scope, target: AnyPath = None, since: Since = None, version: Version = None) -> None:
+def diff(
+    scope: Scope,
+    target: AnyPath = None,
+    since: Since = None,
+    version: Version = None,
+    change: Annotated[
+        int | None, typer.Option(min=1, metavar="V", help="Show only what this version changed.")
+    ] = None,
+) -> None:
     """Show how the files on disk differ from earlier, by default from before the latest change."""
     start, service = point_from(version, since, "--since"), scope.service()
-    choices = files_meant(scope, service, target, everywhere=version is not None)
+    if change and start:
+        raise InvalidInput("--change goes with neither --version nor --since.")
+    choices = files_meant(scope, service, target, everywhere=bool(version or change))
+    if change:
+        made = service.change_of(choices, change)
+        print_patches([_patch(made, _secrets_of(service, [Files(made.agent)]))])
+        return
     differences, left_out = service.compare(choices, start)
     for reason in left_out:
         warn(f"Left out: {reason}")

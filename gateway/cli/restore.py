@@ -10,7 +10,7 @@ from gateway.cli.past import WHEN_HELP, AnyPath, Version, files_meant, point_fro
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.settling import settle
 from gateway.editing.apply import fingerprint_of
-from gateway.editing.restore import plan_restore
+from gateway.editing.restore import plan_restore, plan_restore_before
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.plan import Plan
 from memory_doctor.errors import InvalidInput
@@ -25,18 +25,26 @@ def restore(
     target: AnyPath = None,
     version: Version = None,
     at: Annotated[str | None, typer.Option(metavar="WHEN", help=f"The files as of {WHEN_HELP}")] = None,
+    before: Annotated[
+        int | None, typer.Option(min=1, metavar="V", help="Only this version's file, as it was before it.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Restore without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Put a file back exactly as it was, or without PATH all of one agent's. No newer file is removed."""
     curing.refuse_url(scope, "restore")
     point, service = point_from(version, at, "--at"), scope.service()
-    if point is None:
-        raise InvalidInput("Give --version V or --at WHEN. `memory-doctor log` lists the versions.")
+    if (point is None) == (before is None):
+        raise InvalidInput(
+            "Give --version V or --at WHEN, or else --before V. `memory-doctor log` lists the versions."
+        )
     can_ask = not (yes or as_json) and curing.can_ask()
     if yes or can_ask:
         settle(service)
-    plan = plan_restore(service, files_meant(scope, service, target, everywhere=version is not None), point)
+    choices = files_meant(scope, service, target, everywhere=bool(version or before))
+    plan = (
+        plan_restore(service, choices, point) if point else plan_restore_before(service, choices, before or 0)
+    )
     if not as_json:
         _preview(plan)
     asks = can_ask and bool(plan.cures)

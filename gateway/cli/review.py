@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +20,7 @@ from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
 from gateway.cli.settling import settle
 from gateway.editing import answers, undo
 from gateway.editing.answers import Answered
+from gateway.history.review import CODES
 from gateway.models.changes import Files
 from gateway.models.review import Unreviewed
 from gateway.service import Service
@@ -28,7 +29,7 @@ from memory_doctor.changes.findings import MOST_FILES_APART
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.redaction import shown
 from memory_doctor.cures.cure import NoCure
-from memory_doctor.errors import InvalidInput
+from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import is_within
 from memory_doctor.files.git import project_of
@@ -61,7 +62,8 @@ _SAME_AS = {"y": "k", "n": "s"}
 def review(
     scope: Scope,
     targets: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help=f"A file or folder, {PATH_HELP}")
+        list[str] | None,
+        typer.Argument(metavar="[PATH|ID]...", help=f"A finding's id, or a file or folder, {PATH_HELP}"),
     ] = None,
     keep: Annotated[bool, typer.Option("--keep", help="Keep all that is shown.")] = False,
     revert: Annotated[bool, typer.Option("--revert", help="Revert all that is shown.")] = False,
@@ -72,7 +74,8 @@ def review(
     curing.refuse_url(scope, "review")
     if keep and revert:
         raise InvalidInput("Give --keep or --revert, and not both.")
-    service, choices, is_narrowed = _files_to_review(scope, targets or [], everything=everything)
+    ids, paths = _ids_and_paths(targets or [])
+    service, choices, is_narrowed = _files_to_review(scope, paths, everything=everything or bool(ids))
     asks = not (keep or revert or as_json) and curing.can_ask()
     if revert or asks:
         settle(service)
@@ -81,7 +84,7 @@ def review(
     )
     for agent in recorded:
         _warn_of_unread(wait_showing_progress(service.start_diagnosis(agent), agent.id))
-    run = _Review(scope, service, choices)
+    run = _Review(scope, service, choices, ids)
     if keep or revert:
         run.answer_all(run.keep if keep else run.revert, as_json=as_json)
     elif as_json:
@@ -98,6 +101,14 @@ def review(
         say(_nothing_to_review(service, choices, recorded))
     if is_narrowed and not as_json:
         say(styled("That covers this project's agents. Add --all for every agent.", dim=True))
+
+
+def _ids_and_paths(targets: Sequence[str]) -> tuple[set[str], list[str]]:
+    ids = {each for each in targets if each.partition("/")[0] in CODES}
+    paths = [each for each in targets if each not in ids]
+    if ids and paths:
+        raise InvalidInput("Give paths or the ids of findings, and not both.")
+    return ids, paths
 
 
 def _warn_of_unread(diagnosis: Diagnosis) -> None:
@@ -149,12 +160,21 @@ def _works_here(service: Service, agent: Agent) -> bool:
     return any(is_within(each, project) for each in folders) and service.has_snapshot(agent)
 
 
+def _of_findings(items: list[Unreviewed], ids: Set[str]) -> list[Unreviewed]:
+    """The changes behind these findings, or without any, all of them."""
+    if unknown := ids - {each.id for item in items for each in item.findings}:
+        message = f"No finding {sampled(unknown)} awaits review. It may have been answered already."
+        raise NotFound(shown(message), reason="unknown_finding")
+    return [item for item in items if not ids or any(each.id in ids for each in item.findings)]
+
+
 class _Review:
     """The changes that one run has found, and the answers that it can give."""
 
-    def __init__(self, scope: Scope, service: Service, choices: Sequence[Files]) -> None:
+    def __init__(self, scope: Scope, service: Service, choices: Sequence[Files], ids: Set[str]) -> None:
         self.scope, self.service, self._choices = scope, service, choices
-        self.items = service.unreviewed(choices)
+        self.items = _of_findings(service.unreviewed(choices), ids)
+        self._only = {item.real_path for item in self.items} if ids else None
         self.text = ReviewText(self.items)
 
     def show(self) -> None:
@@ -162,7 +182,7 @@ class _Review:
             say(*self.text.lines(entry))
 
     def listed_again(self) -> list[Unreviewed]:
-        return self.service.unreviewed(self._choices)
+        return self.service.unreviewed(self._choices, self._only)
 
     def as_now(self, items: Sequence[Unreviewed]) -> list[Unreviewed]:
         """Look at these files again. One that no longer awaits review is left out."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from gateway.diagnoses.scans import Scans, StartTime
 from memory_doctor import Agent, Diagnosis, Finding
-from memory_doctor.models.inventory import Coverage, NoteTotals
+from memory_doctor.models.inventory import Coverage, NoteTotals, PendingChanges
 from memory_doctor.models.report import Status
 from memory_doctor.terms import Severity
 
@@ -23,6 +23,8 @@ class LatestSummary:
     counts: Counter[tuple[Severity, str]]
     notes: NoteTotals | None
     watched: bool | None
+    tokens: int | None
+    changes: PendingChanges | None
     coverage: Coverage | None
     # By file name: the share of its limit that is still free, and below zero where it is over.
     headroom: dict[str, float]
@@ -64,6 +66,8 @@ def _summary_of(diagnosis: Diagnosis, began: StartTime) -> LatestSummary:
         counts=Counter((each.code.severity, each.code.name) for each in diagnosis.standing),
         notes=inventory.notes,
         watched=inventory.watched,
+        tokens=inventory.tokens,
+        changes=inventory.changes,
         coverage=inventory.backend.coverage if inventory.backend else None,
         headroom={load.path.name: 1 - load.size / max(1, load.limit) for load in loads},
         deferred=frozenset(() if diagnosis.options.run_git else diagnosis.deferred),

@@ -6,7 +6,7 @@ from pathlib import Path
 from gateway.history import states
 from gateway.history.files import path_of
 from gateway.installation import Installation
-from gateway.models.changes import Files, Point, Recorded
+from gateway.models.changes import AtVersion, Files, Point, Recorded
 from gateway.models.when import local_time
 from memory_doctor.changes.gone import UNMOUNTED
 from memory_doctor.changes.lines import utf8_of
@@ -44,6 +44,14 @@ def plan_restore(installation: Installation, choices: Sequence[Files], point: Po
             else:
                 raise
     return Plan(ctx.diagnosis, tuple(cures), tuple(refusals))
+
+
+def plan_restore_before(installation: Installation, choices: Sequence[Files], number: int) -> Plan:
+    """Plan how the one file of this version gets back the text that the version replaced."""
+    with installation.database.reading() as connection:
+        files, version = states.version_among(connection, choices, number)
+        before = states.version_before(connection, version)
+    return plan_restore(installation, [Files(files.agent, version.name)], AtVersion(before.version))
 
 
 def _one_per_file(ctx: CureContext, versions: Iterable[Recorded], refusals: list[Refusal]) -> list[Recorded]:

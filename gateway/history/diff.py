@@ -1,4 +1,4 @@
-"""Compares recorded versions with the files on disk now."""
+"""Compares recorded versions with the files on disk now, or with the ones that they replaced."""
 
 import errno
 import hashlib
@@ -42,6 +42,16 @@ def compare(installation: Installation, choices: Sequence[Files], start: Point |
     if faults and not found:
         raise (dated or faults)[0]
     return Comparison(chain.from_iterable(found), list(map(str, dated)))
+
+
+def change_of(installation: Installation, choices: Sequence[Files], number: int) -> Difference:
+    """Compare a version with the one that it replaced. The disk has no part in it."""
+    with installation.database.reading() as connection:
+        files, version = states.version_among(connection, choices, number)
+        start = None if version.change == "added" else states.version_before(connection, version)
+    old = states.kept_text(installation, start) if start else None
+    new = states.kept_text(installation, version) if version.sha256 else None
+    return Difference(files.agent, path_of(files.agent, version.name), start, old, new)
 
 
 def difference(installation: Installation, files: Files, name: str, start: Recorded | None) -> Difference:

@@ -26,6 +26,7 @@ def list_changes(
         losing = {
             number for key in {each.agent_key for each in versions} for number in _losing(connection, key)
         }
+        replaced = {each.version: timeline.replaced_by(connection, each) for each in versions}
 
     @cache
     def shown_path(key: str, name: str) -> str:
@@ -48,6 +49,7 @@ def list_changes(
             accident=each.accident,
             reviewed=bool(each.is_reviewed),
             same_as=same.get(each.version),
+            kept_before=bool((before := replaced[each.version]) and before.has_copy) or None,
         )
         for each in versions
     ]

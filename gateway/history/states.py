@@ -77,6 +77,17 @@ def version_among(connection: Transaction, choices: Sequence[Files], number: int
     raise NotFound(shown(message), reason="unknown_version")
 
 
+def version_before(connection: Transaction, version: Recorded) -> Recorded:
+    """Find the version whose text this one replaced, or say why there is none."""
+    if version.change == "added":
+        fault = f"Version {version.version} added {version.label}, so it has no text from before."
+    elif found := timeline.replaced_by(connection, version):
+        return found
+    else:
+        fault = f"The version of {version.label} before {version.version} is no longer kept."
+    raise NotFound(shown(fault), reason="unknown_version")
+
+
 def earlier_text(installation: Installation, choices: Sequence[Files], point: Point) -> bytes:
     """Read one file's exact text, not masked, as it was at this point."""
     if any(files.name is None for files in choices):

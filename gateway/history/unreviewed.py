@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gateway.history import diff, review
 from gateway.history.files import covers, names_at, path_of, real_paths
 from gateway.installation import Installation
-from gateway.models.changes import ChangeKind, Difference, Files, Recorded
+from gateway.models.changes import Difference, Files, Recorded
 from gateway.models.pages import Window
 from gateway.models.review import AgentFile, LostLines, Unreviewed
 from gateway.store import timeline
@@ -19,7 +19,7 @@ from gateway.store.pages import END
 from memory_doctor import Diagnosis
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.errors import StateError
-from memory_doctor.terms import SEVERITIES
+from memory_doctor.terms import SEVERITIES, ChangeKind
 
 
 class _Found(NamedTuple):

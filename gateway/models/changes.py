@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from memory_doctor import Agent
 from memory_doctor.models.base import Payload
-from memory_doctor.terms import Accident, Author
-
-ChangeKind = Literal["added", "edited", "removed"]
+from memory_doctor.terms import Accident, Author, ChangeKind
 
 
 class Change(Payload):
@@ -17,6 +15,7 @@ class Change(Payload):
     The counts of lines are absent where a text was not there to compare. `by` is `conversation` where the
     end of a turn first saw the change, and `accident` is the sign that it was not meant. Each agent that
     has a file records its changes, and `sameAs` is an earlier version on this page that is the same change.
+    `keptBefore` says that the text which it replaced has a copy.
     """
 
     agent_id: str
@@ -33,6 +32,7 @@ class Change(Payload):
     accident: Accident | None = None
     reviewed: bool
     same_as: int | None = None
+    kept_before: bool | None = None
 
 
 class Changes(Payload):

@@ -18,10 +18,14 @@ class AgentOverview(Payload):
     agent_id: str
     name: str
     kind: str
+    project: str | None = Field(default=None, description="The folder of its project, if it has one.")
     gone: bool | None = None
     watched: bool | None = None
     summary: Summary | None = None
     notes: NoteTotals | None = None
+    tokens: int | None = Field(default=None, description="An estimate of all that loads at the start.")
+    unreviewed: int | None = Field(default=None, description="How many files await review.")
+    accidents: int | None = Field(default=None, description="How many of them show a sign of an accident.")
     checked_at: str | None = None
     revision: str | None = None
     trend: list[TrendPoint] | None = Field(default=None, description="The last few passes, oldest first.")

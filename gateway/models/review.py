@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gateway.models.changes import ChangeKind, Difference
+from gateway.models.changes import Difference
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.changes.lines import Line
 from memory_doctor.report.findings import Identified
-from memory_doctor.terms import SEVERITIES, Accident, Severity
+from memory_doctor.terms import SEVERITIES, Accident, ChangeKind, Severity
 
 
 class AgentFile(NamedTuple):

@@ -97,6 +97,11 @@ def _write_one_day(home: Path, day: int, at: float) -> None:
         shop / "MEMORY.md",
         "- [Deploys](deploys.md) — how a release goes out\n" + _facts("Shop", 95 + 10 * day),
     )
+    _write(home / ".claude" / "CLAUDE.md", "# Habits\n\n" + _facts("Manner", 6))
+    _write(home / "code" / "shop" / "CLAUDE.md", "# The shop\n\n" + _facts("Convention", 10))
+    for skills in (workspace / "skills", home / "code" / "shop" / ".claude" / "skills"):
+        for name in ("release", "triage"):
+            _write(skills / name / "SKILL.md", _topic(name))
     _write(_project_memory(home, "blog") / "style.md", _topic("style"))
     _write(home / ".hermes" / "memories" / "MEMORY.md", "\n§\n".join(_facts("Setup", 20 + day).splitlines()))
     _write(home / ".hermes" / "memories" / "USER.md", "Prefers short answers.\n§\nWorks in UTC+1.")
@@ -116,6 +121,8 @@ def _plant_faults(home: Path) -> None:
     (home / "research" / "memory" / "interviews.md").unlink()
     _write(note.parent / "acme" / "notes.md", "# acme\n\n" + _facts("Acme", 2))
     (note.parent / "globex" / "notes.md").unlink()
+    _write(max(note.parent.glob("2*.md")), "# Today\n\n- Started afresh.\n")
+    _write(note.parent.with_name("skills") / "expenses" / "SKILL.md", "Ask for the receipt first.\n")
     _write(note.parent / "contacts.MD", "# Contacts\n\n" + _facts("Contact", 4))
     _write(_project_memory(home, "shop") / "refunds.md", _topic("refunds"))
     _write(home / ".codex" / "AGENTS.override.md", "Answer in one line, just for today.\n")

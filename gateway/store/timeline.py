@@ -73,6 +73,15 @@ def page(
     return listed, str(listed[-1].version) if len(rows) > len(listed) else None
 
 
+def replaced_by(connection: sqlite3.Connection, version: Recorded) -> Recorded | None:
+    """Find the version that this one replaced, unless that has been pruned."""
+    where, values = _of(version.agent_key, version.name)
+    last = f"SELECT max(seq) FROM versions WHERE {where} AND seq < ?"
+    # One that was superseded earlier had a successor in between. A removal supersedes nothing.
+    query = f"{_SELECT} WHERE seq = ({last}) AND (superseded_at IS NULL OR superseded_at >= ?)"
+    return _first(connection.execute(query, (*values, version.version, version.at)))
+
+
 def next_after(connection: sqlite3.Connection, key: str, version: FileVersion) -> int | None:
     """The number of the version that replaced this one."""
     query = "SELECT min(seq) FROM versions WHERE agent_key = ? AND name = ? AND seq > ?"

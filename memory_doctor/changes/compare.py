@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from memory_doctor.changes import findings as history
 from memory_doctor.changes.current import CurrentFiles
@@ -15,6 +16,16 @@ from memory_doctor.core.facts import Facts
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import Blocked, Checking, Skip, Skipped, Unread
 from memory_doctor.files.globs import glob_matches
+from memory_doctor.terms import Accident, ChangeKind
+
+
+class Unrecorded(NamedTuple):
+    """A file that is not as its last `version` has it."""
+
+    path: str
+    change: ChangeKind
+    version: int | None
+    accident: Accident | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,10 @@ class History:
     unreviewed: frozenset[str]
     # The files that need no review any more, since they are as git has them.
     settled: frozenset[str]
+    # Those of `unreviewed` that `review` lists: they differ from their reviewed text, or have lost lines.
+    to_review: frozenset[str]
+    # `changes`, as a report lists them.
+    unrecorded: Sequence[Unrecorded]
 
 
 def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
@@ -66,7 +81,20 @@ def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
     yield from (reporter.protected(name) for name in sorted(protected) if _differs(baseline, present, name))
     yield from _check_copies(baseline, present, reporter)
     yield from (Skip("what git has", f"git cannot be asked, as {fault}") for fault in sorted(git.faults))
-    return History(changes, losses, frozenset(changed - settled), frozenset(settled))
+    to_review = (name for name in changed - settled if name in losses or _differs(baseline, present, name))
+    unrecorded = [_unrecorded(baseline, present, each) for each in changes]
+    return History(
+        changes, losses, frozenset(changed - settled), frozenset(settled), frozenset(to_review), unrecorded
+    )
+
+
+def _unrecorded(baseline: Baseline, present: CurrentFiles, change: Change) -> Unrecorded:
+    path, last = present.path(change.name), baseline.notes.get(change.name)
+    accident = change.loss.accident if change.loss else None
+    if last is None:
+        return Unrecorded(path, "added", None, accident)
+    kind: ChangeKind = "edited" if change.name in present.files else "removed"
+    return Unrecorded(path, kind, last.version, accident)
 
 
 def require_store(baseline: Baseline) -> Iterator[Problem]:

@@ -74,8 +74,7 @@ KEY_KEPT = declare(
     "info",
     "A key or password that is no longer in any of the agent's files is still in the doctor's copies of "
     "older versions, or in its undo records.",
-    "Erase it from the whole state folder with `memory-doctor forget PATH --keys --yes`, and revoke it if it "
-    "is live.",
+    "Revoke it if it is live. `memory-doctor forget` with `--keys` erases it from the whole state folder.",
 )
 UNAVAILABLE = declare(
     "history.unavailable",

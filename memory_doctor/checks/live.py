@@ -6,8 +6,8 @@ FEATURE_REGRESSED = declare(
     "feature-regressed",
     "error",
     "A live check of the feature map did not exit zero: it failed, timed out or could not start.",
-    "Read the evidence, or run the check by hand in the map's folder. `memory-doctor finding task ID` prints "
-    "a fix task.",
+    "Read the evidence, or run the check by hand in the map's folder. `memory-doctor finding task` prints "
+    "a fix task for the finding.",
     area="live",
 )
 MAP_INVALID = declare(

@@ -55,7 +55,8 @@ REFUSED = declare(
     "The host will not load this file at all: it is a link that the host rejects, a hard link, too large, "
     "or not valid UTF-8.",
     "Put a plain file of a size that the host accepts in its place. `memory-doctor fix` shortens a MEMORY.md "
-    "that is too large. For a file that is not UTF-8, run `memory-doctor fix --encoding NAME`.",
+    "that is too large. It also converts a file that is not UTF-8, once you name its encoding with "
+    "`--encoding`.",
     curable=lambda problem: "not valid UTF-8" in problem.message or is_too_long(problem),
 )
 SHADOWED = declare(

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from memory_doctor.models.base import Payload
-from memory_doctor.terms import Fate, PathKind, Role, Unit
+from memory_doctor.terms import Accident, ChangeKind, Fate, PathKind, Role, Unit
 
 
 class PathInfo(Payload):
@@ -81,6 +81,27 @@ class SkillEntry(Payload):
     reason: str | None = None
     borrowed: bool | None = None
     tokens: int | None = None
+
+
+class UnrecordedChange(Payload):
+    """A change that no snapshot has recorded yet. `version` is the file's last, which a new file lacks."""
+
+    path: str
+    change: ChangeKind
+    version: int | None = None
+    accident: Accident | None = None
+
+
+class PendingChanges(Payload):
+    """How many files await review, and how many of those show a sign of an accident.
+
+    `unrecorded` lists the first 200 changes since the last snapshot, and `omitted` counts the rest.
+    """
+
+    unreviewed: int
+    accidents: int
+    unrecorded: list[UnrecordedChange] | None = None
+    omitted: int | None = None
 
 
 class HostRelease(Payload):
@@ -165,7 +186,7 @@ class Inventory(Payload):
     `onDemandNotes` counts, and the `never` notes beyond the first 200, which `omittedSources` counts.
     `watched` says whether the host will run the hook that `setup` registers. `tokens` estimates all that
     loads at the start. `notChecked` has the project's files that look meant for an agent, but not for this
-    one, and its folders that could not be searched.
+    one, and its folders that could not be searched. `changes` needs a snapshot to compare with.
     """
 
     agent_id: str
@@ -187,6 +208,7 @@ class Inventory(Payload):
     tokens: int | None = None
     skills: list[SkillEntry] | None = None
     not_checked: list[str] | None = None
+    changes: PendingChanges | None = None
 
 
 class PromptSource(SourceEntry):

@@ -1,7 +1,8 @@
 """The dry run: every proposal, and the fingerprints that pin them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.code import Code
@@ -19,8 +20,14 @@ _NEEDS_A_PERSON = "A repair only creates files and directories. This needs a per
 class Proposals:
     """The rows of a preview: one per repair, and one of advice for each code in `for_review`."""
 
-    def __init__(self, agent: Agent, repairs: Iterable[Repair], for_review: Iterable[Code]) -> None:
-        self._agent = agent
+    def __init__(
+        self,
+        agent: Agent,
+        repairs: Iterable[Repair],
+        for_review: Iterable[Code],
+        finding_ids: Mapping[Path, list[str]],
+    ) -> None:
+        self._agent, self._finding_ids = agent, finding_ids
         self._repairs = sorted(repairs, key=lambda repair: repair.blocked is not None)
         self._for_review = list(for_review)
         self.supported = [repair for repair in self._repairs if not repair.blocked]
@@ -59,7 +66,8 @@ class Proposals:
 
     @cached_property
     def rows(self) -> list[Proposal]:
-        return [*map(_creation_row, self._repairs), *map(self._review_row, self._for_review)]
+        creations = (_creation_row(each, self._finding_ids.get(each.target)) for each in self._repairs)
+        return [*creations, *map(self._review_row, self._for_review)]
 
     def _supported_row(self, name: str, by_id: dict[str, Proposal]) -> Proposal:
         row = by_id.get(name) or self._numbered_row(name)
@@ -94,7 +102,7 @@ class Proposals:
         )
 
 
-def _creation_row(repair: Repair) -> Proposal:
+def _creation_row(repair: Repair, finding_ids: list[str] | None) -> Proposal:
     return Proposal(
         id=repair.id,
         area=repair.code.area,
@@ -109,6 +117,7 @@ def _creation_row(repair: Repair) -> Proposal:
         block_reason=repair.blocked and printable(repair.blocked),
         creates=repair.kind,
         parent_id=repair.parent_id,
+        finding_ids=finding_ids,
     )
 
 

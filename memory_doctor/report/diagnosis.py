@@ -5,6 +5,7 @@ Each payload's module is imported when it is asked for, since a hook's check nee
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -55,7 +56,11 @@ class Diagnosis:
         from memory_doctor.proposals.preview import Proposals
 
         serious = {p.code.name: p.code for p in self.standing if p.code.severity != "info"}
-        return Proposals(self.agent, self.repairs.values(), serious.values())
+        finding_ids = defaultdict(list)
+        for each in self.identified:
+            for creation in () if each.dismissed else each.problem.creations:
+                finding_ids[creation.target].append(each.id)
+        return Proposals(self.agent, self.repairs.values(), serious.values(), finding_ids)
 
     @cached_property
     def inventory(self) -> Inventory:

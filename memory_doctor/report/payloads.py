@@ -6,12 +6,21 @@ from functools import lru_cache
 from typing import Any
 
 from memory_doctor import limits
+from memory_doctor.changes.compare import History
 from memory_doctor.checks.cost import tokens_at_the_start
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.memory import Memory
 from memory_doctor.core.redaction import PathNamer, shown, shown_setting
 from memory_doctor.core.source import Load, Source
-from memory_doctor.models.inventory import Inventory, LoadEntry, NoteTotals, SkillEntry, SourceEntry
+from memory_doctor.models.inventory import (
+    Inventory,
+    LoadEntry,
+    NoteTotals,
+    PendingChanges,
+    SkillEntry,
+    SourceEntry,
+    UnrecordedChange,
+)
 from memory_doctor.models.validation import Checked, Finding, Summary, Validation
 from memory_doctor.report.findings import Identified
 from memory_doctor.results import Results
@@ -46,6 +55,7 @@ def inventory_of(results: Results) -> Inventory:
         "not_checked": list(map(ctx.namer.name, results.unchecked)) or None,
         "on_demand_notes": len(facts.sources) - len(facts.prompt_files) - len(unreached) or None,
         "omitted_sources": len(files) + len(unreached) - len(listed) or None,
+        "changes": _pending_changes(results.history, ctx.namer) if results.history else None,
     }
     # A field that a host has misspelt must fail, and not be dropped.
     return Inventory.model_validate({**shared, **facts.sections}, extra="forbid")
@@ -84,6 +94,20 @@ def _skill_entry(source: Source, ctx: CheckContext) -> SkillEntry:
         reason=source.detail and shown(source.detail),
         borrowed=source.borrowed or None,
         tokens=tokens_at_the_start(ctx.disk, source) or None,
+    )
+
+
+def _pending_changes(history: History, namer: PathNamer) -> PendingChanges:
+    listed = sorted(history.unrecorded, key=lambda each: (each.accident is None, each.path))
+    unrecorded = [
+        UnrecordedChange(**each._replace(path=namer.name(each.path))._asdict())
+        for each in listed[: limits.UNRECORDED_CHANGES_LISTED]
+    ]
+    return PendingChanges(
+        unreviewed=len(history.to_review),
+        accidents=sum(any(each.accident for each in losses) for losses in history.losses.values()),
+        unrecorded=unrecorded or None,
+        omitted=len(listed) - len(unrecorded) or None,
     )
 
 

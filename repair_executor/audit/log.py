@@ -53,6 +53,7 @@ class AuditLog:
         preview_fingerprint: str | None = None,
         audit_plan_fingerprint: str | None = None,
         targets: Sequence[str] | None = None,
+        stayed: Sequence[str] = (),
         count: int | None = None,
         since: float | None = None,
     ) -> None:
@@ -76,6 +77,7 @@ class AuditLog:
                     audit_plan_fingerprint=audit_plan_fingerprint and _tidy(audit_plan_fingerprint),
                     targets=None if targets is None else list(map(shown, targets[:_MOST_TARGETS])),
                     target_count=None if targets is None else len(targets),
+                    stayed=list(map(shown, stayed[:_MOST_TARGETS])) or None,
                     count=count,
                     since=None if since is None else iso_time(since),
                     torn_hash=torn_hash(torn),

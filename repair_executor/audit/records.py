@@ -74,6 +74,7 @@ class AuditRecord(Record):
     audit_plan_fingerprint: str | None = None
     targets: list[str] | None = Field(default=None, description="The first few; `targetCount` has all.")
     target_count: int | None = None
+    stayed: list[str] | None = Field(default=None, description="The first few that an undo left in place.")
     count: int | None = Field(default=None, description="It stands for this many refused calls, and not one.")
     since: str | None = Field(default=None, description="When the first of the counted calls was refused.")
     torn_hash: str | None = Field(default=None, description="Of a torn line just before this record.")

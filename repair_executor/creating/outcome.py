@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from repair_executor.audit.log import AuditLog
-from repair_executor.audit.records import Actor
+from repair_executor.audit.records import INTENT, Actor
 from repair_executor.records import Records
 from repair_executor.results import ExecutionResult, StepResult
 from repair_executor.steps import undo
@@ -30,6 +30,7 @@ def audit(
         preview_fingerprint=result.preview_fingerprint,
         audit_plan_fingerprint=result.audit_plan_fingerprint,
         targets=[step.target_path or "" for step in result.steps if step.stage == "write"],
+        stayed=() if outcome == INTENT else undo.stayed(result.steps),
     )
 
 

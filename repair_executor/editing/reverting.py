@@ -12,7 +12,7 @@ from repair_executor.creating.outcome import ROLLBACK
 from repair_executor.edit_records import ERASED, Content, original_path
 from repair_executor.editing.transaction import Transaction
 from repair_executor.results import RollbackResult, RollbackStatus, StepResult
-from repair_executor.steps.undo import summarise
+from repair_executor.steps.undo import stayed, summarise
 
 
 def revert(transaction: Transaction, actor: Actor) -> RollbackResult:
@@ -45,7 +45,7 @@ def revert(transaction: Transaction, actor: Actor) -> RollbackResult:
         reasons += [
             f"{each.shown_target}: {ERASED}" for each in transaction.record.replacements if each.is_erased
         ]
-    transaction.audit(actor, ROLLBACK, status)
+    transaction.audit(actor, ROLLBACK, status, stayed=stayed(steps) + _still_edited(transaction, status))
     transaction.records.close()
     return RollbackResult(
         execution_id=transaction.records.execution_id,
@@ -55,6 +55,17 @@ def revert(transaction: Transaction, actor: Actor) -> RollbackResult:
         reasons=reasons + transaction.notes(),
         restored=restored,
     )
+
+
+def _still_edited(transaction: Transaction, status: RollbackStatus) -> list[str]:
+    """The files of an edit whose rollback did not get as far as removing what it created."""
+    if status == "completed" or transaction.record.state in ("reverted", "undone"):
+        return []
+    replaced = (each for each in transaction.record.replacements if not each.is_void)
+    created = (step for step in transaction.records.steps() if os.path.lexists(step.target))
+    return [each.shown_target for each in replaced if not each.before.matches(_read(each.target))] + [
+        step.shown_target for step in created
+    ]
 
 
 def _put_back(transaction: Transaction, originals: dict[int, bytes]) -> str | None:

@@ -4,7 +4,7 @@ Every method can be run again after a crash at any point of it.
 """
 
 import errno
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -38,7 +38,9 @@ class Transaction:
         documents.write_record(self.records.edit_path, record)
         self.record = record
 
-    def audit(self, actor: Actor, action: str, outcome: str, reason: str | None = None) -> None:
+    def audit(
+        self, actor: Actor, action: str, outcome: str, reason: str | None = None, stayed: Sequence[str] = ()
+    ) -> None:
         AuditLog(self.records.state_dir).append(
             actor,
             action,
@@ -48,6 +50,7 @@ class Transaction:
             execution_id=self.records.execution_id,
             targets=[each.shown_target for each in self.record.replacements]
             + [each.shown_target for each in self.records.steps()],
+            stayed=stayed,
         )
 
     @contextmanager

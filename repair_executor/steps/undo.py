@@ -64,6 +64,12 @@ def summarise(results: Sequence[StepResult]) -> RollbackSummary:
     )
 
 
+def stayed(results: Sequence[StepResult]) -> list[str]:
+    """The paths that a rollback left in place."""
+    left = (each for each in results if each.stage == "rollback" and each.status in ("failed", "kept"))
+    return [each.target_path or "" for each in left]
+
+
 class _Undo:
     def __init__(
         self, records: Records, number: int, step: Step, identity: Identity | None, must_keep_copy: bool

@@ -83,6 +83,7 @@ def test_fault_is_found_without_a_trace_and_its_repair_settles(home, name):
         assert str(home.path) not in finding.message
         assert not re.search(r"\b(rm|mv)\b|[<>]", finding.fix)
         assert finding.advice and "explain" not in finding.advice
+        assert not re.search(r"`memory-doctor[^`]* [A-Z]{2,}[ `]", finding.advice)
         assert not (finding.cure and finding.fix.startswith("memory-doctor explain"))
     brief = brief_of([diagnosis])
     line = user_line([item for item in items_of([diagnosis]) if item.heading])

@@ -12,6 +12,7 @@ from gateway.models.overview import AgentOverview, LiveOutcome, Overview, TrendP
 from gateway.server.rpc.rescans import Rescans
 from gateway.service import Service
 from memory_doctor import Agent, DoctorError, Finding
+from memory_doctor.core.redaction import shown
 from memory_doctor.models.inventory import NoteTotals
 from memory_doctor.models.validation import Summary
 from memory_doctor.report.same_faults import Seen, same_faults
@@ -97,6 +98,9 @@ class Overviews:
                 "partly_checked": bool(latest.deferred and not has_timer) or None,
                 "notes": latest.notes,
                 "watched": latest.watched,
+                "tokens": latest.tokens,
+                "unreviewed": latest.changes and latest.changes.unreviewed,
+                "accidents": latest.changes and latest.changes.accidents,
                 "checked_at": latest.status.checked_at,
                 "revision": hashlib.sha256(state.encode()).hexdigest()[:16],
             }
@@ -107,6 +111,7 @@ class Overviews:
             agent_id=agent.id,
             name=agent.name or agent.id,
             kind=agent.kind,
+            project=shown(str(agent.project_folder)) if agent.project_folder else None,
             gone=agent.gone or None,
             trend=recent.trend if recent and recent.trend else None,
         )

@@ -2,15 +2,15 @@
 
 import { auditCard } from "./audit.js";
 import { bar, faultChart, sizeChart } from "./charts.js";
-import { withCode } from "./commands.js";
+import { withCommands } from "./commands.js";
 import { card, h, muted, notice, update } from "./dom.js";
 import { findingsCard } from "./findings.js";
-import { counted, counts, number, SEVERITY_NAMES, withoutPaths } from "./format.js";
+import { counted, counts, number, SEVERITY_NAMES, tokenCount, withoutPaths } from "./format.js";
 import { pathLabels } from "./labels.js";
 import { repairCard } from "./repair.js";
 import { batch, call, RpcError } from "./rpc.js";
 import { sessionsCard } from "./sessions.js";
-import { sourceList } from "./sources.js";
+import { skillList, sourceList } from "./sources.js";
 import { timelineCard } from "./timeline.js";
 import { wikiCard } from "./wiki.js";
 
@@ -40,11 +40,11 @@ export async function agentPage(row) {
     agent.label = pathLabels(agent.paths, agent.workspace);
 
     const isGone = validation.findings.some((finding) => finding.code === "history.agent_missing");
-    update(heading, title(inventory, validation, row.partlyChecked));
+    update(heading, title(row, inventory, validation));
     update(sources, !isGone && inventory.sources && card("Sources", sourceList(inventory, agent.label)));
-    update(facts, factCards(inventory, validation, history));
+    update(facts, factCards(inventory, validation, history, row.checkedAt));
     findings.show(validation);
-    timeline.draw();
+    timeline.show(inventory.changes);
     wiki.element.hidden = isGone || !inventory.notes;
     await Promise.all([repair, audit, sessions, !wiki.element.hidden && wiki].map((view) => view && view.refresh()));
   }
@@ -82,22 +82,23 @@ function withRecorded(validation, recorded = []) {
   };
 }
 
-function pathsIn({ sources = [] }, { findings }) {
-  return [...sources, ...findings, ...findings.flatMap((finding) => finding.places ?? [])].map(({ path }) => path).filter(Boolean);
+function pathsIn({ sources = [], changes }, { findings }) {
+  return [...sources, ...(changes?.unrecorded ?? []), ...findings, ...findings.flatMap((finding) => finding.places ?? [])].map(({ path }) => path).filter(Boolean);
 }
 
-function title({ agentId, name = agentId, kind, notes }, validation, partlyChecked) {
-  const facts = [kind, name !== agentId && agentId, notes && counted(notes.count, "note")].filter(Boolean);
+function title({ name, partlyChecked }, { agentId, kind, notes, tokens, changes }, validation) {
+  const facts = [kind, name !== agentId && agentId, notes && counted(notes.count, "note"), tokens && `${tokenCount(tokens)} at every start`].filter(Boolean);
   const names = h("div", {}, h("h1", {}, h("bdi", {}, name)), muted(facts.join(" · ")));
-  return h("div", { class: "line" }, names, counts(validation.summary, partlyChecked));
+  return h("div", { class: "line" }, names, counts(validation.summary, partlyChecked, changes));
 }
 
-function factCards(inventory, validation, history) {
+function factCards(inventory, validation, history, checkedAt) {
   return [
+    inventory.skills && card("Skills", skillList(inventory.skills)),
     inventory.backend?.coverage && coverageCard(inventory.backend, inventory.notes),
     inventory.records && recordsCard(inventory.records),
-    card("Over time", history instanceof RpcError ? notice("warn", withoutPaths(history.message)) : overTime(history)),
-    card("Checks", checks(validation.checked)),
+    card("Over time", history instanceof RpcError ? notice("warn", withoutPaths(history.message)) : overTime(history, figuresNow(inventory, validation), checkedAt)),
+    card("Checks", checks(validation)),
   ];
 }
 
@@ -120,16 +121,21 @@ function recordsCard(records) {
   return card("Records", h("ul", {}, Object.entries(records).map(row)));
 }
 
-function overTime({ items }) {
+function figuresNow({ notes, records }, { summary }) {
+  return { summary, bytes: notes?.bytes, records: records && Object.values(records).reduce((sum, amount) => sum + amount, 0) };
+}
+
+// The charts end with the figures of the page's header, which the last pass may not have seen.
+function overTime({ items }, figures, checkedAt) {
   if (items.length < 2) return muted("The timer has not recorded two passes yet.");
-  const passes = items.toReversed();
+  const passes = [...items.toReversed(), { ...figures, at: checkedAt > items[0].at ? checkedAt : items[0].at }];
   const measured = passes.filter((pass) => (pass.bytes ?? pass.records) !== undefined);
   return [measured.length > 1 && sizeChart(measured), faultChart(passes)];
 }
 
-function checks(checked) {
+function checks({ checked, agentId }) {
   const ran = checked.filter((check) => check.status === "ran").map((check) => check.name);
   const skipped = checked.filter((check) => check.status === "skipped");
-  const row = (check) => h("li", {}, h("strong", {}, `Skipped: ${check.name}`), muted(withCode(withoutPaths(check.reason ?? ""))));
+  const row = (check) => h("li", {}, h("strong", {}, `Skipped: ${check.name}`), muted(withCommands(withoutPaths(check.reason ?? ""), agentId)));
   return [h("p", {}, `Ran: ${ran.join(", ") || "nothing"}`), h("ul", { class: "stack tight" }, skipped.map(row))];
 }

@@ -5,7 +5,7 @@ import { setDemo } from "./commands.js";
 import { button, fill, h, muted, notice, pill } from "./dom.js";
 import { setCommandPrefix } from "./format.js";
 import { clearFreshness, showFresh, showTrouble } from "./freshness.js";
-import { AGENT_ROUTE, overviewPage } from "./overview.js";
+import { AGENT_ROUTE, overviewPage, withDistinctNames } from "./overview.js";
 import { pollNow, startPolling } from "./polling.js";
 import { account, call, signOut } from "./rpc.js";
 import { signInForm, takeTokenFromLink, tryOfferedToken } from "./signin.js";
@@ -85,7 +85,7 @@ async function poll(isLatestPoll) {
     if (await tryOfferedToken(POLL_TIMEOUT_MS)) startSession();
     if (!isWanted()) return POLL_MS;
     const answer = await call("overview", {}, { timeoutMs: POLL_TIMEOUT_MS });
-    if (isWanted()) await draw(answer, isWanted);
+    if (isWanted()) await draw({ ...answer, agents: withDistinctNames(answer.agents) }, isWanted);
     return answer.pending ? POLL_WHILE_PENDING_MS : POLL_MS;
   } catch (error) {
     if (isWanted()) showFailure(error);

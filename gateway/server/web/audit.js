@@ -1,5 +1,6 @@
 // The audit trail card: who changed what for this agent, and how to undo it.
 
+import { focusingNewRows } from "./attention.js";
 import { button, card, h, muted, notice, pill, update } from "./dom.js";
 import { number, when, withoutPaths } from "./format.js";
 import { pathLabels } from "./labels.js";
@@ -37,19 +38,19 @@ export function auditCard(agent) {
 
   function showMore() {
     wanted += 2 * ENTRIES_PER_PAGE;
-    refresh();
+    return refresh();
   }
 
   function draw() {
     const shown = entries?.slice(0, wanted) ?? [];
-    const label = pathLabels([...shown.flatMap((entry) => entry.targets ?? []), ...(agent.paths ?? [])], agent.workspace);
+    const label = pathLabels([...shown.flatMap((entry) => [...(entry.targets ?? []), ...(entry.stayed ?? [])]), ...(agent.paths ?? [])], agent.workspace);
     const undone = new Set(shown.filter((each) => each.action === ROLLBACK && each.outcome === "completed").map((each) => each.executionId));
     update(
       body,
       failure && notice("warn", `The audit trail could not be loaded. ${withoutPaths(failure.message)}`, h("div", { class: "actions" }, button("Try again", refresh, { class: "small" }))),
       entries?.length === 0 && muted("Nothing has been changed yet."),
       shown.length > 0 && h("ul", { class: "rows" }, shown.map((entry) => row(entry, label, undone))),
-      entries?.length > wanted && h("div", { class: "actions", "data-key": "more" }, button("Show more", showMore)),
+      entries?.length > wanted && h("div", { class: "actions", "data-key": "more" }, button("Show more", focusingNewRows(showMore))),
     );
   }
 
@@ -74,7 +75,7 @@ async function newestEntries(agentId, count) {
 }
 
 function row(record, label, undone) {
-  const { action, outcome, executionId, targets = [], targetCount = 0, reason, count } = record;
+  const { action, outcome, executionId, targets = [], targetCount = 0, stayed, reason, count } = record;
   const hasWritten = Boolean(executionId) && action !== ROLLBACK && ["success", "partial-write"].includes(outcome);
   const isUndone = hasWritten && undone.has(executionId);
   const state = isUndone ? "undone" : outcome === "intent" ? "unfinished" : outcome;
@@ -84,6 +85,7 @@ function row(record, label, undone) {
     { class: "entry", "data-key": record.seq },
     h("div", { class: "line" }, h("strong", {}, ACTIONS[action] ?? action), pill(TONES[state] ?? "warn", count > 1 ? `${state} ${number(count)} times` : state)),
     targets.length > 0 && h("p", { class: "tags" }, targets.map((path) => h("code", {}, label(path))), unlisted > 0 && `and ${number(unlisted)} more`),
+    stayed && h("p", { class: "tags stayed", "data-key": "stayed" }, h("strong", {}, "Not undone:"), stayed.map((path) => h("code", {}, label(path)))),
     h("div", { class: "line" },
       h("small", {}, h("bdi", {}, record.actor), ` by ${record.surface}, ${when(record.at)}`, reason && `. Reason: ${reason.replaceAll("_", " ")}`),
       hasWritten && !isUndone && undoButton(executionId),

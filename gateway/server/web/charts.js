@@ -13,15 +13,17 @@ function plot(points, attributes) {
   );
 }
 
-export function sparkline(values) {
+// The line ends at the present figure, which the last pass may not have seen.
+export function sparkline(passes, present) {
+  const values = [...passes, present];
   const top = Math.max(...values, 1);
-  const label = `Errors and warnings over ${values.length} passes: from ${values[0]} to ${values.at(-1)}`;
+  const label = `Errors and warnings over ${passes.length} passes: from ${values[0]} to ${present} now`;
   const points = values.map((value, at) => [at / (values.length - 1), value / top]);
   const line = plot(points, { class: `trend ${values.at(-1) ? "warn" : "ok"}`, "aria-label": label });
-  return h("span", { class: "name", title: label }, line, h("small", {}, `${values[0]} → ${values.at(-1)} in ${values.length} passes`));
+  return h("span", { class: "name", title: label }, line, h("small", {}, `${values[0]} → ${present} in ${passes.length} passes`));
 }
 
-// Draws one figure of the `passes`, oldest first, with its name, its period and a scale that starts at zero.
+// Draws one figure of the `passes`, with its name, its period and a scale that starts at zero. The last is the present.
 function timeChart(name, passes, valueOf, words, tone) {
   const values = passes.map(valueOf);
   const times = passes.map((pass) => Date.parse(pass.at));
@@ -34,7 +36,7 @@ function timeChart(name, passes, valueOf, words, tone) {
     h("figcaption", { class: "line" }, h("strong", {}, `${name}: ${words(values.at(-1))}`), h("small", {}, `over ${duration(span)}`)),
     h("div", { class: "scale" }, h("small", {}, words(top)), h("small", {}, words(0))),
     plot(points, { class: `chart ${tone}`, "aria-label": description }),
-    h("div", { class: "line period" }, h("small", {}, when(times[0])), h("small", {}, when(times.at(-1)))),
+    h("div", { class: "line period" }, h("small", {}, when(times[0])), h("small", {}, "now")),
   );
 }
 

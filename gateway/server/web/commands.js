@@ -1,16 +1,14 @@
 // The commands that an agent's page offers to copy, each under a label that says what it does.
 
-import { copyButton, h } from "./dom.js";
-import { pasteable } from "./format.js";
+import { copy, copyButton, h } from "./dom.js";
 import { quoted } from "./shell.js";
 
 // The findings that a review ends. Dismissing one keeps its change.
 const REVIEWED = new Set(["note_missing", "shrunk", "lines_lost", "agent_missing", "protected_changed"].map((name) => `history.${name}`));
 const PURPOSES = [
   [/^memory-doctor fix /, "preview the cure"],
-  [/^memory-doctor repair preview /, "preview the repair"],
   [/^memory-doctor repair execute /, "create what is missing"],
-  [/^memory-doctor diff /, "compare with the earlier text"],
+  [/^memory-doctor undo /, "take back the unfinished edit"],
   [/^memory-doctor forget /, "erase the kept keys"],
   [/^memory-doctor setup\b/, "set up watching"],
   [/^chmod /, "make the script executable"],
@@ -18,57 +16,90 @@ const PURPOSES = [
   [/ config set /, "change the host's setting"],
 ];
 
+const NEW_FOLDER = "NEW_FOLDER";
+
 let isDemo = false;
 
 export function setDemo(demo) {
   isDemo = Boolean(demo);
 }
 
-// `explain` adds nothing to the advice. A host's own command knows nothing of the demo, and would act on the real agent.
-// `review` has a button of its own.
-const isWorthOffering = (fix) => !/^memory-doctor (explain|review) /.test(fix) && (!isDemo || /^(memory-doctor|chmod) /.test(fix));
-
 // With `=`, an id that starts with a dash is still read as a value.
-const command = (agentId, ...words) => ["memory-doctor", ...words, `--agent=${agentId}`].map(quoted).join(" ");
+export const command = (agentId, ...words) => ["memory-doctor", ...words, `--agent=${agentId}`].map(quoted).join(" ");
 
 const offer = (purpose, line) => copyButton(`Copy: ${purpose}`, line);
 const row = (...buttons) => h("div", { class: "actions commands" }, buttons);
 
-// Draws the commands and settings that a text marks with backticks.
-export const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? inlineCode(part) : part));
-
-// Where the bare `memory-doctor` would address other agents, the words after it become a button that copies the whole.
-function inlineCode(text) {
-  if (pasteable(text) === text) return h("code", {}, text);
-  return copyButton(h("code", {}, text.replace(/^memory-doctor /, "")), text, { class: "inline", title: "Copy the whole command" });
-}
-
 export function findingCommands(finding, agentId) {
   const verdict = (word) => command(agentId, "finding", "verdict", finding.id, word);
-  if (finding.dismissed) return !REVIEWED.has(finding.code) && row(offer("undo the dismissal", verdict("established")));
-  const purpose = PURPOSES.find(([pattern]) => pattern.test(finding.fix))?.[1] ?? "run the cure";
   const awaitsReview = REVIEWED.has(finding.code);
-  // A finding of many files, or of a whole agent, has the workspace as its path.
-  const isOfOneFile = !finding.places && finding.code !== "history.agent_missing" && isExact(finding.path ?? "");
+  if (finding.dismissed) return !awaitsReview && row(offer("undo the dismissal", verdict("established")));
+  const cure = cureOf(finding, agentId);
   return row(
-    awaitsReview && offer("review the change", command(agentId, "review", ...(isOfOneFile ? [finding.path] : []))),
-    isWorthOffering(finding.fix) && offer(purpose, finding.fix),
+    awaitsReview && offer("review the change", command(agentId, "review", finding.id)),
+    cure && offer(PURPOSES.find(([pattern]) => pattern.test(cure))?.[1] ?? "run the cure", cure),
     offer(awaitsReview ? "keep the change" : "dismiss", verdict("dismissed")),
+  );
+}
+
+// `explain` adds nothing to the advice, and `review`, which also shows the diff, has a button of its own. `repair preview`
+// would cover the agent's other findings too. A host's own command would act on the real agent, and not the demo's.
+function cureOf({ id, fix }, agentId) {
+  if (/^memory-doctor (explain|review|diff) /.test(fix)) return null;
+  if (fix.startsWith("memory-doctor repair preview ")) return command(agentId, "fix", id);
+  return isDemo && !/^(memory-doctor|chmod) /.test(fix) ? null : fix;
+}
+
+// Draws the commands and settings that a text marks with backticks, or ends with after a colon. One of the doctor's own
+// is shown without its first word, since by itself it would cover other findings, or another gateway's agents.
+export function withCommands(text, agentId, finding) {
+  const parts = text.replace(/: (memory-doctor [^`]*)$/, ": `$1`").split("`");
+  return parts.map((part, at) => {
+    if (at % 2 === 0) return part;
+    const [program, ...words] = part.split(" ");
+    if (program !== "memory-doctor") return h("code", {}, part);
+    const shown = h("code", {}, part.replace(/^memory-doctor | --agent[= ]\S+/g, ""));
+    if (words.at(-1) === NEW_FOLDER) return askingForFolder(part);
+    const whole = completed(words, agentId, finding);
+    return whole ? copyButton(shown, whole, { class: "inline", title: "Copy the whole command" }) : shown;
+  });
+}
+
+// The command that a text means by these words, for just this agent and finding. There is none if it would not apply.
+function completed(words, agentId, finding) {
+  const [verb, line] = [words[0], `memory-doctor ${words.join(" ")}`];
+  if (verb === "setup" || / --agent[= ]/.test(line)) return line;
+  if (verb === "snapshot" || verb === "context") return command(agentId, ...words);
+  if (!finding || finding.dismissed) return null;
+  if (verb === "review") return command(agentId, verb, finding.id);
+  if (verb === "fix") return ["edit", "create"].includes(finding.cure) ? command(agentId, verb, finding.id) : null;
+  return finding.fix.startsWith(`${line} `) ? finding.fix : null;
+}
+
+// Only the user knows where a project has moved to.
+function askingForFolder(template) {
+  function onsubmit(event) {
+    event.preventDefault();
+    copy(template.slice(0, -NEW_FOLDER.length) + quoted(event.target.elements.folder.value));
+  }
+  const field = h("input", { name: "folder", required: true, placeholder: "~/code/new-place", "aria-label": "The project's new folder" });
+  return h("form", { class: "actions", onsubmit }, field, h("button", { class: "small" }, "Copy: preview the move"));
+}
+
+// A version's number names its file too, whatever that is called.
+export function changeCommands({ agentId, version, change, kept, keptBefore }) {
+  const canCompare = (change === "added" || keptBefore) && (change === "removed" || kept);
+  return row(
+    canCompare && offer("diff this change", command(agentId, "diff", "--change", String(version))),
+    keptBefore && offer("preview the restore", command(agentId, "restore", "--before", String(version))),
   );
 }
 
 // A path that was redacted, masked or escaped for display names no file.
 const isExact = (path) => path.startsWith("/") && !/\\|\[masked\]/.test(path);
 
-// `before` is the file's version before this change, or undefined if that is not among those loaded.
-export function changeCommands(change, before) {
-  const { agentId, path } = change;
-  if (!isExact(path)) return row(offer("list the versions", command(agentId, "log")));
-  if (change.change === "added" || before?.kept === false) return null;
-  const justBefore = new Date(Date.parse(change.at) - 1000).toISOString();
-  const point = (timeFlag) => (before ? ["--version", String(before.version)] : [timeFlag, justBefore]);
-  return row(
-    offer("diff from before", command(agentId, "diff", path, ...point("--since"))),
-    (change.loss || change.change === "removed") && offer("preview the restore", command(agentId, "restore", path, ...point("--at"))),
-  );
+// `last` is the recorded version that the change has replaced, if that is known.
+export function unrecordedCommands({ path }, last) {
+  const from = (verb) => command(last.agentId, verb, path, "--version", String(last.version));
+  return last?.kept && isExact(path) && row(offer("diff this change", from("diff")), offer("preview the restore", from("restore")));
 }

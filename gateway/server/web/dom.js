@@ -1,5 +1,6 @@
 // Builds the page from nodes. No string is ever parsed as HTML, so a name stays text.
 
+import { focusNear } from "./attention.js";
 import { pasteable } from "./format.js";
 
 const SVG_TAGS = new Set(["svg", "path"]);
@@ -57,14 +58,15 @@ export function update(element, ...children) {
     return old ? patch(old, fresh) : fresh;
   });
   const focused = document.activeElement;
+  const hadFocus = element.contains(focused);
   for (const unwanted of [...partners.values()].flat()) unwanted.remove();
   let next = element.firstChild;
   for (const node of wanted) {
     if (node === next) next = next.nextSibling;
     else element.insertBefore(node, next);
   }
-  // Moving a node takes the focus from it.
-  if (focused !== document.activeElement && element.contains(focused)) focused.focus({ preventScroll: true });
+  // Moving a node takes the focus from it, and removing it would leave the focus at the top of the page.
+  if (hadFocus && focused !== document.activeElement) focusNear(focused.isConnected ? focused : element);
   return element;
 }
 
@@ -98,10 +100,11 @@ export function toast(text) {
   toastTimer = setTimeout(() => fill(element), 2500);
 }
 
-// The command goes to the clipboard, in the form that runs as pasted, and never into the page.
-export const copyButton = (label, command, attributes = { class: "small" }) => button(label, () => copy(pasteable(command)), attributes);
+export const copyButton = (label, command, attributes = { class: "small" }) => button(label, () => copy(command), attributes);
 
-async function copy(text) {
+// The command goes to the clipboard, in the form that runs as pasted, and never into the page.
+export async function copy(command) {
+  const text = pasteable(command);
   try {
     await navigator.clipboard.writeText(text);
     toast("The command is on the clipboard.");

@@ -15,8 +15,11 @@ export class Execution {
   reasons = [];
   // The gateway's word for why it refused.
   refusal;
-  // The outcome of the latest rollback, if there has been one.
+  // The outcome of the latest rollback, if there has been one, and the paths that it left in place.
   rollback;
+  stayed = [];
+  // The gateway's sentences on how far the repair gets the agent.
+  outcomes = [];
   #isForgotten = false;
 
   static of(agentId, plan) {
@@ -30,7 +33,7 @@ export class Execution {
       acceptedPreviewFingerprint: plan.previewFingerprint,
       acceptedAuditPlanFingerprint: plan.auditPlanFingerprint,
     };
-    return Object.assign(new Execution(), { request, steps: plan.steps.map(({ id, creates, targetPath }) => ({ id, creates, targetPath })) });
+    return Object.assign(new Execution(), { request, steps: plan.steps.map(({ id, creates, targetPath, findingIds }) => ({ id, creates, targetPath, findingIds })) });
   }
 
   static remembered(agentId) {
@@ -68,10 +71,10 @@ export class Execution {
     if (this.state === "sending") return;
     const records = await recordsOf(this.request).catch(() => undefined);
     if (!records || this.state === "sending" || this.#isForgotten) return;
-    const rollback = records.find((each) => each.action === "repair.rollback" && each.outcome !== "intent")?.outcome;
+    const rollback = records.find((each) => each.action === "repair.rollback" && each.outcome !== "intent");
     // A second try can be refused while the first one still runs.
     const isNews = !this.isSettled || (this.state === "refused" && records.some((each) => each.outcome !== "denied"));
-    this.#learn({ ...(isNews && fromRecords(records)), rollback });
+    this.#learn({ ...(isNews && fromRecords(records)), rollback: rollback?.outcome, stayed: rollback?.stayed ?? [] });
   }
 
   forget() {
@@ -90,6 +93,7 @@ function fromResult(steps, result) {
     state: result.status === "idempotent" ? "success" : result.status,
     steps: steps.map((step) => ({ ...step, status: lastStatus.get(step.id) })),
     reasons: [...result.reasons, ...result.rollback.reasons],
+    outcomes: result.outcomes ?? [],
   };
 }
 

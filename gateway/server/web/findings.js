@@ -1,8 +1,9 @@
 // The Findings card: a filter, and each finding with its advice and its commands.
 
-import { findingCommands, withCode } from "./commands.js";
+import { focusingNewRows } from "./attention.js";
+import { findingCommands, withCommands } from "./commands.js";
 import { button, card, h, muted, notice, pill, update } from "./dom.js";
-import { counted, number, SEVERITY_NAMES, withoutPaths } from "./format.js";
+import { counted, holdsAll, number, SEVERITY_NAMES, withoutPaths, wordsOf } from "./format.js";
 import { labelPathsIn } from "./labels.js";
 import { call } from "./rpc.js";
 
@@ -40,17 +41,17 @@ export function findingsCard(agent, explanations, reload) {
 
   function matches(finding) {
     const { severity, code, message, area } = finding;
-    const files = [finding, ...(finding.places ?? [])].map(({ path }) => path?.replace(agent.workspace, "") ?? "");
-    const text = [SEVERITY_NAMES[severity], code, message, place(finding, agent.label), ...files].join(" ").toLowerCase();
+    const files = [finding, ...(finding.places ?? [])].map(({ path }) => searched(path, agent));
+    const texts = [SEVERITY_NAMES[severity], code, message, adviceOn(finding, explanations.get(code)), place(finding, agent.label), ...files];
     return (
       (filter.severities.size === 0 || filter.severities.has(severity)) &&
       ["", area].includes(filter.area) &&
-      filter.words.every((word) => text.includes(word))
+      holdsAll(filter.words, texts, finding.id)
     );
   }
 
   function controls() {
-    const oninput = ({ target }) => change(() => (filter.words = target.value.toLowerCase().split(/\s+/)));
+    const oninput = ({ target }) => change(() => (filter.words = wordsOf(target.value)));
     const areas = new Set([...findings.map((finding) => finding.area), filter.area].filter(Boolean).sort());
     const severity = ([value, name]) => {
       const onchange = ({ target }) => change(() => filter.severities[target.checked ? "add" : "delete"](value));
@@ -70,23 +71,26 @@ export function findingsCard(agent, explanations, reload) {
     );
   }
 
-  function rowsOfCode([code, found]) {
-    const listed = listedByCode.get(code) ?? FIRST_OF_A_CODE;
-    const rest = Math.max(found.length - listed, 0) + (omitted[code] ?? 0);
-    const more = () => change(() => listedByCode.set(code, listed + MORE_OF_A_CODE));
+  // One code can have several severities, and each stands with its like. The omitted findings count under the last.
+  function rowsOfCode([group, found], at, groups) {
+    const { code } = found[0];
+    const listed = listedByCode.get(group) ?? FIRST_OF_A_CODE;
+    const isLast = groups.findLastIndex(([, others]) => others[0].code === code) === at;
+    const rest = Math.max(found.length - listed, 0) + ((isLast && omitted[code]) || 0);
+    const more = focusingNewRows(() => change(() => listedByCode.set(group, listed + MORE_OF_A_CODE)));
     return [
       found.slice(0, listed).map((finding) => findingRow(finding, agent, explanations.get(code))),
       rest > 0 &&
         h(
           "li",
-          { class: "entry", "data-key": code },
+          { class: "entry", "data-key": group },
           h("div", { class: "actions commands" }, button(`Show more of ${code}`, more), h("small", {}, `${number(rest)} more`)),
         ),
     ];
   }
 
   function draw() {
-    const isFiltered = filter.words.some(Boolean) || filter.severities.size > 0 || filter.area !== "";
+    const isFiltered = filter.words.length > 0 || filter.severities.size > 0 || filter.area !== "";
     if (findings.length === 0 && !isFiltered) return update(body, muted("Nothing was found."));
     const found = findings.filter(matches);
     const total = Object.values(omitted).reduce((sum, amount) => sum + amount, findings.length);
@@ -96,7 +100,7 @@ export function findingsCard(agent, explanations, reload) {
       controls(),
       problem && notice("warn", problem),
       isFiltered && h("small", { "aria-live": "polite" }, total > findings.length && !problem ? "Loading the other findings…" : tally),
-      h("ul", { class: "rows" }, [...Map.groupBy(found, (finding) => finding.code)].map(rowsOfCode)),
+      h("ul", { class: "rows" }, [...Map.groupBy(found, ({ severity, code }) => `${severity} ${code}`)].map(rowsOfCode)),
     );
   }
 
@@ -116,6 +120,11 @@ async function allFindings(agentId) {
 
 const place = ({ path, line }, label) => (path ? label(path) + (line ? ` line ${line}` : "") : "");
 
+// What a filter sees of a path: not the folders above the workspace, which every finding shares.
+const searched = (path = "", { workspace, label }) => (path.startsWith(`${workspace}/`) ? path.slice(workspace.length) : path && label(path));
+
+const adviceOn = (finding, about) => finding.advice ?? about?.advice ?? "";
+
 const isOfManyFiles = ({ area, places }) => area === "history" && Boolean(places);
 
 // What is wrong and where. It takes no field that can hold memory text.
@@ -134,18 +143,18 @@ export function findingSummary(finding, label) {
   ];
 }
 
-function findingRow(finding, agent, about) {
-  const advice = finding.advice ?? about?.advice;
+export function findingRow(finding, agent, about) {
+  const advice = adviceOn(finding, about);
   return h(
     "li",
     { class: `entry finding${finding.dismissed ? " dismissed" : ""}`, "data-key": finding.id },
     findingSummary(finding, agent.label),
-    advice && h("p", { class: "advice" }, withCode(advice)),
+    advice && h("div", { class: "advice" }, withCommands(advice, agent.agentId, finding)),
     h(
       "details",
       {},
       h("summary", {}, finding.places ? "What this means, and all its places" : "What this means"),
-      about && muted(withCode(about.explanation)),
+      about && muted(withCommands(about.explanation, agent.agentId, finding)),
       finding.places && h("ul", {}, finding.places.map((each) => h("li", {}, h("code", {}, place(each, agent.label))))),
     ),
     findingCommands(finding, agent.agentId),

@@ -7,6 +7,23 @@ export const SEVERITY_NAMES = { error: "Error", warn: "Warning", info: "Info" };
 export const number = (value) => value.toLocaleString("en-US");
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
+// For a search that heeds neither case nor accents.
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+export const wordsOf = (query) => folded(query).split(/\s+/).filter(Boolean);
+
+// Whether each of the `wordsOf` a query is somewhere in the texts, or is the start of the id. The rest of an id is not
+// searched, since it holds a hash or a path that many share.
+export function holdsAll(words, texts, id) {
+  const text = folded(texts.join(" "));
+  return words.every((word) => text.includes(word) || folded(id).startsWith(word));
+}
+
+export const tokenCount = (tokens) => `about ${counted(tokens, "token")}`;
+
+export function reviewMarks({ unreviewed, accidents }) {
+  return [accidents > 0 && pill("warn", counted(accidents, "accident")), unreviewed > 0 && pill("info", `${number(unreviewed)} to review`)];
+}
+
 export function when(time) {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
@@ -28,7 +45,7 @@ export function setCommandPrefix(prefix) {
 // Rewrites a command so that it runs as pasted on the gateway's machine, and addresses this gateway's agents.
 export const pasteable = (command) => command.replace(/^memory-doctor(?= |$)/, () => commandPrefix);
 
-export function counts(summary, partlyChecked = false) {
+export function counts(summary, partlyChecked = false, changes = {}) {
   const { errors, warnings, info } = summary;
   return h(
     "span",
@@ -37,5 +54,6 @@ export function counts(summary, partlyChecked = false) {
     warnings > 0 && pill("warn", counted(warnings, "warning")),
     errors + warnings === 0 && (partlyChecked ? pill("info", "Partly checked") : pill("ok", "Healthy")),
     info > 0 && pill("info", `${number(info)} info`),
+    reviewMarks(changes),
   );
 }

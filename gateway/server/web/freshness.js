@@ -1,6 +1,6 @@
 // Says how old the page's figures are, and when the gateway cannot renew them.
 
-import { button, fill, h, notice, update } from "./dom.js";
+import { button, h, notice, update } from "./dom.js";
 import { counted, withoutPaths } from "./format.js";
 
 const ageLine = document.getElementById("age");
@@ -21,7 +21,7 @@ function drawAge() {
 export function clearFreshness() {
   checkedAt = null;
   document.body.classList.remove("out-of-date");
-  fill(banner);
+  update(banner);
   drawAge();
 }
 

@@ -4,20 +4,25 @@ const REDACTED = "[redacted:";
 // A recovered copy gets the same folders as its note.
 const COPY_SUFFIX = /\.[0-9a-f]+\.recovered$/;
 
-// The folders and name that a label may use. Outside the workspace that is the name alone.
+// The folders and name that a label may use. They never reach back to the root, and a redacted path has "…" for them.
 function partsOf(path, workspace) {
-  if (path.startsWith(REDACTED)) return [path.slice(REDACTED.length, -1)];
+  if (path.startsWith(REDACTED)) return ["…", path.slice(REDACTED.length, -1)];
   const root = workspace && `${workspace.replace(/\/$/, "")}/`;
   const relative = root && path.startsWith(root) ? path.slice(root.length) : path;
   const parts = relative.split("/").filter(Boolean);
-  return relative.startsWith("/") ? parts.slice(-1) : parts;
+  return relative.startsWith("/") && parts.length > 1 ? parts.slice(1) : parts;
 }
 
 const endings = (parts) => parts.map((_, at) => parts.slice(-at - 1).join("/"));
 
-// Returns a function from a path to its label, which has just enough folders to tell it from the other `paths`.
-// A path that is not among `paths` can be labelled too.
 export function pathLabels(paths, workspace) {
+  const shortened = shortPaths(paths, workspace);
+  return (path) => `[path:${shortened(path)}]`;
+}
+
+// Returns a function from a path to its end, with just enough folders to tell it from the other `paths`.
+// A path that is not among `paths` can be shortened too.
+export function shortPaths(paths, workspace) {
   const known = new Set(paths.filter(Boolean).map((path) => path.replace(COPY_SUFFIX, "")));
   const uses = new Map();
   for (const path of known) {
@@ -27,7 +32,7 @@ export function pathLabels(paths, workspace) {
     const [path, suffix] = [file.replace(COPY_SUFFIX, ""), file.match(COPY_SUFFIX)?.[0] ?? ""];
     const choices = endings(partsOf(path, workspace));
     const own = known.has(path) ? 1 : 0;
-    return `[path:${choices.find((ending) => (uses.get(ending) ?? 0) === own) ?? choices.at(-1) ?? ""}${suffix}]`;
+    return `${choices.find((ending) => (uses.get(ending) ?? 0) === own) ?? choices.at(-1) ?? ""}${suffix}`;
   };
 }
 

@@ -1,7 +1,9 @@
 // Says what became of a repair, what is left to do, and how to undo it.
 
+import { command } from "./commands.js";
 import { button, copyButton, h, notice } from "./dom.js";
 import { counted, withoutPaths } from "./format.js";
+import { labelPathsIn } from "./labels.js";
 import { stepText } from "./proposals.js";
 import { quoted } from "./shell.js";
 
@@ -20,21 +22,23 @@ const AFTER_FAILURE = {
 export const undoButton = (executionId) => copyButton("Copy: undo this change", `memory-doctor undo ${quoted(executionId)} --yes`);
 
 export function outcomeNotice(execution, agentId, label, { busy, resend, dismiss }) {
-  const { state, steps, rollback } = execution;
+  const { state, steps, rollback, outcomes } = execution;
   if (state === "sending") return null;
-  const [tone, headline, ...sentences] = summary(execution);
+  const [tone, headline, ...sentences] = summary(execution, label);
   const stands = ["success", "partial-write"].includes(state) && rollback !== "completed";
-  const hasCopy = state === "success" && !rollback && steps.some((step) => step.creates === "recovered_copy");
+  const isWhole = state === "success" && !rollback;
+  const unmended = isWhole ? steps.filter((step) => step.creates === "recovered_copy").flatMap((step) => step.findingIds ?? []) : [];
   const status = (step) => state !== "success" && step.status && `: ${STEP_STATUSES[step.status]}`;
   return notice(
     tone,
     h("strong", {}, headline),
     sentences.map((sentence) => h("p", {}, sentence)),
     h("ul", {}, steps.map((step) => h("li", {}, stepText(step, label), status(step)))),
-    hasCopy && h("p", {}, h("strong", {}, "Left to do: "), "no host loads a .recovered copy. Run the fix command to put the lost lines back into the note, and then delete the copy."),
+    isWhole && outcomes.map((sentence) => h("p", {}, labelPathsIn(sentence, label))),
+    unmended.length > 0 && h("p", {}, h("strong", {}, "Left to do: "), "no host loads a .recovered copy. Run the fix command to put the lost lines back into the note."),
     h("div", { class: "actions" },
       state === "unrecorded" && button("Send it again", resend, { class: "small", disabled: busy }),
-      hasCopy && copyButton("Copy: preview the fix", `memory-doctor fix history.shrunk ${quoted(`--agent=${agentId}`)}`),
+      unmended.length > 0 && copyButton("Copy: preview the fix", command(agentId, "fix", ...new Set(unmended))),
       stands && undoButton(execution.id),
       button("Close", dismiss, { class: "small", disabled: busy }),
     ),
@@ -43,10 +47,12 @@ export function outcomeNotice(execution, agentId, label, { busy, resend, dismiss
 }
 
 // The tone, the headline and any further sentences.
-function summary({ state, steps, reasons, rollback }) {
+function summary({ state, steps, reasons, rollback, stayed }, label) {
   if (state in UNSETTLED) return ["warn", ...UNSETTLED[state]];
   if (rollback === "completed") return ["info", "This repair has been undone."];
-  if (rollback && rollback !== "not-needed") return ["warn", "This repair could not be wholly undone.", "What has changed since the repair stays in place."];
+  if (rollback && rollback !== "not-needed") {
+    return ["warn", "This repair could not be wholly undone.", `Still there: ${stayed.map(label).join(", ") || "what has changed since"}.`];
+  }
   if (state === "success") return ["ok", `Repaired: ${counted(steps.length, "target")} created.`];
   return ["error", ...reasons.map(withoutPaths), AFTER_FAILURE[state]];
 }

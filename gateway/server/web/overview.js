@@ -1,8 +1,9 @@
 // The overview: a headline, every agent with a search, an order and a filter, and the live checks.
 
 import { sparkline } from "./charts.js";
-import { card, h, muted, pill, update } from "./dom.js";
-import { counted, counts, number } from "./format.js";
+import { card, copyButton, h, muted, pill, update } from "./dom.js";
+import { counted, counts, holdsAll, number, tokenCount, wordsOf } from "./format.js";
+import { shortPaths } from "./labels.js";
 import { liveCard } from "./livechecks.js";
 import { call } from "./rpc.js";
 
@@ -20,6 +21,8 @@ const STATES = {
   "Needs attention": needsAttention,
   "With errors": (agent) => agent.summary?.errors > 0,
   "With warnings": (agent) => agent.summary?.warnings > 0,
+  "With accidents": (agent) => agent.accidents > 0,
+  "To review": (agent) => agent.unreviewed > 0,
   Healthy: isHealthy,
   Gone: (agent) => agent.gone,
   "Not examined yet": (agent) => !agent.summary,
@@ -34,6 +37,7 @@ const ORDERS = {
   "By name": [byName],
   "By kind": [(a, b) => alphabet.compare(a.kind, b.kind), byName],
   "Most notes": [most((agent) => agent.notes?.count), byName],
+  "Most tokens": [most((agent) => agent.tokens), byName],
 };
 
 const choice = (label, options) => h("select", { "aria-label": label }, Object.keys(options).map((name) => h("option", {}, name)));
@@ -50,7 +54,8 @@ export function overviewPage(user) {
   let place = {};
 
   function drawList() {
-    const shown = agents.filter(matching(search.value)).filter(STATES[state.value]);
+    const words = wordsOf(search.value);
+    const shown = agents.filter(({ name, kind, agentId }) => holdsAll(words, [name, kind], agentId)).filter(STATES[state.value]);
     shown.sort((a, b) => ORDERS[order.value].reduce((verdict, compare) => verdict || compare(a, b), 0));
     update(list, agentList(shown, agents.length));
   }
@@ -59,7 +64,7 @@ export function overviewPage(user) {
     element,
     take(answer) {
       agents = answer.agents;
-      update(heading, h("h1", {}, headline(answer)), answer.pending > 0 && progress(answer));
+      update(heading, h("h1", {}, headline(answer)), answer.pending > 0 && progress(answer), toReview(answer.agents, user));
       if (element.isConnected) drawList();
     },
     async refresh() {
@@ -80,10 +85,13 @@ export function overviewPage(user) {
 // A refusal is drawn in the card, so that it does not hide the agents.
 const liveStatus = () => call("live.status").catch((error) => (error.unanswered ? Promise.reject(error) : error));
 
-function matching(query) {
-  const plain = (text) => text.normalize().toLowerCase();
-  const words = plain(query).split(/\s+/);
-  return ({ name, agentId, kind }) => words.every((word) => plain(`${name} ${agentId} ${kind}`).includes(word));
+// Where several projects have one name, it gains just enough of their folders to tell them apart.
+export function withDistinctNames(agents) {
+  const shortened = shortPaths(agents.map((agent) => agent.project));
+  return agents.map((agent) => {
+    const folders = shortened(agent.project ?? "").replace(/[^/]*$/, "");
+    return agent.name.startsWith(folders) ? agent : { ...agent, name: folders + agent.name };
+  });
 }
 
 function headline({ agents, pending, live, at }) {
@@ -102,6 +110,13 @@ function headline({ agents, pending, live, at }) {
   return total === 1 ? "The agent is healthy" : `All ${number(total)} agents are healthy`;
 }
 
+function toReview(agents, { isLimited }) {
+  const [waiting, hit] = ["unreviewed", "accidents"].map((key) => agents.filter((agent) => agent[key] > 0).length);
+  if (waiting === 0) return null;
+  const sentence = `${counted(waiting, "agent")} ${waiting === 1 ? "has" : "have"} changes to review${hit ? `, ${number(hit)} with a sign of an accident` : ""}.`;
+  return h("div", { class: "actions", "data-key": "review" }, muted(sentence), !isLimited && copyButton("Copy: review all changes", "memory-doctor review --all"));
+}
+
 function progress({ agents, pending }) {
   const [max, value] = [agents.length, agents.length - pending];
   return [h("progress", { max, value, "aria-label": "Agents examined" }), muted(`${number(value)} of ${number(max)} examined`)];
@@ -116,8 +131,9 @@ function agentList(shown, total) {
   ];
 }
 
-function agentRow({ agentId, name, kind, gone, notes, summary, partlyChecked, trend = [] }) {
-  const facts = [kind, notes && counted(notes.count, "note"), agentId !== name && h("bdi", {}, agentId)].filter(Boolean);
+function agentRow(agent) {
+  const { agentId, name, kind, project, gone, notes, tokens, summary, partlyChecked, trend = [] } = agent;
+  const facts = [kind, notes && counted(notes.count, "note"), tokens && tokenCount(tokens), !project && agentId !== name && h("bdi", {}, agentId)].filter(Boolean);
   return h(
     "li",
     { "data-key": agentId },
@@ -125,8 +141,8 @@ function agentRow({ agentId, name, kind, gone, notes, summary, partlyChecked, tr
       "a",
       { class: "agent", href: AGENT_ROUTE + encodeURIComponent(agentId) },
       h("span", { class: "name" }, h("strong", {}, h("bdi", {}, name)), h("small", {}, facts.map((fact, at) => [at > 0 && " · ", fact]))),
-      trend.length > 1 ? sparkline(trend.map(faults)) : h("small", { class: "trend" }, "No trend yet"),
-      gone || !summary ? h("span", { class: "counts" }, gone ? pill("error", "Gone") : pill("info", "Not examined yet")) : counts(summary, partlyChecked),
+      trend.length > 1 && summary ? sparkline(trend.map(faults), faults(agent)) : h("small", { class: "trend" }, "No trend yet"),
+      gone || !summary ? h("span", { class: "counts" }, gone ? pill("error", "Gone") : pill("info", "Not examined yet")) : counts(summary, partlyChecked, agent),
     ),
   );
 }

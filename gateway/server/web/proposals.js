@@ -48,6 +48,7 @@ export function choicesForm(proposals, ticked, label, { isAdmin, busy, tick, rev
       h("div", { class: "actions", "data-key": "choose" },
         button(busy ? "Loading the plan…" : "Review plan", review, { class: "primary", disabled: ticked.size === 0 }),
         supported.length > 1 && button("Select all", () => tick(supported, true)),
+        supported.length > 1 && button("Select none", () => tick(supported, false)),
       ),
     !isAdmin && muted("This token is read-only. Executing a repair needs operator.admin."),
   ];

@@ -1,5 +1,6 @@
 // The Memory Repair Preview card: choose, see the plan, confirm, and see what happened.
 
+import { keepInView } from "./attention.js";
 import { card, h, muted, notice, update } from "./dom.js";
 import { Execution } from "./execution.js";
 import { withoutPaths } from "./format.js";
@@ -142,7 +143,8 @@ class RepairCard {
     }
     this.#busy = false;
     this.#draw();
-    this.#body.focus();
+    this.#body.focus({ preventScroll: true });
+    keepInView(this.#plan ? this.#body.lastChild : this.#body.firstChild);
   }
 
   // Wraps a change that needs no request.

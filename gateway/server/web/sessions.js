@@ -1,5 +1,6 @@
 // The Sessions card: the saved diagnostic sessions, each of which opens to its report's findings.
 
+import { focusingNewRows } from "./attention.js";
 import { button, card, h, muted, notice, pill, update } from "./dom.js";
 import { findingSummary } from "./findings.js";
 import { counts, number, when, withoutPaths } from "./format.js";
@@ -25,7 +26,7 @@ export function sessionsCard(agent) {
 
   function showOlder() {
     limit = Math.min(limit + MORE, MOST);
-    refresh();
+    return refresh();
   }
 
   async function open(sessionId) {
@@ -51,7 +52,7 @@ export function sessionsCard(agent) {
       problem && notice("warn", problem),
       !problem && page.items.length === 0 && muted("No diagnostic session has run yet."),
       h("ul", { class: "stack tight" }, page.items.map(row)),
-      page.nextCursor && limit < MOST && h("div", { class: "actions", "data-key": "older" }, button("Show older sessions", showOlder)),
+      page.nextCursor && limit < MOST && h("div", { class: "actions", "data-key": "older" }, button("Show older sessions", focusingNewRows(showOlder))),
     );
   }
 

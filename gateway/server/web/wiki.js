@@ -1,9 +1,10 @@
 // The Memory Wiki card: whether the wiki is built and current, and the ways to rebuild and to open it.
 
+import { keepInView } from "./attention.js";
+import { command } from "./commands.js";
 import { button, card, copyButton, h, muted, notice, pill, update } from "./dom.js";
 import { counted, when, withoutPaths } from "./format.js";
 import { account, call } from "./rpc.js";
-import { quoted } from "./shell.js";
 
 export function wikiCard({ agentId }, refreshPage) {
   const { isAdmin } = account();
@@ -17,7 +18,8 @@ export function wikiCard({ agentId }, refreshPage) {
     const load = (latestLoad += 1);
     const [status, error] = await call("wiki.status", { agentId }).then((answer) => [answer], (cause) => [wiki, cause]);
     if (load !== latestLoad) return;
-    if (status?.lastBuiltAtMs !== wiki?.lastBuiltAtMs) rebuildError = undefined;
+    // A failure stays on show, whatever state it has left. Only a missing answer can be made up for by a new build.
+    if (rebuildError?.unanswered && status?.lastBuiltAtMs > (wiki?.lastBuiltAtMs ?? 0)) rebuildError = undefined;
     [wiki, loadError] = [status, error];
     draw();
   }
@@ -34,6 +36,7 @@ export function wikiCard({ agentId }, refreshPage) {
     isBuilding = false;
     draw();
     body.focus({ preventScroll: true });
+    keepInView(body);
     await Promise.allSettled([refreshPage()]); // the audit trail has a new entry
   }
 
@@ -46,7 +49,7 @@ export function wikiCard({ agentId }, refreshPage) {
       wiki?.unreadable && notice("warn", `${counted(wiki.unreadable.length, "note")} could not be read.`),
       h("div", { class: "actions", "data-key": "actions" },
         button(isBuilding ? "Building…" : "Rebuild wiki", rebuild, { class: "small", disabled: !isAdmin || isBuilding }),
-        wiki?.built && copyButton("Copy: open the wiki", openCommand(agentId)),
+        wiki?.built && copyButton("Copy: open the wiki", command(agentId, "wiki", "status")),
         !isAdmin && h("small", {}, "Rebuilding needs an admin token."),
       ),
       wiki?.built && h("small", {}, "The command prints the path of the wiki's first page."),
@@ -55,8 +58,6 @@ export function wikiCard({ agentId }, refreshPage) {
 
   return { element: card("Memory Wiki", body), refresh };
 }
-
-const openCommand = (agentId) => `memory-doctor wiki status ${quoted(`--agent=${agentId}`)}`;
 
 function statusLine(wiki) {
   const state = !wiki.built ? pill("info", "Not built") : wiki.stale ? pill("warn", "Stale") : pill("ok", "Current");

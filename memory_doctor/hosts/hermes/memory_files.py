@@ -39,7 +39,8 @@ ENTRY_FORMAT = declare(
     curable=True,
 )
 UNDECODABLE = REFUSED.advising(
-    "Correct the character on that line, or convert it to UTF-8 with `memory-doctor fix --encoding NAME`."
+    "Correct the character on that line, or convert it to UTF-8 with `memory-doctor fix`, naming its "
+    "encoding with `--encoding`."
 )
 _NOT_A_NUMBER = CONFIG_INVALID.advising(
     "Write the value as a plain number, with no quotes, or remove the key."

@@ -1,13 +1,16 @@
 """An agent's page: finding things, and commands that run as they were copied."""
 
+import json
 import re
+import shlex
 import shutil
+import time
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import copied, ctx, markup
-from tests.support.claude import Claude
+from tests.support.browser import copied, ctx, markup, poll_until
+from tests.support.claude import Claude, topic
 from tests.support.gateway import Gateway
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw
@@ -112,7 +115,7 @@ def test_each_command_does_what_its_button_says(page, gateway, claw, home):
     expect(change).to_contain_text("−19Lost lines")
     expect(change).to_contain_text("not reviewed")
     assert f"-{FACTS[5]}" in paste(page, home, row(page, "Findings", "history.shrunk"), "review the change")
-    assert f"-{FACTS[5]}" in paste(page, home, change, "diff from before")
+    assert f"-{FACTS[5]}" in paste(page, home, change, "diff this change")
     assert "Nothing was changed" in paste(page, home, change, "preview the restore")
     home.shell(copied(page, change.get_by_role("button", name="restore")) + " --yes")
     assert note.read_text() == "".join(FACTS)
@@ -138,7 +141,9 @@ def test_the_rarer_commands_run_too(page, gateway, claw, home):
     odd.unlink()
     home.run("snapshot")
     ctx(page, gateway, gateway.read, "main")
-    assert "here.md" in paste(page, home, row(page, "Changes", "Removed"), "list the versions")
+    for purpose in ("diff this change", "preview the restore"):
+        assert FACTS[5] in paste(page, home, row(page, "Changes", "Removed"), purpose)
+    assert FACTS[5] in paste(page, home, row(page, "Findings", "history.note_missing"), "review the change")
     paste(page, home, row(page, "Findings", "history.note_missing"), "keep the change")
     assert "history.note_missing" not in gateway.codes(agentId="main")
     page.evaluate("location.hash = '#/agent/claude-code:user'")
@@ -158,7 +163,8 @@ def test_a_loss_of_many_files_is_one_row_and_an_accident_is_named(page, gateway,
     expect(row(page, "Changes", "MEMORY.md")).to_contain_text("Accident: wiped")
     many = row(page, "Findings", "history.note_missing")
     expect(many.locator(".tags")).to_have_text("Infohistory.note_missing7 files")
-    assert FACTS[6] in paste(page, home, many, "review the change")
+    reviewed = paste(page, home, many, "review the change")
+    assert "note6.md" in reviewed and "MEMORY.md" not in reviewed
     paste(page, home, many, "keep the change")
     assert "history.note_missing" not in gateway.codes(agentId="main")
 
@@ -197,7 +203,7 @@ def test_sources_sessions_and_charts_on_a_phone(page, gateway, claw, home):
     assert len(lines) > 1 and all(line.endswith(("_", " ")) for line in lines[:-1])
     findings.get_by_text("What this means").first.click()
     assert findings.locator("details[open] p").bounding_box()["width"] > 220
-    expect(page.get_by_role("img", name="Size of the notes over 3 days")).to_be_visible()
+    expect(page.get_by_role("img", name="Size of the notes over")).to_be_visible()
     sessions.get_by_text("self requested").click()
     expect(sessions).to_contain_text("[path:junk.md]")
     assert "Zanzibar" not in markup(page)
@@ -213,15 +219,84 @@ def test_the_demo_offers_no_command_of_a_real_host(page, home):
         ctx(page, demo, re.search(r"eyJ[\w.-]+", demo.log)[0], "main")
         buttons = row(page, "Findings", "backend.index.dirty").get_by_role("button")
         expect(buttons).to_have_text(["Copy: dismiss"])
-        assert "Acme, decision 5" in paste(page, home, row(page, "Changes", "acme/"), "diff from before")
+        assert "Acme, decision 5" in paste(page, home, row(page, "Changes", "acme/"), "diff this change")
 
 
-def test_a_command_in_advice_addresses_this_gateway(page, claw, home):
-    claw.write("memory/key.md", KEY)
-    with Gateway(home, "--path", str(claw.workspace)) as gateway:
-        token = home.run("token", "issue", "--scope", "operator.read").stdout.strip()
-        overview = gateway.call("overview", token)
-        ctx(page, gateway, token, overview["agents"][0]["agentId"])
-        advice = row(page, "Findings", "content.secret").locator(".advice")
-        assert copied(page, advice.get_by_role("button")) == f"{overview['commandPrefix']} fix"
-        expect(advice).not_to_contain_text("memory-doctor")
+def test_every_edit_has_its_own_diff_and_a_way_back_also_before_a_snapshot(page, gateway, claw, home):
+    for count in (1, 2, 3):
+        note = claw.write("memory/plan.md", "".join(FACTS[:count]))
+        home.run("snapshot")
+    claw.write("memory/plan.md", "".join(FACTS[:4]))
+    claw.write("MEMORY.md", "")
+    ctx(page, gateway, gateway.read)
+    expect(page.get_by_role("link", name="main")).to_contain_text("1 accident2 to review")
+    assert len(json.loads(home.run("review", "--json").stdout)["items"]) == 2
+    assert FACTS[3] in paste(page, home, page, "review all changes")
+    page.get_by_label("State").select_option("With accidents")
+    page.get_by_role("link", name="main").click()
+    changes = region(page, "Changes")
+    expect(changes).to_contain_text("2 files await review, 1 with a sign of an accident.")
+
+    newest, _, older, _ = (changes.locator(".change", has_text="plan.md").nth(at) for at in range(4))
+    expect(newest).to_contain_text("No snapshot has recorded this yet")
+    for change, fact in ((newest, FACTS[3]), (older, FACTS[1])):
+        assert re.findall(r"^[-+]- .*\n", paste(page, home, change, "diff this change"), re.M) == [f"+{fact}"]
+    assert f"-{FACTS[3]}" in paste(page, home, newest, "preview the restore")
+    restore = copied(page, older.get_by_role("button", name="restore"))
+    page.get_by_label("Changes to list").select_option("Accidents")
+    expect(changes.locator(".change .tags")).to_have_text(["Edited[path:MEMORY.md]Accident: wiped"])
+    paste(page, home, changes, "take a snapshot")
+    poll_until(page, changes.get_by_text("not reviewed"))
+    expect(changes).not_to_contain_text("snapshot")
+    home.run(*shlex.split(restore)[1:], "--yes")
+    assert (note.read_text(), (claw.workspace / "MEMORY.md").read_text()) == (FACTS[0], "")
+
+
+def test_the_cards_hide_no_fault_and_tell_namesakes_apart(page, home):
+    claude = Claude(home, "code/team/api")
+    for folder in (".claude", "code", "code/team", "code/team/api"):
+        home.write(f"{folder}/CLAUDE.md", f"Rules of {folder}.\n")
+    for number in range(8):
+        home.write(claude.project / f".claude/rules/rule{number}.md", FACTS[number])
+        home.write(claude.project / f".claude/skills/skill{number}/SKILL.md", topic(f"skill{number}"))
+    home.write(claude.project / ".claude/skills/zebra.md", topic("zebra"))
+    service = home.service()
+    for day in (1, 2):
+        service.record_pass(service.agent(claude.agent), time.time() - (3 - day) * 86_400)
+    claude.write("MEMORY.md", "- [Deploys](deploys.md) [[crème]]\n" + "".join(f"- {n}\n" for n in range(201)))
+    claude.write("Café.md", topic("cafe", KEY))
+    with Gateway(home) as gateway:
+        inventory = gateway.call("inventory", agentId=claude.agent)
+        summary = gateway.call("validate", agentId=claude.agent)["summary"]
+        faults = summary["errors"] + summary["warnings"]
+        ctx(page, gateway, gateway.read)
+        expect(page.get_by_role("link", name="api")).to_contain_text(f"0 → {faults} in 2 passes")
+        page.get_by_role("link", name="api").click()
+        expect(page.locator("main header")).to_contain_text(f"about {inventory['tokens']:,} tokens")
+        expect(region(page, "Over time")).to_contain_text(f"Errors and warnings: {faults}")
+        sources, skills = region(page, "Sources"), region(page, "Skills")
+        expect(sources.get_by_text("never reach the prompt")).to_be_visible()
+        labels = sources.locator("code", has_text="CLAUDE.md").all_text_contents()
+        assert len(set(labels)) == len(labels) == 4 and "[path:api/CLAUDE.md]" in labels
+        expect(skills).to_contain_text("8 of 9 skills listed")
+        expect(skills.get_by_text("Not listed")).to_be_visible()
+        for words in ("cafe key stored", "CAFÉ revoke successor"):
+            page.get_by_label("Filter findings").fill(words)
+            expect(region(page, "Findings").locator(".finding strong")).to_have_text(["content.secret"])
+        page.get_by_label("Filter findings").fill("md-test")
+        expect(region(page, "Findings")).to_contain_text("No finding matches.")
+        assert page.errors == []
+
+
+def test_focus_moves_to_what_show_more_has_added(page, gateway, claw, home):
+    for number in range(12):
+        claw.write(f"memory/note{number}.md", f"[a](gone{number}.md)\n")
+    service = home.service()
+    service.snapshot(service.agent("main"))
+    for _ in range(6):
+        service.start_session(service.agent("main"))
+        service.wiki_rebuild(service.agent("main"))
+    ctx(page, gateway, gateway.admin, "main")
+    for card, shown in (("Changes", 6), ("Audit trail", 5), ("Sessions", 5), ("Findings", 10)):
+        region(page, card).get_by_role("button", name=re.compile("Show (more|older)")).press("Enter")
+        expect(region(page, card).locator("li[data-key]").nth(shown)).to_be_focused()

@@ -47,6 +47,27 @@ def test_search_order_and_filter_are_kept_by_back(page, home):
         assert page.evaluate("document.documentElement.scrollWidth") <= 320 and page.errors == []
 
 
+def test_projects_are_found_by_their_names_and_told_apart_on_a_phone(page, home):
+    projects = [Claude(home, name) for name in ("work/api", "hobby/api", "work/café")]
+    home.write(".claude.json", {"projects": {str(each.project): {} for each in projects}})
+    page.set_viewport_size({"width": 320, "height": 640})
+    with Gateway(home) as gateway:
+        ctx(page, gateway, gateway.read)
+        names, search = page.locator("a.agent strong"), page.get_by_label("Search agents")
+        found = {
+            "home": [],
+            "cafe": ["café"],
+            projects[1].agent: ["hobby/api"],
+            "api": ["hobby/api", "work/api"],
+        }
+        page.get_by_label("Order").select_option("By name")
+        for query, expected in found.items():
+            search.fill(query)
+            expect(names).to_have_text(expected)
+        names.last.click()
+        expect(page.get_by_role("heading", level=1)).to_have_text("work/api")
+
+
 def test_an_agent_that_has_gone_says_so(page, home):
     claude = Claude(home)
     service = home.service()

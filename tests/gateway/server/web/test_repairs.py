@@ -1,6 +1,8 @@
 """The repair, audit trail and wiki cards, in a real browser."""
 
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,10 @@ from tests.support.home import PROGRAM
 from tests.support.openclaw import Claw
 
 ACME, GLOBEX = "memory/acme/notes.md", "memory/globex/notes.md"
+IS_UNCOVERED = """element => {
+    const { left, top } = element.getBoundingClientRect();
+    return document.elementFromPoint(left + 2, top + 2) === element;
+}"""
 
 
 @pytest.fixture
@@ -220,7 +226,7 @@ def test_a_recovered_copy_leads_to_the_fix_which_the_trail_can_undo(page, gatewa
     confirm_plan(card).click()
     expect(card).to_contain_text("Left to do")
     preview = copied(page, button(card, "preview the fix"))
-    assert "history.shrunk" in run(home, preview)
+    assert "history.shrunk" in run(home, preview) and re.search(r" fix history.shrunk/\w+ --agent", preview)
     run(home, f"{preview} --yes")
     assert facts("MEMORY.md") in (claw.workspace / "MEMORY.md").read_text()
     edit = region(page, "Audit trail").get_by_role("listitem").filter(has_text="Edit by fix")
@@ -253,3 +259,55 @@ def test_the_trail_follows_the_wiki_and_both_outlast_a_damaged_log(page, card, g
     expect(wiki).to_contain_text("The rebuild failed.")
     expect(wiki).to_contain_text("Current")
     expect(trail).to_contain_text("The audit trail could not be loaded.")
+
+
+def test_a_failed_rebuild_stays_on_show_though_the_wiki_has_gone(page, card, gateway, home):
+    wiki = region(page, "Memory Wiki")
+    button(wiki, "Rebuild wiki").click()
+    expect(wiki).to_contain_text("Current")
+    shutil.rmtree(home.state / "wiki")
+    (home.state / "wiki").touch()
+    button(wiki, "Rebuild wiki").click()
+    expect(wiki).to_contain_text("Not built")
+    expect(wiki.get_by_text("The rebuild failed.")).to_be_in_viewport()
+
+
+def test_a_result_stays_in_sight_and_a_partial_undo_names_what_stayed(page, claw, home):
+    notes = [claw.write(f"memory/old{number}.md", facts(f"old{number}")) for number in range(12)]
+    snapshot(home)
+    for note in notes:
+        note.unlink()
+    page.set_viewport_size({"width": 360, "height": 560})
+    with Gateway(home) as gateway:
+        ctx(page, gateway, gateway.admin, "main")
+        card = region(page, "Memory Repair Preview")
+        button(card, "Select all").click()
+        expect(card.get_by_role("checkbox", checked=False)).to_have_count(0)
+        button(card, "Select none").click()
+        expect(card.get_by_role("checkbox", checked=True)).to_have_count(0)
+
+        def add_outcomes(route):
+            answer = route.fetch().json()
+            answer["result"]["outcomes"] = ["The agent can search it now."]
+            route.fulfill(json=answer)
+
+        intercept(page, "repair.execute", add_outcomes)
+        confirm_plan(card, "acme/notes.md", *(note.name for note in notes[:8])).click()
+        headline = card.get_by_text("Repaired: 9 targets created.")
+        expect(card).to_contain_text("The agent can search it now.")
+        expect(region(page, "Findings")).not_to_contain_text("acme/notes.md")
+        page.wait_for_function(IS_UNCOVERED, arg=headline.element_handle())
+    poll_until(page, page.get_by_text("The gateway is not answering"))
+    page.wait_for_function(IS_UNCOVERED, arg=headline.element_handle())
+
+    with restarted(gateway):
+        # The second click of a double-click, on a row that has come to lie under the pointer.
+        choice(card, "old9.md").dispatch_event("click", {"detail": 2})
+        expect(card.get_by_role("checkbox", checked=True)).to_have_count(0)
+        undo = shlex.split(copied(page, button(card, "undo")))
+        claw.write(ACME, "Written since.\n")
+        assert home.run(*undo[undo.index("undo") :]).returncode == 1
+        poll_until(page, card.get_by_text("Still there: [path:acme/notes.md]."))
+        expect(region(page, "Audit trail").locator(".stayed")).to_have_text("Not undone:[path:acme/notes.md]")
+        button(card, "Close").press("Enter")
+        expect(card.locator(":focus")).to_have_count(1)
