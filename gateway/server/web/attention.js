@@ -4,9 +4,12 @@ const CONTROLS = "a, button, label, summary";
 const banner = document.getElementById("trouble");
 let [held, clicked] = [null, null];
 
+// How much of the screen's top the banner hides, with a margin.
+const covered = () => banner.offsetHeight + 8;
+
 function reveal() {
-  const { top, bottom } = held.getBoundingClientRect();
-  if (top < banner.offsetHeight || bottom > innerHeight) held.scrollIntoView();
+  const { top, bottom, height } = held.getBoundingClientRect();
+  if (height > 0 && (top < covered() || bottom > innerHeight)) scrollBy(0, top - covered());
 }
 
 const holder = new ResizeObserver(reveal);
@@ -47,7 +50,7 @@ function dropStrayClick(event) {
   }
 }
 
-new ResizeObserver(() => (document.documentElement.style.scrollPaddingTop = `${banner.offsetHeight + 8}px`)).observe(banner);
+new ResizeObserver(() => (document.documentElement.style.scrollPaddingTop = `${covered()}px`)).observe(banner);
 addEventListener("click", dropStrayClick, { capture: true });
 for (const type of ["wheel", "touchstart", "mousedown", "keydown", "hashchange"]) {
   addEventListener(type, (event) => event.detail > 1 || holder.disconnect(), { capture: true, passive: true });

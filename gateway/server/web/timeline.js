@@ -97,7 +97,7 @@ function snapshotLine({ unrecorded, omitted = 0 }, agentId) {
 }
 
 function unrecordedRow(change, last, label) {
-  return entry(change, change.path, label, h("small", {}, "No snapshot has recorded this yet"), unrecordedCommands(change, last));
+  return entry(change, label(change.path), label, h("small", {}, "No snapshot has recorded this yet"), unrecordedCommands(change, last));
 }
 
 function changeRow(change, label) {

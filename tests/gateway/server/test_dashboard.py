@@ -112,7 +112,7 @@ def test_hostile_names_stay_text_and_no_path_or_command_is_shown(page, gateway, 
 def test_the_lost_part_is_drawn_where_it_falls(page, gateway, claw, home):
     claw.write("MEMORY.md", "A fact.\n" * 4000)
     Claude(home).write("MEMORY.md", "- deploys.md\n" * 250)
-    for name, parts in (("main", ["kept", "lost", "kept"]), ("claude-code:-", ["kept", "lost"])):
+    for name, parts in (("main", ["kept", "lost", "kept"]), ("my.app", ["kept", "lost"])):
         open_agent(page, gateway, gateway.read, name)
         bar = page.get_by_role("img", name="never reach the prompt")
         expect(bar.locator("span")).to_have_class(parts)

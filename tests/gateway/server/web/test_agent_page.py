@@ -246,7 +246,7 @@ def test_every_edit_has_its_own_diff_and_a_way_back_also_before_a_snapshot(page,
     page.get_by_label("Changes to list").select_option("Accidents")
     expect(changes.locator(".change .tags")).to_have_text(["Edited[path:MEMORY.md]Accident: wiped"])
     paste(page, home, changes, "take a snapshot")
-    poll_until(page, changes.get_by_text("not reviewed"))
+    poll_until(page, changes.get_by_text("· not reviewed"))
     expect(changes).not_to_contain_text("snapshot")
     home.run(*shlex.split(restore)[1:], "--yes")
     assert (note.read_text(), (claw.workspace / "MEMORY.md").read_text()) == (FACTS[0], "")
@@ -270,7 +270,7 @@ def test_the_cards_hide_no_fault_and_tell_namesakes_apart(page, home):
         summary = gateway.call("validate", agentId=claude.agent)["summary"]
         faults = summary["errors"] + summary["warnings"]
         ctx(page, gateway, gateway.read)
-        expect(page.get_by_role("link", name="api")).to_contain_text(f"0 → {faults} in 2 passes")
+        expect(page.get_by_role("link", name="api")).to_contain_text(f"1 → {faults} in 2 passes")
         page.get_by_role("link", name="api").click()
         expect(page.locator("main header")).to_contain_text(f"about {inventory['tokens']:,} tokens")
         expect(region(page, "Over time")).to_contain_text(f"Errors and warnings: {faults}")
@@ -290,7 +290,8 @@ def test_the_cards_hide_no_fault_and_tell_namesakes_apart(page, home):
 
 def test_focus_moves_to_what_show_more_has_added(page, gateway, claw, home):
     for number in range(12):
-        claw.write(f"memory/note{number}.md", f"[a](gone{number}.md)\n")
+        claw.write(f"memory/note{number}.md", FACTS[number])
+    claw.write("MEMORY.md", "".join(f"[a](gone{number}.md)\n" for number in range(12)))
     service = home.service()
     service.snapshot(service.agent("main"))
     for _ in range(6):

@@ -17,6 +17,7 @@ from tests.support.openclaw import Claw
 # Draws a finding as the page does, presses each of its buttons, and gives what they copied.
 COMMANDS_OF = """async ([finding, agentId]) => {
     const { findingRow } = await import("/web/findings.js");
+    (await import("/web/format.js")).setCommandPrefix("memory-doctor");
     const row = findingRow(finding, { agentId, label: path => path }), commands = new Set();
     navigator.clipboard.writeText = async command => commands.add(command);
     row.querySelectorAll("button[type=button]").forEach(button => button.click());
@@ -54,8 +55,8 @@ def test_the_commands_of_each_code_run(page, shared, scratch):
 
 def test_advice_addresses_one_finding_of_a_gateway_with_its_own_folders(page, home):
     claw, old = Claw(home), Claude(home, "code/old")
-    home.write(".claude.json", {"projects": {str(old.project): {}}})
-    old.project.rename(home / "code/it's new")
+    new = old.project.rename(home / "code/it's new")
+    home.write(".claude.json", {"projects": {str(old.project): {}, str(new): {}}})
     for name in ("first", "second"):
         claw.write(f"memory/{name}.md", f"The {name} key is {KEY[:-3]}{name[:3]}\n")
         claw.write(f"memory/{name}-gone.md", f"The {name} parcel left by boat on Monday.\n")

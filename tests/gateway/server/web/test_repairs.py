@@ -12,7 +12,7 @@ from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import Actor, Refusal
 from tests.gateway.history.test_losses import facts, snapshot
 from tests.support.browser import TIMEOUT_MS, copied, ctx, frozen, markup, poll_until, restarted
-from tests.support.gateway import Gateway
+from tests.support.gateway import Gateway, eventually
 from tests.support.home import PROGRAM
 from tests.support.openclaw import Claw
 
@@ -296,9 +296,9 @@ def test_a_result_stays_in_sight_and_a_partial_undo_names_what_stayed(page, claw
         headline = card.get_by_text("Repaired: 9 targets created.")
         expect(card).to_contain_text("The agent can search it now.")
         expect(region(page, "Findings")).not_to_contain_text("acme/notes.md")
-        page.wait_for_function(IS_UNCOVERED, arg=headline.element_handle())
+        eventually(lambda: headline.evaluate(IS_UNCOVERED), 5)
     poll_until(page, page.get_by_text("The gateway is not answering"))
-    page.wait_for_function(IS_UNCOVERED, arg=headline.element_handle())
+    eventually(lambda: headline.evaluate(IS_UNCOVERED), 5)
 
     with restarted(gateway):
         # The second click of a double-click, on a row that has come to lie under the pointer.
