@@ -19,6 +19,7 @@ from repair_executor.wiki import WikiStatus, rebuild_wiki
 def repair(
     installation: Installation, agent: Agent, request: RepairRequest, actor: Actor | None, *, run_git: bool
 ) -> ExecutionResult:
+    _record_losses(installation, agent, run_git=run_git)
     diagnose = partial(_diagnose, installation, agent, run_git=run_git)
     result = execute(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
     _record_restored_notes(installation, agent, result, run_git=run_git)
@@ -33,6 +34,7 @@ def repair_all(
     *,
     run_git: bool,
 ) -> ExecutionResult | None:
+    _record_losses(installation, agent, run_git=run_git)
     diagnose = partial(_diagnose, installation, agent, run_git=run_git)
     request = request or RepairRequest(())
     result = execute_all(agent, request, diagnose, installation.state_dir, actor_or_caller(actor))
@@ -49,6 +51,14 @@ def _as_found_now(installation: Installation, agent: Agent) -> Agent:
     """Find a gone agent again once it is restored. Its stand-in would report nothing at all."""
     agents = installation.agents() if agent.gone else []
     return next((each for each in agents if each.key == agent.key), agent)
+
+
+def _record_losses(installation: Installation, agent: Agent, *, run_git: bool) -> None:
+    """Take a snapshot if a loss is not on record yet, since an undo can reopen only one that is."""
+    with suppress(DoctorError):
+        history = None if agent.gone else installation.diagnose(agent, run_git=run_git).history
+        if history and any(change.loss for change in history.changes):
+            take_snapshot(installation, agent, run_git=run_git)
 
 
 def _record_restored_notes(

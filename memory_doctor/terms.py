@@ -25,7 +25,9 @@ Accident = Literal["wiped", "garbled", "rolled_back", "log_overwritten", "gutted
 LossKind = Literal["missing", "shrunk", "lines"]
 
 CreateAction = Literal["create_file", "create_directory"]
-CreationKind = Literal["directory", "empty_file", "restored_file", "recovered_copy", "new_file"]
+CreationKind = Literal[
+    "directory", "empty_file", "restored_file", "recovered_copy", "recovered_note", "new_file"
+]
 ReviewAction = Literal[
     "rebuild_index", "seed_memory", "review_backend", "review_config", "review_plugin", "manual_review"
 ]

@@ -56,6 +56,10 @@ def sampled(names: Iterable[str], most: int = 3) -> str:
     return ", ".join(ordered[:most]) + more
 
 
+def day_of(epoch_seconds: float) -> str:
+    return iso_time(epoch_seconds).partition("T")[0]
+
+
 def iso_time(epoch_seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(epoch_seconds))
 

@@ -67,6 +67,9 @@ class ExecutionResult(Payload):
     rollback: RollbackSummary
     reasons: list[str]
     validation: Summary
+    outcomes: list[str] | None = Field(
+        default=None, description="For recovered text, how far the repair gets the agent."
+    )
 
 
 class RollbackResult(Payload):

@@ -99,7 +99,7 @@ def _say_preview(shown: RepairPreview, chosen: list[str], scope: Scope) -> None:
     for number, row in enumerate(shown.proposals, start=1):
         name = styled(row.id, "green" if row.supported else None)
         say(f"{number:3}. {name}  {row.action}  ({row.source_code})")
-        details = [row.description.partition("\n")[0], row.target_path]
+        details = [row.description.partition("\n")[0], row.target_path, row.outcome]
         details.append(f"Blocked: {row.block_reason}" if row.would_mutate and row.block_reason else None)
         say(*(f"     {detail}" for detail in details if detail), "")
     if not summary.supported:
@@ -130,6 +130,7 @@ def _say_result(result: "ExecutionResult", scope: Scope) -> None:
         say(f"{result.execution_id} has already succeeded, so nothing was changed.")
     elif result.status == "success":
         say(*_step_lines(result.steps), f"Created {counted(result.summary.write_succeeded, 'target')}.")
+        say(*result.outcomes or ())
     else:
         say(*_step_lines(result.steps), *result.reasons)
         say(f"Execution {result.execution_id}: {result.status}; its undo: {result.rollback.status}.")

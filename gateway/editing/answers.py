@@ -14,7 +14,8 @@ from gateway.history.files import path_of
 from gateway.installation import Installation
 from gateway.models.review import AgentFile, Unreviewed
 from memory_doctor import Diagnosis, DoctorError
-from memory_doctor.changes.findings import PROTECTED_CHANGED, SECRETS_LEFT_OUT
+from memory_doctor.changes.findings import PROTECTED_CHANGED
+from memory_doctor.changes.offers import SECRETS_LEFT_OUT
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import Cure, FileChange, NoCure
 from memory_doctor.cures.plan import Plan, sha256_of
@@ -106,7 +107,11 @@ def _reversion(installation: Installation, ctx: CureContext, item: Unreviewed) -
         return Trial({}).propose(ctx, file.findings).cure
     if not item.differs:
         return Cure("review", "", ())
-    if start and start.sha256:
+    cure: Cure | None
+    if item.starts_from_git:
+        now = ctx.read(path) if ctx.exists(path) else None
+        cure = writable(ctx, Cure("review", "", (FileChange(path, now, item.difference.old or b""),)))
+    elif start and start.sha256:
         cure = restoration(installation, ctx, start._replace(name=file.name))
     elif item.was_there:
         raise NoCure(f"{ctx.name(path)} was there before, and has only begun to load, so it is not removed.")

@@ -22,6 +22,7 @@ from gateway.store.manifests import Manifests
 from gateway.store.secrets import kept_by, list_backups, standing_bare
 from memory_doctor import Agent, limits
 from memory_doctor.changes.lines import utf8_of
+from memory_doctor.changes.recovery import origins_of
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import lies_in
 from memory_doctor.secrets.known import KnownSecrets, distinctive, secrets_in
@@ -170,7 +171,7 @@ def _select(installation: Installation, path: Path) -> _Selection:
         real = os.path.join(real_folder(os.path.dirname(spelled)), os.path.basename(spelled))
         # The text of a file that a link leads to is kept under the link's name.
         spellings = {spelled, real, os.path.realpath(real) if os.path.islink(real) else real}
-        if any(lies_in(each, given) for each in spellings):
+        if any(_is_at(each, given) for each in spellings):
             files.add(file)
             places |= {spelled, real}
     with installation.database.reading() as connection:
@@ -249,12 +250,12 @@ def _present_hash(real: str) -> set[str]:
 
 
 def _is_at(target: str, places: set[str]) -> bool:
-    """Whether a path is at or below one of these, or is the recovered sibling of one."""
-    return lies_in(target, places) or (target.endswith(".recovered") and target.rsplit(".", 2)[0] in places)
+    """Whether a path is at or below one of these, or holds text that was recovered from one."""
+    return lies_in(target, places) or not places.isdisjoint(origins_of(target))
 
 
 def _erase_removed(state_dir: Path, places: set[str], hashes: set[str]) -> int:
-    """Erase what rollbacks kept of these texts, of these files or of recovered siblings, and count it."""
+    """Erase what rollbacks kept of these texts, of these files or of their recovered text. Count it."""
     erased = 0
     for records in executions_in(state_dir, "repairs"):
         for kept in records.removed_folder.glob("[0-9]*-*"):

@@ -47,6 +47,8 @@ class Unreviewed:
     lost: tuple[LostLines, ...] = ()
     # Whether an added file was on the disk earlier, and has only begun to feed the agent.
     was_there: bool = False
+    # Whether the difference starts from git's text, and not from the reviewed version's.
+    starts_from_git: bool = False
 
     @property
     def agent(self) -> Agent:

@@ -9,6 +9,7 @@ from memory_doctor.changes.current import CurrentFiles
 from memory_doctor.changes.findings import OpenLoss
 from memory_doctor.changes.git import GitView
 from memory_doctor.changes.judge import Change, judge, missing_lines
+from memory_doctor.changes.offers import Offers
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
@@ -61,8 +62,10 @@ def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
     by_git = {each.name for each in changes if each.by == "git" and each.name not in baseline.reviewed}
     settled = (gits | by_git) - protected
 
-    reporter = history.Reporter(ctx.agent, baseline, ctx.disk, ctx.namer)
-    yield from reporter.losses(losses, present.files.keys())
+    reporter = history.Reporter(ctx.agent, baseline, ctx.namer)
+    offers = Offers(ctx.agent, baseline, ctx.disk, present)
+    yield from reporter.losses(losses, offers)
+    yield from offers.spare_recoveries()
     yield from (reporter.protected(name) for name in sorted(protected) if _differs(baseline, present, name))
     yield from _check_copies(baseline, present, reporter)
     yield from (Skip("what git has", f"git cannot be asked, as {fault}") for fault in sorted(git.faults))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memory_doctor import limits
 from memory_doctor.changes.lines import keys_of
+from memory_doctor.changes.recovery import NOTE_SUFFIX
 from memory_doctor.core.baseline import Baseline, FileVersion, path_named
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
@@ -31,6 +32,7 @@ class CurrentFiles:
         self._others = [
             each.note for each in facts.sources if each.note and (each.borrowed or each.is_projects)
         ]
+        self.searched_folder = facts.searched_folder
         self.hashes = {note.facts.sha256 for note in self.files.values() if note.facts}
 
     def path(self, name: str) -> str:
@@ -77,6 +79,11 @@ class CurrentFiles:
             *sorted(last.keys() - self.files.keys()),
         ]
 
+    @cached_property
+    def recovered_notes(self) -> frozenset[str]:
+        """They make up for what a note has lost, but not for what was in the prompt."""
+        return frozenset(name for name in self.files if name.endswith(NOTE_SUFFIX))
+
     def is_unread(self, version: FileVersion) -> bool:
         """Whether a fault hides this file."""
         if version.name in self.files:
@@ -108,7 +115,7 @@ class CurrentFiles:
         return version.role != "instructions" or not disk.names_or_none(self._ctx.agent.workspace)
 
     def holding(self, wanted: set[bytes], keys: Callable[[bytes], Iterable[bytes]] = keys_of) -> set[bytes]:
-        """Those of the wanted keys that a line of any source has. This can read every file."""
+        """The wanted keys that a line of any source but a recovered note has. It can read them all."""
         disk, cache_key = self._ctx.disk, (CurrentFiles, keys)
         kept = disk.recall(cache_key)
         known: dict[str, set[bytes]] = dict(kept[1]) if kept and kept[0] == wanted else {}
@@ -116,7 +123,7 @@ class CurrentFiles:
         for note in (*self.files.values(), *self._others):
             if len(found) == len(wanted):
                 break
-            if note.facts:
+            if note.facts and note.name not in self.recovered_notes:
                 with suppress(OSError):
                     if note.facts.sha256 not in known:
                         known[note.facts.sha256] = wanted.intersection(keys(self._read_again(note)))

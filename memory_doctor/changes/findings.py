@@ -2,24 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor import limits
 from memory_doctor.changes.lines import Line, hash_of, losable_lines
+from memory_doctor.changes.offers import Offers
 from memory_doctor.changes.signs import LEFT_BEHIND_SHARE
 from memory_doctor.commands import PROGRAM, agent_option
 from memory_doctor.core.agent import Agent
-from memory_doctor.core.baseline import Baseline, FileVersion, Loss, path_named
+from memory_doctor.core.baseline import Baseline, Loss, path_named
 from memory_doctor.core.code import declare
-from memory_doctor.core.problem import Content, Creation, Problem
+from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import PathNamer
-from memory_doctor.files.disk import Disk
-from memory_doctor.secrets.replace import without_any_secret
 from memory_doctor.terms import SEVERITIES, Accident, LossKind, Severity
-from memory_doctor.text import counted, iso_time, sampled
+from memory_doctor.text import counted, day_of, sampled
 
 _REVIEW = "`memory-doctor review` shows what went, and asks whether to keep the change or put the text back."
 _WHEN_GRAVE = "It is information, unless the change shows a sign of an accident."
@@ -107,23 +106,6 @@ _SIGNS: dict[Accident | None, str] = {
     "gutted": "This file was cut to a small part of its size",
     None: "This file was changed",
 }
-_LONGEST_STEM_BYTES = 200
-_DAMAGED = "The kept copy of it is damaged."
-SECRETS_LEFT_OUT = "A marker has replaced a key in the earlier text."
-
-
-def recovered_name(baseline: FileVersion) -> str:
-    """Beside the note, under a name that no host loads or indexes."""
-    folder, name = os.path.split(baseline.name)
-    stem = os.fsencode(name)[:_LONGEST_STEM_BYTES].decode(errors="ignore")
-    return os.path.join(folder, f"{stem}.{baseline.sha256[:8]}.recovered")
-
-
-def to_create(baseline: Baseline, copy: Content, description: str) -> tuple[Content, str]:
-    """The text that a repair gives a file from this copy, with no secret in it, and the words for that."""
-    data = copy.read()
-    clean = without_any_secret(data, baseline.secrets)
-    return (copy, description) if clean == data else (Content.of(clean), f"{description} {SECRETS_LEFT_OUT}")
 
 
 class OpenLoss(NamedTuple):
@@ -162,18 +144,15 @@ class Reporter:
 
     agent: Agent
     baseline: Baseline
-    disk: Disk
     namer: PathNamer
 
-    def losses(
-        self, by_name: Mapping[str, Sequence[OpenLoss]], existing: Container[str]
-    ) -> Iterator[Problem]:
+    def losses(self, by_name: Mapping[str, Sequence[OpenLoss]], offers: Offers) -> Iterator[Problem]:
         """A finding for each file, or one for many that a single snapshot found alike."""
         alike: dict[object, list[Problem]] = defaultdict(list)
         for name, losses in by_name.items():
             for key in dict.fromkeys(each.loss.finding_key for each in losses):
                 own = [each for each in losses if each.loss.finding_key == key]
-                problem = self._of_one_file(own, name in existing)
+                problem = self._of_one_file(own, name in offers.present.files, offers)
                 # Each accident is a warning of its own, and a finding with a key of its own keeps its id.
                 is_apart = key or problem.code.severity == "warn"
                 alike[(name, key) if is_apart else (problem.code, own[-1].loss.since)].append(problem)
@@ -187,7 +166,7 @@ class Reporter:
             PROTECTED_CHANGED, message, path, fix=self._command("review", path, *self._agent_option)
         )
 
-    def _of_one_file(self, losses: Sequence[OpenLoss], exists: bool) -> Problem:
+    def _of_one_file(self, losses: Sequence[OpenLoss], exists: bool, offers: Offers) -> Problem:
         main = max(
             reversed(losses),
             key=lambda each: (-SEVERITIES.index(each.severity), each.kind != "lines", len(each.lines)),
@@ -198,12 +177,18 @@ class Reporter:
             "missing" if gone else "lines" if all(each.kind == "lines" for each in losses) else "shrunk"
         )
         restored, path = (gone[-1] if gone else main).loss, self._path(main.loss.note.name)
-        remark, creations = ("", ()) if kind == "lines" else self._restoration(restored.note, bool(gone))
+        severity = main.severity
+        grave = [each.loss for each in losses if each.accident or each.kind != "lines"]
+        if not gone and (notes := offers.note_names(grave)):
+            remark, creations = offers.recovered_notes(notes)
+            severity = "warn" if severity == "error" and not creations else severity
+        else:
+            remark, creations = ("", ()) if kind == "lines" else offers.restoration(restored.note, bool(gone))
         if any(each.loss.pruned and not each.loss.kept for each in losses):
             remark = f"{remark} A copy of lost text was pruned, to stay within `copy_max_megabytes`."
         diff = ("--version", str(restored.note.version), *self._agent_option)
         return Problem(
-            LOSS_CODES[kind].as_severe(main.severity),
+            LOSS_CODES[kind].as_severe(severity),
             f"{_what_went(losses, main, bool(gone))} {remark.strip()}".strip(),
             path,
             key=losses[0].loss.finding_key or losses[0].loss.note.sha256,
@@ -251,40 +236,6 @@ class Reporter:
             of_all = (PROGRAM, "forget", *self._agent_option, "--keys", "--yes")
             yield Problem(KEY_KEPT, message, path, fix=fix or of_all)
 
-    def _restoration(self, version: FileVersion, in_place: bool) -> tuple[str, tuple[Creation, ...]]:
-        """What there is to say about restoring this version, and the file that would do it."""
-        copy, remark, blocked = self.baseline.copy(version.sha256), "", None
-        if copy is None and self.baseline.damaged(version.sha256):
-            copy, remark, blocked = Content(version.sha256, bytes), _DAMAGED, _DAMAGED
-        elif copy is None and (older := self.baseline.older_copy(version)):
-            version, copy = older, self.baseline.copy(older.sha256)
-            remark = f"No copy of its last text is kept, only an older one of {_day(older.recorded_at)}."
-        if copy is None:
-            return "No copy of it is kept.", ()
-        path = self._path(version.name)
-        area = next((root for root in self.agent.roots if path.is_relative_to(root)), None)
-        # No repair writes through a link, so the text goes beside the link instead.
-        folder = self._last_plain_folder(path, area) if area else path.parent
-        in_place = in_place and folder == path.parent and not self.disk.look(path).is_link
-        target = path if in_place else folder / os.path.basename(recovered_name(version))
-        if not in_place and self.disk.look(target).exists:
-            return f"{remark} The earlier text is in {target.name}, which no host loads.".strip(), ()
-        description = (
-            f"Create {path.name} again from the kept copy."
-            if in_place
-            else f"Create {target.name} with the earlier text of {path.name}."
-        )
-        copy, description = (copy, description) if blocked else to_create(self.baseline, copy, description)
-        creation = Creation(target, description, copy, area, blocked=blocked, is_partial=not in_place)
-        return remark, (
-            replace(creation, access=self.baseline.last_access(version.name)) if in_place else creation,
-        )
-
-    def _last_plain_folder(self, path: Path, area: Path) -> Path:
-        """The file's folder, or else the one that holds the first link on the way to it from `area`."""
-        below = (folder for folder in reversed(path.parents) if area in folder.parents)
-        return next((folder for folder in below if self.disk.look(folder).is_link), path).parent
-
     def _path(self, name: str) -> Path:
         return path_named(self.agent.workspace, name)
 
@@ -299,14 +250,10 @@ def _what_went(losses: Sequence[OpenLoss], main: OpenLoss, has_gone: bool) -> st
         len(hashes), "line"
     )
     since = main.loss.since
-    when = f"on {_day(since)}" if since else "since the last snapshot"
+    when = f"on {day_of(since)}" if since else "since the last snapshot"
     if has_gone:
         return f"This file was deleted {when}, and with it {lines}."
     if len(losses) > 1 and not main.accident:
         return f"In {len(losses):,} changes, this file has lost {lines} that no other memory file has."
     nowhere = "" if main.accident else " that no other memory file has"
     return f"{_SIGNS[main.accident]} {when}, and has lost {lines}{nowhere}."
-
-
-def _day(epoch_seconds: float) -> str:
-    return iso_time(epoch_seconds).partition("T")[0]

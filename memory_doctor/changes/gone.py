@@ -11,9 +11,10 @@ from pathlib import Path
 
 from memory_doctor import limits
 from memory_doctor.changes.compare import require_store
-from memory_doctor.changes.findings import Reporter, to_create
+from memory_doctor.changes.findings import Reporter
 from memory_doctor.changes.git import GitView
 from memory_doctor.changes.lines import utf8_of
+from memory_doctor.changes.offers import to_create
 from memory_doctor.checks.workspace import WORKSPACE_MISSING
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import Agent, GoneAgent, MovedHome
@@ -123,7 +124,7 @@ def _check_gone(ctx: CheckContext, agent: GoneAgent) -> Iterator[Outcome]:
         creations,
         is_settled=is_old or agent.accepted or _went_with_its_project(ctx),
     )
-    yield from Reporter(agent, baseline, ctx.disk, ctx.namer).kept_secrets(_secrets_left(ctx, baseline, lost))
+    yield from Reporter(agent, baseline, ctx.namer).kept_secrets(_secrets_left(ctx, baseline, lost))
     # What was found while the agent was there has not been cured by its going.
     yield Skip("history", "the agent has gone", blocked=True)
 

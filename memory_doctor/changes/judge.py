@@ -113,7 +113,12 @@ def _returns(
     held, is_within_reach = hashes_in(text), present.is_within_reach(name)
     if MARKER_START in utf8_of(text):
         held |= {old for old, new in marked().items() if new in held}
-    wanted = (loss.note.version for loss in losses if is_within_reach or loss.note.name == name)
+    is_recovered = name in present.recovered_notes
+    wanted = (
+        loss.note.version
+        for loss in losses
+        if loss.note.name == name or (is_within_reach and (loss.note.role == "note" or not is_recovered))
+    )
     return {version: back for version in wanted if (back := missing[version] & held)}
 
 
@@ -195,16 +200,22 @@ class _Tracer:
         ]
         known = {version.sha256 for version in last.values()}
         written = [
-            rewrites[name] for name in names if name in present.files and present.sha256(name) not in known
+            rewrites[name]
+            for name in names
+            if name in present.files
+            and present.sha256(name) not in known
+            and name not in present.recovered_notes
         ]
         removed, lost = not_added([line for each in copied for line in each.removed], written)
         nowhere = removed - present.holding(removed) if removed else removed
         sampled = [self._by_sketch(each) for each in suspects if not olds[each.name]]
         samples = {line.key for each in sampled for line in each.lost}
         samples -= present.holding(samples, _sample_keys) if samples else set()
+        recovered = {key for name in present.recovered_notes for key in keys_of(present.text(name) or b"")}
         found = []
         for each in copied:
             gone = removed if self._is_emptied_index(each.before) else nowhere
+            gone = gone - recovered if recovered and each.before.role == "note" else gone
             # A rule that resembles the old one may say the opposite.
             found.append(_only(each, gone, gone if each.before.role == "instructions" else lost & gone))
         return [

@@ -35,6 +35,8 @@ class Facts:
     embedding: Probe = field(default_factory=Probe)
     # The trust that the agent's own memory gives its operator, where the host records one.
     operator_trust: float | None = None
+    # The workspace's folder in which a new note reaches the agent, by search, with no edit of another file.
+    searched_folder: str | None = None
 
     @cached_property
     def loads(self) -> list[Load]:

@@ -40,6 +40,8 @@ class Creation:
     is_partial: bool = False
     # For a file that is restored, who could open it. Any other is its owner's alone.
     access: Access | None = None
+    # For a partial one, a sentence on how far it gets the agent.
+    outcome: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

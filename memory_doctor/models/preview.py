@@ -24,6 +24,7 @@ class Proposal(Payload):
     block_reason: str | None = None
     creates: CreationKind | None = Field(default=None, description="What sort of thing would be created.")
     parent_id: str | None = Field(default=None, description="The proposal that creates the target's folder.")
+    outcome: str | None = Field(default=None, description="For recovered text, how far it gets the agent.")
 
 
 class PreviewSummary(Payload):

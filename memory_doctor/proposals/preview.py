@@ -109,6 +109,7 @@ def _creation_row(repair: Repair) -> Proposal:
         block_reason=repair.blocked and printable(repair.blocked),
         creates=repair.kind,
         parent_id=repair.parent_id,
+        outcome=repair.outcome and shown(repair.outcome),
     )
 
 

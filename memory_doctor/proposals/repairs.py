@@ -33,6 +33,7 @@ class Repair:
     blocked: str | None = None
     is_partial: bool = False
     access: Access | None = None
+    outcome: str | None = None
 
     @property
     def action(self) -> CreateAction:
@@ -44,6 +45,8 @@ class Repair:
             return "directory"
         if self.content == Content.of(b""):
             return "empty_file"
+        if self.is_partial and self.target.suffix == ".md":
+            return "recovered_note"
         if self.code.area == "history":
             return "recovered_copy" if self.is_partial else "restored_file"
         return "new_file"
@@ -116,6 +119,7 @@ def _vet(results: Results, code: Code, creation: Creation, parent: Repair | None
         blocked=blocked,
         is_partial=creation.is_partial,
         access=creation.access,
+        outcome=creation.outcome,
     )
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from memory_doctor import Agent, Diagnosis
+from memory_doctor.core.redaction import shown
 from memory_doctor.errors import Busy, RepairDenied, StateError, errno_name
 from memory_doctor.proposals.repairs import Repair, digest
 from memory_doctor.text import iso_time, printable
@@ -122,6 +123,8 @@ class _Execution:
         steps, pending = admission.plan(selection), self._pending(diagnosis, selection)
         self._write_records(steps, pending)
         result = outcome.with_writes(pending, *self._create_all(selection, steps))
+        if result.status == "success" and (outcomes := [shown(r.outcome) for r in selection if r.outcome]):
+            result = result.model_copy(update={"outcomes": outcomes})
         if result.status == "success" and (failure := self._failure_to_store(result)):
             result = outcome.with_writes(pending, len(steps), failure)
         if result.status != "success":

@@ -109,3 +109,13 @@ def key_or_plain_line_removed(claw, broken):
     snapshot(claw)
     claw.write("MEMORY.md", LONG)
     snapshot(claw)
+
+
+@case("history.recovered_spare", Claw)
+def all_or_some_lines_put_back(claw, broken):
+    claw.write("MEMORY.md", LONG)
+    snapshot(claw)
+    claw.write("MEMORY.md", "")
+    service = claw.home.service()
+    service.repair_all(service.agent(claw.agent))
+    claw.write("MEMORY.md", LONG if broken else LONG.split("\n", 1)[-1])

@@ -7,8 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
-from memory_doctor.changes.findings import LOSS_CODES, SECRETS_LEFT_OUT
+from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.changes.gone import AGENT_MISSING, MOUNT_FIRST
+from memory_doctor.changes.offers import SECRETS_LEFT_OUT
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.baseline import Baseline, path_named
 from memory_doctor.core.problem import Problem

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_doctor.changes.findings import SECRETS_LEFT_OUT, OpenLoss
+from memory_doctor.changes.findings import OpenLoss
 from memory_doctor.changes.lines import Line, hash_of, keys_of, losable_lines, marked_lines, utf8_of
 from memory_doctor.changes.lost_lines import Rewrite
+from memory_doctor.changes.offers import SECRETS_LEFT_OUT
 from memory_doctor.core.baseline import Baseline, FileVersion, Loss
 from memory_doctor.cures.context import CureContext
 from memory_doctor.cures.cure import FileChange, NoCure

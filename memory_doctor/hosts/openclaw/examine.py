@@ -43,12 +43,13 @@ def examine(ctx: CheckContext) -> Facts:
     layout = workspace.layout
     prompt = steps.run("load", examine_prompt, ctx, agent, setup, layout) or []
     skills = steps.run("skills", examine_skills, ctx, agent, setup) or []
+    searched = None if layout.folder.entry.is_link else "memory"
     if setup is None:
         reason = "the host's config " + ("cannot be used" if agent.install else "is not beside it")
         for name in _NEED_THE_CONFIG:
             steps.skip(name, reason, blocked=agent.install is not None)
         sources = with_others(sources_of(agent.release, layout, prompt, None), skills)
-        return Facts(steps.done(), sources, layout.memory, layout.roots, sections)
+        return Facts(steps.done(), sources, layout.memory, layout.roots, sections, searched_folder=searched)
     plugin = steps.run("plugin", _examine_plugin, ctx, setup, layout.memory)
     prompt_notes = [source.note for source in prompt if source.note and source.reason != "wrong place"]
     search, embedding = examine_search(ctx, steps, setup, layout, prompt_notes, plugin)
@@ -65,6 +66,7 @@ def examine(ctx: CheckContext) -> Facts:
         layout.roots,
         sections={name: section for name, section in sections.items() if section is not None},
         embedding=embedding,
+        searched_folder=None if search.obstacle == "switched off" else searched,
     )
 
 

@@ -182,10 +182,11 @@ def test_a_missing_note_comes_back_without_its_keys(home, claw, how):
 def test_lost_lines_and_a_recovered_copy_come_back_without_a_password(home, claw):
     bare = removed_from_both(claw)
     service = home.service()
-    service.repair_all(service.agent())
-    (recovered,) = bare.parent.glob("*.recovered")
+    result = service.repair_all(service.agent())
+    (recovered,) = [each.read_text() for each in claw.workspace.rglob("*.recovered.md")]
+    assert PASSWORD not in recovered and home.run("undo", result.execution_id, "--yes").returncode == 0
     assert "marker has replaced a key" in fix(home, "history.shrunk").cures[0].cure.afterwards
-    assert all(BARE.replace(PASSWORD, IN_URL) in each.read_text() for each in (bare, recovered))
+    assert all(BARE.replace(PASSWORD, IN_URL) in each for each in (bare.read_text(), recovered))
     assert not holders(home.path, [PASSWORD]) and history_codes(claw) == {KEPT}
 
 

@@ -39,10 +39,10 @@ def codes(subject):
 
 
 def recovered(subject, finding, folder):
-    """Run the proposed repairs, and return the text that they put beside the file."""
+    """Run the proposed repairs, and return the text that they recover, without a note's title."""
     subject.home.run("repair", "execute", "--agent", subject.agent, "--all", "--yes")
-    (beside,) = folder.glob(finding["path"].rpartition("/")[2] + ".*.recovered")
-    return beside.read_text()
+    (made,) = folder.rglob(finding["path"].rpartition("/")[2] + ".*.recovered*")
+    return made.read_text().split("\n", 2)[2] if made.suffix == ".md" else made.read_text()
 
 
 @pytest.fixture
@@ -64,7 +64,8 @@ def test_three_replaced_files_are_each_restorable_and_stay_reported(home, claw):
     assert [each["id"] for each in after.values()] == [each["id"] for each in found.values()]
     assert all(each["fix"].startswith("memory-doctor fix ") for each in after.values())
     claw.write("SOUL.md", "Nothing here yet.\n" + texts["SOUL.md"])
-    assert codes(claw).keys() == {"MEMORY.md", "IDENTITY.md"}
+    assert codes(claw).pop(next(claw.workspace.glob("memory/SOUL.*")).name) == "history.recovered_spare"
+    assert {name for name in codes(claw) if "recovered" not in name} == {"MEMORY.md", "IDENTITY.md"}
 
 
 def test_a_stale_copy_loses_five_lines_and_the_command_shows_them(home):

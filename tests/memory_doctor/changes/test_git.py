@@ -284,3 +284,16 @@ def test_other_kinds_of_checkout_get_the_same_answers(repo, form):
     assert repo.found() == []
     repo.file.write_text("")
     assert repo.found() == WIPED
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_after_a_switch_and_an_edit_review_shows_and_reverts_only_the_edit(home, is_recorded):
+    repository = Repository(home)
+    repository.git("switch", "other")
+    repository.file.write_text("Pay on time.\nPay in cash.\n")
+    if is_recorded:
+        repository.snapshot()
+    (item,) = json.loads(home.run("review", repository.file, "--json").stdout)["items"]
+    assert (item["linesAdded"], item["linesRemoved"]) == (1, 0)
+    assert home.run("review", repository.file, "--revert").returncode == 0
+    assert repository.git("status", "--porcelain").stdout == b""

@@ -1,0 +1,125 @@
+"""What a repair can create to give lost text back, and which of those files are no longer needed."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from memory_doctor import limits
+from memory_doctor.changes import recovery
+from memory_doctor.changes.current import CurrentFiles
+from memory_doctor.changes.lines import keys_of, losable_lines
+from memory_doctor.core.agent import Agent
+from memory_doctor.core.baseline import Baseline, FileVersion, Loss, path_named
+from memory_doctor.core.code import declare
+from memory_doctor.core.problem import Content, Creation, Problem
+from memory_doctor.files.disk import Disk
+from memory_doctor.secrets.replace import without_any_secret
+from memory_doctor.text import counted, day_of, sampled
+
+RECOVERED_SPARE = declare(
+    "history.recovered_spare",
+    "info",
+    "A repair recovered lost text into this file, and every line of it is now back in the file that lost it.",
+    "You can delete it.",
+)
+
+_DAMAGED = "The kept copy of it is damaged."
+SECRETS_LEFT_OUT = "A marker has replaced a key in the earlier text."
+
+
+def to_create(baseline: Baseline, copy: Content, description: str) -> tuple[Content, str]:
+    """The text that a repair gives a file from this copy, with no secret in it, and the words for that."""
+    data = copy.read()
+    clean = without_any_secret(data, baseline.secrets)
+    return (copy, description) if clean == data else (Content.of(clean), f"{description} {SECRETS_LEFT_OUT}")
+
+
+@dataclass(frozen=True)
+class Offers:
+    agent: Agent
+    baseline: Baseline
+    disk: Disk
+    present: CurrentFiles
+
+    def spare_recoveries(self) -> Iterator[Problem]:
+        """A finding for each recovered note or copy of which the file that lost the text has every line."""
+        copies = (recovery.copy_name(each.note) for each in self.baseline.losses if each.kind != "lines")
+        for name in sorted({*self.present.recovered_notes, *copies}):
+            origin = next((each for each in recovery.origins_of(name) if each in self.present.files), None)
+            if origin and self._is_held_by(name, origin):
+                message = f"Every line of this recovered text is in {os.path.basename(origin)} again."
+                yield Problem(RECOVERED_SPARE, message, self._path(name))
+
+    def _is_held_by(self, name: str, holder: str) -> bool:
+        try:
+            lines = losable_lines(self.disk.read(self._path(name), limit=limits.NOTE_BYTES))
+            return {line.key for line in lines} <= set(keys_of(self.present.text(holder) or b""))
+        except OSError:
+            return False
+
+    def note_names(self, losses: Sequence[Loss]) -> dict[str, Loss]:
+        """Those of these losses that can have a recovered note, by its name."""
+        searched = self.present.searched_folder
+        names = ((recovery.note_name(each, searched), each) for each in losses) if searched else ()
+        return {name: each for name, each in names if name and self.baseline.copy(each.note.sha256)}
+
+    def recovered_notes(self, notes: Mapping[str, Loss]) -> tuple[str, tuple[Creation, ...]]:
+        """What there is to say of the recovered notes that exist, and the others to create."""
+        made = [name for name in notes if name in self.present.files and self.present.files[name].is_filled]
+        creations = tuple(self._recovered_note(name, notes[name]) for name in notes if name not in made)
+        remark = f"The agent can search for the text in {sampled(made)}, but it is not in the prompt."
+        return remark if made else "", creations
+
+    def _recovered_note(self, name: str, loss: Loss) -> Creation:
+        copy, origin = self.baseline.copy(loss.note.sha256), os.path.basename(loss.note.name)
+        text = Content.of(recovery.note_text(loss, copy.read() if copy else b""))
+        lines = counted(len(loss.lines), "line")
+        text, description = to_create(
+            self.baseline, text, f"Create {name} with the {lines} that {origin} lost."
+        )
+        outcome = f"The agent can find the text of {origin} by searching, once its host has indexed {name}."
+        if loss.note.role != "note":
+            outcome += f" It is not in the prompt again until `fix` has put it back into {origin}."
+        return Creation(self._path(name), description, text, is_partial=True, outcome=outcome)
+
+    def restoration(self, version: FileVersion, in_place: bool) -> tuple[str, tuple[Creation, ...]]:
+        """What there is to say about restoring this version, and the file that would do it."""
+        copy, remark, blocked = self.baseline.copy(version.sha256), "", None
+        if copy is None and self.baseline.damaged(version.sha256):
+            copy, remark, blocked = Content(version.sha256, bytes), _DAMAGED, _DAMAGED
+        elif copy is None and (older := self.baseline.older_copy(version)):
+            version, copy = older, self.baseline.copy(older.sha256)
+            remark = f"No copy of its last text is kept, only an older one of {day_of(older.recorded_at)}."
+        if copy is None:
+            return "No copy of it is kept.", ()
+        path = self._path(version.name)
+        area = next((root for root in self.agent.roots if path.is_relative_to(root)), None)
+        # No repair writes through a link, so the text goes beside the link instead.
+        folder = self._last_plain_folder(path, area) if area else path.parent
+        in_place = in_place and folder == path.parent and not self.disk.look(path).is_link
+        target = path if in_place else folder / os.path.basename(recovery.copy_name(version))
+        if not in_place and self.disk.look(target).exists:
+            return f"{remark} The earlier text is in {target.name}, which no host loads.".strip(), ()
+        description = (
+            f"Create {path.name} again from the kept copy."
+            if in_place
+            else f"Create {target.name} with the earlier text of {path.name}."
+        )
+        copy, description = (copy, description) if blocked else to_create(self.baseline, copy, description)
+        creation = Creation(target, description, copy, area, blocked=blocked)
+        if in_place:
+            return remark, (replace(creation, access=self.baseline.last_access(version.name)),)
+        outcome = (
+            f"No host reads {target.name}, so the agent lacks the text until `fix` has put it back into "
+            f"{path.name}."
+        )
+        return remark, (replace(creation, is_partial=True, outcome=outcome),)
+
+    def _last_plain_folder(self, path: Path, area: Path) -> Path:
+        """The file's folder, or else the one that holds the first link on the way to it from `area`."""
+        below = (folder for folder in reversed(path.parents) if area in folder.parents)
+        return next((folder for folder in below if self.disk.look(folder).is_link), path).parent
+
+    def _path(self, name: str) -> Path:
+        return path_named(self.agent.workspace, name)
