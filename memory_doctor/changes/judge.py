@@ -23,6 +23,8 @@ from memory_doctor.terms import Accident, Author, LossKind
 
 _SMALLEST_SHRINKING_BYTES = 200
 
+_Marked = Callable[[], Mapping[int, int]]
+
 
 class Change(NamedTuple):
     """A change of one file that no snapshot has recorded yet."""
@@ -39,9 +41,10 @@ class Change(NamedTuple):
 def judge(present: CurrentFiles, baseline: Baseline, git: GitView, names: Sequence[str]) -> list[Change]:
     """Judge the changes of these files together, since text moves between them."""
     authors = {name: _author(present, baseline, git, name) for name in names}
-    taken = {name: _taken_back(present, baseline, name) for name in names if authors[name] == "doctor"}
+    marked = cache(lambda: _marked_lines(baseline))
+    own = (name for name in names if authors[name] == "doctor")
+    taken = {name: _taken_back(present, baseline, name, marked) for name in own}
     missing = missing_lines(baseline, frozenset().union(*taken.values()))
-    marked = cache(lambda: _marked_lines(baseline, missing))
     returns = {name: _returns(present, name, baseline.losses, missing, marked) for name in names}
     removals = _Tracer(present, baseline, git).trace([name for name in names if authors[name] is None])
     was_all = _took_every_note(present, removals)
@@ -72,11 +75,13 @@ def missing_lines(baseline: Baseline, taken_back: frozenset[int] = frozenset()) 
     }
 
 
-def _taken_back(present: CurrentFiles, baseline: Baseline, name: str) -> frozenset[int]:
+def _taken_back(present: CurrentFiles, baseline: Baseline, name: str, marked: _Marked) -> frozenset[int]:
     returned = frozenset().union(*(back for loss in baseline.losses for back in loss.returns.values()))
     old = _copy(baseline, baseline.notes[name]) if returned and name in baseline.notes else b""
-    gone = {key for key in keys_of(old) if hash_of(key) in returned} - set(keys_of(present.text(name) or b""))
-    return frozenset(map(hash_of, gone - present.holding(gone))) if gone else frozenset()
+    bare = {new: was for was, new in marked().items()} if MARKER_START in utf8_of(old) else {}
+    hashes = {key: bare.get(hash_of(key), hash_of(key)) for key in keys_of(old)}
+    gone = {key for key in hashes if hashes[key] in returned} - set(keys_of(present.text(name) or b""))
+    return frozenset(hashes[key] for key in gone - present.holding(gone)) if gone else frozenset()
 
 
 def _copy(baseline: Baseline, version: FileVersion) -> bytes:
@@ -92,9 +97,9 @@ def _author(present: CurrentFiles, baseline: Baseline, git: GitView, name: str) 
     return "git" if git.made(name, present.role(name), present.text(name), before) else None
 
 
-def _marked_lines(baseline: Baseline, missing: Mapping[int, frozenset[int]]) -> dict[int, int]:
+def _marked_lines(baseline: Baseline) -> dict[int, int]:
     """By its hash, what a lost line in which a known secret stood bare is once it has a marker instead."""
-    losses = (each for each in baseline.losses if baseline.secrets and missing[each.note.version])
+    losses = baseline.losses if baseline.secrets else ()
     places = partial(places_of_any, known=baseline.secrets)
     found = (marked_lines(_copy(baseline, each.note), places) for each in losses)
     return {old: new for each in found for old, new in each.items()}
@@ -105,7 +110,7 @@ def _returns(
     name: str,
     losses: Sequence[Loss],
     missing: Mapping[int, frozenset[int]],
-    marked: Callable[[], Mapping[int, int]],
+    marked: _Marked,
 ) -> dict[int, frozenset[int]]:
     text = present.text(name)
     if not text or not any(missing.values()):
