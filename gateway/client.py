@@ -13,6 +13,7 @@ from pydantic import AfterValidator, TypeAdapter, create_model
 
 from gateway.models.audit import AuditRecords
 from gateway.models.changes import Changes
+from gateway.models.findings import OpenFindings
 from gateway.models.history import History
 from gateway.models.overview import Overview
 from gateway.models.sessions import SessionReport, Sessions
@@ -23,6 +24,7 @@ from memory_doctor.errors import InvalidInput, RepairDenied
 from memory_doctor.models.base import Payload
 from memory_doctor.models.report import Brief, Status
 from memory_doctor.text import printable
+from repair_executor.audit.reading import Verification
 from repair_executor.creating.admission import require_current, require_no_selection
 from repair_executor.results import ExecutionResult, RepairRequest
 from repair_executor.wiki import WikiStatus
@@ -58,6 +60,10 @@ class Client:
     def agents(self) -> list[AgentEntry]:
         return self._call("agents", Agents).agents
 
+    def command_prefix(self) -> str:
+        """Return the words that run a command on the gateway's agents, on its own machine."""
+        return self._call("agents", Agents).command_prefix
+
     def overview(self) -> Overview:
         """Return every agent's last figures at once. Calling it repeatedly keeps them following the disk."""
         return self._call("overview", Overview)
@@ -88,6 +94,10 @@ class Client:
             "findings", Findings, agentId=agent_id, project=project, limit=limit, cursor=cursor, code=code
         )
 
+    def open_findings(self, agent_id: str | None = None, *, project: str | None = None) -> OpenFindings:
+        """Return the open findings, by default of all agents, with when each was first seen."""
+        return self._call("findings.open", OpenFindings, agentId=agent_id, project=project)
+
     def brief(self, agent_id: str | None = None, *, project: str | None = None) -> Brief:
         """Return what is wrong, worded for a model's prompt. A project covers all agents that start there."""
         return self._call("brief", Brief, agentId=agent_id, project=project)
@@ -102,6 +112,10 @@ class Client:
         return self._call(
             "repair.preview", RepairPreview, agentId=agent_id, project=project, proposalIds=proposal_ids
         )
+
+    def previews(self) -> list[RepairPreview]:
+        """Return the preview of each agent that the token may see."""
+        return [self.preview(agent.agent_id) for agent in self.agents()]
 
     def report(self, agent_id: str | None = None, *, project: str | None = None) -> Report:
         inventory = self.inventory(agent_id, project=project)
@@ -193,8 +207,8 @@ class Client:
             "sessions.list", Sessions, agentId=agent_id, project=project, limit=limit, cursor=cursor
         )
 
-    def session_report(self, session_id: str) -> SessionReport:
-        return self._call("report.get", SessionReport, sessionId=session_id)
+    def session_report(self, session_id: str, agent_id: str | None = None) -> SessionReport:
+        return self._call("report.get", SessionReport, sessionId=session_id, agentId=agent_id)
 
     def audit(
         self,
@@ -207,6 +221,9 @@ class Client:
         return self._call(
             "audit.list", AuditRecords, agentId=agent_id, project=project, limit=limit, cursor=cursor
         )
+
+    def verify_audit(self) -> Verification:
+        return self._call("audit.verify", Verification)
 
     def _execute_shown(self, shown: RepairPreview, request: RepairRequest) -> ExecutionResult | None:
         """Execute all of a preview. Its plan is pinned, so that the gateway refuses if there is now more."""

@@ -290,6 +290,12 @@ class Service(Installation):
 
         return verdicts.list_open(self, agents, with_live=with_live)
 
+    def standing_findings(self, diagnoses: Sequence[Diagnosis], *, with_live: bool = False) -> OpenFindings:
+        """Like `open_findings`, for diagnoses that have been made, but without recording anything."""
+        from gateway.monitoring import verdicts
+
+        return verdicts.list_standing(self, diagnoses, with_live=with_live)
+
     def findings_on_record(self, agent: Agent, steps: Collection[str]) -> list[Finding]:
         """List the open findings that these steps reported when they last ran. Nothing is checked again."""
         from gateway.monitoring import verdicts

@@ -1,12 +1,13 @@
 """`audit list` and `audit verify`."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table
-from gateway.cli.scope import AGENT_FLAGS, AsJson, Limit, Scope, command, group
-from gateway.models.pages import Window
+from gateway.cli.scope import REMOTE_FLAGS, AsJson, Limit, Scope, command, group
+from gateway.cli.sources import Local, first_items, source_of
 from memory_doctor.text import counted, printable
 
 if TYPE_CHECKING:
@@ -15,13 +16,11 @@ if TYPE_CHECKING:
 commands = group("audit", "Read and verify the audit log.")
 
 
-@command(commands, "list", AGENT_FLAGS)
+@command(commands, "list", REMOTE_FLAGS)
 def list_audit(scope: Scope, limit: Limit = 50, as_json: AsJson = False) -> None:
     """Who changed what, newest first."""
-    service = scope.service()
-    ids = {agent.id for agent in scope.agents(service)} if scope.agent or scope.path else None
-    page = service.audit(ids, Window(limit))
-    records, more = page.items, page.next_cursor
+    with source_of(scope) as source:
+        records, more = first_items(partial(source.audit, scope.agent), limit)
     if as_json:
         say_json({"items": [record.to_json() for record in records]} | ({"more": True} if more else {}))
         return
@@ -43,15 +42,16 @@ def _outcome(record: "AuditRecord") -> str:
     return record.outcome + (f" ({record.reason})" if record.reason else "") + repeats
 
 
-@command(commands, "verify")
+@command(commands, "verify", ("url",))
 def verify(scope: Scope, as_json: AsJson = False) -> None:
     """Check that no record has been edited, removed or reordered."""
-    service = scope.service()
-    result = service.verify_audit()
+    with source_of(scope) as source:
+        result = source.verify_audit()
+        folder = source.service.state_dir if isinstance(source, Local) else "the gateway's state folder"
     if as_json:
         say_json(result)
     elif result.ok and not result.records and not result.torn:
-        say(printable(f"There is no audit log in {service.state_dir}, so there is nothing to verify."))
+        say(printable(f"There is no audit log in {folder}, so there is nothing to verify."))
     else:
         say(*(f"Line {number} is torn: a write was interrupted." for number in result.torn), *result.faults)
         last = f" The last hash is {printable(result.last_hash)}." if result.last_hash else ""

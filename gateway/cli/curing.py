@@ -26,15 +26,8 @@ from memory_doctor.core.redaction import shown
 from memory_doctor.cures.cure import Choice, Part
 from memory_doctor.cures.plan import Plan, Planned
 from memory_doctor.cures.trial import LOSSES
-from memory_doctor.errors import Denied, InvalidInput
+from memory_doctor.errors import Denied
 from memory_doctor.text import counted
-
-
-def refuse_url(scope: Scope, verb: str) -> None:
-    if scope.url:
-        raise InvalidInput(
-            f"`{verb}` shows and edits files, which no gateway does. Run it on the agent's own machine."
-        )
 
 
 def can_ask() -> bool:

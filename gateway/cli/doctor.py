@@ -25,6 +25,7 @@ from gateway.cli.text_report import report_lines
 from memory_doctor import Options, Report
 from memory_doctor.catalog import all_codes, code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
+from memory_doctor.core.code import Code
 from memory_doctor.report.merging import checked_by_none, reported_once
 
 commands = group()
@@ -61,7 +62,7 @@ def doctor(
     exit_by_verdict(reports, fail_on)
 
 
-@command(commands, "explain")
+@command(commands, "explain", ("url",))
 def explain(
     scope: Scope,
     code: Annotated[
@@ -69,14 +70,27 @@ def explain(
     ] = None,
 ) -> None:
     """Say what a finding code means, and what to do about it."""
+    theirs = _codes_at(scope.url) if scope.url else {}
     if code is None:
-        say_table(["CODE", "SEVERITY", "AREA"], [[c.name, c.severity, c.area] for c in all_codes()])
+        codes = theirs.values() or all_codes()
+        say_table(["CODE", "SEVERITY", "AREA"], [[c.name, c.severity, c.area] for c in codes])
         return
-    found = code_named(code.partition("/")[0])
+    name = code.partition("/")[0]
+    found = theirs.get(name) or code_named(name)
     say(f"{styled(found.name, bold=True)}  {found.severity}, {found.area}", "")
     say(*textwrap.wrap(found.explanation, _TEXT_WIDTH), "")
     advice, _, sample = found.advice.partition("\n")
     say(*textwrap.wrap(f"What to do: {advice}", _TEXT_WIDTH), *sample.splitlines())
+
+
+def _codes_at(url: str) -> dict[str, Code]:
+    from gateway.cli.remote import connect
+
+    with connect(url) as client:
+        entries = client.codes()
+    return {
+        c.code: Code(c.code, c.severity, c.area, c.explanation, c.advice, "manual_review") for c in entries
+    }
 
 
 def _with_flags(report: Report, scope: Scope) -> Report:
@@ -89,8 +103,7 @@ def _with_flags(report: Report, scope: Scope) -> Report:
 def _point_to_review(reports: list[Report], scope: Scope) -> None:
     findings = (finding for report in reports for finding in report.validation.findings)
     if any(f"`{PROGRAM} review`" in (each.advice or "") for each in findings):
-        where = ", on the gateway machine" if scope.url else ""
-        say(f"To go through the changes{where}: {scope.review_command()}")
+        say(f"To go through the changes{scope.there}: {scope.review_command()}")
 
 
 def _point_to_fix(reports: list[Report], scope: Scope) -> None:
@@ -99,14 +112,23 @@ def _point_to_fix(reports: list[Report], scope: Scope) -> None:
         # In a project, a plain `fix` would cover fewer agents than this report does.
         is_narrower = scope.here() is not scope
         agent = agent_option(scope.agent) if scope.agent else ["--all"] if is_narrower else []
-        fix = Command.of(PROGRAM, "fix", *agent, *replace(scope, url=None).flags())
-        say(f"To see the cures{', on the gateway machine' if scope.url else ''}: {fix}")
+        fix = Command.of(PROGRAM, "fix", *agent, *scope.on_its_machine().flags())
+        say(f"To see the cures{scope.there}: {fix}")
+        if scope.url and any(report.repair_preview.summary.supported for report in reports):
+            preview = Command.of(PROGRAM, "repair", "preview", *agent, *scope.flags())
+            say(f"To see what can be repaired from here: {preview}")
 
 
 def _print(reports: list[Report], form: Format, absence: str, scope: Scope, *, verbose: bool) -> None:
     if form == "text":
-        setup = replace(scope, url=None).setup_command()
-        say(*(report_lines(reports, verbose=verbose, setup=setup) if reports else [absence]))
+        setup = scope.setup_command()
+        say(
+            *(
+                report_lines(reports, verbose=verbose, setup=setup, there=scope.there)
+                if reports
+                else [absence]
+            )
+        )
         return
     if not reports:
         warn(absence)

@@ -1,18 +1,19 @@
 """`live run`, and `finding list`, `measure`, `verdict` and `task`."""
 
 import os
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import typer
 
 from gateway.cli.meters import short_path
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled, warn
-from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
-from gateway.cli.text_report import finding_lines
-from gateway.models.findings import MAP_NAME, FindingRecord
+from gateway.cli.scope import AGENT_FLAGS, REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.sources import Local, source_of
+from gateway.cli.text_report import finding_lines, runs_anywhere
+from gateway.models.findings import MAP_NAME, FindingRecord, OpenFindings
 from memory_doctor.catalog import code_named
 from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.errors import DoctorError, NotFound
 from memory_doctor.text import counted, markdown_text, printable
 from memory_doctor.wiki.body import fenced
 
@@ -52,11 +53,11 @@ def run(scope: Scope, as_json: AsJson = False) -> None:
         raise typer.Exit(EXIT_FAULT)
 
 
-@command(_finding, "list", AGENT_FLAGS)
+@command(_finding, "list", REMOTE_FLAGS)
 def list_open(scope: Scope, as_json: AsJson = False) -> None:
     """Check again now, and list the open findings with when each was first seen."""
-    service = scope.service()
-    found = service.open_findings(scope.agents(service), with_live=not (scope.agent or scope.path))
+    with source_of(scope) as source:
+        found = source.open_findings(scope.agent)
     if as_json:
         items = [_with_flags(each, scope) for each in found.items]
         say_json(found.model_copy(update={"items": items}))
@@ -67,11 +68,27 @@ def list_open(scope: Scope, as_json: AsJson = False) -> None:
         say("No finding is open.")
 
 
-@command(_finding, "measure", AGENT_FLAGS)
+@command(_finding, "measure", REMOTE_FLAGS)
 def measure(scope: Scope, name: IdOrCode) -> None:
     """Check again now, and print the id and its count."""
-    service = scope.service()
-    say(f"{printable(name)} {service.measure(scope.agents(service), name)}")
+    with source_of(scope) as source:
+        if isinstance(source, Local):
+            count = source.service.measure(scope.agents(source.service), name)
+        else:
+            count = _count_among(source.open_findings(scope.agent), name)
+    say(f"{printable(name)} {count}")
+
+
+def _count_among(found: OpenFindings, name: str) -> int:
+    """Count from a gateway's list, in which a finding that could not be looked for again is still open."""
+    code = code_named(name.partition("/")[0]).name
+    omitted = found.omitted or {}
+    matching = [each.finding for each in found.items if name in (each.finding.id, each.finding.code)]
+    count = sum(not each.dismissed for each in matching) + omitted.get(name, 0)
+    if not (count or matching) and (code in omitted or (found.unread and code.startswith("content."))):
+        message = f"{printable(name)} could not be looked for from here. Measure it on the gateway's machine."
+        raise DoctorError(message, reason="not_checked")
+    return count
 
 
 @command(_finding, "verdict", AGENT_FLAGS)
@@ -93,12 +110,21 @@ def verdict(
         warn(f"To undo it: {scope.undo_command(judged.execution_id)}")
 
 
-@command(_finding, "task", AGENT_FLAGS)
+@command(_finding, "task", REMOTE_FLAGS)
 def task(scope: Scope, finding_id: FindingId) -> None:
     """Print a fix task in Markdown, with the evidence."""
-    service = scope.service()
-    record = service.look_up(scope.agents(service), finding_id)
-    say(_fix_task(_with_flags(record, scope), scope.flags()).rstrip())
+    with source_of(scope) as source:
+        if isinstance(source, Local):
+            records = [source.service.look_up(scope.agents(source.service), finding_id)]
+        else:
+            records = [
+                each for each in source.open_findings(scope.agent).items if each.finding.id == finding_id
+            ]
+    if not records:
+        raise NotFound(
+            f"The gateway lists no open finding {printable(finding_id)}.", reason="unknown_finding"
+        )
+    say(_fix_task(_with_flags(records[0], scope), scope).rstrip())
 
 
 def _with_flags(record: FindingRecord, scope: Scope) -> FindingRecord:
@@ -113,8 +139,8 @@ def _row(record: FindingRecord) -> list[str]:
     return [finding.id, severity, record.first_seen, record.agent_id or "", place]
 
 
-def _fix_task(record: FindingRecord, flags: Sequence[str]) -> str:
-    """Write the task in Markdown. `flags` point a later command at the same settings and state."""
+def _fix_task(record: FindingRecord, scope: Scope) -> str:
+    """Write the task in Markdown."""
     finding, code = record.finding, code_named(record.finding.code)
     place = f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path
     facts = {
@@ -131,8 +157,9 @@ def _fix_task(record: FindingRecord, flags: Sequence[str]) -> str:
         "".join(f"- {label}: {markdown_text(value, keep='_')}\n" for label, value in facts.items() if value),
         "## Evidence\n\n" + fenced("\n".join([finding.message, *(finding.evidence or ())])),
         f"## Why it matters\n\n{code.explanation}\n",
-        f"## What to do\n\n{code.advice}\n" + ("" if code.area == "live" else f"\n{fenced(finding.fix)}"),
+        f"## What to do{'' if runs_anywhere(finding.fix) else scope.there}\n\n{code.advice}\n"
+        + ("" if code.area == "live" else f"\n{fenced(finding.fix)}"),
         "## Done when\n\nThis prints a count of 0:\n",
-        fenced(str(Command.of(PROGRAM, "finding", "measure", finding.id, *flags))),
+        fenced(str(Command.of(PROGRAM, "finding", "measure", finding.id, *scope.flags()))),
     ]
     return "\n".join(sections)

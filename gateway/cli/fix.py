@@ -25,7 +25,7 @@ from gateway.cli.cure_text import (
 from gateway.cli.moved_home import HomeCure
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
 from gateway.cli.review_text import in_words, name_of
-from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.settling import settle
 from gateway.cli.text_report import verdict
 from gateway.editing import undo
@@ -52,7 +52,7 @@ from repair_executor import Actor
 commands = group()
 
 
-@command(commands, "fix", REMOTE_FLAGS)
+@command(commands, "fix", AGENT_FLAGS)
 def fix(
     scope: Scope,
     names: Annotated[
@@ -77,7 +77,6 @@ def fix(
     as_json: AsJson = False,
 ) -> None:
     """Show the cure of each fault as a diff, and apply those that you accept."""
-    curing.refuse_url(scope, "fix")
     if encoding is not None:
         _check_encoding(encoding)
     named, parts = _names_and_parts(names or [], move or [])

@@ -74,7 +74,7 @@ def _restore_command(scope: Scope) -> Command:
 def _local_page(
     service: Service, choices: Sequence[Files], since: float | None, cursor: str | None
 ) -> Changes:
-    return service.changes(choices, Window(_PAGE_SIZE, int(cursor) if cursor else None), since)
+    return service.changes(choices, Window.after(cursor, _PAGE_SIZE), since)
 
 
 def _every(page_after: Callable[[str | None], Changes]) -> Iterator[Change]:

@@ -33,9 +33,13 @@ def say(*lines: str) -> None:
 
 
 def _write(text: str) -> None:
+    sys.stdout.write(_with_launchers(text))
+
+
+def _with_launchers(text: str) -> str:
     for name, launcher in launchers.items():
-        text = re.sub(rf"(?<![^\s`])memory-doctor(?= .*--gateway {name})", launcher, text)
-    sys.stdout.write(text)
+        text = re.sub(rf'(?<![^\s`"])memory-doctor(?= .*--gateway {name})', launcher, text)
+    return text
 
 
 def addressed(advice: str) -> str:
@@ -46,7 +50,7 @@ def addressed(advice: str) -> str:
 
 
 def warn(line: str) -> None:
-    sys.stderr.write(f"{line}\n")
+    sys.stderr.write(_with_launchers(f"{line}\n"))
 
 
 def say_json(document: "Payload | dict[str, Any]") -> None:

@@ -7,13 +7,14 @@ import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, Yes, command, group, require_yes
-from gateway.cli.sources import source_of
+from gateway.cli.sources import Local, source_of
 from memory_doctor import RepairPreview
 from memory_doctor.commands import PROGRAM, Command
-from memory_doctor.errors import InvalidInput
+from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.text import counted
 
 if TYPE_CHECKING:
+    from gateway.client import Client
     from repair_executor.results import ExecutionResult, RollbackResult, StepResult
 
 commands = group("repair", "Preview, execute and roll back repairs. A repair only creates.")
@@ -26,13 +27,36 @@ Fingerprint = Annotated[
 
 @command(commands, "preview", REMOTE_FLAGS)
 def preview(scope: Scope, proposal_ids: ProposalIds = None, as_json: AsJson = False) -> None:
-    """Show what a repair would create. Changes nothing."""
+    """Show what a repair would create, for every agent or for one. Changes nothing."""
     with source_of(scope) as source:
-        shown = source.preview(scope.agent, proposal_ids or None)
+        if scope.agent or proposal_ids:
+            previews = [source.preview(scope.agent, proposal_ids or None)]
+        else:
+            previews = _default_first(source)
+    first, *others = previews
     if as_json:
-        say_json(shown)
-    else:
-        _say_preview(shown, proposal_ids or [], scope)
+        say_json(first.to_json() | ({"others": others} if others else {}))
+        return
+    useful = [each for each in previews if any(row.would_mutate for row in each.proposals)]
+    for each in useful if others else previews:
+        _say_preview(each, proposal_ids or [], scope)
+    if others and (rest := len(previews) - len(useful)):
+        agents = counted(rest, "other agent" if useful else "agent")
+        say(f"For {agents}, nothing can be repaired by creating a file or a directory.")
+
+
+def _default_first(source: "Local | Client") -> list[RepairPreview]:
+    """Every agent's preview. That of the agent which `repair execute` takes by default comes first."""
+    previews = source.previews()
+    if len(previews) == 1:
+        return previews
+    try:
+        default = source.preview(None).agent_id
+    except (InvalidInput, NotFound):
+        if not previews:
+            raise
+        return previews
+    return sorted(previews, key=lambda each: each.agent_id != default)
 
 
 @command(commands, "execute", REMOTE_FLAGS)
@@ -137,7 +161,7 @@ def _say_result(result: "ExecutionResult", scope: Scope) -> None:
     say(f"{result.agent_id} now has {result.validation.in_words()}.")
     if result.status == "success":
         undo = scope.undo_command(result.execution_id)
-        say(f"To undo it{', on the gateway machine' if scope.url else ''}: {undo}")
+        say(f"To undo it{scope.there}: {undo}")
 
 
 def _step_lines(steps: Iterable["StepResult"]) -> list[str]:

@@ -7,7 +7,7 @@ import typer
 from gateway.cli import curing
 from gateway.cli.output import EXIT_FAULT, say, say_json, warn
 from gateway.cli.past import WHEN_HELP, AnyPath, Version, files_meant, point_from
-from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.settling import settle
 from gateway.editing.apply import fingerprint_of
 from gateway.editing.restore import plan_restore
@@ -19,7 +19,7 @@ from memory_doctor.text import counted
 commands = group()
 
 
-@command(commands, "restore", REMOTE_FLAGS)
+@command(commands, "restore", AGENT_FLAGS)
 def restore(
     scope: Scope,
     target: AnyPath = None,
@@ -29,7 +29,6 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Put a file back exactly as it was, or without PATH all of one agent's. No newer file is removed."""
-    curing.refuse_url(scope, "restore")
     point, service = point_from(version, at, "--at"), scope.service()
     if point is None:
         raise InvalidInput("Give --version V or --at WHEN. `memory-doctor log` lists the versions.")

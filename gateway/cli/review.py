@@ -16,7 +16,7 @@ from gateway.cli.meters import short_path
 from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress, warn
 from gateway.cli.past import PATH_HELP
 from gateway.cli.review_text import Entry, ReviewText, entries_of, in_words, name_of
-from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, command, group
+from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.settling import settle
 from gateway.editing import answers, undo
 from gateway.editing.answers import Answered
@@ -57,7 +57,7 @@ _KEYS = {
 _SAME_AS = {"y": "k", "n": "s"}
 
 
-@command(commands, "review", REMOTE_FLAGS)
+@command(commands, "review", AGENT_FLAGS)
 def review(
     scope: Scope,
     targets: Annotated[
@@ -69,7 +69,6 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """Show what the agents have learnt, changed or dropped since the last review, and keep or revert it."""
-    curing.refuse_url(scope, "review")
     if keep and revert:
         raise InvalidInput("Give --keep or --revert, and not both.")
     service, choices, is_narrowed = _files_to_review(scope, targets or [], everything=everything)

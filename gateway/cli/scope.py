@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +19,7 @@ from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import declare_folders, is_project
 from memory_doctor.discovery.lookup import choose_agents
-from memory_doctor.errors import InvalidInput
+from memory_doctor.errors import DoctorError, InvalidInput
 from memory_doctor.files.fence import is_within
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ _FLAGS: dict[str, Any] = {
         typer.Option(metavar="NAME", help="Work as this running gateway does. Its dashboard gives NAME."),
     ],
 }
+_HIDDEN_URL = Annotated[str | None, typer.Option(hidden=True)]
 SCOPE_FLAGS = tuple(f"--{name.replace('_', '-')}" for name in _FLAGS)
 AGENT_FLAGS = ("agent", "path", "kind")
 REMOTE_FLAGS = (*AGENT_FLAGS, "url")
@@ -118,9 +120,22 @@ class Scope:
         given += [(flag, value) for flag, value in words if value]
         return [word for pair in given for word in pair]
 
+    def on_its_machine(self) -> "Scope":
+        """The same agents, for a command that is run where they are."""
+        if self.url is None:
+            return self
+        from gateway.cli.remote import gateway_name
+
+        return Scope(agent=self.agent, gateway=gateway_name(self.url))
+
+    @property
+    def there(self) -> str:
+        """The words that say where such a command is to be run, if that is not here."""
+        return ", on the gateway's machine" if self.url else ""
+
     def whole(self) -> "Scope":
-        """The same settings and state, with no choice of agents."""
-        return Scope(config=self.config, state_dir=self.state_dir, gateway=self.gateway, is_demo=self.is_demo)
+        """The same settings and state, on their own machine, with no choice of agents."""
+        return replace(self.on_its_machine(), agent=None, path=None, kind=None)
 
     def setup_command(self) -> Command:
         """`setup` covers whole hosts on this machine, so it takes only the settings and the state folder."""
@@ -132,7 +147,7 @@ class Scope:
     def review_command(self) -> Command:
         """The `review` that covers the same agents, from any directory."""
         which = agent_option(self.agent) if self.agent else [] if self.path else ["--all"]
-        return Command.of(PROGRAM, "review", *which, *replace(self, url=None).flags())
+        return Command.of(PROGRAM, "review", *which, *self.on_its_machine().flags())
 
     def acts_outside_the_demo(self, fix: Command) -> bool:
         """Whether this is the demo and the command is a host's own, which would act on the real agent."""
@@ -152,12 +167,12 @@ class Scope:
             return finding
         if fix.words[1] in ("setup", "undo"):
             return finding.model_copy(update={"fix": str(fix.with_run_flags(*self.whole().flags()))})
-        scope = replace(self, url=None) if finding.cure == "edit" else self  # no gateway edits
+        scope = self if fix.words[1] == "repair" else self.on_its_machine()
         return finding.model_copy(update={"fix": str(fix.with_run_flags(*scope.flags()))})
 
     def _with_flags_in_advice(self, advice: str) -> str:
         """Keep a quoted `forget` from acting on another state folder. `addressed` adds --gateway."""
-        flags = replace(self, url=None, gateway=None).flags()
+        flags = replace(self.on_its_machine(), gateway=None).flags()
         return _FORGETTING.sub(lambda found: f"{found[0]} {Command.of(*flags)}".rstrip(), advice)
 
 
@@ -178,15 +193,19 @@ class _NoRepeatsCommand(TyperCommand):
 def command(app: typer.Typer, name: str, flags: tuple[str, ...] = ()) -> Callable[[F], F]:
     """Register a function that takes a `Scope` first. It gets these `flags`, and those that all take."""
     shared = (*flags, "config", "state_dir", "gateway")
+    refused = {} if "url" in flags else {"url": _HIDDEN_URL}
 
     def register(function: F) -> F:
         @wraps(function)
         def run(**arguments: Any) -> None:
+            if refused and (url := arguments.pop("url")):
+                raise _not_remote(url)
             function(_scope_of({flag: arguments.pop(flag) for flag in shared}), **arguments)
 
         own = list(inspect.signature(function).parameters.values())[1:]
         keyword = inspect.Parameter.KEYWORD_ONLY
-        added = [inspect.Parameter(flag, keyword, default=None, annotation=_FLAGS[flag]) for flag in shared]
+        taken = {flag: _FLAGS[flag] for flag in shared} | refused
+        added = [inspect.Parameter(flag, keyword, default=None, annotation=taken[flag]) for flag in taken]
         # Typer makes a command's flags from its function's signature and annotations.
         run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
@@ -194,6 +213,19 @@ def command(app: typer.Typer, name: str, flags: tuple[str, ...] = ()) -> Callabl
         return function
 
     return register
+
+
+def _not_remote(url: str) -> InvalidInput:
+    """Say that no gateway does this, and give the same command for the gateway's own machine."""
+    refusal = "No gateway does this over the network. Run it on the gateway's own machine"
+    try:
+        flags = Scope(url=url).on_its_machine().flags()
+    except DoctorError:
+        return InvalidInput(f"{refusal}, without --url.")
+    given = sys.argv[1:]
+    at = next(at for at, word in enumerate(given) if word.partition("=")[0] == "--url")
+    words = [*given[:at], *given[at + (1 if "=" in given[at] else 2) :]]
+    return InvalidInput(f"{refusal}: {Command.of(PROGRAM, *flags, *words)}")
 
 
 def _scope_of(given: dict[str, Any]) -> Scope:

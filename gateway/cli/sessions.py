@@ -1,14 +1,15 @@
 """`session start`, `session list` and `report`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json, say_table, styled
-from gateway.cli.scope import AGENT_FLAGS, AsJson, Limit, Scope, command, group
+from gateway.cli.scope import AGENT_FLAGS, REMOTE_FLAGS, AsJson, Limit, Scope, command, group
+from gateway.cli.sources import first_items, source_of
 from gateway.cli.text_report import finding_lines
-from gateway.models.pages import Window
-from gateway.models.sessions import SessionReport, SessionType
+from gateway.models.sessions import SessionReport, Sessions, SessionType
 from memory_doctor import Finding
 from memory_doctor.terms import Access
 
@@ -35,11 +36,12 @@ def start(
         raise typer.Exit(EXIT_FAULT)
 
 
-@command(_session, "list", AGENT_FLAGS)
+@command(_session, "list", REMOTE_FLAGS)
 def list_all(scope: Scope, limit: Limit = 50, as_json: AsJson = False) -> None:
     """Sessions, newest first."""
-    service = scope.service()
-    found = service.sessions(scope.agents(service), Window(limit))
+    with source_of(scope) as source:
+        items, cursor = first_items(partial(source.sessions, scope.agent), limit)
+    found = Sessions(items=items, next_cursor=cursor)
     if as_json:
         say_json(found)
         return
@@ -59,16 +61,15 @@ def list_all(scope: Scope, limit: Limit = 50, as_json: AsJson = False) -> None:
     say(*(["There are older sessions. Raise --limit to see them."] if found.next_cursor else []))
 
 
-@command(commands, "report", AGENT_FLAGS)
+@command(commands, "report", REMOTE_FLAGS)
 def report(
     scope: Scope,
     session_id: Annotated[str, typer.Argument(help="`latest`, or a session's id or the start of it.")],
     as_json: AsJson = False,
 ) -> None:
     """Show a session's saved report."""
-    service = scope.service()
-    agents = scope.agents(service) if scope.agent or scope.path else None
-    _say_report(service.session_report(session_id, agents), scope, as_json)
+    with source_of(scope) as source:
+        _say_report(source.session_report(session_id, scope.agent), scope, as_json)
 
 
 def _say_report(saved: SessionReport, scope: Scope, as_json: bool) -> None:
@@ -84,4 +85,4 @@ def _say_report(saved: SessionReport, scope: Scope, as_json: bool) -> None:
         f"{styled(saved.agent_id, bold=True)}  session {saved.session_id}, {saved.created_at}",
         "",
     )
-    say(*finding_lines(advised), f"Found {saved.summary}.")
+    say(*finding_lines(advised, there=scope.there), f"Found {saved.summary}.")

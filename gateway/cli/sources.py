@@ -1,14 +1,14 @@
 """Where a command gets its answers: this machine, or with --url a gateway. Both have the same methods."""
 
 import gc
-import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from gateway.cli.output import wait_showing_progress
 from gateway.cli.scope import Scope
+from gateway.models.pages import Window
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis, Options, RepairPreview, Report
 from memory_doctor.errors import InvalidInput
@@ -16,17 +16,28 @@ from memory_doctor.terms import Access
 
 if TYPE_CHECKING:
     from gateway.client import Client
+    from gateway.models.audit import AuditRecords
+    from gateway.models.findings import OpenFindings
+    from gateway.models.sessions import SessionReport, Sessions
     from memory_doctor.models.inventory import Prompt
     from repair_executor import ExecutionResult, RepairRequest
+    from repair_executor.audit.reading import Verification
     from repair_executor.wiki import WikiStatus
 
-TOKEN_VARIABLE = "MEMORY_DOCTOR_TOKEN"
+T = TypeVar("T")
+
+_PAGE_SIZE = 1000
 _AGENTS_PER_COLLECTION = 100
 
 
+class _Page(Protocol[T]):
+    items: list[T]
+    next_cursor: str | None
+
+
 class Local:
-    def __init__(self, service: Service, access: Access) -> None:
-        self.service, self._access = service, access
+    def __init__(self, service: Service, access: Access, *, has_paths: bool = False) -> None:
+        self.service, self._access, self._has_paths = service, access, has_paths
 
     def reports(self, agent_id: str | None) -> list[Report]:
         reports = []
@@ -53,6 +64,31 @@ class Local:
 
     def preview(self, agent_id: str | None, proposal_ids: Sequence[str] | None = None) -> RepairPreview:
         return self._diagnose(agent_id, run_git=True).preview(proposal_ids)
+
+    def previews(self) -> list[RepairPreview]:
+        return [self._scan(agent, run_git=True).preview() for agent in self.service.agents()]
+
+    def open_findings(self, agent_id: str | None) -> "OpenFindings":
+        agents = Scope(agent=agent_id).agents(self.service)
+        return self.service.open_findings(agents, with_live=self._chosen(agent_id) is None)
+
+    def sessions(self, agent_id: str | None, limit: int, cursor: str | None) -> "Sessions":
+        return self.service.sessions(Scope(agent=agent_id).agents(self.service), Window.after(cursor, limit))
+
+    def session_report(self, session_id: str, agent_id: str | None) -> "SessionReport":
+        return self.service.session_report(session_id, self._chosen(agent_id))
+
+    def audit(self, agent_id: str | None, limit: int, cursor: str | None) -> "AuditRecords":
+        agents = self._chosen(agent_id)
+        ids = None if agents is None else {agent.id for agent in agents}
+        return self.service.audit(ids, Window.after(cursor, limit))
+
+    def verify_audit(self) -> "Verification":
+        return self.service.verify_audit()
+
+    def _chosen(self, agent_id: str | None) -> list[Agent] | None:
+        """The agents that --agent or --path names. None stands for the whole machine."""
+        return Scope(agent=agent_id).agents(self.service) if agent_id or self._has_paths else None
 
     def execute(self, agent_id: str | None, request: "RepairRequest") -> "ExecutionResult":
         from repair_executor import Actor
@@ -93,7 +129,7 @@ def source_of(
     scope: Scope, options: Options | None = None, access: Access = "structural"
 ) -> Iterator["Local | Client"]:
     if scope.url is None:
-        yield Local(scope.service(options), access)
+        yield Local(scope.service(options), access, has_paths=bool(scope.path))
         return
     if scope.path or scope.kind:
         raise InvalidInput("--path and --kind name local folders, so they cannot go with --url.")
@@ -101,9 +137,17 @@ def source_of(
         raise InvalidInput(
             "--now, --probe, --stale-hours and --access work on this machine, and not with --url."
         )
-    if not os.environ.get(TOKEN_VARIABLE):
-        raise InvalidInput(f"--url needs a token in {TOKEN_VARIABLE}. `memory-doctor token issue` makes one.")
-    from gateway.client import Client
+    from gateway.cli.remote import connect
 
-    with Client(scope.url, os.environ[TOKEN_VARIABLE]) as client:
+    with connect(scope.url) as client:
         yield client
+
+
+def first_items(page_of: Callable[[int, str | None], _Page[T]], limit: int) -> tuple[list[T], str | None]:
+    """Read a list a page at a time, up to `limit`. Return its items, and the cursor of the rest."""
+    items, cursor = list[T](), None
+    while True:
+        page = page_of(min(limit - len(items), _PAGE_SIZE), cursor)
+        items, cursor = items + page.items, page.next_cursor
+        if cursor is None or len(items) >= limit:
+            return items, cursor

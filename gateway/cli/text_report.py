@@ -26,12 +26,12 @@ _HEADINGS: dict[Severity, tuple[str, str]] = {
 
 
 def report_lines(
-    reports: Sequence[Report], *, verbose: bool = False, setup: Command | None = None
+    reports: Sequence[Report], *, verbose: bool = False, setup: Command | None = None, there: str = ""
 ) -> Iterator[str]:
     """The whole report, with the worst agents last, next to the prompt.
 
     Among several agents, unless `verbose`, a healthy one takes a line and info is only counted.
-    `setup` is the command to suggest for agents that are not watched.
+    `setup` is the command to suggest for agents that are not watched, and `there` is `Scope.there`.
     """
     folded = len(reports) > 1 and not verbose
     titles = agent_titles([report.inventory for report in reports])
@@ -49,7 +49,7 @@ def report_lines(
     yield from [""] if brief else []
     detailed = [each for each, short in zip(titled, is_brief, strict=True) if not short]
     for title, report, _ in sorted(detailed, key=lambda each: each[1].validation.summary.errors > 0):
-        yield from _agent_lines(title, report, folded=folded)
+        yield from _agent_lines(title, report, there, folded=folded)
     yield from _info_counts(reports) if folded else ()
     yield from unchecked_lines(_unchecked(reports), verbose=verbose)
     yield from _modelled_releases(reports)
@@ -77,7 +77,9 @@ def agent_titles(inventories: Sequence[Inventory]) -> list[str]:
     ]
 
 
-def finding_lines(findings: Sequence[Finding], workspace: str | None = None) -> Iterator[str]:
+def finding_lines(
+    findings: Sequence[Finding], workspace: str | None = None, there: str = ""
+) -> Iterator[str]:
     """Findings under a heading per severity. Advice that several in a row share is given once."""
     for severity, group in groupby(findings, key=lambda finding: finding.severity):
         heading, colour = _HEADINGS.get(severity, (severity, "yellow"))  # a newer gateway may have more
@@ -89,10 +91,20 @@ def finding_lines(findings: Sequence[Finding], workspace: str | None = None) -> 
             first, *sample = addressed(advice).splitlines() if advice else [""]
             yield from [f"      {styled('→', dim=True)} {first}"] if first else []
             yield from (f"        {line}" for line in sample)
-            yield from (
-                [f"      {styled('$', dim=True)} {command if alike[1:] else alike[0].fix}"] if command else []
-            )
+            if command:
+                yield from (
+                    [styled(f"      Run this{there}:", dim=True)]
+                    if there and not runs_anywhere(command)
+                    else []
+                )
+                yield f"      {styled('$', dim=True)} {command if alike[1:] else alike[0].fix}"
         yield ""
+
+
+def runs_anywhere(line: str) -> bool:
+    """Whether a command that was printed under --url asks the gateway too, or needs none."""
+    command = Command.parse(line)
+    return command is not None and (command.is_explain or "--url" in command.words)
 
 
 def _command(finding: Finding) -> str | None:
@@ -125,7 +137,7 @@ def _one_line(title: str, report: Report, shares_faults: bool) -> str:
     return f"{mark}  {title}  {styled(', '.join(facts), dim=True)}".rstrip()
 
 
-def _agent_lines(title: str, report: Report, *, folded: bool) -> Iterator[str]:
+def _agent_lines(title: str, report: Report, there: str, *, folded: bool) -> Iterator[str]:
     inventory, validation = report.inventory, report.validation
     workspace = inventory.workspace.path
     yield f"{styled(title, bold=True)}  {styled(', '.join(_facts(inventory)), dim=True)}"
@@ -138,7 +150,7 @@ def _agent_lines(title: str, report: Report, *, folded: bool) -> Iterator[str]:
         yield from (f"  {name:{width}}  {meter(each)}" for name, each in zip(names, metered, strict=True))
         yield ""
     yield from finding_lines(
-        [f for f in validation.findings if not folded or f.severity != "info"], workspace
+        [f for f in validation.findings if not folded or f.severity != "info"], workspace, there
     )
     coverage = list(_coverage(validation, folded=folded))
     yield from [*coverage, ""] if coverage else []

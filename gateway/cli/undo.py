@@ -33,7 +33,7 @@ _ACTIONS = {"repair.execute": "repair", "put_back": "putting back of lost lines"
 _WORST_FIRST = ("failed", "manual-required", "completed", "not-needed")
 
 
-@command(commands, "undo", ("url",))
+@command(commands, "undo")
 def undo_command(
     scope: Scope,
     execution_id: Annotated[
@@ -43,7 +43,6 @@ def undo_command(
     as_json: AsJson = False,
 ) -> None:
     """Show and take back the latest fix, restore, repair or answer in `review`."""
-    curing.refuse_url(scope, "undo")
     service = scope.service()
     executions = [undo.describe(service, execution_id)] if execution_id else next(undo.latest(service), None)
     if executions is None:

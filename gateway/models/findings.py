@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from memory_doctor.models.base import Payload
 from memory_doctor.models.validation import Finding
 
@@ -26,6 +28,7 @@ class OpenFindings(Payload):
 
     items: list[FindingRecord]
     omitted: dict[str, int] | None = None
+    unread: int | None = Field(default=None, description="How many files and folders could not be read.")
 
 
 class Judged(NamedTuple):

@@ -9,3 +9,7 @@ class Window:
 
     limit: int = 50
     before: int | None = None
+
+    @classmethod
+    def after(cls, cursor: str | None, limit: int) -> "Window":
+        return cls(limit, None if cursor is None else int(cursor))

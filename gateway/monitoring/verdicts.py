@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import get_args
 
 from gateway.audit import actor_or_caller
@@ -11,12 +11,13 @@ from gateway.installation import Installation
 from gateway.models.findings import FindingRecord, Judged, OpenFindings, Verdict
 from gateway.monitoring import live_checks as live
 from gateway.store import finding_log, finding_records
+from gateway.store.database import Transaction
 from memory_doctor import Agent, Diagnosis, Finding
 from memory_doctor.catalog import code_named
 from memory_doctor.errors import DoctorError, InvalidInput, NotFound
 from memory_doctor.secrets.detect import mask_secrets
 from memory_doctor.terms import SEVERITIES
-from memory_doctor.text import printable
+from memory_doctor.text import iso_time, printable
 from repair_executor.audit.records import Actor
 
 
@@ -71,19 +72,41 @@ def give_verdict(
 
 
 def list_open(installation: Installation, agents: Sequence[Agent], *, with_live: bool) -> OpenFindings:
-    diagnoses = _observe(installation, agents)
-    keys = {agent.key for agent in agents} | ({finding_log.NO_AGENT} if with_live else set())
+    return list_standing(installation, _observe(installation, agents), with_live=with_live)
+
+
+def list_standing(
+    installation: Installation, diagnoses: Sequence[Diagnosis], *, with_live: bool
+) -> OpenFindings:
+    """List what these diagnoses found, and what is on record that they could not look for."""
     with installation.database.reading() as connection:
-        items = finding_records.open_records(connection, keys)
-        gone = finding_records.open_records(connection, {agent.key for agent in agents if agent.gone})
-    # What else a gone agent had stays open in case it returns, but cannot be acted on until then.
-    present = {each.id for diagnosis in diagnoses for each in diagnosis.identified}
-    dormant = {each.finding.id for each in gone} - present
-    items = [each for each in items if each.finding.id not in dormant]
+        items = finding_records.open_records(connection, [finding_log.NO_AGENT] if with_live else [])
+        items += (record for diagnosis in diagnoses for record in _standing(connection, diagnosis))
     items.sort(key=lambda each: (SEVERITIES.index(each.finding.severity), each.first_seen, each.finding.id))
     listed = {each.finding.id for each in items}
     unlisted = (each for diagnosis in diagnoses for each in diagnosis.identified if each.id not in listed)
-    return OpenFindings(items=items, omitted=Counter(each.problem.code.name for each in unlisted) or None)
+    return OpenFindings(
+        items=items,
+        omitted=Counter(each.problem.code.name for each in unlisted) or None,
+        unread=sum(len(diagnosis.unread) for diagnosis in diagnoses) or None,
+    )
+
+
+def _standing(connection: Transaction, diagnosis: Diagnosis) -> Iterator[FindingRecord]:
+    agent, present = diagnosis.agent, {each.id: each for each in diagnosis.identified}
+    records = {each.finding.id: each for each in finding_records.open_records(connection, [agent.key])}
+    ended = set(finding_log.ended(connection, finding_log.Observation.of(diagnosis)))
+    for finding_id, record in records.items():
+        if finding_id in present:
+            yield record.model_copy(update={"finding": diagnosis.finding(present[finding_id])})
+        # What else a gone agent had stays open in case it returns, but cannot be acted on until then.
+        elif finding_id not in ended and not agent.gone:
+            yield record
+    for finding in diagnosis.validation.findings:
+        if finding.id not in records:
+            verdict: Verdict | None = "dismissed" if finding.dismissed else None
+            now = iso_time(time.time())
+            yield FindingRecord(finding=finding, agent_id=agent.id, first_seen=now, verdict=verdict)
 
 
 def on_record(installation: Installation, agent: Agent, steps: Collection[str]) -> list[Finding]:

@@ -67,16 +67,8 @@ def record(connection: sqlite3.Connection, seen: Observation, now: float, named:
     A finding that could not be looked for stays open. One that comes back starts anew. The finding whose
     id is `named` is recorded even if its code is over the cap.
     """
-    rows = connection.execute(
-        """SELECT id, step, json_extract(finding, '$.path'), severity FROM findings
-           WHERE agent_key = ? AND resolved_at IS NULL""",
-        (seen.agent_key,),
-    )
-    known = {row[0]: _Open(*row[1:]) for row in rows}
-    absent = known.keys() - seen.present.keys()
-    resolve(
-        connection, [each for each in absent if seen.was_checked(known[each].step, known[each].path)], now
-    )
+    known = _open(connection, seen.agent_key)
+    resolve(connection, _ended(seen, known), now)
     written = {each: seen.present[each] for each in _to_record(seen, known, named)}
     connection.executemany(
         """INSERT INTO findings (id, agent_key, agent_id, step, severity, finding, first_seen)
@@ -94,6 +86,25 @@ def record(connection: sqlite3.Connection, seen: Observation, now: float, named:
         "DELETE FROM verdicts WHERE id = ? AND verdict = ?",
         [(each, ACCEPTED) for each in written if each not in known],
     )
+
+
+def ended(connection: sqlite3.Connection, seen: Observation) -> list[str]:
+    """The ids that `record` would resolve."""
+    return _ended(seen, _open(connection, seen.agent_key))
+
+
+def _open(connection: sqlite3.Connection, agent_key: str) -> dict[str, _Open]:
+    rows = connection.execute(
+        """SELECT id, step, json_extract(finding, '$.path'), severity FROM findings
+           WHERE agent_key = ? AND resolved_at IS NULL""",
+        (agent_key,),
+    )
+    return {row[0]: _Open(*row[1:]) for row in rows}
+
+
+def _ended(seen: Observation, known: Mapping[str, _Open]) -> list[str]:
+    absent = known.keys() - seen.present.keys()
+    return [each for each in absent if seen.was_checked(known[each].step, known[each].path)]
 
 
 def _as_json(finding: Fields) -> str:

@@ -13,6 +13,7 @@ import httpx
 
 from gateway.server.auth.local import LocalTokens
 from tests.support.home import PROGRAM
+from tests.support.programs import program
 from tests.support.warm import WarmProcess
 
 CONFIRMED = {"confirm": "EXECUTE_MEMORY_REPAIR", "acceptCurrentPreview": True, "acceptCurrentAuditPlan": True}
@@ -35,6 +36,13 @@ def request(method, call_id=1, **params):
 
 def reason(answer):
     return answer["error"]["code"], answer["error"]["data"]["reason"]
+
+
+def self_signed(home):
+    """Write cert.pem and key.pem, and return the flags with which `serve` uses them."""
+    words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([program("openssl"), *words.split()], cwd=home.path, check=True, capture_output=True)
+    return "--tls-cert", "cert.pem", "--tls-key", "key.pem"
 
 
 class Gateway:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from gateway.models.audit import AuditRecords
 from gateway.models.changes import Changes, Files
-from gateway.models.findings import LiveStatus
+from gateway.models.findings import LiveStatus, OpenFindings
 from gateway.models.history import History
 from gateway.models.overview import Overview
 from gateway.models.sessions import SessionReport, Sessions
@@ -32,6 +32,7 @@ from memory_doctor.catalog import all_codes, code_named
 from memory_doctor.errors import Busy, RepairDenied
 from memory_doctor.models.report import Brief, Status
 from memory_doctor.report.brief import brief_of
+from repair_executor.audit.reading import Verification
 from repair_executor.results import ExecutionResult
 from repair_executor.wiki import WikiStatus, wiki_status
 
@@ -140,6 +141,13 @@ def _page_of_findings(diagnosis: Diagnosis, code: str | None, params: ListParams
     )
 
 
+@method("doctor.memory.findings.open", READ, "The open findings, with when each was first seen.")
+async def _open_findings(ctx: RequestContext, params: AgentParams) -> OpenFindings:
+    diagnoses = [await ctx.diagnose(agent) for agent in await ctx.caller.read(lambda: ctx.agents(params))]
+    with_live = ctx.principal.agents is None and not params.names_an_agent
+    return await ctx.caller.read(lambda: ctx.service.standing_findings(diagnoses, with_live=with_live))
+
+
 @method("doctor.memory.brief", READ, "The open errors and warnings, worded for a model's prompt.")
 async def _brief(ctx: RequestContext, params: AgentParams) -> Brief:
     agents = await ctx.caller.read(
@@ -187,7 +195,8 @@ def _agents(ctx: RequestContext, params: Params) -> models.Agents:
                 agent_id=a.id, kind=a.kind, name=a.name if a.name != a.id else None, gone=a.gone or None
             )
             for a in ctx.agents()
-        ]
+        ],
+        command_prefix=ctx.shared.command_prefix,
     )
 
 
@@ -222,17 +231,25 @@ def _report(ctx: RequestContext, params: ReportParams) -> SessionReport:
     "doctor.memory.live.status", READ, "The last results of the live checks. Not for agent-limited tokens."
 )
 def _live_status(ctx: RequestContext, params: Params) -> LiveStatus:
-    if ctx.principal.agents is not None:
-        raise Forbidden(
-            "Live checks concern the whole machine, and this token is limited.", reason="agent_forbidden"
-        )
+    _require_every_agent(ctx, "Live checks concern")
     return ctx.service.live_status()
+
+
+def _require_every_agent(ctx: RequestContext, what: str) -> None:
+    if ctx.principal.agents is not None:
+        raise Forbidden(f"{what} the whole machine, and this token is limited.", reason="agent_forbidden")
 
 
 @method("doctor.memory.audit.list", ADMIN, "Audit records, newest first.")
 def _audit(ctx: RequestContext, params: ListParams) -> AuditRecords:
     ids = {agent.id for agent in ctx.agents(params)} if params.names_an_agent else ctx.principal.agents
     return ctx.service.audit(ids, params.window())
+
+
+@method("doctor.memory.audit.verify", ADMIN, "Whether the audit log is intact. Not for agent-limited tokens.")
+def _verify_audit(ctx: RequestContext, params: Params) -> Verification:
+    _require_every_agent(ctx, "The audit log's chain covers")
+    return ctx.service.verify_audit()
 
 
 @method("doctor.memory.codes", READ, "Every finding code, with its severity, area and explanation.")

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, RootModel, model_validator
 
 from gateway.models.pages import Window
+from memory_doctor.commands import PROGRAM
 from memory_doctor.models.base import Payload
 from memory_doctor.models.validation import Finding
 from memory_doctor.terms import Severity
@@ -78,7 +79,7 @@ class ListParams(AgentParams):
     cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}$")
 
     def window(self) -> Window:
-        return Window(self.limit, None if self.cursor is None else int(self.cursor))
+        return Window.after(self.cursor, self.limit)
 
 
 class ChangesParams(ListParams):
@@ -110,6 +111,7 @@ class AgentEntry(Payload):
 
 class Agents(Payload):
     agents: list[AgentEntry]
+    command_prefix: str = Field(default=PROGRAM, description="As in `overview`.")
 
 
 class Findings(Payload):

@@ -1,13 +1,14 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 
 import pytest
 
 from tests.support.claude import Claude
-from tests.support.gateway import Gateway, request
+from tests.support.gateway import Gateway, request, self_signed
 from tests.support.home import PROGRAM, tree_state
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw
@@ -146,8 +147,13 @@ def test_url_gives_the_same_output_and_repairs(home):
             return home.run(*arguments, "--url", gateway.url, MEMORY_DOCTOR_TOKEN=token)
 
         for arguments in (["doctor"], ["doctor", "--json"], ["repair", "preview"], ["wiki", "status"]):
+            said = re.sub(
+                r" --(url|gateway) [^\s\"`]+|,? on the gateway's machine", "", remote(*arguments).stdout
+            )
+            said = re.sub(r" *(Run this:|To see what can be repaired from here:.*)\n", "", said)
             assert (
-                remote(*arguments).stdout.replace(f" --url {gateway.url}", "") == home.run(*arguments).stdout
+                re.sub(r"~/.cache/memory-doctor/run-\w+", "memory-doctor", said)
+                == home.run(*arguments).stdout
             )
         assert remote("doctor", token="wrong").returncode == 2
         assert remote("repair", "execute", "--all", "--yes", token=gateway.read).returncode == 1
@@ -214,9 +220,7 @@ def test_serve_prints_a_request_that_works_and_falls_back_to_the_demo(home):
 
 def test_tls(home):
     Claw(home)
-    certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([program("openssl"), *certificate.split()], cwd=home.path, check=True, capture_output=True)
-    with Gateway(home, "--tls-cert", "cert.pem", "--tls-key", "key.pem") as gateway:
+    with Gateway(home, *self_signed(home)) as gateway:
         assert gateway.url.startswith("https://")
         assert home.run("--url", gateway.url, MEMORY_DOCTOR_TOKEN=gateway.read).returncode == 2
         assert (

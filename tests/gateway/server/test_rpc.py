@@ -41,7 +41,7 @@ def test_each_method_with_each_kind_of_token(shared, method):
     assert outcome(None) == (-32001 if method.scope else None)
     assert outcome(shared.read) == (-32003 if method.scope == "operator.admin" else allowed)
     assert outcome(shared.admin) == allowed
-    confined = has_agent or method.name.endswith("live.status")
+    confined = has_agent or method.name.endswith(("live.status", "audit.verify"))
     assert outcome(shared.token("operator.admin", "hermes:work")) == (-32003 if confined else None)
 
 
@@ -52,7 +52,7 @@ def test_a_method_without_a_scope_cannot_be_registered():
 
 def test_a_limited_token_learns_nothing_of_other_agents(shared):
     token = shared.token("operator.admin", "hermes:work")
-    assert shared.call("agents", token) == {"agents": [{"agentId": "hermes:work", "kind": "hermes"}]}
+    assert shared.call("agents", token)["agents"] == [{"agentId": "hermes:work", "kind": "hermes"}]
     assert (
         shared.call("status", token)["agentId"]
         == shared.call("status", token, agentId="work")["agentId"]
