@@ -25,6 +25,7 @@ class Proposal(Payload):
     creates: CreationKind | None = Field(default=None, description="What sort of thing would be created.")
     parent_id: str | None = Field(default=None, description="The proposal that creates the target's folder.")
     finding_ids: list[str] | None = Field(default=None, description="The findings that ask for the target.")
+    outcome: str | None = Field(default=None, description="For recovered text, how far it gets the agent.")
 
 
 class PreviewSummary(Payload):

@@ -118,6 +118,7 @@ def _creation_row(repair: Repair, finding_ids: list[str] | None) -> Proposal:
         creates=repair.kind,
         parent_id=repair.parent_id,
         finding_ids=finding_ids,
+        outcome=repair.outcome and shown(repair.outcome),
     )
 
 
