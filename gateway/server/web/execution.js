@@ -18,7 +18,7 @@ export class Execution {
   // The outcome of the latest rollback, if there has been one, and the paths that it left in place.
   rollback;
   stayed = [];
-  // The gateway's sentences on how far the repair gets the agent.
+  // The gateway's sentences on how far the repair gets the agent. The audit log lacks them, so they start as the plan's.
   outcomes = [];
   #isForgotten = false;
 
@@ -33,7 +33,9 @@ export class Execution {
       acceptedPreviewFingerprint: plan.previewFingerprint,
       acceptedAuditPlanFingerprint: plan.auditPlanFingerprint,
     };
-    return Object.assign(new Execution(), { request, steps: plan.steps.map(({ id, creates, targetPath, findingIds }) => ({ id, creates, targetPath, findingIds })) });
+    const steps = plan.steps.map(({ id, creates, targetPath, findingIds }) => ({ id, creates, targetPath, findingIds }));
+    const outcomes = [...new Set(plan.steps.map((step) => step.outcome).filter(Boolean))];
+    return Object.assign(new Execution(), { request, steps, outcomes });
   }
 
   static remembered(agentId) {

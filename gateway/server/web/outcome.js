@@ -1,6 +1,6 @@
 // Says what became of a repair, what is left to do, and how to undo it.
 
-import { command } from "./commands.js";
+import { command, withCommands } from "./commands.js";
 import { button, copyButton, h, notice } from "./dom.js";
 import { counted, withoutPaths } from "./format.js";
 import { labelPathsIn } from "./labels.js";
@@ -27,15 +27,15 @@ export function outcomeNotice(execution, agentId, label, { busy, resend, dismiss
   const [tone, headline, ...sentences] = summary(execution, label);
   const stands = ["success", "partial-write"].includes(state) && rollback !== "completed";
   const isWhole = state === "success" && !rollback;
-  const unmended = isWhole ? steps.filter((step) => step.creates === "recovered_copy").flatMap((step) => step.findingIds ?? []) : [];
+  const unmended = isWhole ? steps.filter((step) => step.creates.startsWith("recovered_")).flatMap((step) => step.findingIds ?? []) : [];
   const status = (step) => state !== "success" && step.status && `: ${STEP_STATUSES[step.status]}`;
   return notice(
     tone,
     h("strong", {}, headline),
     sentences.map((sentence) => h("p", {}, sentence)),
     h("ul", {}, steps.map((step) => h("li", {}, stepText(step, label), status(step)))),
-    isWhole && outcomes.map((sentence) => h("p", {}, labelPathsIn(sentence, label))),
-    unmended.length > 0 && h("p", {}, h("strong", {}, "Left to do: "), "no host loads a .recovered copy. Run the fix command to put the lost lines back into the note."),
+    isWhole && outcomes.map((sentence) => h("p", {}, withCommands(labelPathsIn(sentence, label), agentId))),
+    unmended.length > 0 && h("p", {}, h("strong", {}, "Left to do: "), "run the fix command to put the lost lines back into the file that lost them."),
     h("div", { class: "actions" },
       state === "unrecorded" && button("Send it again", resend, { class: "small", disabled: busy }),
       unmended.length > 0 && copyButton("Copy: preview the fix", command(agentId, "fix", ...new Set(unmended))),

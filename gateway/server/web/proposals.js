@@ -1,12 +1,14 @@
 // Draws the repair card's two forms: the proposals to choose from, and the plan to confirm.
 
+import { withCommands } from "./commands.js";
 import { button, h, muted, notice } from "./dom.js";
-import { counted } from "./format.js";
+import { counted, withoutPaths } from "./format.js";
 
 const WORDING = {
   directory: ["Create the folder", ""],
   empty_file: ["Create an empty file", ""],
   restored_file: ["Restore", "from its kept copy"],
+  recovered_note: ["Save the lost text in the new note", ""],
   recovered_copy: ["Save the earlier text as", "beside the note"],
   new_file: ["Create the file", ""],
 };
@@ -54,14 +56,14 @@ export function choicesForm(proposals, ticked, label, { isAdmin, busy, tick, rev
   ];
 }
 
-function purpose({ supported, blockReason, creates, description, sourceCode }) {
+function purpose({ supported, blockReason, creates, description, outcome, sourceCode }) {
   if (!supported) return `Blocked: ${blockReason}`;
-  if (creates === "recovered_copy") return `The note itself stays as it is, so ${sourceCode} stays open.`;
+  if (outcome) return withCommands(withoutPaths(outcome));
   return `${creates === "new_file" ? `${description} ` : ""}Cures ${sourceCode}.`;
 }
 
 export function planForm(plan, label, { isAdmin, busy, confirm, execute, back }) {
-  const detail = (step) => ["new_file", "recovered_copy"].includes(step.creates) && h("small", {}, purpose(step));
+  const detail = (step) => (step.creates === "new_file" || step.outcome) && h("small", {}, purpose(step));
   const box = h("input", { type: "checkbox", disabled: !isAdmin, checked: plan.confirmed, onchange: (event) => confirm(event.target.checked) });
   return [
     h("h3", {}, "The plan"),

@@ -159,3 +159,23 @@ def test_a_deleted_file_above_the_project_comes_back(home, verb):
     assert done.returncode == 0, done.stdout + done.stderr
     assert path.read_text() == OLD
     assert not losses(claude)
+
+
+def test_one_change_is_shown_or_taken_back_only_from_the_version_that_it_replaced(home, claw):
+    path = claw.workspace / "memory/plan.md"
+    first, second, third = (record(home, path, OLD + "- Step.\n" * count) for count in (0, 1, 2))
+    assert home.run("diff", "--change", second).stdout.count("+- Step.") == 1
+    with home.service().database.writing() as connection:  # as pruning does, which spares a file's first
+        connection.execute("UPDATE versions SET superseded_at = recorded_at WHERE seq = ?", (first,))
+        connection.execute("DELETE FROM versions WHERE seq = ?", (second,))
+    refused = {
+        ("diff", "--change", third): f"before {third} is no longer kept",
+        ("restore", "--before", first): "no text from before",
+        ("restore", "--before", third, "--at", "1d"): "or else --before",
+        ("diff", "--change", third, "--version", first): "goes with neither",
+        ("review", "history.shrunk/0123456789"): "may have been answered",
+        ("review", "history.shrunk/0123456789", path): "not both",
+    }
+    for arguments, cause in refused.items():
+        done = home.run(*arguments)
+        assert done.returncode == 2 and cause in done.stderr

@@ -66,6 +66,7 @@ def test_an_edit_that_the_agent_has_built_on_stays_and_the_way_past_it_is_named(
     second.write_text("Newer.\n")
     done = home.run("undo", "--yes")
     assert (done.returncode, second.read_text(), first.read_text()) == (1, "Newer.\n", A)
+    assert home.service().audit().items[0].stayed == [str(second)]
     assert home.shell(done.stdout.splitlines()[-1][2:] + " --yes").returncode == 0
     assert first.read_text() == ""
 

@@ -41,12 +41,12 @@ def test_the_commands_of_each_code_run(page, shared, scratch):
         diagnosis = subject.diagnose(**case.arrange(subject, True) or {})
         finding = next(each for each in diagnosis.findings if each.code == case.code)
         commands = page.evaluate(COMMANDS_OF, [finding.to_json(), diagnosis.agent.id])
-        # Those that only show come first. A dismissal is the same for every code.
+        # Those that only show come first. Of those that end the finding, only its cure can be run.
         for command in sorted(commands, key=lambda each: "--yes" in each):
             verb, *words = shlex.split(command)[1:]
             is_of_the_agent = verb in ("snapshot", "context", "forget") and diagnosis.agent.id in command
             assert finding.id in words or command == finding.fix or is_of_the_agent or verb == "setup"
-            if verb != "finding":
+            if command == finding.fix or not (verb == "finding" or "--yes" in words):
                 done = home.run(verb, *words)
                 assert done.returncode == 0, (command, done.stdout + done.stderr)
                 assert "nothing that `fix` can cure" not in done.stdout or "--encoding" in done.stdout
@@ -84,4 +84,4 @@ def test_advice_addresses_one_finding_of_a_gateway_with_its_own_folders(page, ho
         page.evaluate("id => { location.hash = `#/agent/${id}` }", old.agent)
         page.get_by_label("The project's new folder").fill("~/code/it's new")
         assert "deploys.md" in paste(page.get_by_role("button", name="Copy: preview the move"))
-    assert page.errors == [] and not home.state.exists()
+    assert page.errors == [] and not (home.state / "history.sqlite").exists()

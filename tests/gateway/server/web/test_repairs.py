@@ -218,13 +218,14 @@ def test_the_plan_says_which_file_is_empty(page, shared):
     expect(card.get_by_role("listitem")).to_have_text(["Create an empty file [path:MEMORY.md]"])
 
 
-def test_a_recovered_copy_leads_to_the_fix_which_the_trail_can_undo(page, gateway, claw, home):
+def test_recovered_text_leads_to_the_fix_which_the_trail_can_undo(page, gateway, claw, home):
     claw.write("MEMORY.md", "Nothing here yet.\n")
     ctx(page, gateway, gateway.admin, "main")
     card = region(page, "Memory Repair Preview")
-    card.get_by_role("checkbox", name="Save the earlier text").check()
+    card.get_by_role("checkbox", name="Save the lost text").check()
+    (outcome,) = [row["outcome"] for row in gateway.call("repair.preview")["proposals"] if "outcome" in row]
     confirm_plan(card).click()
-    expect(card).to_contain_text("Left to do")
+    expect(card.get_by_role("alert")).to_contain_text(f"{outcome.replace('`', '')}Left to do")
     preview = copied(page, button(card, "preview the fix"))
     assert "history.shrunk" in run(home, preview) and re.search(r" fix history.shrunk/\w+ --agent", preview)
     run(home, f"{preview} --yes")
@@ -285,20 +286,13 @@ def test_a_result_stays_in_sight_and_a_partial_undo_names_what_stayed(page, claw
         expect(card.get_by_role("checkbox", checked=False)).to_have_count(0)
         button(card, "Select none").click()
         expect(card.get_by_role("checkbox", checked=True)).to_have_count(0)
-
-        def add_outcomes(route):
-            answer = route.fetch().json()
-            answer["result"]["outcomes"] = ["The agent can search it now."]
-            route.fulfill(json=answer)
-
-        intercept(page, "repair.execute", add_outcomes)
         confirm_plan(card, "acme/notes.md", *(note.name for note in notes[:8])).click()
         headline = card.get_by_text("Repaired: 9 targets created.")
-        expect(card).to_contain_text("The agent can search it now.")
+        expect(headline).to_be_visible()
         expect(region(page, "Findings")).not_to_contain_text("acme/notes.md")
-        eventually(lambda: headline.evaluate(IS_UNCOVERED), 5)
+        eventually(lambda: headline.evaluate(IS_UNCOVERED))
     poll_until(page, page.get_by_text("The gateway is not answering"))
-    eventually(lambda: headline.evaluate(IS_UNCOVERED), 5)
+    eventually(lambda: headline.evaluate(IS_UNCOVERED))
 
     with restarted(gateway):
         # The second click of a double-click, on a row that has come to lie under the pointer.
