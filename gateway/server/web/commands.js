@@ -38,7 +38,8 @@ export function findingCommands(finding, agentId) {
   return row(
     awaitsReview && offer("review the change", command(agentId, "review", finding.id)),
     cure && offer(PURPOSES.find(([pattern]) => pattern.test(cure))?.[1] ?? "run the cure", cure),
-    offer(awaitsReview ? "keep the change" : "dismiss", verdict("dismissed")),
+    // A verdict is kept in the very store that this one is about.
+    finding.code !== "history.unavailable" && offer(awaitsReview ? "keep the change" : "dismiss", verdict("dismissed")),
   );
 }
 
