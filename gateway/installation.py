@@ -132,12 +132,15 @@ class Installation:
     def settings_of(self, agent: Agent) -> AgentSettings:
         agents = self.agents()
         named = (each for name, each in self.settings.agents.items() if agent in agents_named(agents, name))
-        return next(named, AgentSettings())
+        return next(named, self.settings.agents.get(agent.declared_as, AgentSettings()))
 
     def _examine(self, agent: Agent, previous: Diagnosis | None, run_git: bool = False) -> Diagnosis:
         baseline, dismissed = self._baselines.of(agent)
         baseline = baseline and self._completer.added_to(baseline, agent, previous)
-        own = (each.protect for name, each in self.settings.agents.items() if agents_named([agent], name))
+        entries = self.settings.agents.items()
+        own = (
+            each.protect for name, each in entries if name == agent.declared_as or agents_named([agent], name)
+        )
         protect = (*self.options.protect, *chain.from_iterable(own))
         options = replace(
             self.options,
@@ -163,7 +166,17 @@ class Installation:
             host_of(entry.kind)
         word = entry.former
         former = (word, self.environment.expand(word, self.config_path.parent)) if word else None
-        return Declared(name, path, entry.kind, project, former=former)
+        paths = tuple(self._mount(name, *each) for each in entry.paths.items())
+        return Declared(name, path, entry.kind, project, former=former, paths=paths, is_setting=True)
+
+    def _mount(self, name: str, inside: str, outside: str) -> tuple[str, Path]:
+        if not (f"{inside}/".startswith(("/", "~/")) and inside.isprintable() and inside and outside):
+            message = (
+                f"agents.{name}.paths: '{inside}' = '{outside}' is no mount. Give the container's folder, "
+                "starting with / or ~/, and then this machine's."
+            )
+            raise InvalidInput(printable(message), reason="invalid_settings")
+        return inside, self.environment.expand(outside, self.config_path.parent)
 
     def _with_settings(self, options: Options) -> Options:
         try:
@@ -178,6 +191,7 @@ class Installation:
             options,
             ignore=ignored,
             max_tokens=self.settings.max_tokens,
+            check_programs=options.check_programs and self.settings.check_programs,
             probe=options.probe or self.settings.probe,
             probe_origins=tuple(self.settings.probe_origins),
             protect=(*options.protect, *self.settings.protect),

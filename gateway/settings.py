@@ -36,6 +36,7 @@ class AgentSettings(Section):
     path: str | None = field(default=None, metadata={"min_length": 1})
     project: str | None = field(default=None, metadata={"min_length": 1})
     former: str | None = field(default=None, metadata={"min_length": 1})
+    paths: dict[str, str] = field(default_factory=dict)
     protect: list[str] = field(default_factory=list)
     operator_trust: float = field(default=1.0, metadata={"ge": 0, "le": 1})
 
@@ -71,6 +72,7 @@ class Settings(Section):
     ignore: list[str] = field(default_factory=list)
     protect: list[str] = field(default_factory=list)
     max_tokens: int = field(default=limits.TOKENS_AT_THE_START, metadata={"ge": 1})
+    check_programs: bool = True
     probe: bool = False
     probe_origins: list[str] = field(default_factory=list)
     agents: dict[str, AgentSettings] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from itertools import chain
 
 from memory_doctor.changes.compare import History, examine_history
 from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
+from memory_doctor.checks.containers import NO_MATCH, check_container, seen_from_outside
 from memory_doctor.checks.cost import check_repeats, check_weight
 from memory_doctor.checks.coverage import check_reach, find_unchecked
 from memory_doctor.checks.load import check_loads
@@ -20,8 +21,9 @@ from memory_doctor.core.clock import Clock
 from memory_doctor.core.context import CheckContext, Options
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.host import host_of
+from memory_doctor.core.problem import Problem
 from memory_doctor.core.steps import NoScaffolding, Outcome, Skip, Step, Steps, cause_of, failure
-from memory_doctor.discovery.agents import Undiscovered
+from memory_doctor.discovery.agents import Undiscovered, Unmatched
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import Fence
@@ -48,7 +50,7 @@ def diagnose(
     disk = Disk(fence_of(agent, environment), earlier.disk if earlier else None)
     if prepare and not earlier:
         prepare(disk)
-    ctx = CheckContext(agent, environment, options, disk, Clock(options.now))
+    ctx = _context(agent, environment, options, disk)
     if previous and earlier and _would_find_the_same(ctx, earlier):
         return previous
     diagnosis = Diagnosis(_examine(ctx))
@@ -64,9 +66,13 @@ def diagnose_on(disk: Disk, like: Diagnosis) -> Diagnosis:
 
 def diagnose_with(disk: Disk, agent: Agent, options: Options, environment: Environment) -> Diagnosis:
     """Diagnose an agent as this disk shows it."""
-    diagnosis = Diagnosis(_examine(CheckContext(agent, environment, options, disk, Clock(options.now))))
+    diagnosis = Diagnosis(_examine(_context(agent, environment, options, disk)))
     disk.finish()
     return diagnosis
+
+
+def _context(agent: Agent, environment: Environment, options: Options, disk: Disk) -> CheckContext:
+    return CheckContext(agent, environment.inside(agent.paths), options, disk, Clock(options.now))
 
 
 def _would_find_the_same(ctx: CheckContext, earlier: CheckContext) -> bool:
@@ -90,6 +96,7 @@ def fence_of(agent: Agent, environment: Environment) -> Fence:
         foreign=agent.live_workspaces,
         transcripts=agent.real_transcripts,
         sealed=map(real_path, environment.own_paths),
+        bounds=agent.paths.real_folders(),
     )
 
 
@@ -99,6 +106,7 @@ def _examine(ctx: CheckContext) -> Results:
     if isinstance(ctx.agent, GoneAgent):
         facts = examine_gone(ctx, ctx.agent)
         return Results(ctx, facts, (*facts.steps, *steps.done()))
+    steps.add("container", check_container(ctx))
     facts = with_restoration(ctx, _ask_host(ctx))
     steps.add("load", check_loads(facts.loads))
     steps.add("content", examine_evicted(ctx, facts))
@@ -115,7 +123,8 @@ def _examine(ctx: CheckContext) -> Results:
     steps.add("reach", check_reach(ctx, facts, (*facts.steps, *steps.done())))
     unchecked = steps.add("project", find_unchecked(ctx, facts)) or []
     history = _compare_with_snapshot(ctx, facts, steps)
-    done = tuple(lenient_with_others(ctx.agent, step) for step in (*facts.steps, *steps.done()))
+    seen = (seen_from_outside(ctx, step) for step in (*facts.steps, *steps.done()))
+    done = tuple(lenient_with_others(ctx.agent, step) for step in seen)
     results = Results(ctx, facts, done, history, unchecked)
     return _as_the_team_wants(results, team) if team and team.values.ignored else results
 
@@ -141,6 +150,11 @@ def _ask_host(ctx: CheckContext) -> Facts:
     agent = ctx.agent
     if isinstance(agent, Undiscovered):
         return _failed(f"{agent.kind} discovery", agent.cause)
+    if isinstance(agent, Unmatched):
+        problem = Problem(NO_MATCH, "No folder matches this agent's `path` in the settings.", agent.workspace)
+        return Facts((Step("paths", (problem,)),))
+    if agent.is_unmapped:
+        return Facts((Step("paths", (Skip("paths", "the workspace is not mapped", blocked=True),)),))
     if isinstance(agent, MovedHome):
         return examine_moved_home(ctx, agent)
     try:

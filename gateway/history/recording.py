@@ -21,7 +21,7 @@ from memory_doctor import Agent, Diagnosis
 from memory_doctor.changes.judge import Change
 from memory_doctor.changes.sketch import sketch_of
 from memory_doctor.core.baseline import Baseline, FileVersion
-from memory_doctor.discovery.agents import Undiscovered
+from memory_doctor.discovery.agents import Undiscovered, Unmatched
 from memory_doctor.files.access import Access
 from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Role
@@ -111,6 +111,8 @@ class _Recorder:
             return Recorded(skipped=f"the history store {self._baseline.unavailable}")
         if isinstance(self._agent, Undiscovered):
             return Recorded(skipped="its host's agents could not be found")
+        if isinstance(self._agent, Unmatched) or self._agent.is_unmapped:
+            return Recorded(skipped="its folder was not found")
         if self._agent.gone:
             missing_agents.record_gone(self._installation, self._diagnosis, self._now)
             return Recorded(skipped="it has gone")

@@ -5,6 +5,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memory_doctor.files.fence import lies_in
+from memory_doctor.path_map import PathMap
+
 # The words for a former home that the user has named.
 NAMED_HOME = "the folder that `former` names"
 # The partition of an agent that has no memory of its own, and whose workspace is a project's folder.
@@ -57,6 +60,10 @@ class Agent:
     is_guest: bool = False
     # False where the host is only installed, and has neither run in this project nor a file in it.
     is_used: bool = True
+    # The folders of the container that its host runs in, if it does.
+    paths: PathMap = field(default_factory=PathMap, repr=False)
+    # The name of the entry in the settings whose `path` holds it.
+    declared_as: str = ""
 
     @property
     def label(self) -> str:
@@ -67,6 +74,11 @@ class Agent:
     def roots(self) -> tuple[Path, ...]:
         """What a report may name. Any other path is redacted."""
         return tuple(root for root in (self.workspace, self.state_folder, self.project) if root)
+
+    @property
+    def is_unmapped(self) -> bool:
+        """Whether its workspace is in a container, and lies or links outside all that is mounted there."""
+        return bool(self.paths) and not lies_in(self.real_workspace, self.paths.real_folders())
 
     @property
     def project_folder(self) -> Path | None:

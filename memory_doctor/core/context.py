@@ -1,5 +1,6 @@
 """What a check is given: the agent, the caller's options, and the means to look."""
 
+import sys
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -15,6 +16,7 @@ from memory_doctor.core.redaction import PathNamer
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.entry import Entry
+from memory_doctor.files.fence import lies_in
 from memory_doctor.files.places import Place, shuts_out
 
 
@@ -30,6 +32,8 @@ class Options:
     probe_origins: tuple[str, ...] = ()
     # Whether git may be run. Never on behalf of a remote request.
     run_git: bool = False
+    # False where the doctor runs apart from the hosts' programs, as in its own image.
+    check_programs: bool = True
     # With no `now`, judge ages by the real clock, and not by the last event that the host recorded.
     wall_clock: bool = False
     # How long work that a host has left open may stay so before it is reported.
@@ -86,6 +90,25 @@ class CheckContext:
         versions = chain(baseline.notes.values(), (loss.note for loss in baseline.losses))
         notes = (each for each in versions if each.role != "instructions" and each.has_text)
         return not all(map(baseline.moved, notes))
+
+    @property
+    def platform(self) -> str:
+        """The host's operating system, as `sys.platform` names it. A container on a Mac runs Linux too."""
+        return "linux" if self.agent.paths else sys.platform
+
+    @property
+    def why_programs_are_unseen(self) -> str | None:
+        """Why the programs on the doctor's side are not the host's, if they are not."""
+        if self.agent.paths:
+            return "the host's programs are in its container"
+        return None if self.options.check_programs else "the doctor runs apart from the host's programs"
+
+    def why_unseen(self, program: Path | str) -> str | None:
+        """Why the host may have a program that is missing here. None in a folder that both sides see."""
+        if (why := self.why_programs_are_unseen) is None:
+            return None
+        shared = self.agent.paths.real_folders() or tuple(map(self.disk.real, self.agent.roots))
+        return None if lies_in(self.disk.real(program), shared) else why
 
     def locate(self, where: Path | Entry) -> Place:
         """Gather what the path checks and the inventory need to know about a file or folder."""

@@ -55,6 +55,8 @@ class Host:
     # The folder of notes that an agent's `former` setting means, given as written and then as a path.
     former_home: Callable[[Agent, str, Path, Environment, Disk], Path] = lambda agent, word, path, *_: path
 
+    # Whether one process runs all the agents of a state folder, so that they are in one container.
+    runs_agents_together: bool = False
     # How the names of the environment variables that it reads begin.
     variable_prefixes: tuple[str, ...] = ()
     # The kind of the host that it descends from, where it has that one's checks and cures.

@@ -30,7 +30,7 @@ def _is_users_own(agent: Agent, path: Path, environment: Environment) -> bool:
     A cloned project can hold what looks like a host's folder, so it must be one where the host looks.
     """
     folder = agent.state_folder
-    if folder is None or not agent.is_user_instructions(path):
+    if folder is None or agent.paths or not agent.is_user_instructions(path):
         return False
     places = map(os.path.realpath, host_of(agent.kind).looks_in(environment))
     with suppress(OSError):

@@ -11,11 +11,13 @@ from memory_doctor.core.host import Host, Start, all_hosts, host_of
 from memory_doctor.core.steps import cause_of
 from memory_doctor.discovery.lookup import agents_named
 from memory_doctor.discovery.neighbours import with_neighbours
+from memory_doctor.discovery.patterns import Match, fixed_start, is_pattern, matches_of
 from memory_doctor.discovery.projects import cover_project, holds_memory, started_in, with_started
 from memory_doctor.environment import Environment
 from memory_doctor.errors import InvalidInput, errno_name
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.fence import Fence
+from memory_doctor.path_map import PathMap
 from memory_doctor.registry import HOSTS
 from memory_doctor.text import printable
 
@@ -34,6 +36,10 @@ class Declared:
     former: tuple[str, Path] | None = None
     # True for the working directory, which only adds the agents that start there to those that are found.
     is_start: bool = False
+    # Each folder of the host's container, with its path on this machine.
+    paths: tuple[tuple[str, Path], ...] = ()
+    # True for an entry of the settings, whose `path` may be a pattern.
+    is_setting: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,11 @@ class Undiscovered(Agent):
     """Stands for the agents of a host whose discovery failed. Its diagnosis reports that failure."""
 
     cause: str = ""
+
+
+@dataclass(frozen=True)
+class Unmatched(Agent):
+    """Stands for a pattern in the settings that matches no folder. Its diagnosis says so."""
 
 
 def discover(environment: Environment | None = None) -> list[Agent]:
@@ -113,8 +124,12 @@ def joined_with_declared(
             found = with_started(
                 each.path, found, disk.separately(partial(_starting, each.path, environment))
             )
+        elif each.path and each.is_setting:
+            found += _of_setting(each, each.path, environment, disk)
         elif each.path:
             found += disk.separately(partial(_at_path, each, each.path, environment))
+        elif each.paths:
+            found = _with_container(found, each, environment, disk)
     # A declared agent comes later, and so takes the place of a discovered one of the same id.
     agents = list({agent.id: agent for agent in found}.values())
     agents = _with_former_homes(_with_projects(agents, declared), declared, environment, disk)
@@ -150,6 +165,47 @@ def is_project(folder: Path, environment: Environment) -> bool:
     """Whether some host would load anything for a conversation that starts in this folder."""
     disk = discovery_disk(environment)
     return any(_start(host, folder, environment, disk).agents for host in all_hosts())
+
+
+def _of_setting(declared: Declared, path: Path, environment: Environment, disk: Disk) -> list[Agent]:
+    """The agents of an entry in the settings. A match's id has the names that the wildcards stand for."""
+    matches = disk.separately(partial(matches_of, path)) if is_pattern(path, disk) else [Match(path)]
+    agents: list[Agent] = []
+    for match in matches:
+        own = replace(declared, id=f"{declared.id}:{'/'.join(match.names)}") if match.names else declared
+        paths = PathMap.of({inside: match.filled_in(outside) for inside, outside in declared.paths})
+        found = disk.separately(partial(_at_path, own, match.folder, replace(environment, paths=paths)))
+        agents += [replace(_through(paths, each), declared_as=declared.id) for each in found]
+    if not matches:
+        kind = declared.kind or "folder"
+        return [Unmatched(declared.id, kind, fixed_start(path), partition=declared.id, live=False)]
+    return agents
+
+
+def _with_container(
+    found: list[Agent], declared: Declared, environment: Environment, disk: Disk
+) -> list[Agent]:
+    """Find a discovered agent again through its map, together with those that run beside it."""
+    paths = PathMap.of(dict(declared.paths))
+    agents = {agent.id: agent for agent in found}
+    for named in agents_named(found, declared.id):
+        again = agents_of_kind(named.kind, replace(environment, paths=paths), disk)
+        own = next((each for each in again if each.id == named.id), named)
+        agents |= {each.id: _through(paths, each) for each in (own, *again) if _runs_beside(each, own)}
+    return list(agents.values())
+
+
+def _runs_beside(agent: Agent, other: Agent) -> bool:
+    if host_of(agent.kind).runs_agents_together:
+        return agent.state_folder == other.state_folder
+    return agent is other or (agent.project is not None and agent.project == other.project)
+
+
+def _through(paths: PathMap, agent: Agent) -> Agent:
+    """The agent with its map, unless its host has given it one. The container has the agent's own folders."""
+    if agent.paths or not paths:
+        return agent
+    return replace(agent, paths=paths.including(filter(None, (agent.state_folder, agent.workspace))))
 
 
 def _at_path(declared: Declared, folder: Path, environment: Environment, disk: Disk) -> list[Agent]:
@@ -215,7 +271,11 @@ def _with_projects(agents: list[Agent], declared: Sequence[Declared]) -> list[Ag
         extended = [agent for agent in of_kind if each.path and agent.id.startswith(f"{each.id}:")]
         if each.project:
             projects |= {agent.id: each.project for agent in agents_named(of_kind, each.id) or extended}
-    return [replace(agent, project=projects[agent.id]) if agent.id in projects else agent for agent in agents]
+    return [_in_project(agent, projects[agent.id]) if agent.id in projects else agent for agent in agents]
+
+
+def _in_project(agent: Agent, project: Path) -> Agent:
+    return replace(agent, project=project, paths=agent.paths and agent.paths.including([project]))
 
 
 def _with_former_homes(

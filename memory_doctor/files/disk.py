@@ -17,6 +17,7 @@ from memory_doctor import limits
 from memory_doctor.files.entry import Entry
 from memory_doctor.files.fence import Fence
 from memory_doctor.files.questions import Stat, ask, comparable
+from memory_doctor.path_map import is_unmapped
 
 T = TypeVar("T")
 AnyPath = Path | str
@@ -100,7 +101,7 @@ class Disk:
 
     def can_see(self, path: AnyPath) -> bool:
         """Whether it would show a file at this path. If not, its being missing says nothing."""
-        return True
+        return not is_unmapped(path)
 
     def real(self, path: AnyPath) -> str:
         """A plain path with no link on it is its own real path. Paths share the looks at their parents."""

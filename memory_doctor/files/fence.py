@@ -7,7 +7,8 @@ from collections.abc import Container, Iterable
 class Fence:
     """Says whether a real path may be read.
 
-    Its nearest listed ancestor decides, except that nothing under a sealed path is ever allowed.
+    Its nearest listed ancestor decides, except that nothing under a sealed path is ever allowed, and
+    nothing outside the `bounds`, where there are any.
     """
 
     def __init__(
@@ -16,18 +17,21 @@ class Fence:
         foreign: Container[str] = (),
         transcripts: Container[str] = (),
         sealed: Iterable[str] = (),
+        bounds: Iterable[str] = (),
     ) -> None:
         # `foreign` and `transcripts` are not copied, since they grow with the number of agents.
         self._own, self._foreign, self._transcripts = frozenset(own), foreign, transcripts
-        self._sealed = tuple(sealed)
+        self._sealed, self._bounds = tuple(sealed), tuple(bounds)
 
     def is_same_as(self, other: "Fence") -> bool:
         # Tuples, since they skip the comparison of a large set that both share.
-        mine = self._own, self._foreign, self._transcripts, self._sealed
-        return mine == (other._own, other._foreign, other._transcripts, other._sealed)
+        mine = self._own, self._foreign, self._transcripts, self._sealed, self._bounds
+        return mine == (other._own, other._foreign, other._transcripts, other._sealed, other._bounds)
 
     def allows(self, real_path: str) -> bool:
         if any(is_within(real_path, sealed) for sealed in self._sealed):
+            return False
+        if self._bounds and not lies_in(real_path, self._bounds):
             return False
         # In this order: agents may share a workspace, but no folder of transcripts is one.
         while real_path not in self._transcripts:

@@ -1,14 +1,14 @@
 """Whether the doctor's own hook can fire. Each host finds its registration, and this judges it."""
 
 import re
-from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.core.code import declare
+from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
-from memory_doctor.files.disk import Disk
+from memory_doctor.core.steps import Checking, Skip
 from memory_doctor.files.parsers import Malformed, dig, is_strings, parse_json5, read_document
 
 WATCH_BROKEN = declare(
@@ -34,11 +34,11 @@ class Watch(NamedTuple):
 
     watched: bool = False
     problem: Problem | None = None
+    skip: Skip | None = None
 
-    def report(self) -> Generator[Problem, None, bool]:
-        """Yield the problem, if there is one, and return `watched`."""
-        if self.problem:
-            yield self.problem
+    def report(self) -> Checking[bool]:
+        """Yield the problem, or what could not be checked, and return `watched`."""
+        yield from filter(None, (self.problem, self.skip))
         return self.watched
 
 
@@ -55,20 +55,27 @@ def is_own_command(line: object) -> bool:
     return isinstance(line, str) and _OWN_COMMAND.search(line) is not None
 
 
-def judge_command(disk: Disk, line: str, file: Path) -> Watch:
+def gone(ctx: CheckContext, what: str, path: Path, file: Path) -> Watch:
+    """A hook that needs a path which is not here. Where the host may still have it, that is no fault."""
+    if why := ctx.why_unseen(path):
+        return Watch(True, skip=Skip("the program of Memory Doctor's hook", why))
+    return broken(f"its {what} is gone", file)
+
+
+def judge_command(ctx: CheckContext, line: str, file: Path) -> Watch:
     """Judge a registration that the host would run: its interpreter and script must still be there."""
     command = Command.parse(line)
     for word in command.words if command else ():
         if word.startswith("--"):
             break
-        if word.startswith("/") and disk.look(word).target is None:
-            return broken("its program is gone", file)
+        if word.startswith("/") and ctx.disk.look(path := ctx.agent.paths.outside(word)).target is None:
+            return gone(ctx, "program", path, file)
     return Watch(True)
 
 
-def judge_plugin(disk: Disk, folder: Path, *names: str) -> Watch:
+def judge_plugin(ctx: CheckContext, folder: Path, *names: str) -> Watch:
     """Judge a plugin that the host would load: these files and the hook's program must still be there."""
-    file = folder / COMMAND_FILE
+    disk, file = ctx.disk, folder / COMMAND_FILE
     for name in (COMMAND_FILE, *names):
         if not disk.look(folder / name).is_file:
             return broken(f"its plugin lacks {name}", folder)
@@ -78,4 +85,4 @@ def judge_plugin(disk: Disk, folder: Path, *names: str) -> Watch:
         words = None
     if not (words and is_strings(words)):
         return broken("its plugin's command cannot be read", file)
-    return judge_command(disk, str(Command.of(*words)), file)
+    return judge_command(ctx, str(Command.of(*words)), file)

@@ -79,7 +79,7 @@ def saving_denial(ctx: CheckContext, agent: ClaudeAgent) -> Denial | None:
 def _path_pattern(ctx: CheckContext, agent: ClaudeAgent, pattern: str, file: Path) -> PathPattern:
     base, pattern = agent.working_folder, pattern.removeprefix("./")
     if pattern.startswith("//"):
-        base, pattern = Path("/"), pattern[2:]
+        base, pattern = Path("/"), str(agent.paths.outside(pattern[1:])) if agent.paths else pattern[2:]
     elif pattern.startswith("~/"):
         base, pattern = ctx.environment.home, pattern[2:]
     elif pattern.startswith("/") and agent.state_folder and file == user_settings(agent.state_folder):

@@ -210,10 +210,10 @@ def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iter
         yield agent
         # The memory that has taken its place reports these notes, even before the host has made it.
         if folder and not projects.keys.exists(
-            key_of((successor := projects.started_in(folder)).project or folder)
+            projects.keys.key_of((successor := projects.started_in(folder)).project or folder)
         ):
             yield projects.started_in(successor.project or folder)
-    if folder and (agent.live or key == key_of(folder)):
+    if folder and (agent.live or key == projects.keys.key_of(folder)):
         yield from _project_subagents(agent, folder, f"{prefix}:agent:{key}", disk)
 
 

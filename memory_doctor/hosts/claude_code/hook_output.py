@@ -14,6 +14,7 @@ from memory_doctor.files.parsers import Malformed, dig, parse_json
 from memory_doctor.hosts.claude_code.hook_codes import OUTPUT_TOO_LONG
 from memory_doctor.hosts.claude_code.hook_shapes import Hook
 from memory_doctor.offsets import JS_WHITESPACE, utf16_length
+from memory_doctor.path_map import PathMap
 from memory_doctor.patterns import lazy_pattern
 
 _LONGEST_OUTPUT = 10_000
@@ -41,7 +42,8 @@ def output_fault(ctx: CheckContext, hook: Hook, variables: Mapping[str, str]) ->
     ):
         return None
     command = [keys["command"], *keys["args"]] if "args" in keys else keys["command"]
-    length = utf16_length(_text_for_the_model(printed_by(ctx.disk, command, variables).strip(JS_WHITESPACE)))
+    printed = printed_by(ctx.disk, command, variables, ctx.agent.paths)
+    length = utf16_length(_text_for_the_model(printed.strip(JS_WHITESPACE)))
     if length <= _LONGEST_OUTPUT:
         return None
     return OUTPUT_TOO_LONG, (
@@ -61,7 +63,7 @@ def _text_for_the_model(output: str) -> str:
     return text if isinstance(text, str) else ""
 
 
-def printed_by(disk: Disk, command: str | list[str], variables: Mapping[str, str]) -> str:
+def printed_by(disk: Disk, command: str | list[str], variables: Mapping[str, str], paths: PathMap) -> str:
     """What a command is sure to print, if it is a row of plain `cat`s and `echo`s. Nothing is run."""
     commands = [command] if isinstance(command, list) else _plain_commands(command, variables)
     # Only a shell expands a star, and only outside quotes.
@@ -71,7 +73,7 @@ def printed_by(disk: Disk, command: str | list[str], variables: Mapping[str, str
         if program == "echo":
             printed += " ".join(each for each in arguments if each not in ("-e", "-n")) + "\n"
             continue
-        for path in _files(disk, arguments, variables, expands) if program == "cat" else [None]:
+        for path in _files(disk, arguments, variables, paths, expands) if program == "cat" else [None]:
             if path is None or len(printed) > _MOST_BYTES:
                 return printed  # the rest may not run
             printed += disk.start_of(path, _MOST_BYTES, follow=True).decode(errors="replace")
@@ -99,11 +101,12 @@ def _may_quote_a_variable(line: str) -> bool:
 
 
 def _files(
-    disk: Disk, arguments: list[str], variables: Mapping[str, str], expands: bool
+    disk: Disk, arguments: list[str], variables: Mapping[str, str], paths: PathMap, expands: bool
 ) -> Iterator[str | None]:
     """The files that these arguments name, with None for an argument that names none."""
     for argument in arguments:
         folder, pattern = os.path.split(os.path.join(variables.get("CLAUDE_PROJECT_DIR", ""), argument))
+        folder = str(paths.outside(folder)) if os.path.isabs(folder) else folder
         names = [pattern]
         if expands and "*" in pattern and os.path.isabs(folder):
             visible = sorted(name for name in disk.names_or_none(folder) if not name.startswith("."))

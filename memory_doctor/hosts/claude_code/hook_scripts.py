@@ -54,6 +54,8 @@ def script_fault(
     written, is_direct = _script_of(words)
     path = _resolved(ctx, written, variables)
     entry = ctx.disk.look(path)
+    if entry.target is None and (why := ctx.why_unseen(path)):
+        raise Guess(why)
     if entry.target is None and (entry.is_missing or entry.is_link) and ctx.disk.can_see(path):
         return ScriptFault(codes.SCRIPT_MISSING, f"its script {path.name} does not exist")
     if entry.target is None:
@@ -116,6 +118,8 @@ def _direct_call_fault(ctx: CheckContext, path: Path, is_file: bool, mode: int) 
 def _lacks_interpreter(ctx: CheckContext, words: list[str]) -> bool:
     if not words or not words[0].startswith("/") or not ctx.disk.can_see(words[0]):
         return False
+    if why := ctx.why_programs_are_unseen:
+        raise Guess(f"its interpreter was not looked for, as {why}")
     if ctx.disk.look(words[0]).target is None:
         return True
     name = next((word for word in words[1:] if not word.startswith("-") and "=" not in word), None)

@@ -80,6 +80,7 @@ class Policy:
         if not entry.is_file:
             return _DANGLING if entry.is_link and entry.target is None else None
         names = {str(path), self._ctx.disk.real(path)} if origin.is_rule else {str(path)}
+        names = {str(self._agent.paths.inside(name)) for name in names} if self._agent.paths else names
         if origin.scope != "managed" and any(glob_matches(p, name) for name in names for p in self._patterns):
             return Miss("switched off", "claudeMdExcludes matches it")
         for rule in self._read_rules if origin.scope == "project" else ():
@@ -123,7 +124,8 @@ class Policy:
             approved = disk.derive((_APPROVAL, path), [path], lambda: _approved_projects(disk, path))
         except (Malformed, OSError):
             return None
-        return str(self._agent.project) in approved
+        project = self._agent.project
+        return project is not None and str(self._agent.paths.inside(project)) in approved
 
     @cached_property
     def _patterns(self) -> list[str]:

@@ -5,15 +5,16 @@ from functools import cached_property
 from pathlib import Path
 
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.claude_code.keys import LONGEST_PLAIN_KEY, ProjectFinder, Search, dashed
+from memory_doctor.hosts.claude_code.keys import LONGEST_PLAIN_KEY, ProjectFinder, Search, dashed, key_of
+from memory_doctor.path_map import PathMap
 
 
 class KeyFolders:
     """The keys of one config folder. It lists them once, and looks at a key only when asked about it."""
 
-    def __init__(self, config: Path, disk: Disk) -> None:
-        self.disk, self.folder = disk, config / "projects"
-        self._finder = self._finder_of_unlisted = ProjectFinder(disk)
+    def __init__(self, config: Path, disk: Disk, paths: PathMap) -> None:
+        self.disk, self.folder, self.paths = disk, config / "projects", paths
+        self._finder = self._finder_of_unlisted = ProjectFinder(disk, paths)
         self._used: dict[str, bool] = {}
 
     def overlook_other_names(self) -> None:
@@ -21,7 +22,10 @@ class KeyFolders:
 
         That costs a search among the keys for each name, which pays only where every key is traced.
         """
-        self._finder = ProjectFinder(self.disk, self._begins_a_key)
+        self._finder = ProjectFinder(self.disk, self.paths, self._begins_a_key)
+
+    def key_of(self, folder: Path) -> str:
+        return key_of(self.paths.inside(folder) if self.paths else folder)
 
     def keys_below(self, folder: Path) -> set[str]:
         return self._finder.keys_below(folder)

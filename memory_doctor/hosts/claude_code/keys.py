@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.files.disk import Disk
+from memory_doctor.path_map import PathMap
 
 LONGEST_PLAIN_KEY = 200
 _MOST_FOLDERS_TRIED = 2000
@@ -53,11 +54,12 @@ def key_of(folder: Path) -> str:
 class ProjectFinder:
     """Traces keys to folders. It lists each folder once, so a key costs the same however many there are.
 
-    With `is_wanted`, it sees only the names whose whole path, dashed, passes that test.
+    With `is_wanted`, it sees only the names whose whole path, dashed, passes that test. With `paths`,
+    the keys spell a container's folders, and only its mounts are searched.
     """
 
-    def __init__(self, disk: Disk, is_wanted: Callable[[str], bool] | None = None) -> None:
-        self._disk, self._is_wanted = disk, is_wanted
+    def __init__(self, disk: Disk, paths: PathMap, is_wanted: Callable[[str], bool] | None = None) -> None:
+        self._disk, self._paths, self._is_wanted = disk, paths, is_wanted
         self._children: dict[str, dict[str, list[str]] | None] = {}
         self._is_folder: dict[str, bool] = {}
         self._found: dict[str, Search] = {}
@@ -70,13 +72,13 @@ class ProjectFinder:
 
     def keys_below(self, folder: Path) -> set[str]:
         """The keys that the names in a folder would have, short of the cut that a long key gets."""
-        start = dashed(str(folder).rstrip("/"))
+        start = dashed(str(self._paths.inside(folder)).rstrip("/"))
         return {f"{start}-{spelling}" for spelling in self._children_of(str(folder)) or ()}
 
     def _trace(self, key: str) -> Search:
         is_cut = len(key) > LONGEST_PLAIN_KEY
-        matches = ["/"] if key == "-" else []
-        pending, complete = deque([("", key[1:LONGEST_PLAIN_KEY])]), True
+        matches, pending = self._starts(key)
+        complete = bool(pending)
         tried: list[tuple[str, str]] = []
         while pending and len(tried) < _MOST_FOLDERS_TRIED:
             folder, rest = pending.popleft()
@@ -87,7 +89,7 @@ class ProjectFinder:
                 for name in children[spelling] if children else ():
                     if not self._is_real_folder(path := f"{folder}/{name}"):
                         continue
-                    if key in (dashed(path), key_of(Path(path))) if is_cut else spelling == rest:
+                    if self._has_key(path, key) if is_cut else spelling == rest:
                         matches.append(path)
                     else:
                         pending.append((path, rest[len(spelling) + 1 :]))
@@ -95,6 +97,20 @@ class ProjectFinder:
         if not matches and complete and not pending:
             return Search(None, True, tuple(tried))
         return Search(Path(matches[0]) if len(matches) == 1 else None)
+
+    def _starts(self, key: str) -> tuple[list[str], deque[tuple[str, str]]]:
+        """The mounts that have this very key, and those that it leads into, each with the rest of it."""
+        mounts = self._paths.mounts or [("/", "/")]
+        matches = [outside for inside, outside in mounts if dashed(inside) == key]
+        starts = ((f"{dashed(inside.rstrip('/'))}-", outside.rstrip("/")) for inside, outside in mounts)
+        rests = (
+            (folder, key[len(start) : LONGEST_PLAIN_KEY]) for start, folder in starts if key.startswith(start)
+        )
+        return matches, deque(rests)
+
+    def _has_key(self, path: str, key: str) -> bool:
+        inside = self._paths.inside(path)
+        return key in (dashed(str(inside)), key_of(inside))
 
     def _is_real_folder(self, path: str) -> bool:
         if path not in self._is_folder:
@@ -119,7 +135,7 @@ class ProjectFinder:
                 children.setdefault(spelling, []).append(name)
         if self._is_wanted is None:
             return children
-        starts = _spellings(folder.rstrip("/"))
+        starts = _spellings(str(self._paths.inside(folder)).rstrip("/"))
         return {
             s: each for start in starts for s, each in children.items() if self._is_wanted(f"{start}-{s}")
         }

@@ -27,7 +27,7 @@ class FormerHomes:
     @cached_property
     def _starts(self) -> list[str]:
         """The keys of the former homes. Each is known by a project that now lies at the same place here."""
-        if not self._keys.folder.is_relative_to(self._home):
+        if self._keys.paths or not self._keys.folder.is_relative_to(self._home):
             return []
         return sorted({start for key in self._keys.keys if (start := self._former_home_in(key))})
 

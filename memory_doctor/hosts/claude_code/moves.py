@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.git import project_of
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
-from memory_doctor.hosts.claude_code.keys import dashed, key_of
+from memory_doctor.hosts.claude_code.keys import dashed
 from memory_doctor.hosts.claude_code.move_signs import SLACK_NS, MemoryFolder, weight_of_signs
 
 _MOST_WEIGHED = 5
@@ -52,7 +52,7 @@ class Moves:
             if _heaviest(self._claims_on(best) | {str(project): weight}) == str(project):
                 return best, []
         if not origins or self._separately(
-            lambda disk: bool(MemoryFolder(self._keys, key_of(project), disk).notes)
+            lambda disk: bool(MemoryFolder(self._keys, self._keys.key_of(project), disk).notes)
         ):
             return None, []
         return None, [each for each in origins if not self._is_anothers(each.key, project)]
@@ -64,7 +64,7 @@ class Moves:
         return _heaviest(self._claims_on(key)) not in (None, str(project))
 
     def _weigh(self, project: Path, disk: Disk) -> list[Origin]:
-        new = MemoryFolder(self._keys, key_of(project), disk)
+        new = MemoryFolder(self._keys, self._keys.key_of(project), disk)
         near = [*_last_before(self._gone_from(project.parent), new)]
         near += _last_before(self._gone_named(dashed(project.name)), new)
         # Only for a memory that stands empty is it worth tracing every key.
@@ -110,7 +110,7 @@ class Moves:
 
     def _find_gone_from(self, parent: Path) -> list[MemoryFolder]:
         present = self._keys.keys_below(parent)
-        below = self._keys.starting_with(f"{dashed(str(parent).rstrip('/'))}-")
+        below = self._keys.starting_with(f"{dashed(str(self._keys.paths.inside(parent)).rstrip('/'))}-")
         gone = self._gone(key for key in below if key not in present)
         return [old for old in gone if str(parent) in dict(self._keys.find(old.key).remains[-2:])]
 

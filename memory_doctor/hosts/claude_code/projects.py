@@ -9,7 +9,7 @@ from memory_doctor.files.disk import Disk
 from memory_doctor.files.git import checkout_of, project_of, worktrees_of
 from memory_doctor.hosts.claude_code.agents import KIND, ClaudeAgent, PossibleHome
 from memory_doctor.hosts.claude_code.key_folders import KeyFolders
-from memory_doctor.hosts.claude_code.keys import dashed, key_of
+from memory_doctor.hosts.claude_code.keys import dashed
 from memory_doctor.hosts.claude_code.moved_home import FormerHomes
 from memory_doctor.hosts.claude_code.moves import Moves, Origin
 from memory_doctor.hosts.claude_code.settings import effective, managed_settings
@@ -22,7 +22,7 @@ class Projects:
 
     def __init__(self, config: Path, prefix: str, environment: Environment, disk: Disk) -> None:
         self._config, self._prefix, self._environment, self._disk = config, prefix, environment, disk
-        self.keys = KeyFolders(config, disk)
+        self.keys = KeyFolders(config, disk, environment.paths)
         self._managed = managed_settings(disk, environment)
         self._moves, self._former_homes = Moves(self.keys), FormerHomes(self.keys, environment.home)
 
@@ -45,7 +45,7 @@ class Projects:
     def started_in(self, folder: Path, key: str | None = None) -> ClaudeAgent:
         """The agent whose memory the host loads in a real folder. `key` is one that the user has chosen."""
         project = project_of(self._disk, folder)
-        own_key = key or key_of(project)
+        own_key = key or self.keys.key_of(project)
         agent = self._plain(own_key, project)
         if folder == project:
             return self._with_memory(agent, own_key)
@@ -54,7 +54,7 @@ class Projects:
         custom = custom_folder(started, self._environment, self._disk)
         if custom and not key and custom != custom_folder(agent, self._environment, self._disk):
             # The settings of this subfolder or worktree give it a memory of its own.
-            own_key = key_of(folder)
+            own_key = self.keys.key_of(folder)
             return self._with_memory(
                 replace(self._plain(own_key, folder), project=project, start=folder, checkout=checkout),
                 own_key,
@@ -63,7 +63,7 @@ class Projects:
 
     def memory_meant_by(self, word: str, folder: Path) -> Path:
         """The memory that the user means by an agent's id, a gone project's name, or a folder."""
-        keys = [word.rpartition(":")[2], key_of(Path(self._disk.real(folder)))]
+        keys = [word.rpartition(":")[2], self.keys.key_of(Path(self._disk.real(folder)))]
         key = next((key for key in keys if key and "/" not in key and self.keys.is_used(key)), None)
         if key is None and "/" not in word:
             named = [
@@ -96,7 +96,7 @@ class Projects:
     def _with_memory(self, agent: ClaudeAgent, key: str) -> ClaudeAgent:
         """Give the agent the folder that the settings name, and the memories that it no longer loads."""
         homes = [(self.keys.memory(older), _OLDER_KEY) for older in self.keys.older_spellings(key)]
-        if agent.project and key == key_of(agent.project):
+        if agent.project and key == self.keys.key_of(agent.project):
             homes += self._memories_within(agent.project)
             origin, possible = self._moves.origins_of(agent.project)
             if origin:
@@ -116,13 +116,13 @@ class Projects:
         if not worktrees and not self._disk.look(project / ".git").exists:
             return
         for tree in worktrees:
-            key = key_of(tree)
+            key = self.keys.key_of(tree)
             is_its = self._disk.look(tree).is_missing or project_of(self._disk, tree) == project
             for each in (key, *self.keys.older_spellings(key)) if is_its and tree != project else ():
                 if self.keys.is_used(each):
                     yield self.keys.memory(each), f"the memory of the worktree {tree.name}"
         for tree in (project, *worktrees):
-            for key in filter(self.keys.is_used, self.keys.starting_with(f"{key_of(tree)}-")):
+            for key in filter(self.keys.is_used, self.keys.starting_with(f"{self.keys.key_of(tree)}-")):
                 folder = self.keys.find(key).project
                 if folder and tree in folder.parents and project_of(self._disk, folder) == project:
                     kind = "worktree" if folder in worktrees else "subfolder"
@@ -131,7 +131,7 @@ class Projects:
     def _last_known_name(self, key: str) -> str:
         """What is left of the key after the last folder that still exists and is no project itself."""
         for folder, rest in reversed(self.keys.find(key).remains):
-            if Path(folder) == self._environment.home or not self.keys.exists(key_of(Path(folder))):
+            if Path(folder) == self._environment.home or not self.keys.exists(self.keys.key_of(Path(folder))):
                 return rest.strip("-")
         return "" if key.startswith("-") else key
 

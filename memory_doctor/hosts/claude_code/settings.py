@@ -29,7 +29,7 @@ def project_settings(project: Path) -> list[Path]:
 
 def managed_folder(environment: Environment) -> Path:
     """Where an administrator keeps the settings of every user. The variable moves it for the doctor alone."""
-    return environment.path_in("MEMORY_DOCTOR_CLAUDE_MANAGED_DIR") or Path(_MANAGED_FOLDER)
+    return environment.path_in("MEMORY_DOCTOR_CLAUDE_MANAGED_DIR") or environment.expand(_MANAGED_FOLDER)
 
 
 def managed_settings(disk: Disk, environment: Environment) -> tuple[Path, ...]:

@@ -52,7 +52,7 @@ def _known_variables(ctx: CheckContext, agent: ClaudeAgent) -> dict[str, str]:
         variables["CLAUDE_PLUGIN_ROOT"] = str(agent.workspace)
     if agent.working_folder:
         variables["CLAUDE_PROJECT_DIR"] = str(agent.working_folder)
-    return variables
+    return {name: str(agent.paths.inside(path)) for name, path in variables.items()}
 
 
 def _own_settings(agent: ClaudeAgent) -> list[Path]:

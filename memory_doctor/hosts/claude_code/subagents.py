@@ -88,7 +88,7 @@ def _asks_for(scope: str, definitions: list[_Definition]) -> bool:
 
 def _some_project_asks(disk: Disk, agent: ClaudeAgent, config: Path) -> bool:
     """Whether a project's own subagent keeps its memory in this folder of the user's."""
-    keys = KeyFolders(config, disk)
+    keys = KeyFolders(config, disk, agent.paths)
     projects = filter(None, (keys.find(key).project for key in keys.keys))
     return any(
         _asks_for("user", _definitions_of(disk, agent.workspace.name, [project / ".claude"]))

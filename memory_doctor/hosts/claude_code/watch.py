@@ -18,7 +18,7 @@ from memory_doctor.hosts.claude_code.settings import (
     user_settings,
 )
 from memory_doctor.hosts.claude_code.switches import hooks_switch
-from memory_doctor.watch.status import Watch, broken, is_own_command, judge_command
+from memory_doctor.watch.status import Watch, broken, gone, is_own_command, judge_command
 
 # The plugin and its marketplace have one name.
 NAME = "memory-doctor"
@@ -33,6 +33,8 @@ def examine_watch(ctx: CheckContext, agent: ClaudeAgent) -> Checking[bool | None
     if agent.state_folder is None or not _can_run(agent, agent.state_folder):
         return None
     watch = _watch(ctx, agent, agent.state_folder)
+    if watch.skip and agent.stands_for_user:
+        yield watch.skip
     if watch.problem:
         is_projects = agent.role != "subagent" and agent.project is not None
         everywhere = _watch(ctx, replace(agent, project=None), agent.state_folder)
@@ -85,10 +87,14 @@ def _watch(ctx: CheckContext, agent: ClaudeAgent, config: Path) -> Watch:
         return broken(switch, file or settings, f"Remove that setting. {_OR_STOP}")
     # The host loads the plugin in place, from the state folder. No diagnosis reads there, so the command
     # is taken from the host's copy, which `setup` keeps the same.
-    market, line = marketplace_folder(disk, config), registered_command(disk, copy)
-    if market is None or line is None or not disk.look(market / NAME / HOOKS_FILE).is_file:
+    market, copy = marketplace_folder(disk, config), agent.paths.outside(copy)
+    if market is None:
         return broken("its plugin's folder is gone", record)
-    return judge_command(disk, line, record)
+    if (line := registered_command(disk, copy)) is None:
+        return gone(ctx, "plugin's folder", copy, record)
+    if not disk.look(hooks := agent.paths.outside(market / NAME / HOOKS_FILE)).is_file:
+        return gone(ctx, "plugin's folder", hooks, record)
+    return judge_command(ctx, line, record)
 
 
 def _is_dropped(disk: Disk, settings: Path) -> bool:

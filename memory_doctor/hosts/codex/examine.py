@@ -86,7 +86,7 @@ def _examine_project(ctx: CheckContext, agent: CodexAgent, project: Project) -> 
     first = steps.add("instructions", instructions.examine_configured(ctx, config, borrows_users=True))
     skills = steps.run("skills", examine_skills, ctx, agent, config)
     steps.run("hooks", _check_project_hooks, ctx, project, config, layers)
-    sections = {**_SECTIONS, "watched": watch_of(ctx.disk, config).watched}
+    sections = {**_SECTIONS, "watched": watch_of(ctx, config).watched}
     return Facts(
         steps.done(), [*(first or ()), *with_others(list(sources.values()), skills or ())], sections=sections
     )
@@ -135,16 +135,16 @@ def _check_unused(layer: Layer) -> Iterator[Problem]:
 
 
 def _check_user_hooks(ctx: CheckContext, config: Config) -> Iterator[Outcome]:
-    if config.user.path.parent != state_folder(ctx.environment, ctx.disk):
+    if ctx.agent.paths or config.user.path.parent != state_folder(ctx.environment, ctx.disk):
         raise Skipped("approvals name a hook's full path, and this may be a copy; name it in CODEX_HOME")
     yield from check_hooks(ctx, config, [config.user])
 
 
 def _examine_watch(ctx: CheckContext, config: Config) -> Checking[bool | None]:
     """Say whether the user's agent is watched. That cannot be told of a copy of the state folder."""
-    if config.user.path.parent != state_folder(ctx.environment, ctx.disk):
+    if ctx.agent.paths or config.user.path.parent != state_folder(ctx.environment, ctx.disk):
         return None
-    return (yield from watch_of(ctx.disk, config).report())
+    return (yield from watch_of(ctx, config).report())
 
 
 def _check_project_hooks(

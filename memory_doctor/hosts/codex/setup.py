@@ -9,7 +9,7 @@ import json
 from memory_doctor.hosts.codex.config import Config, config_or_defaults
 from memory_doctor.hosts.codex.discovery import state_folder
 from memory_doctor.hosts.codex.trust import Hook
-from memory_doctor.hosts.codex.watch import APPROVAL, own_hooks, watch_of
+from memory_doctor.hosts.codex.watch import APPROVAL, obstacle_to, own_hooks
 from memory_doctor.watch.plan import HOOKED_EVENTS, HostSetup, Plan, SetupContext, group_running, hooks_file
 
 
@@ -25,7 +25,8 @@ def _register(ctx: SetupContext) -> Plan:
         event for event in HOOKED_EVENTS if all(hook.event != event or hook in stale for hook in hooks)
     ]
     if not stale and not missing:
-        problem = watch_of(ctx.disk, config).problem
+        obstacles = filter(None, (obstacle_to(ctx.disk, config, hook) for hook in hooks))
+        problem = next((each.problem for each in obstacles), None)
         return Plan(steps=(problem.code.advice,) if problem else ())
     if _is_own_file(ctx, hooks) or (not hooks and ctx.disk.look(file).is_missing):
         return Plan({file: hooks_file(line)}, steps=(APPROVAL,))

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from memory_doctor.core.context import CheckContext
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
 from memory_doctor.hosts.codex.config import Config
@@ -21,16 +22,20 @@ def own_hooks(disk: Disk, config: Config) -> list[Hook]:
     return [hook for hook in hooks if is_own_command(hook.handler["command"])]
 
 
-def watch_of(disk: Disk, config: Config) -> Watch:
+def watch_of(ctx: CheckContext, config: Config) -> Watch:
     """Judge each of the doctor's hooks, and return the first fault."""
-    watches = [_judge(disk, config, hook) for hook in own_hooks(disk, config)]
-    return next((watch for watch in watches if watch.problem), Watch(bool(watches)))
+    watches = [_judge(ctx, config, hook) for hook in own_hooks(ctx.disk, config)]
+    return next((watch for watch in watches if watch.problem), watches[0] if watches else Watch())
 
 
-def _judge(disk: Disk, config: Config, hook: Hook) -> Watch:
+def _judge(ctx: CheckContext, config: Config, hook: Hook) -> Watch:
+    watch = judge_command(ctx, hook.handler["command"], hook.file)
+    return watch if watch.problem else obstacle_to(ctx.disk, config, hook) or watch
+
+
+def obstacle_to(disk: Disk, config: Config, hook: Hook) -> Watch | None:
+    """The fault where something that only the user can change keeps the hook from running."""
     states = dig(config.user.values, "hooks", "state")
-    if not (watch := judge_command(disk, hook.handler["command"], hook.file)).watched:
-        return watch
     if not config.has_hooks:
         return broken("features.hooks is false", hook.file, "Remove that setting from config.toml.")
     if hook.file != config.user.path and (fault := file_fault(disk, hook.file)):
@@ -41,4 +46,4 @@ def _judge(disk: Disk, config: Config, hook: Hook) -> Watch:
         is_stale = dig(states, hook.key, "trusted_hash")
         why = "it has changed since it was approved" if is_stale else "it has not been approved"
         return broken(why, hook.file, APPROVAL)
-    return watch
+    return None

@@ -105,8 +105,8 @@ def _check_settings(settings: Settings, own: tuple[Layer, ...]) -> Iterator[Outc
 def _examine_watch(ctx: CheckContext, agent: CodingAgent, settings: Settings) -> Checking[bool]:
     """The user's agent reports a fault of the hook, and a project's only one that is peculiar to it."""
     state = agent.state_folder
-    users = watch_of(ctx.disk, state, Settings(settings.layers[:1]), state.parent)
+    users = watch_of(ctx, state, Settings(settings.layers[:1]), state.parent)
     if agent.start_folder is None:
         return (yield from users.report())
-    own = watch_of(ctx.disk, state, settings, agent.start_folder)
+    own = watch_of(ctx, state, settings, agent.start_folder)
     return (yield from own.report()) if users.watched else own.watched

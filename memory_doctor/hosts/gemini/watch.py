@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from memory_doctor.core.context import CheckContext
 from memory_doctor.files.disk import Disk
 from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.gemini.extensions import MANIFEST, allows_only_listed, is_enabled, json_in
@@ -17,8 +18,8 @@ def extension_folder(state: Path) -> Path:
     return state / "extensions" / PLUGIN
 
 
-def watch_of(disk: Disk, state: Path, settings: Settings, start: Path) -> Watch:
-    folder = extension_folder(state)
+def watch_of(ctx: CheckContext, state: Path, settings: Settings, start: Path) -> Watch:
+    disk, folder = ctx.disk, extension_folder(state)
     if not disk.look(folder).exists:
         return Watch()
     if switched_off := switch_against(disk, state, settings, start):
@@ -32,7 +33,7 @@ def watch_of(disk: Disk, state: Path, settings: Settings, start: Path) -> Watch:
     ]
     if not all(map(is_own_command, lines)):
         return broken(f"its extension lacks a usable {HOOKS}", folder)
-    return judge_command(disk, lines[0], folder / HOOKS)
+    return judge_command(ctx, lines[0], folder / HOOKS)
 
 
 def switch_against(disk: Disk, state: Path, settings: Settings, start: Path) -> Watch | None:

@@ -50,6 +50,9 @@ def _stamped_version(folder: Path, disk: Disk) -> str | None:
 
 
 def _places(environment: Environment, disk: Disk) -> Iterator[Path]:
+    if environment.paths:  # an install on this machine is not the one in the container
+        yield from map(environment.expand, ("~/.hermes/hermes-agent", *_SYSTEM_CHECKOUTS))
+        return
     for folder in filter(os.path.isabs, environment.variables.get("PATH", "").split(os.pathsep)):
         if disk.look(program := Path(folder, "hermes")).is_file:
             prefix = Path(disk.real(program)).parent.parent

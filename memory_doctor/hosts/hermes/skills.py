@@ -66,7 +66,7 @@ def _describe(
         return miss
     fields = _fields(file.head)
     name = text_in(fields, "name") or file.name
-    if miss := _switched_off(config, {name, file.name}) or _for_another_system(fields):
+    if miss := _switched_off(config, {name, file.name}) or _for_another_system(fields, ctx.platform):
         return miss
     folders = path.parent.relative_to(root).parts
     category = ("/".join(folders[:-1] or folders) or "general") if root == roots[0] else ""
@@ -109,9 +109,9 @@ def _switched_off(config: Config | None, names: set[str]) -> Miss | None:
     return None
 
 
-def _for_another_system(fields: dict[str, Any]) -> Miss | None:
+def _for_another_system(fields: dict[str, Any], platform: str) -> Miss | None:
     systems = [each.lower() for each in _texts(fields.get("platforms"))]
-    if not systems or any(sys.platform.startswith(_SYSTEMS.get(each, each)) for each in systems):
+    if not systems or any(platform.startswith(_SYSTEMS.get(each, each)) for each in systems):
         return None
     if _KNOWN_SYSTEMS.intersection(systems):
         return Miss("switched off", "its `platforms` leave out this operating system")

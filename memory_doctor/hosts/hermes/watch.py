@@ -26,7 +26,7 @@ def check_watch(ctx: CheckContext, config: Config) -> Checking[bool]:
     path = config_path(ctx)
     folder = plugin_folder(path.parent)
     if is_enabled(config):
-        watch = judge_plugin(ctx.disk, folder, "plugin.yaml", "__init__.py")
+        watch = judge_plugin(ctx, folder, "plugin.yaml", "__init__.py")
     else:
         watch = broken("its plugin is not enabled", path) if ctx.disk.look(folder).exists else Watch()
     return (yield from watch.report())

@@ -1,6 +1,8 @@
 """The `index` step for the builtin search backend."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from memory_doctor.checks.layouts import Layout
 from memory_doctor.core.context import CheckContext
@@ -62,6 +64,8 @@ def _examine_index(
     expected: dict[str, Note],
     search: Search,
 ) -> Checking[Search]:
+    if not ctx.disk.can_see(place.path):
+        raise Blocked("the index lies in a folder of the container that `paths` does not map")
     if place.entry.is_missing:
         index: Index | None = Index({}, 0)
     else:
@@ -114,16 +118,25 @@ def _read_extra_paths(
 
 def _drift(ctx: CheckContext, index: Index, expected: dict[str, Note]) -> Drift:
     drift, indexed = Drift(), index.hashes
+    if ctx.agent.paths:
+        indexed = {_name_outside(ctx, name): digest for name, digest in indexed.items()}
     for name, note in expected.items():
         if note.facts and indexed.get(name) == note.facts.text_sha256:
             drift.current.append(note.path)
         elif note.facts and (name in indexed or not note.facts.blank):
             drift.add_note(ctx, note, known=name in indexed)
     for name in indexed.keys() - expected.keys():
-        path = ctx.environment.expand(f"./{name}" if name.startswith("~") else name, ctx.agent.workspace)
-        if is_gone(ctx, path):
+        if is_gone(ctx, path := Path(os.path.normpath(ctx.agent.workspace / name))):
             drift.add_deleted(ctx, path)
     return drift
+
+
+def _name_outside(ctx: CheckContext, name: str) -> str:
+    """An indexed file's path from the workspace. Between two mounts, the way differs from the container's."""
+    workspace = ctx.agent.workspace
+    if not name.startswith(("../", "/")):
+        return name
+    return os.path.relpath(ctx.environment.expand(name, workspace), workspace)
 
 
 def _explain_empty_index(

@@ -94,6 +94,7 @@ def read_config(install: Install, environment: Environment, disk: Disk) -> Confi
     """Read the config, or raise `BadConfig`. A missing file means the host's defaults."""
     if disk.look(install.config).is_missing:
         return Config()
+    environment = environment.inside(install.paths)
     document = _Includes(install, environment, disk).read(install.config, ())
     if not isinstance(document, dict):
         raise BadConfig(install.config, Malformed("not an object", 1))
@@ -149,7 +150,7 @@ class _Expander:
 
 class _Includes:
     def __init__(self, install: Install, environment: Environment, disk: Disk) -> None:
-        self._disk = disk
+        self._disk, self._paths = disk, install.paths
         self._files_read = self._bytes_included = self._values = 0
         extra = environment.variables.get(install.product.variable("INCLUDE_ROOTS"), "").split(os.pathsep)
         folders = [install.config.parent, Path(disk.real(install.config)).parent]
@@ -186,7 +187,7 @@ class _Includes:
     def _vetted(self, name: Any, file: Path, chain: tuple[str, ...]) -> Path:
         if not isinstance(name, str):
             raise Malformed("wrong: an $include is not a path")
-        path = Path(os.path.normpath(file.parent / name))
+        path = self._paths.outside(os.path.normpath(file.parent / name))
         real = self._disk.real(path)
         if not any(is_within(real, root) for root in self._roots):
             raise Malformed("wrong: an $include leaves the config folder")

@@ -13,9 +13,11 @@ from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.openclaw import releases
 from memory_doctor.hosts.openclaw.config import BadConfig, Config, dict_of, list_of, read_config, text_of
+from memory_doctor.hosts.openclaw.container import in_its_container
 from memory_doctor.hosts.openclaw.detection import detect_release
 from memory_doctor.hosts.openclaw.installs import Install, find_installs, install_at, looks_in, recognises
 from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product, Release
+from memory_doctor.path_map import is_unmapped
 
 MAIN = "main"
 
@@ -79,10 +81,11 @@ def _normal_id(name: Any) -> str:
 
 
 def agents_of(install: Install, environment: Environment, disk: Disk) -> list[ClawAgent]:
-    try:
-        config = read_config(install, environment, disk)
-    except BadConfig:  # the examination reports it
-        config = Config()
+    config = _config_or_none(install, environment, disk)
+    if not install.paths:
+        install = disk.separately(partial(in_its_container, install, config, environment))
+        config = _config_or_none(install, environment, disk) if install.paths else config
+    config = config or Config()
     release = disk.separately(partial(detect_release, install, config))
     listed = _AgentList(install, config, release, install.environment(environment))
     transcripts = listed.transcripts({*listed.entries, *disk.names_or_none(install.state / "agents")})
@@ -90,9 +93,17 @@ def agents_of(install: Install, environment: Environment, disk: Disk) -> list[Cl
     workspaces: set[Path] = set()
     for host_id, entry in listed.entries.items():
         agent = listed.agent(host_id, entry, transcripts)
-        agents.append(replace(agent, partition=host_id) if agent.workspace in workspaces else agent)
+        is_shared = agent.workspace in workspaces
+        agents.append(replace(agent, partition=agent.partition + host_id) if is_shared else agent)
         workspaces.add(agent.workspace)
     return agents
+
+
+def _config_or_none(install: Install, environment: Environment, disk: Disk) -> Config | None:
+    try:
+        return read_config(install, environment, disk)
+    except BadConfig:  # the examination reports it
+        return None
 
 
 @dataclass(frozen=True)
@@ -111,8 +122,10 @@ class _AgentList:
         shared = self._path(self.config.get("agents", "defaults", "workspace"))
         named = self._path(entry.get("workspace")) or (shared if is_default else None)
         own_default = self._default_workspace() if is_default else install.state / f"workspace-{host_id}"
+        # A container may have another folder mounted there.
+        own_default = install.paths.outside(own_default)
         nests = shared and self.release is not releases.EARLY
-        workspace = named or (shared / host_id if shared and nests else own_default)
+        workspace = named or (install.paths.outside(shared / host_id) if shared and nests else own_default)
         exports = text_of(self.config.get("memory", "qmd", "sessions", "exportDir"))
         prefix = install.product.kind + (f"-{install.profile}" if install.profile else "")
         return ClawAgent(
@@ -124,6 +137,9 @@ class _AgentList:
             transcripts=(*transcripts, self.environment.expand(exports, workspace))
             if exports
             else transcripts,
+            # Other containers may have that path too.
+            partition=str(install.state) if is_unmapped(workspace) else "",
+            paths=install.paths,
             release=self.release,
             install=install,
             host_id=host_id,
@@ -141,6 +157,8 @@ class _AgentList:
 
     def _personal_skills(self) -> Path | None:
         install = self.install
+        if install.paths:
+            return None if is_unmapped(folder := self.environment.expand("~/.agents/skills")) else folder
         is_usual = install.state == install.home / f".{install.product.kind}"
         is_apart = not is_usual and (install.by_path or self.release.skills.keeps_profiles_apart)
         return None if is_apart else install.home / ".agents/skills"
@@ -181,7 +199,7 @@ class _AgentList:
     def _default_workspace(self) -> Path:
         install, product = self.install, self.install.product
         if install.by_path:
-            return install.state / "workspace"
+            return install.paths.outside(install.state / "workspace")
         if self.release.workspace_follows_state_folder:
             return self.environment.path_in(product.variable("WORKSPACE_DIR")) or install.state / "workspace"
         profile = install.profile or self.environment.variables.get(product.variable("PROFILE"), "").strip()
@@ -202,6 +220,7 @@ def host_for(product: Product, title: str) -> Host:
         partial(discover, product),
         looks_in=partial(looks_in, product),
         hooked_in=partial(hooked_in, product),
+        runs_agents_together=True,
         variable_prefixes=(*(f"{name.upper()}_" for name in product.names), "QMD_"),
     )
 

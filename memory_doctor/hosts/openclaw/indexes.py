@@ -136,7 +136,7 @@ class Drift:
 
 def is_gone(ctx: CheckContext, path: Path) -> bool:
     """Whether an indexed file is missing. One that the doctor may not read counts as present."""
-    return ctx.disk.may_read(path) and ctx.disk.look(path).is_missing
+    return ctx.disk.may_read(path) and ctx.disk.can_see(path) and ctx.disk.look(path).is_missing
 
 
 def label_of(ctx: CheckContext, path: str) -> str:

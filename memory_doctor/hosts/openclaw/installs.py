@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memory_doctor.core.memory import is_a_workspace
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product
+from memory_doctor.path_map import PathMap
 
 _WORKSPACE_SIGNS = frozenset({"SOUL.md", "IDENTITY.md", "HEARTBEAT.md", "BOOTSTRAP.md"})
 _BESIDE_AGENTS_FILE = frozenset({"USER.md", "TOOLS.md"})
@@ -28,19 +29,21 @@ class Install:
     profile: str | None = None
     # Given by path, perhaps as a copy, so its default workspace is looked for inside it.
     by_path: bool = False
+    # The folders of the container that the host runs in, if it does.
+    paths: PathMap = field(default_factory=PathMap)
 
     def environment(self, users: Environment) -> Environment:
-        return replace(users, home=self.home)
+        return replace(users, home=self.home).inside(self.paths)
 
     def agent_folder(self, host_id: str) -> Path:
         return self.state / "agents" / host_id
 
     def command(self, *words: str) -> tuple[str, ...]:
-        """The host's own command line, pointed at this install."""
+        """The host's own command line, pointed at this install. In a container it needs no pointing."""
         kind = self.product.kind
         if self.profile:
             return (kind, "--profile", self.profile, *words)
-        if self.state == self.home / f".{kind}":
+        if self.paths or self.state == self.home / f".{kind}":
             return (kind, *words)
         return ("env", f"{self.product.variable('STATE_DIR')}={self.state}", kind, *words)
 

@@ -107,7 +107,7 @@ def _absence(ctx: CheckContext, setup: AgentConfig, plugins: dict[str, Any], slo
     recorded = [expand(installed)] if installed else []
     recorded += [path for path in loaded if path.name == slot]
     entries = [ctx.disk.look(path) for path in (*recorded, setup.install.state / "extensions" / slot)]
-    if any(entry.target for entry in entries):
+    if any(entry.target or ctx.why_unseen(entry.path) for entry in entries):
         return None
     if any(entry.is_link for entry in entries):
         return "its folder is a link that leads nowhere"

@@ -11,7 +11,7 @@ from memory_doctor.checks.layouts import Layout
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.redaction import shown
-from memory_doctor.core.steps import Blocked, Checking
+from memory_doctor.core.steps import Blocked, Checking, Outcome, Skip
 from memory_doctor.files.parsers import Malformed, dig, parse_yaml, read_document
 from memory_doctor.files.places import Place
 from memory_doctor.files.sqlite import DatabaseUnreadable, read_database
@@ -103,14 +103,18 @@ def _examine_sessions(ctx: CheckContext, setup: AgentConfig, settings: dict[str,
     return {"enabled": True, "export_dir": place.fields(exports if place.is_readable_directory else None)}
 
 
-def _check_command(ctx: CheckContext, setup: AgentConfig, command: str | None) -> Iterator[Problem]:
+def _check_command(ctx: CheckContext, setup: AgentConfig, command: str | None) -> Iterator[Outcome]:
     try:
         program = shlex.split(command or "")[0]
     except (ValueError, IndexError):
         return
     if program.startswith(("/", "~/")) and "${" not in program:
         entries = [ctx.disk.look(setup.path(spelling)) for spelling in (program, command or "")]
-        if not any(entry.is_file and entry.target and entry.target.mode & 0o111 for entry in entries):
+        if any(entry.is_file and entry.target and entry.target.mode & 0o111 for entry in entries):
+            return
+        if why := ctx.why_unseen(entries[0].path):
+            yield Skip("memory.qmd.command", why)
+        else:
             yield Problem(
                 codes.QMD_COMMAND_MISSING, "memory.qmd.command is no executable file.", entries[0].path
             )

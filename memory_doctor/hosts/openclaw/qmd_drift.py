@@ -56,21 +56,26 @@ def _foreign_root(ctx: CheckContext, collection: Collection, index: QmdIndex, ow
         text_of(dig(own_config, "collections", collection.name, "path")),
     )
     for root in filter(None, roots) if collection.is_default else ():
-        if ctx.disk.real(root) != ctx.disk.real(collection.root):
-            return root
+        if not _is_root_of(ctx, root, collection):
+            # An unmapped root is a fault too, and is named as the container spells it.
+            return str(path) if ctx.disk.can_see(path := ctx.agent.paths.outside(root)) else root
     return None
+
+
+def _is_root_of(ctx: CheckContext, root: str, collection: Collection) -> bool:
+    return ctx.disk.real(ctx.agent.paths.outside(root)) == ctx.disk.real(collection.root)
 
 
 def _documents_of(
     ctx: CheckContext, setup: AgentConfig, collection: Collection, index: QmdIndex
 ) -> dict[str, str]:
     """The collection's documents in the index. Only some releases add the agent's id to its name."""
-    suffix, real_root = f"-{setup.agent.host_id}", ctx.disk.real(collection.root)
+    suffix = f"-{setup.agent.host_id}"
     spelled = re.sub(r"[^a-z0-9-]+", "-", collection.name.lower()).strip("-")
     names = [collection.name, spelled + suffix, spelled.removesuffix(suffix)]
     if not collection.is_default:
         others = {name: root for name, root in index.roots.items() if not name.startswith("memory-")}
-        names += [name for name, root in others.items() if ctx.disk.real(root) == real_root]
+        names += [name for name, root in others.items() if _is_root_of(ctx, root, collection)]
     return next((index.documents[name] for name in names if name in index.documents), {})
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memory_doctor.instructions.skills.rules import FILE, Fit, Skill
 from memory_doctor.offsets import utf16_length
+from memory_doctor.path_map import PathMap
 
 _LONGEST_SHORTENED, _SHORTEST = 220, 4
 # The words around the entries, and the notice that they do not all fit.
@@ -39,6 +40,7 @@ class SkillBudget:
     bundled: Sequence[Skill]
     home: Path
     root_of: Callable[[Path], Path]
+    paths: PathMap
 
     def fit(self, skills: Sequence[Skill]) -> Fit:
         """A skill with a remark depends on the host's process, so an overflow is certain only without it."""
@@ -98,8 +100,8 @@ class SkillBudget:
         return skills[:number], longest
 
     def _entry(self, skill: Skill, longest: int | None) -> str:
-        path = str(skill.path)
-        place = f"~{path.removeprefix(str(self.home))}" if path.startswith(f"{self.home}/") else path
+        path, home = str(self.paths.inside(skill.path)), self.paths.inside(self.home)
+        place = f"~{path.removeprefix(str(home))}" if path.startswith(f"{home}/") else path
         fields = {"name": skill.name, "description": skill.description[:longest], "location": place}
         lines = (f"    <{tag}>{escape(text)}</{tag}>\n" for tag, text in fields.items() if text)
         return f"  <skill>\n{''.join(lines)}  </skill>{' ' * self.extra}"

@@ -62,7 +62,7 @@ class _Reader:
             return unlisted("it has no description")
         if text_in(fields, "disable-model-invocation").lower() in ("true", "1", "yes", "on"):
             return Miss("switched off", "disable-model-invocation leaves it to the user to call")
-        if (systems := _words(about.get("os"))) and sys.platform not in systems:
+        if (systems := _words(about.get("os"))) and self._ctx.platform not in systems:
             return Miss("switched off", "its `os` leaves out this operating system")
         requires = about.get("always") is not True and any(dig(about, "requires", x) for x in _REQUIREMENTS)
         remark = "it is listed only if the host has what it `requires`" if requires else None
@@ -82,6 +82,7 @@ class _Reader:
             list(map(bundled_skill, bundled)),
             setup.install.home if setup else self._ctx.environment.home,
             self.folders.root_of,
+            self._ctx.agent.paths,
         )
 
     def _limit(self, key: str, default: int) -> int:

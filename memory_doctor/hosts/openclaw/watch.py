@@ -66,7 +66,7 @@ def _watch(ctx: CheckContext, install: Install, config: Config) -> Watch:
     folder, enabled = plugin_folder(install), dig(entry_in(config), "enabled")
     if not enabled and not ctx.disk.look(folder).exists:
         return Watch()
-    watch = judge_plugin(ctx.disk, folder, "openclaw.plugin.json", "package.json", "index.js")
+    watch = judge_plugin(ctx, folder, "openclaw.plugin.json", "package.json", "index.js")
     obstacles = [*policy_obstacles(config), *missing_grants(install, config)]
     if watch.problem:
         return watch

@@ -14,6 +14,7 @@ from memory_doctor.core.steps import Blocked, Checking, NoScaffolding, Outcome
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.bootstrap import host_follows
 from memory_doctor.hosts.openclaw.config import VARIABLE
+from memory_doctor.hosts.openclaw.container import named_in
 from memory_doctor.hosts.openclaw.discovery import MAIN, ClawAgent, entries_of
 from memory_doctor.hosts.openclaw.index_file import index_held_notes
 from memory_doctor.hosts.openclaw.qmd import qmd_held_notes
@@ -82,10 +83,23 @@ def _explain_absence(ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | N
         yield Problem(VARIABLE_UNSET, message, agent.install.config)
         return False
     if agent.configured or held_notes:
-        yield checks.missing_workspace(agent.workspace, held_notes)
+        yield _with_former_path(ctx, agent, checks.missing_workspace(agent.workspace, held_notes))
         return False
     yield checks.not_started(agent.workspace)
     return True
+
+
+def _with_former_path(ctx: CheckContext, agent: ClawAgent, missing: Problem) -> Problem:
+    """Say so where the missing workspace is in the state folder, which the config names by another path."""
+    named = named_in(str(agent.workspace), agent.install.product) if agent.install else None
+    if not (named and agent.state_folder and ctx.disk.look(agent.state_folder / named.rest).is_directory):
+        return missing
+    advice = (
+        "If the host runs on this machine, correct the home folder in its config's paths. If it runs in a "
+        "container, give the mounts in `agents.NAME.paths` in the doctor's settings."
+    )
+    message = f"{missing.message} The config names it under another home, and the state folder has one."
+    return replace(missing, code=missing.code.advising(advice), message=message, creations=())
 
 
 def _once_held_notes(ctx: CheckContext, setup: AgentConfig | None) -> bool:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.hook_output import printed_by
+from memory_doctor.path_map import PathMap
 from tests.support.claude import Claude
 
 FOLLOWED = [
@@ -56,12 +57,12 @@ def test_a_plain_command_is_read_as_the_shell_runs_it(folder, command):
     real = subprocess.run(
         ["bash", "-c", command], cwd=folder["HOME"], env=folder, capture_output=True, text=True
     )
-    assert printed_by(Disk(), command, folder) == real.stdout != ""
+    assert printed_by(Disk(), command, folder, PathMap()) == real.stdout != ""
 
 
 @pytest.mark.parametrize("command", NOT_SURE)
 def test_output_that_may_not_arrive_is_not_counted(folder, command):
-    assert printed_by(Disk(), command, folder) == ""
+    assert printed_by(Disk(), command, folder, PathMap()) == ""
 
 
 WORDS = "if then elif else fi for in do done { } ( ) && || ; cat head cd [ ] bash -c $( \" ' \\ = $x * \0"
@@ -69,7 +70,7 @@ WORDS = "if then elif else fi for in do done { } ( ) && || ; cat head cd [ ] bas
 
 @given(st.lists(st.sampled_from(WORDS.split())))
 def test_no_command_breaks_the_reading(words):
-    assert printed_by(Disk(), " ".join(words), {}) == ""
+    assert printed_by(Disk(), " ".join(words), {}, PathMap()) == ""
 
 
 def test_a_matcher_over_the_bound_is_skipped_with_the_reason(home):
