@@ -9,6 +9,10 @@ COPY repair_executor /src/repair_executor
 COPY gateway /src/gateway
 RUN pip install --no-cache-dir -c /src/constraints.txt /src && rm -rf /src
 
+# The image has none of the hosts' programs. Any user id may make its state folder in the volume.
+ENV MEMORY_DOCTOR_CHECK_PROGRAMS=false MEMORY_DOCTOR_STATE_DIR=/var/lib/memory-doctor/state
+RUN mkdir -m 1777 /var/lib/memory-doctor
+
 USER 65534:65534
 EXPOSE 8787
 HEALTHCHECK --interval=30s --timeout=5s --start-period=15s \

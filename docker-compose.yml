@@ -1,5 +1,5 @@
-# docs/deploy.md says how to start this. Every folder is mounted at the path that it has outside, so that
-# host configs, tokens and locks hold on both sides.
+# docs/deploy.md says how to start this. The home folder is mounted at the path that it has outside, so that
+# the paths in the hosts' configs hold on both sides.
 x-operator: &operator
   user: "${DOCTOR_UID:-1000}:${DOCTOR_GID:-1000}"
   read_only: true
@@ -17,7 +17,6 @@ services:
     tmpfs: [/tmp]
     environment:
       HOME: ${HOME}
-      MEMORY_DOCTOR_STATE_DIR: ${MEMORY_DOCTOR_STATE_DIR:-${HOME}/.local/state/memory-doctor}
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8787/healthz', timeout=4)"]
       interval: 30s
@@ -28,10 +27,10 @@ services:
       - type: bind
         source: ${HOME}
         target: ${HOME}
-      - type: bind
-        source: ${MEMORY_DOCTOR_STATE_DIR:-${HOME}/.local/state/memory-doctor}
-        target: ${MEMORY_DOCTOR_STATE_DIR:-${HOME}/.local/state/memory-doctor}
-        bind: {create_host_path: false}
+      # Not a bind mount: across one, two processes can hold the same lock, as on Docker Desktop.
+      - type: volume
+        source: state
+        target: /var/lib/memory-doctor
 
   prometheus:
     <<: *operator
@@ -41,3 +40,6 @@ services:
     ports: ["127.0.0.1:9090:9090"]
     tmpfs: [/tmp]
     volumes: ["./deploy:/etc/prometheus:ro"]
+
+volumes:
+  state:

@@ -37,6 +37,8 @@ class Host:
     # The agents in a folder given by path; the second argument is the id to give, or to extend.
     at_path: Callable[[Path, str, Environment, Disk], Iterable[Agent]]
     discover: Callable[[Environment, Disk], Iterable[Agent]] = lambda environment, disk: ()
+    # Whether the user's config gives it a folder that it may not recognise.
+    claims: Callable[[Path, Environment, Disk], bool] = lambda folder, environment, disk: False
     # Where `discover` looks, for telling a user who has no agent.
     looks_in: Callable[[Environment], Iterable[Path]] = lambda environment: ()
     # For a host that is started in a project's folder. It must not cost more as other projects are added.

@@ -152,7 +152,7 @@ def started_agents(
 def memories_at(folder: Path, kinds: Sequence[str], environment: Environment, disk: Disk) -> list[Agent]:
     """The agents whose own memory a folder is. They are of these kinds, or of the one that it shows."""
     hosts = [host for host in map(host_of, kinds) if not host.own_names or host.recognises(folder, disk)]
-    hosts = hosts if kinds else [_recognise(folder, disk)]
+    hosts = hosts if kinds else [_recognise(folder, environment, disk)]
     found = (agent for host in hosts for agent in host.at_path(folder, folder.name, environment, disk))
     return [agent for agent in found if holds_memory(agent, folder, disk)]
 
@@ -209,7 +209,7 @@ def _through(paths: PathMap, agent: Agent) -> Agent:
 
 
 def _at_path(declared: Declared, folder: Path, environment: Environment, disk: Disk) -> list[Agent]:
-    host = host_of(declared.kind) if declared.kind else _recognise(folder, disk)
+    host = host_of(declared.kind) if declared.kind else _recognise(folder, environment, disk)
     recognised = list(host.at_path(folder, declared.id, environment, disk))
     hosts = [each for each in all_hosts() if declared.covers_project and declared.kind in (None, each.kind)]
     starts = [_start(each, folder, environment, disk) for each in sorted(hosts, key=lambda host: host.kind)]
@@ -221,7 +221,7 @@ def _starting(folder: Path, environment: Environment, disk: Disk) -> list[Agent]
     starts = [_start(host_of(kind), folder, environment, disk) for kind in sorted(HOSTS)]
     if not any(start.agents for start in starts):
         return []
-    recognised = list(_recognise(folder, disk).at_path(folder, folder.name, environment, disk))
+    recognised = list(_recognise(folder, environment, disk).at_path(folder, folder.name, environment, disk))
     return started_in(folder, recognised, starts, disk)
 
 
@@ -260,8 +260,11 @@ def _shortest_unique_name(folder: Path, folders: list[Path]) -> str:
     return str(folder)
 
 
-def _recognise(folder: Path, disk: Disk) -> Host:
-    return next(host for host in map(host_of, HOSTS) if host.recognises(folder, disk))
+def _recognise(folder: Path, environment: Environment, disk: Disk) -> Host:
+    hosts = map(host_of, HOSTS)
+    return next(
+        host for host in hosts if host.recognises(folder, disk) or host.claims(folder, environment, disk)
+    )
 
 
 def _with_projects(agents: list[Agent], declared: Sequence[Declared]) -> list[Agent]:

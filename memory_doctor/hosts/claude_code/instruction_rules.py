@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from memory_doctor.checks.links import LINK_DEAD
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Lines, Source
@@ -24,6 +23,7 @@ from memory_doctor.hosts.claude_code.settings import effective, user_settings
 from memory_doctor.instructions.front_matter import fields_of
 from memory_doctor.instructions.loader import TOO_MANY
 from memory_doctor.instructions.rules import (
+    DANGLING,
     Contents,
     ImportRules,
     Mention,
@@ -45,9 +45,6 @@ _MOST_STATE_BYTES = 64 * 1024 * 1024
 # Every pattern is held against every instruction file.
 _MOST_PATTERN_CHARACTERS = 20_000
 _MOST_MENTIONS = 2000
-_DANGLING = Miss(
-    "refused", "it is a link that leads to no file", "Correct the link, or put the file back.", code=LINK_DEAD
-)
 _NOT_APPROVED = Miss(
     "not approved",
     "it lies outside the start folder, and such files are not approved for this project",
@@ -78,7 +75,7 @@ class Policy:
     def refuses(self, entry: Entry, origin: Origin) -> Miss | None:
         path = entry.path
         if not entry.is_file:
-            return _DANGLING if entry.is_link and entry.target is None else None
+            return DANGLING if entry.is_link and entry.target is None else None
         names = {str(path), self._ctx.disk.real(path)} if origin.is_rule else {str(path)}
         names = {str(self._agent.paths.inside(name)) for name in names} if self._agent.paths else names
         if origin.scope != "managed" and any(glob_matches(p, name) for name in names for p in self._patterns):

@@ -15,7 +15,14 @@ from memory_doctor.hosts.openclaw import releases
 from memory_doctor.hosts.openclaw.config import BadConfig, Config, dict_of, list_of, read_config, text_of
 from memory_doctor.hosts.openclaw.container import in_its_container
 from memory_doctor.hosts.openclaw.detection import detect_release
-from memory_doctor.hosts.openclaw.installs import Install, find_installs, install_at, looks_in, recognises
+from memory_doctor.hosts.openclaw.installs import (
+    Install,
+    find_installs,
+    has_its_layout,
+    install_at,
+    looks_in,
+    recognises,
+)
 from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product, Release
 from memory_doctor.path_map import is_unmapped
 
@@ -48,6 +55,10 @@ def discover(product: Product, environment: Environment, disk: Disk) -> Iterator
 def hooked_in(product: Product, folder: Path, environment: Environment, disk: Disk) -> list[ClawAgent]:
     agents = discover(product, environment, disk)
     return [agent for agent in agents if disk.real(agent.workspace) == disk.real(folder)]
+
+
+def claims(product: Product, folder: Path, environment: Environment, disk: Disk) -> bool:
+    return has_its_layout(folder, disk) and bool(hooked_in(product, folder, environment, disk))
 
 
 def at_path(
@@ -220,6 +231,7 @@ def host_for(product: Product, title: str) -> Host:
         partial(discover, product),
         looks_in=partial(looks_in, product),
         hooked_in=partial(hooked_in, product),
+        claims=partial(claims, product),
         runs_agents_together=True,
         variable_prefixes=(*(f"{name.upper()}_" for name in product.names), "QMD_"),
     )

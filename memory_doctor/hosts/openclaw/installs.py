@@ -14,6 +14,7 @@ from memory_doctor.path_map import PathMap
 
 _WORKSPACE_SIGNS = frozenset({"SOUL.md", "IDENTITY.md", "HEARTBEAT.md", "BOOTSTRAP.md"})
 _BESIDE_AGENTS_FILE = frozenset({"USER.md", "TOOLS.md"})
+_OWN_FOLDERS = frozenset({".openclaw", ".clawhub", ".clawdhub"})
 _IMPORTERS = frozenset({"AGENTS.md", "CLAUDE.md"})
 _IMPORT = re.compile(rb"@(?:\./)?([A-Z]+\.md)")
 _START_BYTES = 65_536
@@ -86,7 +87,13 @@ def _is_a_bare_workspace(folder: Path, disk: Disk) -> bool:
     signs = names & (_WORKSPACE_SIGNS | _BESIDE_AGENTS_FILE if "AGENTS.md" in names else _WORKSPACE_SIGNS)
     texts = [disk.start_of(folder / name, _START_BYTES) for name in names & _IMPORTERS if signs]
     imported = {os.fsdecode(name) for text in texts for name in _IMPORT.findall(text)}
-    return bool(signs - imported) or ("AGENTS.md" in names and is_a_workspace(folder, disk))
+    # Many a repository has an AGENTS.md and a MEMORY.md for its coding agents.
+    is_a_project = ".git" in names and not names & _OWN_FOLDERS
+    return bool(signs - imported) or (has_its_layout(folder, disk) and not is_a_project)
+
+
+def has_its_layout(folder: Path, disk: Disk) -> bool:
+    return "AGENTS.md" in disk.names_or_none(folder) and is_a_workspace(folder, disk)
 
 
 def looks_in(product: Product, environment: Environment) -> list[Path]:

@@ -66,6 +66,35 @@ def test_a_host_that_the_team_does_not_use_raises_nothing(repo):
     assert ("load.blocked", "CLAUDE.md") in repo.put({SETTINGS: 'hosts = ["hermes"]'}).faults()
 
 
+def test_a_link_to_nothing_is_one_fault_for_claude_code_and_the_others(repo):
+    (repo.root / "AGENTS.md").symlink_to("docs/gone.md")
+    (finding,) = repo.findings("--kind", "claude-code", "--kind", "codex")
+    assert (finding["code"], set(finding["hosts"])) == ("load.ignored", {"claude-code", "codex"})
+
+
+@pytest.mark.parametrize(
+    ("more", "kind"),
+    [
+        ({}, "folder"),
+        ({"SOUL.md": RULE}, "openclaw"),
+        ({".openclaw/workspace-state.json": {}}, "openclaw"),
+        (
+            {"../../.openclaw/openclaw.json": {"agents": {"defaults": {"workspace": "~/code/shop"}}}},
+            "openclaw",
+        ),
+    ],
+)
+def test_a_repository_with_a_memory_is_an_openclaw_workspace_only_on_evidence(home, repo, more, kind):
+    repo.put({"AGENTS.md": RULE, "MEMORY.md": "# Memory\n\n- We ship on Tuesdays.\n", **more})
+    assert home.diagnose_path(repo.root).agent.kind == kind
+
+
+def test_the_hosts_judge_agents_md_beside_a_repositorys_memory(repo):
+    repo.put({"AGENTS.md": prose(25_000, "rule"), "MEMORY.md": CONFLICT})
+    assert repo.faults() == [("content.conflict", "MEMORY.md")]
+    assert ("load.truncated", "AGENTS.md") in repo.put({"SOUL.md": RULE}).faults()
+
+
 def test_a_fault_is_reported_once_with_its_hosts_and_without_text(repo):
     repo.put({"api/AGENTS.md": f"Private words.\n{CONFLICT}"})
     (repo.root / "api/CLAUDE.md").symlink_to("AGENTS.md")
