@@ -10,6 +10,7 @@ from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.changes.gone import AGENT_MISSING
 from memory_doctor.checks.content import SECRET, SECRET_SUSPECTED
 from memory_doctor.models.validation import Finding
+from memory_doctor.terms import SEVERITIES
 
 # Their messages count places or lines, and give dates, as each agent has seen them.
 _WORDED_BY_AGENT = frozenset(code.name for code in (SECRET, SECRET_SUSPECTED, *LOSS_CODES.values()))
@@ -23,11 +24,11 @@ class Seen(NamedTuple):
 
 
 def same_faults(findings: Sequence[Seen]) -> list[list[Seen]]:
-    """Group the findings by fault. The first of a group has all its places, and is the earliest that has."""
+    """Group the findings by fault. The first of a group is its gravest, and the earliest with all places."""
     real = cache(os.path.realpath)
     groups: list[list[Seen]] = []
     at_place: dict[object, list[tuple[set[object], list[Seen]]]] = defaultdict(list)
-    for each in sorted(findings, key=lambda each: -len(each.finding.places or [None])):
+    for each in sorted(findings, key=_precedence):
         places = _places(each.finding, real)
         covering = (own for at, own in at_place[next(iter(places), None)] if places <= at)
         group = next((own for own in covering if not any(_differ(each, one, real) for one in own)), None)
@@ -37,6 +38,11 @@ def same_faults(findings: Sequence[Seen]) -> list[list[Seen]]:
                 at_place[place].append((places, group))
         group.append(each)
     return groups
+
+
+def _precedence(seen: Seen) -> tuple[int, int]:
+    """A host that merely reads another's file gives the same fault as information."""
+    return SEVERITIES.index(seen.finding.severity), -len(seen.finding.places or [None])
 
 
 def _differ(one: Seen, other: Seen, real: Callable[[str], str]) -> bool:
@@ -50,5 +56,5 @@ def _places(finding: Finding, real: Callable[[str], str]) -> set[object]:
     places = [(each.path, each.line) for each in finding.places or ()] or [(finding.path or "", finding.line)]
     if finding.dismissed or finding.code == AGENT_MISSING.name or not all(p[:1] == "/" for p, _ in places):
         return set()
-    what = finding.code, finding.severity, finding.code in _WORDED_BY_AGENT or finding.message
+    what = finding.code, finding.code in _WORDED_BY_AGENT or finding.message
     return {(what, real(path), line) for path, line in places}

@@ -67,9 +67,10 @@ def test_a_host_that_the_team_does_not_use_raises_nothing(repo):
 
 
 def test_a_link_to_nothing_is_one_fault_for_claude_code_and_the_others(repo):
-    (repo.root / "AGENTS.md").symlink_to("docs/gone.md")
-    (finding,) = repo.findings("--kind", "claude-code", "--kind", "codex")
-    assert (finding["code"], set(finding["hosts"])) == ("load.ignored", {"claude-code", "codex"})
+    (repo.root / "CLAUDE.md").symlink_to("docs/gone.md")
+    reports = repo.reports("--kind", "copilot", "--kind", "claude-code")
+    (finding,) = (each for report in reports for each in report["validation"]["findings"])
+    assert (finding["code"], finding["severity"]) == ("load.ignored", "warn")
 
 
 @pytest.mark.parametrize(
