@@ -93,6 +93,11 @@ def test_a_former_home_in_the_users_own_config_is_a_fault(home, inside, sign, is
             assert "agents.NAME.paths" in only(diagnosis, "workspace.missing").advice
 
 
+def test_a_missing_workspace_in_the_same_home_is_just_missing(home):
+    claw = Claw(home, agents={"defaults": {"workspace": "~/.openclaw-work/workspace"}})
+    assert only(claw.diagnose(), "workspace.missing").message == "The workspace does not exist."
+
+
 def test_a_folder_that_the_host_uses_besides_is_not_taken_for_the_state_folder(home):
     claw, own = Boxed(home), home.mkdir(".openclaw/workspace")
     claw.use_workspace(own)

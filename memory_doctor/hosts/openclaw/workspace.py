@@ -91,8 +91,10 @@ def _explain_absence(ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | N
 
 def _with_former_path(ctx: CheckContext, agent: ClawAgent, missing: Problem) -> Problem:
     """Say so where the missing workspace is in the state folder, which the config names by another path."""
-    named = named_in(str(agent.workspace), agent.install.product) if agent.install else None
-    if not (named and agent.state_folder and ctx.disk.look(agent.state_folder / named.rest).is_directory):
+    install = agent.install
+    if install is None or install.paths or not (named := named_in(str(agent.workspace), install.product)):
+        return missing
+    if named.state.parent == install.home or not ctx.disk.look(install.state / named.rest).is_directory:
         return missing
     advice = (
         "If the host runs on this machine, correct the home folder in its config's paths. If it runs in a "
