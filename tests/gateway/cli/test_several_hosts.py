@@ -69,7 +69,7 @@ def test_a_link_to_nowhere_is_one_fault(shop):
     shop.put({".cursorrules": RULE, ".github/copilot-instructions.md": RULE, "CLAUDE.md": RULE})
     (shop.root / "AGENTS.md").symlink_to("gone.md")
     shown = shop.run("doctor")
-    assert shown.count("AGENTS.md never loads") == 1 and "It concerns copilot, cursor." in shown
+    assert shown.count("AGENTS.md never loads") == 1 and "It concerns copilot, cursor, opencode." in shown
 
 
 @pytest.mark.parametrize("folder", [".", "api"])
