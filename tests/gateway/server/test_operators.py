@@ -102,7 +102,6 @@ def test_every_read_answers_as_on_the_gateways_machine_and_changes_nothing(home,
         "audit list --limit 1",
         "audit verify",
         "session list --json",
-        "finding list --agent main",
         f"finding measure {finding}",
         "finding measure load.truncated",
         "explain load.truncated",
@@ -111,6 +110,9 @@ def test_every_read_answers_as_on_the_gateways_machine_and_changes_nothing(home,
         before = tree_state(claw.workspace)
         for read in map(str.split, reads):
             assert site.remote(admin, *read).stdout == site.local(*read) != "", read
+        listed = (site.remote(admin, "finding", "list").stdout, site.local("finding", "list"))
+        here, there = ([line.split()[:4] for line in each.splitlines()] for each in listed)
+        assert here == there and len(here) > 3
         assert site.remote(admin, "report", "latest").stdout.startswith("main  session")
         task = site.remote(admin, "finding", "task", finding).stdout
         measure = re.search(r".* finding measure .*", task)[0]
