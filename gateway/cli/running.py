@@ -33,6 +33,7 @@ _SINGLE_COMMANDS = {
     "context": "prompt",
     "why": "why",
     "serve": "serve",
+    "mcp": "mcp",
     "snapshot": "history",
     "log": "log",
     "diff": "diff",
@@ -68,7 +69,7 @@ def run_command() -> None:
 
 def _run(arguments: list[str]) -> None:
     """Run the command, importing only its own module, and turn an error into an exit code."""
-    if arguments[0] == "serve":
+    if arguments[0] in ("serve", "mcp"):
         gc.set_threshold(_ALLOCATIONS_WHILE_SERVING)
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_root)

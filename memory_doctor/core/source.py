@@ -51,6 +51,8 @@ class Load:
     own_limit: int | None = None
     # True where the file is most likely written for another host, so that a cut is only information.
     is_incidental: bool = False
+    # Where the host also has a limit in another unit, which is further off: that unit and the room under it.
+    other_room: tuple[Unit, int] | None = None
 
     @property
     def is_over(self) -> bool:

@@ -6,8 +6,6 @@ Everything here is made of fixed words, numbers, and short names in quotes.
 
 import hashlib
 import os
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,9 +15,9 @@ from memory_doctor.changes.gone import AGENT_MISSING
 from memory_doctor.checks.workspace import WORKSPACE_MISSING
 from memory_doctor.core.baseline import Baseline, path_named
 from memory_doctor.core.problem import Problem
-from memory_doctor.core.redaction import shown
 from memory_doctor.files.fence import is_within
 from memory_doctor.files.questions import real_path
+from memory_doctor.report.quoting import quoted_folder, quoted_name
 from memory_doctor.report.wording import CUT, LOST, Item, brief_text
 from memory_doctor.terms import SEVERITIES
 from memory_doctor.text import line_range
@@ -28,11 +26,8 @@ if TYPE_CHECKING:
     from memory_doctor.models.report import Brief
     from memory_doctor.report.diagnosis import Diagnosis
 
-NAME_CHARACTERS = 48
-_PLAIN_FOLDER = re.compile(r"[\w./-]{1,160}", re.ASCII)
-
 # What happened to a file, by the sign of an accident, or else by the kind of loss.
-_CHANGES = {
+CHANGES = {
     "wiped": "{was} wiped",
     "garbled": "{was} garbled",
     "rolled_back": "went back to an older version",
@@ -123,19 +118,6 @@ def items_of(diagnoses: Sequence["Diagnosis"]) -> list[Item]:
     return [item for fault in sorted(faults.values(), key=_urgency) for item in _items(fault)]
 
 
-def quoted_name(name: str) -> str:
-    """A file's name in quotes, shortened, with a `?` for each sign that could be markup or end the quote."""
-    plain = "".join(char if _is_plain(char) else "?" for char in shown(name))
-    if len(plain) > NAME_CHARACTERS:
-        half = NAME_CHARACTERS // 2
-        plain = f"{plain[: half - 1]}…{plain[-half:]}"
-    return f'"{plain}"'
-
-
-def _is_plain(char: str) -> bool:
-    return char in " ._-/" or unicodedata.category(char)[0] in "LMN"
-
-
 def _items(fault: _Fault) -> Iterator[Item]:
     problem, baseline = fault.problem, fault.diagnosis.options.baseline
     path, name = str(problem.path or ""), _name(fault, problem.path)
@@ -166,7 +148,7 @@ def _losses(fault: _Fault, item: Item) -> Iterator[Item]:
                 version=each.loss.note.version,
                 heading=LOST if each.accident and is_serious else "",
                 detail=_lost(fault.problem, share, item.name),
-                change=_CHANGES["missing" if each.kind == "missing" else each.accident or each.kind],
+                change=CHANGES["missing" if each.kind == "missing" else each.accident or each.kind],
             )
 
 
@@ -177,7 +159,7 @@ def _protected_change(fault: _Fault, item: Item, baseline: Baseline) -> Item:
     return item._replace(
         key=_key(item.path, "became", now),
         version=max((each.version for each in baseline.versions_of(name) if each.sha256 != now), default=0),
-        change=_CHANGED if now else _CHANGES["missing"],
+        change=_CHANGED if now else CHANGES["missing"],
     )
 
 
@@ -222,8 +204,8 @@ def _name(fault: _Fault, file: Path | str | None) -> str:
 
 def _folder(fault: _Fault) -> str:
     """Says which folder the name is counted from, if its path is plain enough for a prompt."""
-    root = _root(fault, fault.problem.path or "")
-    return f' in "{root}"' if root and _PLAIN_FOLDER.fullmatch(root) and shown(root) == root else ""
+    folder = quoted_folder(_root(fault, fault.problem.path or "") or "")
+    return f" in {folder}" if folder else ""
 
 
 def _root(fault: _Fault, file: Path | str) -> str | None:

@@ -1,4 +1,4 @@
-"""The FastAPI app: RPC, health, metrics, the API description and the dashboard."""
+"""The FastAPI app: RPC, MCP, health, metrics, the API description and the dashboard."""
 
 import asyncio
 import mimetypes
@@ -14,9 +14,10 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.logs import log_event
-from gateway.server.auth.principal import READ, Forbidden
+from gateway.server.auth.principal import READ
 from gateway.server.auth.verifier import Verifier
 from gateway.server.http.endpoint import RpcEndpoint, reply_headers
+from gateway.server.http.mcp import McpEndpoint
 from gateway.server.http.metrics import Metrics
 from gateway.server.http.protocol import closing_of
 from gateway.server.rpc.context import RequestContext, Shared
@@ -63,6 +64,7 @@ def create_app(service: Service, command_prefix: str = PROGRAM, *, is_demo: bool
     app.state.rpc = RpcEndpoint(dispatcher)
     for path in ("/rpc", "/rpc/{method}"):
         app.router.routes.append(Route(path, app.state.rpc, methods=["POST"]))
+    app.router.routes.append(Route("/mcp", McpEndpoint(dispatcher, metrics.observe), methods=["POST"]))
 
     @app.get("/healthz")
     async def health() -> Response:
@@ -79,11 +81,9 @@ def create_app(service: Service, command_prefix: str = PROGRAM, *, is_demo: bool
             principal.require(READ)
             text = await metrics.scrape(RequestContext(shared, principal, closing_of(request.scope)))
         except DoctorError as error:
-            reply = dispatcher.refuse(error)
+            reply = dispatcher.refuse_by_status(error)
             headers = {name.decode(): value.decode() for name, value in reply_headers(reply)}
-            # JSON-RPC's errors come with 200, which a scraper would take for success.
-            failed = 403 if isinstance(error, Forbidden) else 503
-            return Response(reply.body, failed if reply.status == 200 else reply.status, headers)
+            return Response(reply.body, reply.status, headers)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.get("/web/gateway.json")

@@ -1,10 +1,13 @@
 """`POST /rpc` as a plain ASGI endpoint: FastAPI's request objects would cost more than a status call does."""
 
+from collections.abc import Awaitable
+
 from starlette.types import Receive, Scope, Send
 
+from gateway.server.auth.principal import Principal
 from gateway.server.http.protocol import closing_of, sending_of
 from gateway.server.http.sending import SendingWatch, send_body
-from gateway.server.rpc.dispatch import Dispatcher, Reply
+from gateway.server.rpc.dispatch import Dispatcher, Reply, SendPart
 from gateway.server.rpc.envelope import LARGEST_BODY_BYTES
 from gateway.server.rpc.errors import TooLarge
 from memory_doctor import DoctorError
@@ -37,9 +40,14 @@ class RpcEndpoint:
         if isinstance(identity, DoctorError) and len(body) > keep:
             reply = self._dispatcher.refuse(identity)
         else:
-            only = scope.get("path_params", {}).get("method")
-            reply = await self._dispatcher.answer(identity, body, response.send_part, closing_of(scope), only)
+            reply = await self._answer(scope, identity, body, response.send_part)
         await response.finish(reply)
+
+    def _answer(
+        self, scope: Scope, identity: Principal | DoctorError, body: bytes, send_part: SendPart
+    ) -> Awaitable[Reply]:
+        only = scope.get("path_params", {}).get("method")
+        return self._dispatcher.answer(identity, body, send_part, closing_of(scope), only)
 
 
 def reply_headers(reply: Reply) -> list[tuple[bytes, bytes]]:

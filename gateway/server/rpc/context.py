@@ -108,6 +108,13 @@ class RequestContext:
         diagnosis = await self.diagnose(await self.find(params))
         return await self.caller.read(lambda: describe(diagnosis))
 
+    async def from_diagnoses(
+        self, choose: Callable[[], list[Agent]], describe: Callable[[list[Diagnosis]], T]
+    ) -> T:
+        """Like `from_diagnosis`, for the agents that `choose` gives."""
+        diagnoses = [await self.diagnose(agent) for agent in await self.caller.read(choose)]
+        return await self.caller.read(lambda: describe(diagnoses))
+
     async def write(self, agent: Agent, work: Callable[[], T]) -> T:
         """Run a repair or a rebuild.
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from gateway.logs import log_event
-from gateway.server.auth.principal import ADMIN, ANONYMOUS, Forbidden, Principal, Unauthenticated
+from gateway.server.auth.principal import ADMIN, ANONYMOUS, READ, Forbidden, Principal, Unauthenticated
 from gateway.server.auth.verifier import Verifier
 from gateway.server.rpc import (
     descriptions,  # noqa: F401  (it registers rpc.discover)
@@ -90,6 +90,34 @@ class Dispatcher:
             return Reply(204) if calls[0].is_notification else Reply(200, answer)
         finally:
             self._open_requests.remove(caller, len(body))
+
+    async def answer_through(
+        self,
+        handler: Callable[[RequestContext], Awaitable[Reply]],
+        identity: Principal | DoctorError,
+        body: bytes,
+        closing: Closing | None,
+    ) -> Reply:
+        """Admit one call of another protocol on the terms of a reading method, and have `handler` answer."""
+        if isinstance(identity, DoctorError):
+            return self.refuse_by_status(identity)
+        ctx = RequestContext(self._shared, identity, closing)
+        try:
+            self._rate_limit.spend(identity.subject, 1)
+            identity.require(READ)
+            envelope.require_shallow(body)
+            self._open_requests.add(ctx.caller_name, len(body))
+        except DoctorError as error:
+            return self.refuse_by_status(error, identity.subject)
+        try:
+            return await handler(ctx)
+        finally:
+            self._open_requests.remove(ctx.caller_name, len(body))
+
+    def refuse_by_status(self, error: DoctorError, subject: str = "") -> Reply:
+        """Like `refuse`, for a client that would take the 200 of JSON-RPC's errors for success."""
+        reply, failed = self.refuse(error, subject=subject), 403 if isinstance(error, Forbidden) else 503
+        return reply._replace(status=failed) if reply.status == 200 else reply
 
     def refuse(self, error: DoctorError, call_id: envelope.Id = None, subject: str = "") -> Reply:
         """Turn down a request as a whole."""

@@ -36,8 +36,7 @@ _DECODER = json.JSONDecoder(parse_constant=refuse_constant)
 
 def parse(body: bytes, only: str | None = None) -> tuple[list[Call], bool]:
     """The calls, and whether they came as a batch. With `only`, the body must be one call of that method."""
-    if _is_too_deep(body):
-        raise TooLarge(f"JSON may nest {DEEPEST_NESTING} levels deep.", reason="nesting_too_deep")
+    require_shallow(body)
     try:
         document = _DECODER.decode(body.decode().removeprefix("\ufeff"))
     except ValueError:
@@ -62,12 +61,13 @@ def failure(call_id: Id, error: DoctorError) -> bytes:
     return json.dumps({"jsonrpc": "2.0", "id": call_id, "error": to_rpc(error).to_json()}).encode()
 
 
-def _is_too_deep(body: bytes) -> bool:
+def require_shallow(body: bytes) -> None:
     if body.count(b"[") + body.count(b"{") <= DEEPEST_NESTING:
-        return False
+        return
     brackets = _STRING.sub(b"", body).translate(None, _NOT_BRACKETS)
     depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
-    return any(depth > DEEPEST_NESTING for depth in depths)
+    if any(depth > DEEPEST_NESTING for depth in depths):
+        raise TooLarge(f"JSON may nest {DEEPEST_NESTING} levels deep.", reason="nesting_too_deep")
 
 
 def _call(document: Any) -> Call:

@@ -142,11 +142,9 @@ def _page_of_findings(diagnosis: Diagnosis, code: str | None, params: ListParams
 
 @method("doctor.memory.brief", READ, "The open errors and warnings, worded for a model's prompt.")
 async def _brief(ctx: RequestContext, params: AgentParams) -> Brief:
-    agents = await ctx.caller.read(
-        lambda: ctx.agents(params) if params.names_an_agent else [ctx.agent(params)]
+    return await ctx.from_diagnoses(
+        lambda: ctx.agents(params) if params.names_an_agent else [ctx.agent(params)], brief_of
     )
-    diagnoses = [await ctx.diagnose(agent) for agent in agents]
-    return await ctx.caller.read(lambda: brief_of(diagnoses))
 
 
 @method("doctor.memory.repair.preview", READ, "A dry run of the repairs, with both fingerprints.")

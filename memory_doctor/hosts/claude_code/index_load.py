@@ -46,5 +46,7 @@ def _measure(path: Path, text: str) -> tuple[Load, list[str]]:
         loaded = ends[fitting - 1] if fitting else MOST_UNITS
         return Load(path, "utf16", size, MOST_UNITS, loaded, FIXED_LIMIT), lines[:fitting]
     if count <= MOST_LINES and size / MOST_UNITS > count / MOST_LINES:
-        return Load(path, "utf16", size, MOST_UNITS, size, FIXED_LIMIT), lines
-    return Load(path, "lines", count, MOST_LINES, len(lines), FIXED_LIMIT), lines
+        load = Load(path, "utf16", size, MOST_UNITS, size, FIXED_LIMIT)
+        return replace(load, other_room=("lines", MOST_LINES - count)), lines
+    load = Load(path, "lines", count, MOST_LINES, len(lines), FIXED_LIMIT)
+    return replace(load, other_room=("utf16", max(MOST_UNITS - size, 0))), lines

@@ -11,7 +11,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gateway import Client
-from memory_doctor.report.brief import NAME_CHARACTERS, brief_of, items_of
+from memory_doctor.report.brief import brief_of, items_of
+from memory_doctor.report.quoting import NAME_CHARACTERS
 from memory_doctor.report.wording import user_line
 from tests.support.claude import Claude, topic
 from tests.support.gateway import Gateway, reason
