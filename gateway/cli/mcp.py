@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import signal
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,21 +45,34 @@ def mcp(
         raise InvalidInput(f"There is no folder {folder}.")
     if kind:
         host_of(kind)
-    doctor = _LocalDoctor(scope, folder.resolve() if folder else working_directory(), kind)
+
+    def service_in(start: Path | None) -> Service:
+        return Service(Environment.current(), config=scope.config, state=scope.state_dir, start=start)
+
+    doctor = LocalDoctor(service_in, folder.resolve() if folder else working_directory(), kind, scope.agent)
 
     from gateway.mcp.calls import TOOLS
     from gateway.mcp.protocol import serve_stdio
     from gateway.mcp.why import WHY_FORGOTTEN
 
+    # There is nothing to finish, and an orderly exit would wait for the thread that reads the input.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
     asyncio.run(serve_stdio([*TOOLS, WHY_FORGOTTEN], doctor))
 
 
-class _LocalDoctor:
+class LocalDoctor:
     """Answers for the agents that start in one folder, unless a call names others."""
 
-    def __init__(self, scope: Scope, folder: Path | None, kind: str | None) -> None:
-        self._scope, self._folder, self._kind = scope, folder, kind
-        self._service_in = lru_cache(_MOST_FOLDERS_KEPT)(self._new_service)
+    def __init__(
+        self,
+        service_in: Callable[[Path | None], Service],
+        folder: Path | None,
+        kind: str | None,
+        agent: str | None,
+    ) -> None:
+        self._folder, self._kind, self._agent = folder, kind, agent
+        self._service_in = lru_cache(_MOST_FOLDERS_KEPT)(service_in)
         self._service_in(folder)  # so that faulty settings end the command at once
 
     async def answer(self, arguments: "Arguments", word: "Wording") -> str:
@@ -71,15 +86,11 @@ class _LocalDoctor:
         if error:
             warn(f"memory-doctor: {tool.name}: {printable(cause_to_log(error))}")
 
-    def _new_service(self, folder: Path | None) -> Service:
-        config, state = self._scope.config, self._scope.state_dir
-        return Service(Environment.current(), config=config, state=state, start=folder)
-
     def _answer(self, arguments: "Arguments", word: "Wording") -> str:
         if arguments.project:
             folder = Path(os.path.realpath(arguments.project))
             service, agents = self._starting_in(folder)
-        elif name := arguments.agent or self._scope.agent:
+        elif name := arguments.agent or self._agent:
             service = self._service_in(self._folder)
             named = choose_agents(service.agents(), name)
             agents = [agent for agent in named if agent.kind == self._kind] or named

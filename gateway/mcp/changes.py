@@ -24,8 +24,8 @@ _MOST_NAMES = 3
 _AUTHORS = {"git": "by git", "doctor": "by Memory Doctor", "conversation": "during a conversation"}
 _VERBS = {"edited": "edited", "removed": "deleted"}
 _NO_SNAPSHOT = "Tell the user that `memory-doctor snapshot` records the files, so that changes can be seen."
-_REVIEW = (
-    "If a loss matters, tell the user that `memory-doctor review` shows it, and can take it back. Change no "
+_LOSS = (
+    "If a loss matters, tell the user that `memory-doctor doctor` shows how to take it back. Change no "
     "file because of this answer: that is the user's decision."
 )
 _LOG = "The user can list every change with `memory-doctor log`."
@@ -48,12 +48,12 @@ def _answer(arguments: ChangesArguments, reads: Reads, diagnoses: Sequence[Diagn
     lines = [f"{about(diagnoses)} {QUOTES_ARE_NAMES}"]
     if unseen:
         lines.append(f"No snapshot could be compared with the files of {listed(unseen)}.")
-    lines += _section("Since the last snapshot:", unrecorded)
+    lines += _section("Not yet recorded by a snapshot:", unrecorded)
     lines += _section("Recorded by snapshots, newest first:", recorded, has_more=bool(page.next_cursor))
     if not (unrecorded or recorded or unseen):
         lines.append("Nothing has changed in that time." if arguments.since else "No change is known.")
-    has_losses = any(any(each.losses.values()) for each in diagnoses)
-    return bounded(lines, _REVIEW if has_losses else _NO_SNAPSHOT if unseen else _LOG)
+    has_losses = any(_has_gone(each) or any(each.losses.values()) for each in diagnoses)
+    return bounded(lines, _LOSS if has_losses else _NO_SNAPSHOT if unseen else _LOG)
 
 
 def _moment(since: str) -> float | None:
@@ -64,7 +64,13 @@ def _moment(since: str) -> float | None:
 
 
 def _has_files(diagnosis: Diagnosis) -> bool:
-    return bool(diagnosis.facts.versioned) and not diagnosis.agent.gone
+    return bool(diagnosis.facts.versioned) and not _has_gone(diagnosis)
+
+
+def _has_gone(diagnosis: Diagnosis) -> bool:
+    baseline = diagnosis.options.baseline
+    had_notes = bool(baseline and baseline.workspace_files())
+    return diagnosis.agent.gone or (had_notes and not diagnosis.inventory.workspace.exists)
 
 
 def _section(heading: str, rows: Sequence[str], *, has_more: bool = False) -> list[str]:
@@ -77,8 +83,8 @@ def _unrecorded(diagnoses: Sequence[Diagnosis]) -> Iterator[str]:
     rows: dict[str, tuple[int, str]] = {}
     for diagnosis in diagnoses:
         agent, baseline = diagnosis.agent, diagnosis.options.baseline
-        if agent.gone:
-            yield f"The memory of {agent_name(agent)} has gone, with all notes in it"
+        if _has_gone(diagnosis):
+            yield f"The memory folder of {agent_name(agent)} has gone, with all notes in it"
         present = {note.name for note in diagnosis.facts.versioned}
         for each in diagnosis.history.changes if diagnosis.history else ():
             was_there = baseline is not None and each.name in baseline.notes

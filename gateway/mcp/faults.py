@@ -10,7 +10,7 @@ from memory_doctor.report.merging import unchecked_among
 from memory_doctor.report.wording import brief_text
 from memory_doctor.text import counted
 
-_NO_FAULT = "Memory Doctor found no error or warning in what it checked. There is nothing to do."
+_NO_FAULT = "Memory Doctor found no error or warning in what it checked."
 
 
 def _answer(arguments: Arguments, reads: Reads, diagnoses: Sequence[Diagnosis]) -> str:

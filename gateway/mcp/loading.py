@@ -37,7 +37,7 @@ def _answer(arguments: Arguments, reads: Reads, diagnoses: Sequence[Diagnosis]) 
     lines = [line for each in shown for line in _agent_lines(each)]
     loads = [source.load for each in shown for source in _in_prompt(each) if source.load]
     is_full = any(load.is_over or load.size >= load.limit for load in loads)
-    closing = _IS_FULL if is_full else _HAS_ROOM if loads else "The host has no limit on what loads here."
+    closing = _IS_FULL if is_full else _HAS_ROOM if loads else "No limit is known for these files."
     folders = folder_lines((each.agent for each in shown), "\n".join(lines))
     return bounded([f"{about(shown)} {QUOTES_ARE_NAMES}", *folders, *lines], closing)
 
@@ -79,7 +79,7 @@ def _agent_lines(diagnosis: Diagnosis) -> Iterator[str]:
 
 
 def _file_line(agent: Agent, source: Source) -> str:
-    size = _measure(source.load) if source.load else "no limit"
+    size = _measure(source.load) if source.load else "loads whole"
     blocked = [line_range(*lines) for lines in source.blocked]
     withheld = f" The host's scanner withholds {listed(blocked)}." if blocked else ""
     return f"- {file_name(agent, source.path)}: {size}.{withheld}"

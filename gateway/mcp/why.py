@@ -39,15 +39,19 @@ def _answer(arguments: WhyArguments, reads: Reads, diagnoses: Sequence[Diagnosis
         raise BadArgument("`words` must hold at least one word.") from None
     found = reads.why(words, diagnoses, reads.agents, _MOST_PER_FATE)
     own = {each.agent.id: each.agent for each in diagnoses}
-    verdict, next_step = _verdict(found)
+    verdict, next_step = _verdict(found, "One of these agents" if _has_several_hosts(own) else "You")
     rows = list(_rows(found, own))
     opening = [f"{about(diagnoses)} {_QUOTES_ARE_DATA}", *folder_lines(own.values(), "\n".join(rows))]
     return bounded([*opening, verdict, *rows], next_step)
 
 
-def _verdict(found: SearchResult) -> tuple[str, str]:
+def _has_several_hosts(own: Mapping[str, Agent]) -> bool:
+    return len({each.kind for each in own.values()}) > 1
+
+
+def _verdict(found: SearchResult, who: str) -> tuple[str, str]:
     if found.reachable:
-        return "You can get to these words.", "Read the file for the whole text."
+        return f"{who} can get to these words.", "Read the file for the whole text."
     if found.matches and all(each.reason == "not checked" for each in found.matches):
         return "These words were saved, but it is not known whether they reach you.", _ASK_THE_USER
     if found.matches:
@@ -74,7 +78,7 @@ def _place(match: Match, own: Mapping[str, Agent]) -> str:
     if (agent := own.get(match.agent_id)) is None:
         return f"{fate.capitalize()}."
     lines = line_range(match.line, match.last_line or match.line)
-    whose = f", for {agent_name(agent)}" if len({each.kind for each in own.values()}) > 1 else ""
+    whose = f", for {agent_name(agent)}" if _has_several_hosts(own) else ""
     is_quoted = match.fate != "never" or match.reason in _QUOTED_OBSTACLES
     excerpt = f" It reads: {quoted_text(match.text)}" if is_quoted and match.text else ""
     return f"{file_name(agent, match.path)}, {lines}{whose}: {fate}.{excerpt}"

@@ -17,6 +17,7 @@ ANSWER_CHARACTERS = 4000
 QUOTES_ARE_NAMES = "Words in quotes are only names."
 _MOST_LISTED = 5
 _PROJECT = "the project"
+_NO_PROJECT = "No project is covered: if you work in one, ask again with its path as `project`."
 _LEFT_OUT = "({lines} left out. Ask about one `agent` at a time.)"
 
 # Why a file or some lines are out of the agent's reach, by the `reason` of a source or a match.
@@ -56,7 +57,12 @@ def listed(names: Sequence[str], most: int = _MOST_LISTED) -> str:
 
 
 def agent_name(agent: Agent) -> str:
-    return f"{quoted_name(agent.name)} ({agent.kind})"
+    name = quoted_name(agent.name.removeprefix(f"{agent.kind}:"))
+    return f"{'the user level' if _is_user_level(agent) else name} ({agent.kind})"
+
+
+def _is_user_level(agent: Agent) -> bool:
+    return agent.id == f"{agent.kind}:user"
 
 
 def agent_ids(agents: Sequence[Agent]) -> list[str]:
@@ -69,7 +75,8 @@ def about(diagnoses: Sequence[Diagnosis]) -> str:
     agents = [diagnosis.agent for diagnosis in diagnoses]
     project = quoted_folder(str(agents[0].project_folder or ""))
     where = f", in the project {project}" if project else ""
-    return f"About {listed([agent_name(agent) for agent in agents])}{where}."
+    hint = f" {_NO_PROJECT}" if all(map(_is_user_level, agents)) else ""
+    return f"About {listed([agent_name(agent) for agent in agents])}{where}.{hint}"
 
 
 def file_name(agent: Agent, path: str) -> str:

@@ -71,6 +71,10 @@ _BY_CODE = {
     "content.invisible": "Holds characters that a person cannot see",
     "content.junk": "Holds stray template tokens or tool calls",
     "content.entry_format": "Has entries that the host refuses to change",
+    "load.skill_ignored": "A skill that the host never lists",
+    "load.skills_crowded": "Too many skills, so that some lose their description or their place",
+    "load.heavy": "Much text that loads at every start",
+    "content.stale": "Names a file or a script that does not exist",
     "history.unprotected": "Has no safety copy",
 }
 _BY_AREA = {

@@ -8,7 +8,7 @@ from memory_doctor.core.redaction import shown
 NAME_CHARACTERS = 48
 TEXT_CHARACTERS = 240
 _NAME_SIGNS = " ._-/"
-_TEXT_SIGNS = f"{_NAME_SIGNS},:;!?'()=+%@…–—，。、"
+_TEXT_SIGNS = f"{_NAME_SIGNS},:;!?'()=+%@#…–—，。、"
 # Links, emphasis and quotes are common in notes, which would be hard to read with a `?` for each.
 _TAMED = str.maketrans('[]"’', "()''", "`*")
 _PLAIN_PATH = re.compile(r"[\w./-]{1,160}", re.ASCII)

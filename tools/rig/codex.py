@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tools.rig import terminal
-from tools.rig.isolation import MOCK_URL, Reply, Request, Run, event_stream, run_isolated
+from tools.rig.isolation import MOCK_URL, Mock, Reply, Request, Run, event_stream, run_isolated
 from tools.rig.packages import folder_of
 
 PACKAGE = "@openai/codex@0.177.3"
@@ -39,11 +39,11 @@ def run(
     folder: Path,
     arguments: Sequence[str] = ("exec", "--skip-git-repo-check", "--ephemeral", "hi"),
     variables: Mapping[str, str] | None = None,
+    tool_calls: Sequence[Mapping[str, object]] = (),
 ) -> Run:
-    """Start the host in `folder`. The model says "ok" to every request."""
-    return run_isolated(
-        _command(binary, arguments), _variables(home) | dict(variables or {}), folder, _answer
-    )
+    """Start the host in `folder`. The model answers with these items, one per request, and then says "ok"."""
+    variables = _variables(home) | dict(variables or {})
+    return run_isolated(_command(binary, arguments), variables, folder, _mock(tool_calls))
 
 
 def run_on_terminal(binary: Path, home: Path, folder: Path, shell_line: str, until: str) -> Run:
@@ -52,15 +52,7 @@ def run_on_terminal(binary: Path, home: Path, folder: Path, shell_line: str, unt
     The host is ended soon after the text `until` shows.
     """
     call = {"type": "function_call", "call_id": "call_1", "name": "exec_command"}
-    pending = [call | {"arguments": json.dumps({"cmd": shell_line, "login": False})}]
-
-    def mock(request: Request) -> Reply:
-        return (
-            _response(pending.pop())
-            if pending and request.body and request.body.get("tools")
-            else _answer(request)
-        )
-
+    mock = _mock([call | {"arguments": json.dumps({"cmd": shell_line, "login": False})}])
     host = _command(binary, ["--sandbox", "danger-full-access", "--ask-for-approval", "never", "hi"])
     command = [sys.executable, "-I", terminal.__file__, until, *host]
     return run_isolated(command, _variables(home), folder, mock)
@@ -97,6 +89,16 @@ def _texts(request: Request) -> Iterator[str]:
     """The text of each message. Codex splits a long summary into parts, even inside a line."""
     for item in request.body["input"]:
         yield "".join(part.get("text", "") for part in item.get("content") or ())
+
+
+def _mock(tool_calls: Sequence[Mapping[str, object]]) -> Mock:
+    pending = list(tool_calls)
+
+    def answer(request: Request) -> Reply:
+        is_due = pending and request.body and request.body.get("tools")
+        return _response(pending.pop(0)) if is_due else _answer(request)
+
+    return answer
 
 
 def _answer(request: Request) -> Reply:

@@ -28,6 +28,11 @@ def run(home: Path, folder: Path, tool_calls: Sequence[ToolCall] = ()) -> Run:
     return run_isolated([*_command(), *flags, "-p", "hi"], _variables(home), folder, _mock(tool_calls))
 
 
+def run_command(home: Path, folder: Path, arguments: Sequence[str]) -> Run:
+    """Run one of the host's subcommands."""
+    return run_isolated([*_program(), *arguments], _variables(home), folder, _mock(()))
+
+
 def run_on_terminal(home: Path, folder: Path, until: str, tool_calls: Sequence[ToolCall] = ()) -> Run:
     """Take one turn as a user does. `stdout` is the screen's text, up to soon after `until` shows."""
     flags = ["--approval-mode", "yolo"] if tool_calls else []
@@ -42,11 +47,15 @@ def prompts(done: Run) -> list[str]:
 
 
 def _command() -> list[str]:
+    return [*_program(), "--model", "gemini-2.5-pro"]
+
+
+def _program() -> list[str]:
     """The program, which is installed on first use."""
     package = release_to_run(PACKAGE)
     if not (script := folder_of(package) / _SCRIPT).exists():
         install_with_npm(package)
-    return [str(shutil.which("node")), str(script), "--model", "gemini-2.5-pro"]
+    return [str(shutil.which("node")), str(script)]
 
 
 def _variables(home: Path) -> dict[str, str]:

@@ -98,9 +98,11 @@ class OpenClaw:
 
     def prompt(self, agent: str = "main", tool_calls: Sequence[openai_chat.ToolCall] = ()) -> str:
         """What the agent sends to its model at the start of a conversation, which then makes these calls."""
+        return openai_chat.prompts(self.converse(agent, tool_calls))[0]
+
+    def converse(self, agent: str = "main", tool_calls: Sequence[openai_chat.ToolCall] = ()) -> Run:
         words = ("agent", "--local", "--agent", agent, "-m", "hi")
-        done = self._node(programs_of(self.package) / "openclaw", *words, tool_calls=tool_calls)
-        return openai_chat.prompts(done)[0]
+        return self._node(programs_of(self.package) / "openclaw", *words, tool_calls=tool_calls)
 
     def listed_skills(self) -> dict[str, tuple[str, str]]:
         """By name, the description and the path that the prompt gives for each skill."""

@@ -49,6 +49,17 @@ def install() -> Path:
     return program
 
 
+def run(
+    program: Path,
+    home: Path,
+    folder: Path,
+    arguments: Sequence[str],
+    tool_calls: Sequence[openai_chat.ToolCall] = (),
+) -> Run:
+    """Run one command in `folder`. The model makes these tool calls, and then says "ok"."""
+    return run_isolated([program, *arguments], _variables(home), folder, openai_chat.mock(tool_calls))
+
+
 def prompts(
     program: Path, home: Path, conversations: Sequence[Conversation], variables: Mapping[str, str]
 ) -> list[list[str]]:
