@@ -43,7 +43,7 @@ async def answer_http(tools: Sequence[Tool], doctor: Doctor, scope: Scope, body:
 
     manager = StreamableHTTPSessionManager(_server(tools, doctor), json_response=True, stateless=True)
     async with manager.run():
-        await manager.handle_request(_accepting_only_json(scope), receive, send)
+        await manager.handle_request(_as_json(scope), receive, send)
     return sent[0]["status"], b"".join(message.get("body", b"") for message in sent)
 
 
@@ -52,10 +52,10 @@ def silence_log() -> None:
     logging.getLogger("mcp").setLevel(logging.CRITICAL + 1)
 
 
-def _accepting_only_json(scope: Scope) -> Scope:
-    """Keep the SDK from opening a stream of events, which would outlast the token that it began with."""
-    headers = [(name, value) for name, value in scope["headers"] if name != b"accept"]
-    return {**scope, "headers": [*headers, (b"accept", b"application/json")]}
+def _as_json(scope: Scope) -> Scope:
+    """Take every body as JSON, as /rpc does, and open no stream of events: it would outlast its token."""
+    own = dict.fromkeys((b"accept", b"content-type"), b"application/json")
+    return {**scope, "headers": [*(each for each in scope["headers"] if each[0] not in own), *own.items()]}
 
 
 def _server(tools: Sequence[Tool], doctor: Doctor) -> Server[Any]:

@@ -33,7 +33,7 @@ def test_no_local_tool_writes(home, mine):
     before = tree_state(home.path.parent)
     with local_tools(home, "--kind", "claude-code", folder=mine.project) as tools:
         listed = tools.listed()
-        answers = [tools.text(name) for name in REMOTE] + [tools.text("why_forgotten", words="zebra")]
+        answers = [tools.text(name) for name in REMOTE] + [tools.text("why_forgotten", words="zebra 49")]
         tools.error("check_memory", agent="nobody")
     assert list(listed) == [*REMOTE, "why_forgotten"]
     assert all(tool["annotations"]["readOnlyHint"] for tool in listed.values())
