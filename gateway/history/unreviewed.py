@@ -17,7 +17,6 @@ from gateway.store.copies import Copies
 from gateway.store.database import Transaction
 from gateway.store.pages import END
 from memory_doctor import Diagnosis
-from memory_doctor.changes.git import GitView
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.errors import StateError
 from memory_doctor.terms import SEVERITIES
@@ -114,7 +113,8 @@ class _Lister:
         first = found[0]
         start = min(filter(None, (each.start for each in found)), default=None)
         difference = diff.difference(self._installation, first.files, first.name, start)
-        base = None if difference.obstacle else _gits_text(first)
+        history = None if difference.obstacle else first.file.diagnosis.history
+        base = history.git.replacement(first.name) if history else None
         difference = difference if base is None else difference._replace(old=base)
         losses = [loss for each in found for loss in each.file.diagnosis.losses.get(each.name, ())]
         is_shown = bool(first.files.name) or first.file.diagnosis.namer.may_name(first.path)
@@ -146,19 +146,6 @@ class _Lister:
             earlier = timeline.newest(connection, found.files.agent.key, before=before)
         stat = found.file.diagnosis.disk.look(found.path).target
         return bool(earlier and stat and stat.ctime_ns < earlier.at * 1e9)
-
-
-def _gits_text(found: _Found) -> bytes | None:
-    """What git has for a project's file, if that has replaced the reviewed text, as on another branch."""
-    diagnosis = found.file.diagnosis
-    baseline = diagnosis.options.baseline or Baseline({})
-    reviewed = baseline.reviewed_version(found.name)
-    copy = reviewed and baseline.copy(reviewed.sha256)
-    if not (reviewed and copy):
-        return None
-    # Git must hold the reviewed text itself: under a filter such as git-crypt, it has other bytes.
-    text = GitView(diagnosis.results.ctx, baseline).base(reviewed._replace(by=None))
-    return None if text is None or text.splitlines() == copy.read().splitlines() else text
 
 
 def _versions(

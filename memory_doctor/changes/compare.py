@@ -30,6 +30,7 @@ class History:
     unreviewed: frozenset[str]
     # The files that need no review any more, since they are as git has them.
     settled: frozenset[str]
+    git: GitView
 
 
 def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
@@ -69,7 +70,7 @@ def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
     yield from (reporter.protected(name) for name in sorted(protected) if _differs(baseline, present, name))
     yield from _check_copies(baseline, present, reporter)
     yield from (Skip("what git has", f"git cannot be asked, as {fault}") for fault in sorted(git.faults))
-    return History(changes, losses, frozenset(changed - settled), frozenset(settled))
+    return History(changes, losses, frozenset(changed - settled), frozenset(settled), git)
 
 
 def require_store(baseline: Baseline) -> Iterator[Problem]:

@@ -62,6 +62,16 @@ class GitView:
 
         return self._ask(before.name, text) if self.is_projects(before.name, before.role) else None
 
+    def replacement(self, name: str) -> bytes | None:
+        """What git has for a project's file, if that has replaced the reviewed text, as on another branch."""
+        reviewed = self._baseline.reviewed_version(name)
+        copy = reviewed and self._baseline.copy(reviewed.sha256)
+        if not (reviewed and copy):
+            return None
+        # Git must hold the reviewed text itself: under a filter such as git-crypt, it has other bytes.
+        text = self.base(reviewed._replace(by=None))
+        return None if text is None or text.splitlines() == copy.read().splitlines() else text
+
     def took(self, version: FileVersion) -> bool:
         """Whether git removed this file with its folder, or holds the text of a worktree that has gone."""
         if self.made(version.name, version.role, None, version):
