@@ -13,12 +13,12 @@ from memory_doctor.text import counted, printable
 if TYPE_CHECKING:
     from repair_executor.audit.records import AuditRecord
 
-commands = group("audit", "Read and verify the audit log.")
+commands = group("audit", "Read and verify the log of who changed what.")
 
 
 @command(commands, "list", REMOTE_FLAGS)
 def list_audit(scope: Scope, limit: Limit = 50, as_json: AsJson = False) -> None:
-    """Who changed what, newest first."""
+    """List who changed what, newest first."""
     with source_of(scope) as source:
         records, more = first_items(partial(source.audit, scope.agent), limit)
     if as_json:

@@ -61,7 +61,10 @@ def check(
     stale_hours: StaleHours = Options.stale_hours,
     verbose: Verbose = False,
 ) -> None:
-    """Judge a repository by its own files, the same on every machine. Changes nothing."""
+    """Check a repository by its own files, alike on every machine.
+
+    It changes nothing, and reads no home folder.
+    """
     chosen, options = format_of(form, as_json=as_json), replace(options_of(now, stale_hours), run_git=True)
     if scope.config:
         options = scope.whole().service(options, in_any_folder=True).options

@@ -24,7 +24,10 @@ commands = group()
 
 @command(commands, "diff", AGENT_FLAGS)
 def diff(scope: Scope, target: AnyPath = None, since: Since = None, version: Version = None) -> None:
-    """Show how the files on disk differ from earlier, by default from before the latest change."""
+    """Show how the files differ from an earlier version.
+
+    By default that is the one before the latest change.
+    """
     start, service = point_from(version, since, "--since"), scope.service()
     choices = files_meant(scope, service, target, everywhere=version is not None)
     differences, left_out = service.compare(choices, start)

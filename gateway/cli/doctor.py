@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from gateway.cli import completion
 from gateway.cli.judging import (
     Excerpts,
     FailOn,
@@ -49,7 +50,10 @@ def doctor(
     stale_hours: StaleHours = Options.stale_hours,
     verbose: Verbose = False,
 ) -> None:
-    """Diagnose every agent, or one. Changes nothing."""
+    """Check every agent, and say what is wrong.
+
+    It changes nothing. In a project, that project's agents come first.
+    """
     chosen, options = format_of(form, as_json=as_json), replace(options_of(now, stale_hours), probe=probe)
     scope = replace(scope, path=[*(scope.path or ()), *(folders or ())])
     with source_of(scope, options, access) as source:
@@ -66,10 +70,13 @@ def doctor(
 def explain(
     scope: Scope,
     code: Annotated[
-        str | None, typer.Argument(help="A code, or a finding's id. Leave it out for a list.")
+        str | None,
+        typer.Argument(
+            help="A code, or a finding's id. Leave it out for a list.", autocompletion=completion.codes
+        ),
     ] = None,
 ) -> None:
-    """Say what a finding code means, and what to do about it."""
+    """Say what a finding's code means, and what to do about it."""
     theirs = _codes_at(scope.url) if scope.url else {}
     if code is None:
         codes = theirs.values() or all_codes()

@@ -18,8 +18,8 @@ from memory_doctor.text import counted, markdown_text, printable
 from memory_doctor.wiki.body import fenced
 
 commands = group()
-_live = group("live", "Run the live checks of feature-map.json.")
-_finding = group("finding", "List findings, measure or judge one, or write a task to fix it.")
+_live = group("live", "Run your own checks of the running system.")
+_finding = group("finding", "List the open findings, or dismiss, measure or hand on one.")
 commands.add_typer(_live)
 commands.add_typer(_finding)
 

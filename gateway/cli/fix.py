@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import curing
+from gateway.cli import completion, curing
 from gateway.cli.cure_text import (
     agent_heading,
     names_of,
@@ -56,7 +56,12 @@ commands = group()
 def fix(
     scope: Scope,
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID|CODE]...", help="By default all errors and warnings.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[ID|CODE]...",
+            help="By default all errors and warnings.",
+            autocompletion=completion.codes,
+        ),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Apply the safe cures, or all that are named.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Cover every agent, also in a project.")] = False,
@@ -76,7 +81,11 @@ def fix(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the cure of each fault as a diff, and apply those that you accept."""
+    """Cure the faults that `doctor` finds. It shows each edit, and asks.
+
+    Start here. `restore` is for going back to an exact earlier version, and `repair` is the part of `fix`
+    that a gateway may do for someone on another machine.
+    """
     if encoding is not None:
         _check_encoding(encoding)
     named, parts = _names_and_parts(names or [], move or [])

@@ -21,7 +21,10 @@ commands = group()
 
 @command(commands, "snapshot", AGENT_FLAGS)
 def snapshot(scope: Scope, as_json: AsJson = False) -> None:
-    """Keep a version of each file that has changed, so that a loss is noticed and can be undone."""
+    """Keep a version of each file now. The hook does so after each turn.
+
+    A loss can be noticed and undone only in a file that a snapshot has seen.
+    """
     service = scope.service()
     taken = [service.snapshot(agent) for agent in scope.agents(service)]
     service.prune()
@@ -55,7 +58,10 @@ def forget(
     ] = False,
     yes: Yes = False,
 ) -> None:
-    """Erase what the state folder holds of a file or a folder, or with --agent of a whole agent."""
+    """Erase the doctor's own copies of a file, a folder or an agent.
+
+    The file itself stays as it is.
+    """
     from repair_executor import Actor
 
     if (target is None) == (scope.agent is None):

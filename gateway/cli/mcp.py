@@ -38,7 +38,7 @@ def mcp(
         str | None, typer.Option(help="The host that asks, such as claude-code. By default every host.")
     ] = None,
 ) -> None:
-    """Serve read-only MCP tools on standard input and output. Changes nothing."""
+    """Give an agent read-only MCP tools, on standard input and output."""
     if scope.agent and folder:
         raise InvalidInput("Give --agent or a folder, and not both.")
     if folder and not folder.is_dir():

@@ -48,7 +48,10 @@ def context(
     verbose: Annotated[bool, typer.Option("--verbose", help="List every note.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show what each agent loads, in order, and what it does not and why. Changes nothing."""
+    """List what each agent loads, and what it leaves out and why.
+
+    It changes nothing.
+    """
     if text and scope.url:
         raise InvalidInput("--text works on this machine only: a gateway sends no memory text.")
     scope = replace(scope, path=[*(scope.path or ()), folder]) if folder else scope.here()

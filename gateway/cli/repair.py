@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gateway.client import Client
     from repair_executor.results import ExecutionResult, RollbackResult, StepResult
 
-commands = group("repair", "Preview, execute and roll back repairs. A repair only creates.")
+commands = group("repair", "Create missing files, also from another machine. It never edits.")
 
 ProposalIds = Annotated[list[str] | None, typer.Option("--proposal-id", metavar="ID", help="Repeatable.")]
 Fingerprint = Annotated[

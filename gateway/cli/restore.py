@@ -28,7 +28,11 @@ def restore(
     yes: Annotated[bool, typer.Option("--yes", help="Restore without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Put a file back exactly as it was, or without PATH all of one agent's. No newer file is removed."""
+    """Put a file back exactly as it was in an earlier version.
+
+    Without PATH, it does so for all of one agent's files, and removes no newer one. To put lost lines back
+    and keep what was written since, use `fix`.
+    """
     point, service = point_from(version, at, "--at"), scope.service()
     if point is None:
         raise InvalidInput("Give --version V or --at WHEN. `memory-doctor log` lists the versions.")

@@ -68,7 +68,10 @@ def review(
     everything: Annotated[bool, typer.Option("--all", help="Cover every agent, also in a project.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show what the agents have learnt, changed or dropped since the last review, and keep or revert it."""
+    """See what the agents have changed, and keep or revert it.
+
+    It shows each file's changes since you last reviewed it, with accidents first.
+    """
     if keep and revert:
         raise InvalidInput("Give --keep or --revert, and not both.")
     service, choices, is_narrowed = _files_to_review(scope, targets or [], everything=everything)

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli.contents import GROUPS, MODULES, ByTask
 from gateway.cli.output import EXIT_FAULT, EXIT_USAGE, say, warn
 from memory_doctor import __version__
 from memory_doctor.errors import Busy, Denied, DoctorError
@@ -20,38 +21,10 @@ _ALLOCATIONS_PER_COLLECTION = 1_000_000
 # A server must not let as much garbage gather as a command that ends within seconds.
 _ALLOCATIONS_WHILE_SERVING = 50_000
 
-# The module of each command, by its name. A group has subcommands, as in `repair preview`.
-_SINGLE_COMMANDS = {
-    "doctor": "doctor",
-    "check": "check",
-    "explain": "doctor",
-    "setup": "setup",
-    "hook": "setup",
-    "fix": "fix",
-    "review": "review",
-    "undo": "undo",
-    "context": "prompt",
-    "why": "why",
-    "serve": "serve",
-    "mcp": "mcp",
-    "snapshot": "history",
-    "log": "log",
-    "diff": "diff",
-    "show": "diff",
-    "restore": "restore",
-    "forget": "history",
-    "report": "sessions",
-}
-_GROUPS = {
-    "repair": "repair",
-    "audit": "audit",
-    "token": "tokens",
-    "wiki": "wiki",
-    "session": "sessions",
-    "live": "findings",
-    "finding": "findings",
-}
-_MODULES = _SINGLE_COMMANDS | _GROUPS
+# A shell sets this when it asks what could come next, and gives the words so far in one of the others.
+_COMPLETING = "_MEMORY_DOCTOR_COMPLETE"
+_WORDS_SO_FAR = ("COMP_WORDS", "_TYPER_COMPLETE_ARGS")
+_OWN_FLAGS = ("--help", "--version", "--install-completion", "--show-completion")
 
 
 def run_command() -> None:
@@ -62,16 +35,27 @@ def run_command() -> None:
     # SIGTERM is raised as an exception, so that a live check is ended and a session marked cancelled.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        _run(command_first(sys.argv[1:]))
+        _run(_being_completed() if _COMPLETING in os.environ else command_first(sys.argv[1:]))
     finally:
         gc.freeze()  # spares the interpreter a last collection of everything
+
+
+def _being_completed() -> list[str]:
+    """The command whose arguments a shell wants completed, as only its module need be imported."""
+    words = next((os.environ[name] for name in _WORDS_SO_FAR if name in os.environ), "").split()
+    return words[1:2] if words[2:] else ["--help"]
 
 
 def _run(arguments: list[str]) -> None:
     """Run the command, importing only its own module, and turn an error into an exit code."""
     if arguments[0] in ("serve", "mcp"):
         gc.set_threshold(_ALLOCATIONS_WHILE_SERVING)
-    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=ByTask,
+        add_completion=arguments[0] in _OWN_FLAGS or _COMPLETING in os.environ,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
     app.callback()(_root)
     for module in _modules_for(arguments[0]):
         app.add_typer(importlib.import_module(f"gateway.cli.{module}").commands)
@@ -110,19 +94,22 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Diagnose the long-term memory of AI agents. With no command, `doctor` runs."""
+    """Find and cure faults in the memory and instructions of AI agents.
+
+    With no command, `doctor` runs. `memory-doctor COMMAND --help` says more about a command.
+    """
 
 
 def command_first(arguments: list[str]) -> list[str]:
     """Move shared flags from before the command's name to after it. With no command, add `doctor`."""
-    if arguments[:1] in (["--help"], ["--version"]):
+    if arguments and arguments[0] in _OWN_FLAGS:
         return arguments
     flags, rest = _split_shared_flags(arguments)
-    if not rest or rest[0] not in _MODULES or (flags and _starts_with_folders(rest)):
+    if not rest or rest[0] not in MODULES or (flags and _starts_with_folders(rest)):
         is_unknown_command = bool(arguments) and not arguments[0].startswith("-")
         return arguments if is_unknown_command else ["doctor", *arguments]
     name, *rest = rest
-    if name not in _GROUPS:
+    if name not in GROUPS:
         return [name, *flags, *rest]
     more_flags, rest = _split_shared_flags(rest)
     if not rest or rest[0].startswith("-"):  # no subcommand, so the group shows its help
@@ -132,11 +119,9 @@ def command_first(arguments: list[str]) -> list[str]:
 
 def _modules_for(first_argument: str) -> list[str]:
     """Name the modules of `gateway.cli` to import: one for a command, all for the help or a mistake."""
-    if first_argument == "--version":
+    if first_argument in _OWN_FLAGS[1:]:
         return []
-    return (
-        [_MODULES[first_argument]] if first_argument in _MODULES else list(dict.fromkeys(_MODULES.values()))
-    )
+    return [MODULES[first_argument]] if first_argument in MODULES else list(dict.fromkeys(MODULES.values()))
 
 
 def _split_shared_flags(arguments: list[str]) -> tuple[list[str], list[str]]:

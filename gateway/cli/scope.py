@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from typer.core import TyperCommand
 
+from gateway.cli import completion
+from gateway.cli.contents import WholeSentences
 from memory_doctor import Agent, Environment, Finding, Options
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.host import host_of
@@ -33,14 +35,22 @@ Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="How
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm the change.")]
 
 _FLAGS: dict[str, Any] = {
-    "agent": Annotated[str | None, typer.Option(metavar="ID", help="The agent to work on, by id or name.")],
+    "agent": Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help="The agent to work on, by id or name.", autocompletion=completion.agent_names
+        ),
+    ],
     "path": Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="A folder to use instead of the discovered agents. Repeatable."),
     ],
     "kind": Annotated[
         list[str] | None,
-        typer.Option(help="The kind of agent in --path, if not the one detected. Repeatable."),
+        typer.Option(
+            help="The kind of agent in --path, if not the one detected. Repeatable.",
+            autocompletion=completion.kinds,
+        ),
     ],
     "url": Annotated[
         str | None, typer.Option(help="A gateway to ask, with the token in MEMORY_DOCTOR_TOKEN.")
@@ -249,7 +259,9 @@ def _scope_of(given: dict[str, Any]) -> Scope:
 
 def group(name: str | None = None, help_text: str | None = None) -> typer.Typer:
     """Make a set of commands under one word. Without a name, they stand at the top level."""
-    return typer.Typer(name=name, help=help_text, no_args_is_help=True, rich_markup_mode=None)
+    return typer.Typer(
+        name=name, cls=WholeSentences, help=help_text, no_args_is_help=True, rich_markup_mode=None
+    )
 
 
 def working_directory() -> Path | None:

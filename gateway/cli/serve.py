@@ -42,7 +42,10 @@ def serve(
         bool, typer.Option("--demo-if-empty", help="The same, if no agent is found.")
     ] = False,
 ) -> None:
-    """Run the gateway: JSON-RPC, metrics, the dashboard and the timer."""
+    """Serve the dashboard, JSON-RPC, MCP and metrics.
+
+    Its timer takes a snapshot of every agent every five minutes.
+    """
     from gateway.server.demo import demo_service
     from gateway.server.http.app import create_app, with_direct_rpc
     from gateway.server.http.listener import Listener, Tls

@@ -14,7 +14,7 @@ from memory_doctor import Finding
 from memory_doctor.terms import Access
 
 commands = group()
-_session = group("session", "Run and list diagnostic sessions, whose reports are saved.")
+_session = group("session", "Run a diagnosis whose report is saved, or list those.")
 commands.add_typer(_session)
 
 
@@ -38,7 +38,7 @@ def start(
 
 @command(_session, "list", REMOTE_FLAGS)
 def list_all(scope: Scope, limit: Limit = 50, as_json: AsJson = False) -> None:
-    """Sessions, newest first."""
+    """List the sessions, newest first."""
     with source_of(scope) as source:
         items, cursor = first_items(partial(source.sessions, scope.agent), limit)
     found = Sessions(items=items, next_cursor=cursor)
@@ -67,7 +67,7 @@ def report(
     session_id: Annotated[str, typer.Argument(help="`latest`, or a session's id or the start of it.")],
     as_json: AsJson = False,
 ) -> None:
-    """Show a session's saved report."""
+    """Show the saved report of a session."""
     with source_of(scope) as source:
         _say_report(source.session_report(session_id, scope.agent), scope, as_json)
 

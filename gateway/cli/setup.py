@@ -30,7 +30,7 @@ def setup(
     remove: Annotated[bool, typer.Option("--remove", help="Take the hook away again.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Have each host run the doctor at the start of every conversation."""
+    """Have your agents' hosts run the doctor in every conversation."""
     service = scope.service(in_any_folder=True)
     config = scope.config.absolute() if scope.config else None
     registrar = Registrar(service, lambda kind: hook.command(kind, service.state_dir, config), remove)
@@ -63,7 +63,10 @@ def run_hook(
         str, typer.Option(metavar="KIND", help="The calling host. By default its input tells.")
     ] = "",
 ) -> None:
-    """For a host to call, with its JSON on standard input: take a snapshot, and report any fault."""
+    """Take a snapshot and report faults. `setup` registers this.
+
+    The host gives its JSON on standard input.
+    """
     from gateway.hook.main import main
 
     main(["--host", host, *scope.flags()])

@@ -45,7 +45,7 @@ def issue(
 
 @command(commands, "list")
 def list_tokens(scope: Scope, as_json: AsJson = False) -> None:
-    """The tokens issued here, newest first. The tokens themselves are not kept."""
+    """List the tokens that were issued here, by id. Their text is not kept."""
     from gateway.server.auth.local import LocalTokens
 
     issued = LocalTokens(scope.service().state_dir).issued()

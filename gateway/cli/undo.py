@@ -42,7 +42,10 @@ def undo_command(
     yes: Annotated[bool, typer.Option("--yes", help="Undo without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show and take back the latest fix, restore, repair or answer in `review`."""
+    """Take back the last thing that the doctor did.
+
+    That is a fix, a restore, a repair or an answer in `review`. It shows the change first.
+    """
     service = scope.service()
     executions = [undo.describe(service, execution_id)] if execution_id else next(undo.latest(service), None)
     if executions is None:

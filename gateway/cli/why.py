@@ -43,7 +43,10 @@ def why(
     ] = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Find words in the agent's memory, and say whether it can get to them. Changes nothing."""
+    """Find some words in memory, and say why the agent forgot them.
+
+    It changes nothing.
+    """
     words = Words(text)
     scope = replace(scope, path=[*(scope.path or ()), folder]) if folder else scope.here()
     service = scope.service()

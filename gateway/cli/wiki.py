@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gateway.client import Client
     from repair_executor.wiki import WikiStatus
 
-commands = group("wiki", "Export an agent's notes as linked Markdown pages, credentials masked.")
+commands = group("wiki", "Export an agent's notes as linked Markdown pages.")
 
 
 @command(commands, "status", REMOTE_FLAGS)
