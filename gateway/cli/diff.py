@@ -32,7 +32,10 @@ def diff(
         int | None, typer.Option(min=1, metavar="V", help="Show only what this version changed.")
     ] = None,
 ) -> None:
-    """Show how the files on disk differ from earlier, by default from before the latest change."""
+    """Show how the files differ from an earlier version.
+
+    By default that is the one before the latest change.
+    """
     start, service = point_from(version, since, "--since"), scope.service()
     if change and start:
         raise InvalidInput("--change goes with neither --version nor --since.")

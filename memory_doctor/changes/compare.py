@@ -45,6 +45,7 @@ class History:
     to_review: frozenset[str]
     # `changes`, as a report lists them.
     unrecorded: Sequence[Unrecorded]
+    git: GitView
 
 
 def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
@@ -87,7 +88,13 @@ def examine_history(ctx: CheckContext, facts: Facts) -> Checking[History]:
     to_review = (name for name in changed - settled if name in losses or _differs(baseline, present, name))
     unrecorded = [_unrecorded(baseline, present, each) for each in changes]
     return History(
-        changes, losses, frozenset(changed - settled), frozenset(settled), frozenset(to_review), unrecorded
+        changes,
+        losses,
+        frozenset(changed - settled),
+        frozenset(settled),
+        frozenset(to_review),
+        unrecorded,
+        git,
     )
 
 
