@@ -1,6 +1,7 @@
 """`review`: shows what the agents have learnt, changed or dropped, and keeps or reverts it."""
 
 import os
+import re
 import shutil
 from collections import deque
 from collections.abc import Callable, Sequence, Set
@@ -20,7 +21,6 @@ from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.settling import settle
 from gateway.editing import answers, undo
 from gateway.editing.answers import Answered
-from gateway.history.review import CODES
 from gateway.models.changes import Files
 from gateway.models.review import Unreviewed
 from gateway.service import Service
@@ -54,6 +54,7 @@ _KEYS = {
     "q": ("[q]uit", "quit: the answers so far hold"),
     "?": ("[?]", "show this help; `memory-doctor undo` takes back the last answer"),
 }
+_FINDING_ID = re.compile(r"history\.\w+/[0-9a-f]+")
 # As in `git add -p`.
 _SAME_AS = {"y": "k", "n": "s"}
 
@@ -106,7 +107,7 @@ def review(
 
 
 def _ids_and_paths(targets: Sequence[str]) -> tuple[set[str], list[str]]:
-    ids = {each for each in targets if each.partition("/")[0] in CODES}
+    ids = {each for each in targets if _FINDING_ID.fullmatch(each)}
     paths = [each for each in targets if each not in ids]
     if ids and paths:
         raise InvalidInput("Give paths or the ids of findings, and not both.")

@@ -41,6 +41,8 @@ def test_the_commands_of_each_code_run(page, shared, scratch):
         diagnosis = subject.diagnose(**case.arrange(subject, True) or {})
         finding = next(each for each in diagnosis.findings if each.code == case.code)
         commands = page.evaluate(COMMANDS_OF, [finding.to_json(), diagnosis.agent.id])
+        if case.code == "history.unavailable":  # the step that its advice puts before the command
+            (home.state / "history.sqlite").unlink()
         # Those that only show come first. Of those that end the finding, only its cure can be run.
         for command in sorted(commands, key=lambda each: "--yes" in each):
             verb, *words = shlex.split(command)[1:]
