@@ -8,10 +8,10 @@ from typing import Any
 
 import typer
 
-from gateway.cli import parts
+from gateway.cli import parts, progress
 from gateway.cli.cure_text import agent_heading, choice_lines, cure_lines
 from gateway.cli.history import first_copies_notice
-from gateway.cli.output import say, styled, warn
+from gateway.cli.output import confirm, say, styled, warn
 from gateway.cli.scope import Scope
 from gateway.editing import apply
 from gateway.editing.apply import Outcome
@@ -99,9 +99,10 @@ def ask(
 
 def _answer(*, can_keep: bool) -> str:
     if not can_keep:
-        return "y" if typer.confirm("Apply this cure?", default=False) else "n"
+        return "y" if confirm("Apply this cure?") else "n"
     while True:
-        given = typer.prompt("Apply this cure? Or k, to keep the change [y/N/k]", "n", show_default=False)
+        with progress.hidden():
+            given = typer.prompt("Apply this cure? Or k, to keep the change [y/N/k]", "n", show_default=False)
         if (word := given.strip().lower()) in ("y", "yes", "n", "no", "k", "keep"):
             return str(word[0])
 

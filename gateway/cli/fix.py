@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import completion, curing
+from gateway.cli import completion, curing, picking
 from gateway.cli.cure_text import (
     agent_heading,
     names_of,
@@ -20,10 +20,10 @@ from gateway.cli.cure_text import (
     uncured_lines,
     waiting_lines,
     with_those_before,
-    without_cure,
 )
 from gateway.cli.moved_home import HomeCure
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
+from gateway.cli.output import EXIT_FAULT, say, say_json, styled
+from gateway.cli.progress import each_of
 from gateway.cli.review_text import in_words, name_of
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.settling import settle
@@ -33,20 +33,18 @@ from gateway.editing.apply import Outcome, claims_of, fingerprint_of, plan_all
 from gateway.models.review import Kept, Unreviewed
 from gateway.service import Service
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.catalog import code_named
 from memory_doctor.changes.gone import HOME_MOVED
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import MovedHome
 from memory_doctor.cures.context import Choices
 from memory_doctor.cures.former_homes import MOVING_CODES, agent_to_move, successor_of
 from memory_doctor.cures.overflow.cure import ROOM_CODES
-from memory_doctor.cures.plan import Plan, Planned, Refusal
+from memory_doctor.cures.plan import Plan
 from memory_doctor.cures.planner import plan_cures
 from memory_doctor.cures.trial import LOSSES
-from memory_doctor.errors import InvalidInput, NotFound
+from memory_doctor.errors import InvalidInput
 from memory_doctor.report.merging import checked_by_none
-from memory_doctor.report.same_faults import Seen, same_faults
-from memory_doctor.text import counted, printable, sampled
+from memory_doctor.text import counted, printable
 from repair_executor import Actor
 
 commands = group()
@@ -158,8 +156,8 @@ class _Run:
         """Plan the named cures. The fingerprint may also be of the preview from which they were picked."""
         diagnoses = self._diagnose()
         plans = plan_all(diagnoses, self.choices, self.names, offers_room=offers_room)
-        _check_names(self.names, plans)
-        plans = _with_the_parts(plans, self.choices.parts) if self.choices.parts else plans
+        picking.check_names(self.names, plans)
+        plans = picking.with_the_parts(plans, self.choices.parts) if self.choices.parts else plans
         unchosen = Choices(self.choices.encoding)
         wider = (plan_all(diagnoses, unchosen, names, offers_room=not names) for names in (self.names, ()))
         if fingerprint is None or any(fingerprint == fingerprint_of(each) for each in chain([plans], wider)):
@@ -169,7 +167,7 @@ class _Run:
     def _point_to_information(self, plans: Sequence[Plan]) -> None:
         """Say how to get the cures that wait until they are named."""
         planned = {each for plan in plans for cure in plan.cures for each in cure.finding_ids}
-        waiting = Counter(each.partition("/")[0] for each in _information(plans) - planned)
+        waiting = Counter(each.partition("/")[0] for each in picking.information(plans) - planned)
         if sum(waiting.pop(code, 0) for code in LOSSES):
             say("Some text went with no sign of an accident. To keep that or put it back:")
             say(f"$ {self.scope.review_command()}", "")
@@ -197,7 +195,7 @@ class _Run:
         if any(choices) and self.names:
             say("To move other parts, add --move and their ids.")
         elif any(choices):
-            names = names_of(list(chain(*choices)), _information(plans))
+            names = names_of(list(chain(*choices)), picking.information(plans))
             say("To choose the parts that move:", self._command(names))
 
     def _point_to_cures(self, plans: Sequence[Plan]) -> None:
@@ -208,7 +206,7 @@ class _Run:
             say(f"To apply the {counted(len(safe), 'safe cure')}:", self._command((), *pinned))
         if len(safe) < len(cures):
             is_implied = self.choices.parts and self.names == ROOM_CODES
-            names = () if is_implied else self.names or names_of(cures, _information(plans))
+            names = () if is_implied else self.names or names_of(cures, picking.information(plans))
             moved = [word for each in sorted(self.choices.parts) for word in ("--move", each)]
             say(f"To apply {'it' if len(cures) == 1 else f'all {len(cures):,}'}:")
             say(self._command(names, *moved, *pinned))
@@ -216,7 +214,7 @@ class _Run:
     def apply(self, plans: list[Plan], *, asks: bool, as_json: bool) -> None:
         to_keep: list[Unreviewed] = []
         chosen, outdated = (
-            self._ask(plans, to_keep) if asks else (plans if self.names else _only_safe(plans), [])
+            self._ask(plans, to_keep) if asks else (plans if self.names else picking.only_safe(plans), [])
         )
         if not asks and not as_json:
             curing.show(chosen)
@@ -232,7 +230,9 @@ class _Run:
             unchanged = "Nothing else was changed." if self.has_settled else "Nothing was changed."
             say(*([""] if outcomes or kept.execution_id else [unchanged, ""]))
             self._after(outcomes).say_state()
-        is_unmet = not asks and any(_is_incurable(n, plans) or _stays_in_part(n, plans) for n in self.names)
+        is_unmet = not asks and any(
+            picking.is_incurable(n, plans) or picking.stays_in_part(n, plans) for n in self.names
+        )
         if is_unmet or kept.changed or any(each.failure for each in outcomes):
             raise typer.Exit(EXIT_FAULT)
 
@@ -257,7 +257,7 @@ class _Run:
             again = partial(self._plan_for, dict(claimed))
             accepted = curing.ask(self.service, plan, partial(again, plan.diagnosis), answers, to_keep)
             claimed |= claims_of([accepted])
-            declined |= _with_the_same_faults(answers.declined, plans)
+            declined |= picking.with_the_same_faults(answers.declined, plans)
             asked += [(accepted, again, answers)] if accepted.cures else []
         chosen, outdated = [], []
         for plan, again, answers in asked:
@@ -291,7 +291,7 @@ class _Run:
         )
         named = {*faults, *(self.names if not self.choices.parts else ())}
         plans = plan_all(diagnoses, Choices(self.choices.encoding), named)
-        left_out = _information(plans)
+        left_out = picking.information(plans)
         self._say_left(
             [
                 (
@@ -317,10 +317,10 @@ class _Run:
 
     def _diagnose(self) -> list[Diagnosis]:
         agents = [self.successor] if self.successor else self.scope.agents(self.service)
-        return list(map(self._diagnosis_of, agents))
+        return list(map(self._diagnosis_of, each_of(agents, "Checking")))
 
     def _diagnosis_of(self, agent: Agent) -> Diagnosis:
-        return wait_showing_progress(self.service.start_diagnosis(agent, run_git=True), agent.id)
+        return self.service.diagnose(agent, run_git=True)
 
     @property
     def _options(self) -> list[str]:
@@ -332,82 +332,8 @@ class _Run:
         return f"$ {Command.of(PROGRAM, 'fix', *names, *which, *self._options, *self.scope.flags(), *more)}"
 
 
-def _with_the_same_faults(ids: set[str], plans: Sequence[Plan]) -> set[str]:
-    """These findings' ids and other agents' of the same faults, so that one answer holds for them all."""
-    codes = {each.partition("/")[0] for each in ids}
-    found = [
-        Seen(at, plan.diagnosis.finding(each))
-        for at, plan in enumerate(plans)
-        for each in plan.diagnosis.identified
-        if each.problem.code.name in codes
-    ]
-    groups = ({each.finding.id for each in group} for group in same_faults(found))
-    return {each for group in groups if group & ids for each in group}
-
-
-def _information(plans: Sequence[Plan]) -> set[str]:
-    """The ids of the findings whose cures wait until they are named."""
-    findings = (each for plan in plans for each in plan.diagnosis.identified if not each.dismissed)
-    return {each.id for each in findings if each.problem.code.severity == "info" and each.problem.is_curable}
-
-
-def _with_the_parts(plans: Sequence[Plan], parts: frozenset[str]) -> list[Plan]:
-    """Cut the plans down to the cures that move these parts, and to those that they build on."""
-    narrowed, unknown = [], set(parts)
-    for plan in plans:
-        moved = {each: each.cure.choice.moved & parts for each in plan.cures if each.cure.choice}
-        unknown.difference_update(*moved.values())
-        if cures := with_those_before(plan, [each for each in moved if moved[each]]):
-            narrowed.append(replace(plan, cures=tuple(cures), refusals=(), untouched=()))
-    if unknown:
-        raise NotFound(
-            f"No overlong file has the part {printable(sampled(unknown))}. A part's id changes with its "
-            "text, so list the parts again."
-        )
-    return narrowed
-
-
-def _is_incurable(name: str, plans: Sequence[Plan]) -> bool:
-    """Whether there are findings of this id or code, and not one of them has a cure."""
-
-    def names(offers: Iterable[Planned | Refusal]) -> bool:
-        return any(name in (each.code, *each.finding_ids) for each in offers)
-
-    if any(names(plan.cures) for plan in plans):
-        return False
-    return any(names(r for r in p.refusals if not r.is_waiting) or without_cure(p, [name]) for p in plans)
-
-
-def _stays_in_part(name: str, plans: Sequence[Plan]) -> bool:
-    """Whether an error or warning of this id or code is refused its cure, or outlasts it."""
-    refused = [each for plan in plans for each in plan.refusals if not each.is_waiting]
-    partly = [each for plan in plans for each in plan.cures if each.cure.is_partial]
-    left: list[Planned | Refusal] = [*refused, *partly]
-    unmet = (
-        each for each in left if _is_serious(each.code) or (isinstance(each, Planned) and not each.paths)
-    )
-    return any(name in (each.code, *each.finding_ids) for each in unmet)
-
-
-def _is_serious(code: str) -> bool:
-    return code_named(code).severity != "info"
-
-
-def _only_safe(plans: Sequence[Plan]) -> list[Plan]:
-    return [replace(p, cures=tuple(each for each in p.cures if each.cure.safety == "safe")) for p in plans]
-
-
 def _verdict(plans: Sequence[Plan]) -> str:
     return verdict(checked_by_none([plan.diagnosis.report() for plan in plans]))
-
-
-def _check_names(names: Sequence[str], plans: Sequence[Plan]) -> None:
-    ids = {each.id for plan in plans for each in plan.diagnosis.identified}
-    ids.update(each for plan in plans for cure in plan.cures for each in cure.finding_ids)
-    for name in names:
-        code_named(name.partition("/")[0])
-        if "/" in name and name not in ids:
-            raise NotFound(f"No finding has the id {printable(name)}. It may have been cured already.")
 
 
 def _check_encoding(name: str) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json
+from gateway.cli.progress import each_of
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, Yes, command, group, require_yes
 from memory_doctor.core.redaction import shown
 from memory_doctor.errors import InvalidInput
@@ -26,7 +27,7 @@ def snapshot(scope: Scope, as_json: AsJson = False) -> None:
     A loss can be noticed and undone only in a file that a snapshot has seen.
     """
     service = scope.service()
-    taken = [service.snapshot(agent) for agent in scope.agents(service)]
+    taken = [service.snapshot(agent) for agent in each_of(scope.agents(service), "Recording")]
     service.prune()
     if as_json:
         say_json({"snapshots": [each.to_json() for each in taken]})

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
+from gateway.cli import progress
 from memory_doctor.files import posix
 
 QUIT = "q"
@@ -20,6 +21,7 @@ def single_keys() -> Iterator[None]:
         posix.restore_terminal(sys.stdin.fileno(), settings)
 
 
+@progress.hidden()
 def ask(question: str, keys: Container[str]) -> str:
     """Wait for one of these keys, and pass over all others. The end of input is `QUIT`."""
     sys.stdout.write(f"{question} ")

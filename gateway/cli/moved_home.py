@@ -9,7 +9,7 @@ import typer
 from gateway.cli import curing
 from gateway.cli.cure_text import refusal_lines
 from gateway.cli.meters import short_path
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled
+from gateway.cli.output import EXIT_FAULT, confirm, say, say_json, styled
 from gateway.cli.scope import Scope
 from gateway.cli.settling import settle
 from gateway.editing import moved_home, undo
@@ -42,7 +42,7 @@ class HomeCure:
             raise curing.stale_preview()
         if not as_json:
             say(*self._lines(plans))
-        if yes or (asks and typer.confirm("Apply this cure?", default=False)):
+        if yes or (asks and confirm("Apply this cure?")):
             if asks and fingerprint_of(self._plan()) != fingerprint_of(plans):
                 raise curing.stale_preview()
             self._apply(plans, as_json=as_json)

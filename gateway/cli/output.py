@@ -4,23 +4,20 @@ import json
 import os
 import re
 import sys
-import time
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, wait
-from itertools import cycle, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import typer
+
+from gateway.cli import progress
 
 if TYPE_CHECKING:
     from memory_doctor.models.base import Payload
 
-T = TypeVar("T")
 
 EXIT_FAULT = 1
 EXIT_USAGE = 2
-_QUIET_SECONDS = 1.0
-_FRAME_SECONDS = 0.2
 _JSON_PIECES_AT_ONCE = 10_000
 
 # By a gateway's name, the script that runs its installation, where `memory-doctor` may not be on the PATH.
@@ -33,7 +30,8 @@ def say(*lines: str) -> None:
 
 
 def _write(text: str) -> None:
-    sys.stdout.write(_with_launchers(text))
+    with progress.hidden():
+        sys.stdout.write(_with_launchers(text))
 
 
 def _with_launchers(text: str) -> str:
@@ -50,7 +48,8 @@ def addressed(advice: str) -> str:
 
 
 def warn(line: str) -> None:
-    sys.stderr.write(_with_launchers(f"{line}\n"))
+    with progress.hidden():
+        sys.stderr.write(_with_launchers(f"{line}\n"))
 
 
 def say_json(document: "Payload | dict[str, Any]") -> None:
@@ -68,20 +67,9 @@ def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     say(styled(lines[0], dim=True), *lines[1:])
 
 
-def wait_showing_progress(scan: Future[T], agent_id: str) -> T:
-    """Wait for a scan's result. On a terminal, show a spinner once it has taken a second."""
-    began = time.monotonic()
-    if not sys.stderr.isatty() or wait([scan], _QUIET_SECONDS).done:
-        return scan.result()
-    try:
-        for frame in cycle("|/-\\"):
-            sys.stderr.write(f"\r{frame} Scanning {agent_id[-50:]}, {time.monotonic() - began:.0f} s")
-            sys.stderr.flush()
-            if wait([scan], _FRAME_SECONDS).done:
-                break
-    finally:
-        sys.stderr.write("\r\x1b[K")
-    return scan.result()
+def confirm(question: str) -> bool:
+    with progress.hidden():
+        return typer.confirm(question)
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
 
+from gateway.cli import progress
 from memory_doctor.errors import InvalidInput
 from memory_doctor.files import posix
 from memory_doctor.text import printable
@@ -30,6 +31,7 @@ def page(lines: Iterable[str]) -> None:
         write_bytes(chain([first], encoded))
 
 
+@progress.hidden()
 def write_bytes(chunks: Iterable[bytes]) -> None:
     """Write to standard output. If its reader has gone, end quietly by SIGPIPE, as other tools do."""
     try:
@@ -40,6 +42,7 @@ def write_bytes(chunks: Iterable[bytes]) -> None:
         signal.raise_signal(signal.SIGPIPE)
 
 
+@progress.hidden()
 def _run_pager(pager: str, chunks: Iterable[bytes]) -> None:
     # With FRX, less shows colours, and leaves at once when everything fits on the screen.
     variables = {"LESS": "FRX", **os.environ}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from gateway.cli import progress
 from gateway.cli.meters import gauge, short_path
 from memory_doctor.checks.load import UNIT_NAMES
 from memory_doctor.core.redaction import shown
@@ -39,7 +40,8 @@ def choose(plan: Plan, choice: Choice) -> frozenset[str]:
         keys.add(key)(lambda event: event.app.exit(exception=KeyboardInterrupt))
     body = HSplit([Label(_HELP), Label(lambda: meters(frozenset(ticks.current_values))), ticks])
     prompt: Application[frozenset[str]] = Application(Layout(body), key_bindings=keys, erase_when_done=True)
-    return prompt.run()
+    with progress.hidden():
+        return prompt.run()
 
 
 def _meters(plan: Plan, choice: Choice, moved: frozenset[str]) -> Iterator[str]:

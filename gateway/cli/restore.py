@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli import curing
-from gateway.cli.output import EXIT_FAULT, say, say_json, warn
+from gateway.cli.output import EXIT_FAULT, confirm, say, say_json, warn
 from gateway.cli.past import WHEN_HELP, AnyPath, Version, files_meant, point_from
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.cli.settling import settle
@@ -43,7 +43,7 @@ def restore(
     if not as_json:
         _preview(plan)
     asks = can_ask and bool(plan.cures)
-    is_accepted = yes or (asks and typer.confirm(f"Restore {counted(len(plan.cures), 'file')}?"))
+    is_accepted = yes or (asks and confirm(f"Restore {counted(len(plan.cures), 'file')}?"))
     outcomes = curing.apply_all(service, [plan] if is_accepted else [], "restore")
     if as_json:
         say_json(curing.as_document([plan], outcomes, fingerprint_of([plan])))

@@ -1,5 +1,6 @@
 """`review`: shows what the agents have learnt, changed or dropped, and keeps or reverts it."""
 
+from gateway.cli.progress import each_of
 import os
 import shutil
 from collections import deque
@@ -13,7 +14,7 @@ import typer
 from gateway.cli import curing, keys
 from gateway.cli.cure_text import cure_lines
 from gateway.cli.meters import short_path
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress, warn
+from gateway.cli.output import EXIT_FAULT, say, say_json, styled, warn
 from gateway.cli.past import PATH_HELP
 from gateway.cli.review_text import Entry, ReviewText, entries_of, in_words, name_of
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
@@ -81,8 +82,8 @@ def review(
     recorded = list(
         filter(service.has_snapshot, {files.agent.key: files.agent for files in choices}.values())
     )
-    for agent in recorded:
-        _warn_of_unread(wait_showing_progress(service.start_diagnosis(agent), agent.id))
+    for agent in each_of(recorded, "Checking"):
+        _warn_of_unread(service.diagnose(agent))
     run = _Review(scope, service, choices)
     if keep or revert:
         run.answer_all(run.keep if keep else run.revert, as_json=as_json)

@@ -6,10 +6,12 @@ import io
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
+from gateway.cli import progress
 from gateway.cli.contents import GROUPS, MODULES, ByTask
 from gateway.cli.output import EXIT_FAULT, EXIT_USAGE, say, warn
 from memory_doctor import __version__
@@ -24,6 +26,7 @@ _ALLOCATIONS_WHILE_SERVING = 50_000
 # A shell sets this when it asks what could come next, and gives the words so far in one of the others.
 _COMPLETING = "_MEMORY_DOCTOR_COMPLETE"
 _WORDS_SO_FAR = ("COMP_WORDS", "_TYPER_COMPLETE_ARGS")
+_SERVERS = ("serve", "mcp")
 _OWN_FLAGS = ("--help", "--version", "--install-completion", "--show-completion")
 
 
@@ -61,7 +64,8 @@ def _run(arguments: list[str]) -> None:
         app.add_typer(importlib.import_module(f"gateway.cli.{module}").commands)
     try:
         try:
-            app(arguments, prog_name="memory-doctor")
+            with nullcontext() if arguments[0] in _SERVERS else progress.shown():
+                app(arguments, prog_name="memory-doctor")
         finally:
             _flush_output()
     except (Denied, Busy) as error:

@@ -8,7 +8,7 @@ import typer
 from gateway import hook
 from gateway.cli.curing import can_ask
 from gateway.cli.history import first_copies_notice
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled
+from gateway.cli.output import EXIT_FAULT, confirm, say, say_json, styled
 from gateway.cli.scope import AsJson, Scope, Yes, command, group
 from gateway.models.history import Snapshot
 from gateway.service import Service
@@ -38,7 +38,7 @@ def setup(
     has_changes = any(each.plan.changes_anything for each in hosts)
     if not as_json:
         say(*_plan_lines(hosts, removes=remove))
-    goes_on = yes or (has_changes and not as_json and can_ask() and typer.confirm("Go ahead?"))
+    goes_on = yes or (has_changes and not as_json and can_ask() and confirm("Go ahead?"))
     hosts = [registrar.apply(each) for each in hosts] if goes_on else hosts
     watches = goes_on and bool(hosts) and not remove
     taken = [service.snapshot(agent) for agent in service.agents()] if watches else []

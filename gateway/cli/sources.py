@@ -1,12 +1,11 @@
 """Where a command gets its answers: this machine, or with --url a gateway. Both have the same methods."""
 
 import gc
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from gateway.cli.output import wait_showing_progress
+from gateway.cli.progress import each_of
 from gateway.cli.scope import Scope
 from gateway.models.pages import Window
 from gateway.service import Service
@@ -41,8 +40,8 @@ class Local:
 
     def reports(self, agent_id: str | None) -> list[Report]:
         reports = []
-        for agent in Scope(agent=agent_id).agents(self.service):
-            reports.append(self._report(self._scan(agent, run_git=True)))
+        for agent in each_of(Scope(agent=agent_id).agents(self.service), "Checking"):
+            reports.append(self._report(self.service.diagnose(agent, run_git=True)))
             if len(reports) > 1:  # freeing the only one would just delay the exit
                 self.service.scans.discard(agent)
             if len(reports) % _AGENTS_PER_COLLECTION == 0:
@@ -53,7 +52,10 @@ class Local:
         from memory_doctor.report.prompt import prompt_of
 
         agents = Scope(agent=agent_id).agents(self.service)
-        return [prompt_of(self._scan(agent), with_text=with_text) for agent in agents]
+        return [
+            prompt_of(self.service.diagnose(agent), with_text=with_text)
+            for agent in each_of(agents, "Checking")
+        ]
 
     def _report(self, diagnosis: Diagnosis) -> Report:
         if self._access == "structural":
@@ -63,10 +65,11 @@ class Local:
         return diagnosis.report().model_copy(update={"validation": with_text(diagnosis, self._access)})
 
     def preview(self, agent_id: str | None, proposal_ids: Sequence[str] | None = None) -> RepairPreview:
-        return self._diagnose(agent_id, run_git=True).preview(proposal_ids)
+        return self.service.diagnose(self.service.agent(agent_id), run_git=True).preview(proposal_ids)
 
     def previews(self) -> list[RepairPreview]:
-        return [self._scan(agent, run_git=True).preview() for agent in self.service.agents()]
+        agents = each_of(self.service.agents(), "Checking")
+        return [self.service.diagnose(agent, run_git=True).preview() for agent in agents]
 
     def open_findings(self, agent_id: str | None) -> "OpenFindings":
         agents = Scope(agent=agent_id).agents(self.service)
@@ -98,30 +101,15 @@ class Local:
     def execute_all(self, agent_id: str | None, request: "RepairRequest") -> "ExecutionResult | None":
         from repair_executor import Actor
 
-        return self.service.repair_all(
-            self._scanned(agent_id, run_git=True), request, Actor.local(), run_git=True
-        )
+        return self.service.repair_all(self.service.agent(agent_id), request, Actor.local(), run_git=True)
 
     def wiki_status(self, agent_id: str | None) -> "WikiStatus":
-        return self.service.wiki_status(self._scanned(agent_id))
+        return self.service.wiki_status(self.service.agent(agent_id))
 
     def wiki_rebuild(self, agent_id: str | None) -> "WikiStatus":
         from repair_executor import Actor
 
-        return self.service.wiki_rebuild(self._scanned(agent_id), Actor.local())
-
-    def _scanned(self, agent_id: str | None, *, run_git: bool = False) -> Agent:
-        """Find the agent. On a terminal, do its slow first scan here, where progress can be shown."""
-        agent = self.service.agent(agent_id)
-        if sys.stderr.isatty():
-            self._scan(agent, run_git=run_git)
-        return agent
-
-    def _diagnose(self, agent_id: str | None, *, run_git: bool = False) -> Diagnosis:
-        return self._scan(self.service.agent(agent_id), run_git=run_git)
-
-    def _scan(self, agent: Agent, *, run_git: bool = False) -> Diagnosis:
-        return wait_showing_progress(self.service.start_diagnosis(agent, run_git=run_git), agent.id)
+        return self.service.wiki_rebuild(self.service.agent(agent_id), Actor.local())
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import typer
 
 from gateway.cli import curing
 from gateway.cli.meters import short_path
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled
+from gateway.cli.output import EXIT_FAULT, confirm, say, say_json, styled
 from gateway.cli.patches import for_terminal
 from gateway.cli.repair import rollback_lines
 from gateway.cli.scope import AsJson, Scope, command, group
@@ -54,7 +54,7 @@ def undo_command(
     if stands and not as_json:
         say(*_preview(service, executions))
     asks = stands and not (yes or as_json) and curing.can_ask()
-    if yes or (asks and typer.confirm("Undo it?")):
+    if yes or (asks and confirm("Undo it?")):
         _take_back(scope, service, executions, as_json=as_json)
     elif as_json:
         say_json(_as_document(executions, []))

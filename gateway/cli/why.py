@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from gateway.cli.meters import short_path
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled, wait_showing_progress
+from gateway.cli.output import EXIT_FAULT, say, say_json, styled
+from gateway.cli.progress import each_of
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, command, group
 from gateway.models.why import Match, Searched, SearchResult
 from memory_doctor import Agent
@@ -52,7 +53,7 @@ def why(
     service = scope.service()
     if not (agents := scope.agents(service)):
         raise NotFound(service.absence(), reason="unknown_agent")
-    diagnoses = [wait_showing_progress(service.start_diagnosis(agent), agent.id) for agent in agents]
+    diagnoses = [service.diagnose(agent) for agent in each_of(agents, "Checking")]
     everywhere = scope.whole()
     found = service.why(words, diagnoses, lambda: everywhere.service().agents(), limit)
     found = found.model_copy(

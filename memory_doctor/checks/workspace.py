@@ -24,8 +24,8 @@ WORKSPACE_MISSING = declare(
 NOT_STARTED = declare(
     "workspace.not_started",
     "info",
-    "The host has not run this agent yet, so there is no memory to check.",
-    "Nothing. The host creates the workspace on the agent's first run.",
+    "The agent has no folder for its memory yet, so there is none to check.",
+    "Nothing. The host creates the folder when it needs it.",
 )
 MEMORY_FILE_MISSING = declare(
     "workspace.MEMORY.md.missing",
@@ -63,7 +63,7 @@ def missing_workspace(workspace: Path, once_held_notes: bool, *inside: Creation)
 
 
 def not_started(workspace: Path) -> Problem:
-    return Problem(NOT_STARTED, "The host has not run this agent yet.", workspace)
+    return Problem(NOT_STARTED, "This agent has no memory folder yet.", workspace)
 
 
 def empty_memory_file(path: Path) -> Creation:

@@ -1,5 +1,6 @@
 """The real command on a real terminal, which a test reads and types into."""
 
+import re
 import os
 import pty
 import select
@@ -7,6 +8,11 @@ import subprocess
 import termios
 
 from tests.support.home import PROGRAM
+
+
+def _as_it_stays(printed):
+    """The text without the lines of progress that have been erased again."""
+    return re.sub(r"\r\x1b\[K([|/\\-] [^\r\n]*, \d+ s(?=\r\x1b))?", "", printed.decode()).replace("\r\n", "\n")
 
 
 class Terminal:
@@ -35,7 +41,7 @@ class Terminal:
         while words.encode() not in self._unread:
             assert self._read_more(), self._unread.decode()
         shown, found, self._unread = self._unread.partition(words.encode())
-        return (shown + found).decode().replace("\r\n", "\n")
+        return _as_it_stays(shown + found)
 
     def type(self, keys):
         os.write(self._ours, keys.encode())
@@ -52,7 +58,7 @@ class Terminal:
             pass
         assert self._process.poll() == status, self._unread.decode()
         assert termios.tcgetattr(self._theirs) == self._settings
-        return self._unread.decode().replace("\r\n", "\n")
+        return _as_it_stays(self._unread)
 
     def _read_more(self):
         for _ in range(3000):

@@ -42,7 +42,6 @@ def examine_folder(ctx: CheckContext) -> Checking[layouts.FlatLayout]:
             yield Problem(_SUPERSEDED, f"These notes are never loaded: {agent.superseded}.", agent.workspace)
     else:
         yield from _check_possible_homes(agent)
-    yield from layouts.check_started(ctx, layout)
     return layout
 
 
