@@ -57,6 +57,7 @@ def _codes_page() -> str:
         for code in codes:
             advice, _, sample = code.advice.partition("\n")
             advice += " see `explain`." if sample else ""
+            advice += " `fix` may have a cure." if code.curable else ""
             lines.append(f"| `{code.name}` | {code.severity} | {code.explanation} | {advice} |")
         lines.append("")
     return "\n".join(lines)

@@ -113,7 +113,8 @@ def _report(reports: Sequence[Report], *, verbose: bool) -> Iterator[str]:
     is_idle = [ONLY_READS in each.checked and not each.findings for each in listed]
     if names := [each.inventory.name for each in compress(reports, is_idle)]:
         yield styled(
-            f"Not judged by the limits of {', '.join(names)}: no file here is theirs alone.", dim=True
+            f"Nothing here is made for {', '.join(names)}, so only --kind applies their limits.",
+            dim=True,
         )
     yield from report_lines(
         [each for each, idle in zip(reports, is_idle, strict=True) if not idle], verbose=verbose

@@ -1,9 +1,12 @@
 """`doctor` and `explain`."""
 
+import os
 import textwrap
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -27,12 +30,18 @@ from memory_doctor import Options, Report
 from memory_doctor.catalog import all_codes, code_named
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.code import Code
+from memory_doctor.errors import DoctorError
+from memory_doctor.report.findings import REVIEWED_CODES
 from memory_doctor.report.merging import checked_by_none, reported_once
+
+if TYPE_CHECKING:
+    from gateway.client import Client
 
 commands = group()
 
 Format = Literal["text", "json", "sarif"]
 _TEXT_WIDTH = 100
+_TIMER_SILENCE = timedelta(hours=1)
 
 
 @command(commands, "doctor", REMOTE_FLAGS)
@@ -59,8 +68,14 @@ def doctor(
     with source_of(scope, options, access) as source:
         reports = checked_by_none([_with_flags(report, scope) for report in source.reports(scope.agent)])
         absence = source.service.absence() if isinstance(source, Local) else "The gateway shows no agent."
-    _print(reports, chosen, absence, scope, verbose=verbose)
-    if chosen == "text":
+        suggests_setup = chosen == "text" and _needs_watching(reports, source)
+    if chosen != "text":
+        _print_document(reports, chosen, absence)
+    elif not reports:
+        say(absence)
+    else:
+        setup = scope.setup_command() if suggests_setup else None
+        say(*report_lines(reports, verbose=verbose, setup=setup, there=scope.there))
         _point_to_review(reports, scope)
         _point_to_fix(reports, scope)
     exit_by_verdict(reports, fail_on)
@@ -88,6 +103,11 @@ def explain(
     say(*textwrap.wrap(found.explanation, _TEXT_WIDTH), "")
     advice, _, sample = found.advice.partition("\n")
     say(*textwrap.wrap(f"What to do: {advice}", _TEXT_WIDTH), *sample.splitlines())
+    if found.curable:
+        say(
+            "",
+            f"To see the cure, where there is one: {Command.of(PROGRAM, 'fix', found.name, *scope.flags())}",
+        )
 
 
 def _codes_at(url: str) -> dict[str, Code]:
@@ -109,7 +129,7 @@ def _with_flags(report: Report, scope: Scope) -> Report:
 
 def _point_to_review(reports: list[Report], scope: Scope) -> None:
     findings = (finding for report in reports for finding in report.validation.findings)
-    if any(f"`{PROGRAM} review`" in (each.advice or "") for each in findings):
+    if any(each.code in REVIEWED_CODES and not each.dismissed for each in findings):
         say(f"To go through the changes{scope.there}: {scope.review_command()}")
 
 
@@ -126,17 +146,17 @@ def _point_to_fix(reports: list[Report], scope: Scope) -> None:
             say(f"To see what can be repaired from here: {preview}")
 
 
-def _print(reports: list[Report], form: Format, absence: str, scope: Scope, *, verbose: bool) -> None:
-    if form == "text":
-        setup = scope.setup_command()
-        say(
-            *(
-                report_lines(reports, verbose=verbose, setup=setup, there=scope.there)
-                if reports
-                else [absence]
-            )
-        )
-        return
+def _needs_watching(reports: list[Report], source: "Local | Client") -> bool:
+    """Whether to suggest the hook: not in CI, and not where a gateway's timer takes the snapshots."""
+    if os.environ.get("CI") or all(report.inventory.watched is not False for report in reports):
+        return False
+    with suppress(DoctorError):  # a store that cannot be read is among the findings
+        passes = (datetime.fromisoformat(each.at) for each in source.history(None, 1).items)
+        return not any(datetime.now(UTC) - at < _TIMER_SILENCE for at in passes)
+    return True
+
+
+def _print_document(reports: list[Report], form: Format, absence: str) -> None:
     if not reports:
         warn(absence)
     say_json(sarif_log(reported_once(reports)) if form == "sarif" else {"reports": reports})

@@ -169,10 +169,10 @@ class _Run:
         planned = {each for plan in plans for cure in plan.cures for each in cure.finding_ids}
         waiting = Counter(each.partition("/")[0] for each in picking.information(plans) - planned)
         if sum(waiting.pop(code, 0) for code in LOSSES):
-            say("Some text went with no sign of an accident. To keep that or put it back:")
+            say("Some text was removed, probably on purpose. To keep that change or put the text back:")
             say(f"$ {self.scope.review_command()}", "")
         if waiting:
-            say("The cures of information wait until you name them:")
+            say("These are only information, so `fix` cures them only if you name them:")
             say(*(self._command([code]) for code in sorted(waiting)), "")
 
     def preview(self, plans: list[Plan]) -> None:
@@ -310,7 +310,7 @@ class _Run:
 
     def _say_left(self, left: Sequence[tuple[Plan, list[str]]]) -> None:
         if any(lines for _, lines in left):
-            say(styled("What is left", bold=True), "")
+            say(styled("What `fix` leaves to you", bold=True), "")
         for plan, lines in left:
             if lines:
                 say(agent_heading(plan.diagnosis.agent), *lines, "")

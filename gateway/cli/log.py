@@ -1,6 +1,7 @@
 """`log`: the recorded versions."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
@@ -43,11 +44,12 @@ def log(
     with source_of(scope) as source:
         if isinstance(source, Local):
             choices = files_meant(scope, source.service, target)
-            names = {files.agent.id: files.agent.name for files in choices}
+            names = _labels({files.agent.id: (files.agent.name, files.agent.kind) for files in choices})
             changes = _every(partial(_local_page, source.service, choices, moment))
         else:
             start = None if moment is None else iso_time(moment)
-            names = {a.agent_id: a.name or a.agent_id for a in source.agents()} if not scope.agent else {}
+            agents = [] if scope.agent else source.agents()
+            names = _labels({a.agent_id: (a.name or a.agent_id, a.kind) for a in agents})
             changes = _every(partial(source.changes, scope.agent, _PAGE_SIZE, since=start))
             changes = (each for each in changes if target is None or _is_named(each, target))
         changes = islice((each for each in changes if as_json or each.same_as is None), limit)
@@ -56,7 +58,7 @@ def log(
         elif first := list(islice(changes, _PAGE_SIZE)):
             page(_log_lines(first, changes, names))
             if isinstance(source, Local):
-                warn(f"To put a file back: {_restore_command(scope)}")
+                warn(f"To put a file back, with V from the first column: {_restore_command(scope)}")
         elif moment is None:
             warn("No version is recorded yet. `memory-doctor snapshot` records the files as they are now.")
         else:
@@ -65,6 +67,15 @@ def log(
 
 def accident_mark(sign: str) -> str:
     return styled(f"(accident: {sign.replace('_', ' ')})", "red", bold=True)
+
+
+def _labels(agents: dict[str, tuple[str, str]]) -> dict[str, str]:
+    """By id, each agent's name. Where two share it, their kinds tell them apart, or else their ids."""
+    names, pairs = Counter(name for name, _ in agents.values()), Counter(agents.values())
+    return {
+        agent_id: name if names[name] == 1 else f"{name} ({kind})" if pairs[name, kind] == 1 else agent_id
+        for agent_id, (name, kind) in agents.items()
+    }
 
 
 def _restore_command(scope: Scope) -> Command:

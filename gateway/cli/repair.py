@@ -9,7 +9,7 @@ from gateway.cli.output import EXIT_FAULT, say, say_json, styled
 from gateway.cli.scope import REMOTE_FLAGS, AsJson, Scope, Yes, command, group, require_yes
 from gateway.cli.sources import Local, source_of
 from memory_doctor import RepairPreview
-from memory_doctor.commands import PROGRAM, Command
+from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.errors import InvalidInput, NotFound
 from memory_doctor.text import counted
 
@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from repair_executor.results import ExecutionResult, RollbackResult, StepResult
 
 commands = group("repair", "Create missing files, also from another machine. It never edits.")
+
+_UNDONE = {
+    "completed": "{} is undone.",
+    "not-needed": "There is nothing left to undo of {}.",
+    "manual-required": "{} is undone only in part. What is named above stays, for you to look at.",
+    "failed": "{} could not be undone. Try again once the cause above is removed.",
+}
 
 ProposalIds = Annotated[list[str] | None, typer.Option("--proposal-id", metavar="ID", help="Repeatable.")]
 Fingerprint = Annotated[
@@ -38,11 +45,12 @@ def preview(scope: Scope, proposal_ids: ProposalIds = None, as_json: AsJson = Fa
         say_json(first.to_json() | ({"others": others} if others else {}))
         return
     useful = [each for each in previews if any(row.would_mutate for row in each.proposals)]
-    for each in useful if others else previews:
+    for number, each in enumerate(useful if others else previews):
+        say(*[""] if number else [])
         _say_preview(each, proposal_ids or [], scope)
     if others and (rest := len(previews) - len(useful)):
         agents = counted(rest, "other agent" if useful else "agent")
-        say(f"For {agents}, nothing can be repaired by creating a file or a directory.")
+        say(f"For {agents}, nothing can be repaired by creating a file or a folder.")
 
 
 def _default_first(source: "Local | Client") -> list[RepairPreview]:
@@ -113,21 +121,23 @@ def rollback_lines(result: "RollbackResult") -> list[str]:
         *_step_lines(result.steps),
         # A repair's reasons only repeat what its steps say.
         *(() if result.restored is None else result.reasons),
-        f"Rollback of {result.execution_id}: {result.status}.",
+        _UNDONE[result.status].format(result.execution_id),
     ]
 
 
 def _say_preview(shown: RepairPreview, chosen: list[str], scope: Scope) -> None:
-    summary = shown.summary
-    say(f"{styled(shown.agent_id, bold=True)}  {summary.supported:,} supported, {summary.blocked:,} not", "")
+    say(styled(shown.agent_id, bold=True), "")
     for number, row in enumerate(shown.proposals, start=1):
-        name = styled(row.id, "green" if row.supported else None)
-        say(f"{number:3}. {name}  {row.action}  ({row.source_code})")
-        details = [row.description.partition("\n")[0], row.target_path, row.outcome]
-        details.append(f"Blocked: {row.block_reason}" if row.would_mutate and row.block_reason else None)
-        say(*(f"     {detail}" for detail in details if detail), "")
-    if not summary.supported:
-        say("Nothing here can be repaired by creating a file or a directory.")
+        if row.would_mutate:
+            say(f"{number:3}. {styled(row.id, 'green' if row.supported else None)}  for {row.source_code}")
+            blocked = row.block_reason and f"This cannot be done: {row.block_reason}"
+            details = (row.description, row.target_path, blocked or row.outcome)
+            say(*(f"     {detail}" for detail in details if detail), "")
+    if codes := [row.source_code for row in shown.proposals if not row.would_mutate]:
+        doctor = Command.of(PROGRAM, "doctor", *agent_option(shown.agent_id), *scope.flags())
+        say(f"Creating files does not cure {', '.join(codes)}. To see what does: {doctor}", "")
+    if not shown.summary.supported:
+        say("Nothing of this agent's can be repaired by creating a file or a folder.")
         return
     selection = [word for each in chosen for word in ("--proposal-id", each)] or ["--all"]
     pinned = [
@@ -146,18 +156,22 @@ def _say_nothing_to_do(shown: RepairPreview, as_json: bool) -> None:
     if as_json:
         say_json({"agentId": shown.agent_id, "status": "nothing-to-do", "noWritePerformed": True})
     else:
-        say(f"{shown.agent_id} has no supported proposal, so nothing was changed.")
+        say(f"{shown.agent_id} has nothing that a repair could create, so nothing was changed.")
 
 
 def _say_result(result: "ExecutionResult", scope: Scope) -> None:
     if result.status == "idempotent":
         say(f"{result.execution_id} has already succeeded, so nothing was changed.")
     elif result.status == "success":
-        say(*_step_lines(result.steps), f"Created {counted(result.summary.write_succeeded, 'target')}.")
+        say(
+            *_step_lines(result.steps),
+            f"Created {counted(result.summary.write_succeeded, 'file or folder', 'files or folders')}.",
+        )
         say(*result.outcomes or ())
     else:
         say(*_step_lines(result.steps), *result.reasons)
-        say(f"Execution {result.execution_id}: {result.status}; its undo: {result.rollback.status}.")
+        left = "Some of what it created stays." if result.status == "partial-write" else "It left nothing."
+        say(f"The repair {result.execution_id} failed. {left}")
     say(f"{result.agent_id} now has {result.validation.in_words()}.")
     if result.status == "success":
         undo = scope.undo_command(result.execution_id)

@@ -77,10 +77,7 @@ def _say_report(saved: SessionReport, scope: Scope, as_json: bool) -> None:
     if as_json:
         say_json(saved.model_copy(update={"findings": findings}))
         return
-    advised: list[Finding] = [
-        f.model_copy(update={"evidence": ["Recommendation: " + f.recommendation.partition("\n")[0]]})
-        for f in findings
-    ]
+    advised: list[Finding] = [f.model_copy(update={"advice": f.advice or f.recommendation}) for f in findings]
     say(
         f"{styled(saved.agent_id, bold=True)}  session {saved.session_id}, {saved.created_at}",
         "",

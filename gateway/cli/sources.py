@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gateway.client import Client
     from gateway.models.audit import AuditRecords
     from gateway.models.findings import OpenFindings
+    from gateway.models.history import History
     from gateway.models.sessions import SessionReport, Sessions
     from memory_doctor.models.inventory import Prompt
     from repair_executor import ExecutionResult, RepairRequest
@@ -74,6 +75,9 @@ class Local:
     def open_findings(self, agent_id: str | None) -> "OpenFindings":
         agents = Scope(agent=agent_id).agents(self.service)
         return self.service.open_findings(agents, with_live=self._chosen(agent_id) is None)
+
+    def history(self, agent_id: str | None, limit: int) -> "History":
+        return self.service.history(Scope(agent=agent_id).agents(self.service), Window(limit))
 
     def sessions(self, agent_id: str | None, limit: int, cursor: str | None) -> "Sessions":
         return self.service.sessions(Scope(agent=agent_id).agents(self.service), Window.after(cursor, limit))

@@ -10,14 +10,16 @@ from gateway.cli.scope import working_directory
 from memory_doctor import Finding, Inventory, Report, Validation
 from memory_doctor.checks.coverage import ALL_MEMORY
 from memory_doctor.checks.load import NEAR_LIMIT_SHARE
-from memory_doctor.commands import Command
+from memory_doctor.commands import PROGRAM, Command
 from memory_doctor.models.inventory import HostRelease, SourceEntry
 from memory_doctor.models.validation import Summary
+from memory_doctor.proposals.repairs import ID_PREFIX
 from memory_doctor.report.merging import reported_once
 from memory_doctor.terms import Severity
 from memory_doctor.text import counted, printable
 
 _MOST_UNCHECKED = 10
+_OF_A_REPAIR = ("--proposal-id", "--yes")
 _HEADINGS: dict[Severity, tuple[str, str]] = {
     "error": ("Errors", "red"),
     "warn": ("Warnings", "yellow"),
@@ -53,13 +55,15 @@ def report_lines(
     yield from _info_counts(reports) if folded else ()
     yield from unchecked_lines(_unchecked(reports), verbose=verbose)
     yield from _modelled_releases(reports)
-    yield from _unwatched(reports, setup) if setup else ()
+    yield from _unwatched(reports, setup, there) if setup else ()
     yield last
 
 
 def unchecked_lines(paths: Sequence[str], *, verbose: bool) -> Iterator[str]:
     if paths:
-        yield styled("Not checked", bold=True) + styled("  meant for an agent, but none of these", dim=True)
+        yield styled("Not checked", bold=True) + styled(
+            "  these look meant for an agent, but no host above reads them", dim=True
+        )
         listed = paths if verbose else paths[:_MOST_UNCHECKED]
         yield from (f"  {short_path(path, str(working_directory()))}" for path in listed)
         yield from (
@@ -97,7 +101,7 @@ def finding_lines(
                     if there and not runs_anywhere(command)
                     else []
                 )
-                yield f"      {styled('$', dim=True)} {command if alike[1:] else alike[0].fix}"
+                yield f"      {styled('$', dim=True)} {command if alike[1:] else _next_step(alike[0])}"
         yield ""
 
 
@@ -108,11 +112,25 @@ def runs_anywhere(line: str) -> bool:
 
 
 def _command(finding: Finding) -> str | None:
-    """The command for this finding and its like, unless all that it does is print the advice."""
-    if finding.cure == "edit":
-        return finding.fix.replace(finding.id, finding.code, 1)
-    command = Command.parse(finding.fix)
-    return None if finding.advice and command and command.is_explain else finding.fix
+    """The next step for this finding and its like, with the code in the place of its id."""
+    return (
+        step.replace(finding.id, finding.code, 1) if (step := _next_step(finding)) and finding.cure else step
+    )
+
+
+def _next_step(finding: Finding) -> str | None:
+    """The command to run, if the advice calls for one. Locally, `fix` does what a repair would."""
+    command, advice = Command.parse(finding.fix), finding.advice or ""
+    if command is None:
+        return finding.fix
+    if (advice and command.is_explain) or advice.startswith("Nothing"):
+        return None
+    if finding.cure != "create" or "--url" in command.words:
+        return finding.fix
+    flags = (
+        word for word in command.words[3:] if word not in _OF_A_REPAIR and not word.startswith(ID_PREFIX)
+    )
+    return str(Command.of(PROGRAM, "fix", finding.id, *flags))
 
 
 def _is_healthy(summary: Summary) -> bool:
@@ -225,7 +243,7 @@ def _info_counts(reports: Sequence[Report]) -> Iterator[str]:
         serious = {f.code for f in validation.findings if f.severity != "info"}
         counts.update({code: n for code, n in validation.omitted.items() if code not in serious})
     if counts:
-        yield f"{styled('Info', 'cyan', bold=True)}  {styled('--verbose lists it', dim=True)}"
+        yield f"{styled('Info', 'cyan', bold=True)}  {styled('add --verbose for the details', dim=True)}"
         yield from (f"  {number:4,}  {code}" for code, number in counts.most_common())
         yield ""
 
@@ -234,7 +252,7 @@ def _modelled_releases(reports: Sequence[Report]) -> Iterator[str]:
     """Say which releases the rules come from, and which are in use where that is another."""
     releases = {(r.inventory.kind, r.inventory.host_release) for r in reports}
     named = sorted(f"{kind} {_release(each)}" for kind, each in releases if each)
-    yield from [styled(f"Modelled on {', '.join(named)}.", dim=True)] if named else []
+    yield from [styled(f"Judged by the rules of {', '.join(named)}.", dim=True)] if named else []
 
 
 def _release(release: HostRelease) -> str:
@@ -243,10 +261,11 @@ def _release(release: HostRelease) -> str:
     return f"{release.modelled} ({'; '.join(remarks)})" if remarks else release.modelled
 
 
-def _unwatched(reports: Sequence[Report], setup: Command) -> Iterator[str]:
+def _unwatched(reports: Sequence[Report], setup: Command, there: str) -> Iterator[str]:
     if number := sum(report.inventory.watched is False for report in reports):
+        agents = counted(number, "agent is", "agents are")
         yield styled(
-            f"Not watched: {counted(number, 'agent')}. On the agents' machine, run: {setup}", dim=True
+            f"{agents} not watched, so a loss can go unnoticed. To change that{there}: {setup}", dim=True
         )
 
 

@@ -21,13 +21,11 @@ from gateway.store.copies import Copies
 from gateway.store.database import Transaction
 from gateway.store.manifests import Manifests
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.changes.findings import LOSS_CODES, PROTECTED_CHANGED
-from memory_doctor.changes.gone import AGENT_MISSING
 from memory_doctor.changes.sketch import hashes_in
 from memory_doctor.core.agent import GoneAgent
 from memory_doctor.core.redaction import shown
 from memory_doctor.models.base import Payload
-from memory_doctor.report.findings import Identified
+from memory_doctor.report.findings import REVIEWED_CODES, Identified
 from repair_executor import documents
 from repair_executor.audit.log import AuditLog
 from repair_executor.audit.records import INTENT, Actor
@@ -35,7 +33,6 @@ from repair_executor.creating.outcome import ROLLBACK
 from repair_executor.records import Records, new_execution_id
 
 # The findings that a review ends.
-CODES = frozenset(code.name for code in (AGENT_MISSING, PROTECTED_CHANGED, *LOSS_CODES.values()))
 # A keep's action in the audit log.
 KEEP = "keep"
 
@@ -59,7 +56,7 @@ class ReviewRecord(documents.Record):
 def files_of(diagnosis: Diagnosis) -> Iterator[AgentFile]:
     """The agent's files that await review, or the agent itself if it has gone and that is not accepted."""
     agent, by_path = diagnosis.agent, defaultdict(list)
-    findings = [each for each in diagnosis.identified if each.problem.code.name in CODES]
+    findings = [each for each in diagnosis.identified if each.problem.code.name in REVIEWED_CODES]
     if isinstance(agent, GoneAgent):
         yield from [AgentFile(diagnosis, None, tuple(findings))] if findings and not agent.accepted else []
         return

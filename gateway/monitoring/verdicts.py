@@ -15,6 +15,7 @@ from gateway.store.database import Transaction
 from memory_doctor import Agent, Diagnosis, Finding
 from memory_doctor.catalog import code_named
 from memory_doctor.errors import DoctorError, InvalidInput, NotFound
+from memory_doctor.report.findings import REVIEWED_CODES
 from memory_doctor.secrets.detect import mask_secrets
 from memory_doctor.terms import SEVERITIES
 from memory_doctor.text import iso_time, printable
@@ -59,7 +60,7 @@ def give_verdict(
     ids = [each for each in present if name in (each, each.partition("/")[0])]
     if not ids and "/" not in name:
         raise NotFound(f"No finding of the code {code.name} is open.", reason="unknown_finding")
-    if verdict == "dismissed" and code.name in review.CODES:
+    if verdict == "dismissed" and code.name in REVIEWED_CODES:
         if not ids and _known(installation, name).resolved_at is None:
             raise _not_checked(name)
         kept = review.keep_findings(installation, diagnoses, ids or [name], note, actor_or_caller(actor))

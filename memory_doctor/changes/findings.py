@@ -20,7 +20,7 @@ from memory_doctor.core.redaction import PathNamer
 from memory_doctor.terms import SEVERITIES, Accident, LossKind, Severity
 from memory_doctor.text import counted, day_of, sampled
 
-_REVIEW = "`memory-doctor review` shows what went, and asks whether to keep the change or put the text back."
+_REVIEW = "Put the text back, or keep the change if it was meant."
 _WHEN_GRAVE = "It is information, unless the change shows a sign of an accident."
 
 
@@ -54,7 +54,7 @@ PROTECTED_CHANGED = declare(
     "history.protected_changed",
     "warn",
     "A file that the `protect` setting covers has a change that nobody has reviewed.",
-    "`memory-doctor review` shows the change, and asks whether to keep it.",
+    "Look at the change, and keep or revert it.",
 )
 UNPROTECTED = declare(
     "history.unprotected",
@@ -73,7 +73,7 @@ KEY_KEPT = declare(
     "info",
     "A key or password that is no longer in any of the agent's files is still in the doctor's copies of "
     "older versions, or in its undo records.",
-    "Revoke it if it is live. `memory-doctor forget` with `--keys` erases it from the whole state folder.",
+    "Revoke it if it is live, and erase it from the doctor's state folder.",
 )
 UNAVAILABLE = declare(
     "history.unavailable",

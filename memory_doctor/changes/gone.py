@@ -33,8 +33,7 @@ AGENT_MISSING = declare(
     "An agent whose notes a snapshot recorded is no longer found, and its folder is missing or emptied. "
     "It is info for a project that was deleted, and after 30 days. The notes can still be restored.",
     "If the folder is on a disk that is not mounted, mount it: restoring would put the notes on the disk "
-    "underneath. Otherwise `memory-doctor fix` restores them, and `memory-doctor review` accepts that the "
-    "agent has gone.",
+    "underneath. Otherwise restore the notes, or accept that the agent has gone.",
     curable=lambda problem: any(not creation.blocked for creation in problem.creations),
 )
 HOME_MOVED = declare(
@@ -42,7 +41,7 @@ HOME_MOVED = declare(
     "warn",
     "This home folder was moved or copied from another path. Memory that is filed under the old path no "
     "longer loads, and the doctor's history of those agents no longer protects them.",
-    "`memory-doctor fix workspace.home_moved` copies the notes to where they load, with their history.",
+    "Copy the notes to where they load, with their history.",
     curable=True,
 )
 

@@ -24,15 +24,15 @@ SECRET = declare(
     "error",
     "A note or prompt file holds a vendor's key, a private key or a password in a URL. Memory is sent to "
     "the model, indexed, and often committed.",
-    "Revoke the key, and keep its successor in an environment variable or a secret store. "
-    "`memory-doctor fix` replaces it by a marker in all its places.",
+    "Revoke the key and take it out of the file. Keep its successor in an environment variable or a secret "
+    "store.",
     curable=True,
 )
 SECRET_SUSPECTED = declare(
     "content.secret_suspected",
     "info",
     "A value that is labelled as a password or token, and is no placeholder, path or variable.",
-    "If it is real, change it, and remove it with `memory-doctor fix content.secret_suspected`.",
+    "If it is real, change it, and take it out of the file.",
     curable=True,
 )
 UNREADABLE = declare(
@@ -46,14 +46,14 @@ ENCODING = declare(
     "content.encoding",
     "warn",
     "A note is not plain UTF-8, so the host reads it garbled.",
-    "Save it again as UTF-8. `memory-doctor fix` converts UTF-16, and any encoding named with `--encoding`.",
+    "Convert it to UTF-8. Unless it is UTF-16, `fix` must be told its encoding with `--encoding`.",
     curable=True,
 )
 INVISIBLE = declare(
     "content.invisible",
     "warn",
     "A note holds bidi overrides or Unicode tag characters. The model reads text that a person cannot see.",
-    "Remove the characters. `memory-doctor fix` shows them, and does that.",
+    "Look at the characters, and remove them.",
     curable=True,
 )
 CONFLICT = declare(
@@ -66,8 +66,7 @@ DUPLICATE = declare(
     "content.duplicate",
     "info",
     "A block is repeated within one note, or several notes are identical.",
-    "Keep one of them. In a file that loads at the start, `memory-doctor fix content.duplicate` drops the "
-    "repeats.",
+    "Keep one of them.",
     curable=lambda problem: problem.key != "file",
 )
 SCAN_LIMIT = declare(
@@ -87,13 +86,11 @@ JUNK = declare(
     "warn",
     "A loaded or searched note holds chat-template tokens or raw tool calls outside code. A model that reads "
     "them tends to write more of them. Info for entries that were promoted to MEMORY.md and never recalled.",
-    "Remove the tokens and tool calls with `memory-doctor fix`, or put them in backticks if the note is "
-    "about them.",
+    "Remove the tokens and tool calls, or put them in backticks if the note is about them.",
     curable=True,
 )
 _UNRECALLED = JUNK.as_info().advising(
-    "Remove the entries tagged recalls=0 that are not worth their room, each with the marker line above it. "
-    "`memory-doctor fix content.junk` removes them all."
+    "Remove the entries tagged recalls=0 that are not worth their room, each with the marker line above it."
 )
 # A note that is not in the search index yet will be, so it counts as searched.
 _TEMPORARY_REASONS = ("not indexed", "not checked")

@@ -22,9 +22,7 @@ from memory_doctor.notes.tree import Note, bytes_without_secrets, note_bytes, no
 from memory_doctor.secrets.detect import masked, reported_credentials
 from memory_doctor.text import counted, sampled
 
-_ELSEWHERE = STRANDED.advising(
-    "Start the host in the folder that has the notes, or copy them over with `memory-doctor fix`."
-)
+_ELSEWHERE = STRANDED.advising("Start the host in the folder that has the notes, or copy them over.")
 
 
 def examine_former_homes(

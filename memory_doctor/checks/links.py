@@ -26,16 +26,14 @@ LINK_DEAD = declare(
     "warn",
     "A Markdown link in MEMORY.md, an import in an instruction file, or the path of one in a host's config "
     "leads to no file. The agent is told of something that it cannot open, or goes without it.",
-    "Correct the link, or remove it if the file is gone for good. `memory-doctor fix` mends one that "
-    "can mean only one file, and offers to drop an index row that is nothing more.",
+    "Correct the link, or remove it if the file is gone for good.",
     curable=lambda problem: problem.meant is not None or problem.is_spare_row,
 )
 WIKILINK_DEAD = declare(
     "content.wikilink_dead",
     "info",
     "A [[wiki-link]] matches no note's file name or frontmatter name. It may be a note not yet written.",
-    "Correct it, or write the note. `memory-doctor fix content.wikilink_dead` mends one that can mean only "
-    "one note.",
+    "Correct it, or write the note.",
     curable=lambda problem: problem.meant is not None,
 )
 

@@ -30,23 +30,21 @@ TRUNCATED = declare(
     "error",
     "Part of a file never reaches the prompt, because the host cuts it at a limit. "
     "The line given is the first that is not wholly loaded.",
-    "`memory-doctor fix` moves what is cut, or the parts that you choose, to a note and leaves a pointer. "
-    "Or raise the limit, where the host has a setting.",
+    "Move some text to a note, and leave a pointer to it. Or raise the limit, where the host has a setting.",
     curable=_can_be_shortened,
 )
 STORE_FULL = declare(
     "load.store_full",
     "error",
     "A memory file is over its limit. The host still loads it, but refuses every new save.",
-    "`memory-doctor fix` archives the entries that you choose. Or raise the limit in the host's settings.",
+    "Move some entries to an archive, or raise the limit in the host's settings.",
     curable=True,
 )
 NEAR_LIMIT = declare(
     "load.near_limit",
     "info",
     "A file has used 90% or more of its limit.",
-    "Make room before the host starts to cut it or to refuse saves. `memory-doctor fix load.near_limit` "
-    "moves the parts that you choose to a note.",
+    "Make room before the host starts to cut it or to refuse saves.",
     curable=_can_be_shortened,
 )
 REFUSED = declare(
@@ -54,16 +52,14 @@ REFUSED = declare(
     "error",
     "The host will not load this file at all: it is a link that the host rejects, a hard link, too large, "
     "or not valid UTF-8.",
-    "Put a plain file of a size that the host accepts in its place. `memory-doctor fix` shortens a MEMORY.md "
-    "that is too large. It also converts a file that is not UTF-8, once you name its encoding with "
-    "`--encoding`.",
+    "Put a plain UTF-8 file of a size that the host accepts in its place.",
     curable=lambda problem: "not valid UTF-8" in problem.message or is_too_long(problem),
 )
 SHADOWED = declare(
     "load.shadowed",
     "warn",
     "A lowercase memory.md holds text, but the host does not put it in the prompt.",
-    "Run `memory-doctor fix`, which copies to MEMORY.md the text that it lacks.",
+    "Copy to MEMORY.md the text that it lacks.",
     curable=True,
 )
 DISABLED = declare(
@@ -78,7 +74,7 @@ STRANDED = declare(
     "warn",
     "This agent's memory is empty or only blank templates, while notes that no other agent owns "
     "sit where its memory used to be.",
-    "Point the host back at the old folder, or copy the notes over with `memory-doctor fix`.",
+    "Point the host back at the old folder, or copy the notes over.",
     curable=lambda problem: problem.code.severity != "info",
 )
 LEFT_BEHIND = declare(
@@ -86,7 +82,7 @@ LEFT_BEHIND = declare(
     "warn",
     "The agent has notes, but its MEMORY.md is a blank template, while a filled one sits where its memory "
     "used to be.",
-    "Run `memory-doctor fix`, which copies the old MEMORY.md's text into the new one.",
+    "Copy the old MEMORY.md's text into the new one.",
     curable=True,
 )
 
@@ -96,9 +92,11 @@ BLOCKED = declare(
     "load.blocked",
     "error",
     "The host's own scanner takes this file or entry for an attack, and keeps it out of the prompt.",
-    "Reword the line, or remove the invisible character from it with `memory-doctor fix`.",
+    "Reword the line, or remove the invisible character from it.",
     curable=lambda problem: problem.key.startswith(INVISIBLE_KEY),
 )
+# How the message begins where the file itself loads.
+IMPORT_IGNORED = "The import on this line does not load"
 IGNORED = declare(
     "load.ignored",
     "warn",
@@ -111,14 +109,14 @@ SPLIT = declare(
     "load.split",
     "warn",
     "One project has notes in two folders, and the host loads only one of them.",
-    "Run `memory-doctor fix`, which copies the notes into the one that loads and merges the two indexes.",
+    "Copy the notes into the folder that loads, and merge the two indexes.",
     curable=True,
 )
 NO_ROOM = declare(
     "load.no_room",
     "warn",
     "A memory file is within its limit, but has no room for an entry as long as its shortest, so saves fail.",
-    "`memory-doctor fix` archives the entries that you choose. Or raise the limit in the host's settings.",
+    "Move some entries to an archive, or raise the limit in the host's settings.",
     curable=True,
 )
 

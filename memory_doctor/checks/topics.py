@@ -15,7 +15,7 @@ UNLISTED = declare(
     "content.unlisted",
     "warn",
     "Neither MEMORY.md nor a note that it leads to mentions this topic file, so the agent is unaware of it.",
-    "Run `memory-doctor fix`, which adds a row for it to MEMORY.md.",
+    "Add a row for it to MEMORY.md.",
     curable=lambda problem: is_listable(problem),
 )
 FRONT_MATTER = declare(

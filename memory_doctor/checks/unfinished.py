@@ -12,7 +12,7 @@ EDIT_UNFINISHED = declare(
     "warn",
     "One of the doctor's edits or repairs was interrupted. Its files may be half changed, and hidden "
     "`.memory-doctor-*.tmp` files beside them may hold their text, with any key in it.",
-    "`memory-doctor undo` with its id takes it back and removes those files. Then run your command again.",
+    "Undo it, which also removes those files. Then run your command again.",
 )
 
 

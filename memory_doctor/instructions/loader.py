@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memory_doctor.checks.content import SCAN_LIMIT
 from memory_doctor.checks.leftovers import lines_in
+from memory_doctor.checks.load import IMPORT_IGNORED
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
@@ -276,5 +277,5 @@ def _problem_of(missed: _Missed, advice: str) -> Problem:
     code = (miss.code.as_info() if miss.is_common else miss.code).advising(advice)
     if at is None:
         return Problem(code, f"{path.name} never loads: {miss.detail}.", path, key=miss.key, meant=miss.meant)
-    message = f"The import on this line does not load {path.name}: {miss.detail}."
+    message = f"{IMPORT_IGNORED} {path.name}: {miss.detail}."
     return Problem(code, message, *at, key=path.name, meant=miss.meant, written=miss.written)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memory_doctor.changes.findings import LOSS_CODES, PROTECTED_CHANGED
 from memory_doctor.changes.gone import AGENT_MISSING
+from memory_doctor.checks.load import IMPORT_IGNORED
 from memory_doctor.checks.workspace import WORKSPACE_MISSING
 from memory_doctor.core.baseline import Baseline, path_named
 from memory_doctor.core.problem import Problem
@@ -20,7 +21,7 @@ from memory_doctor.files.questions import real_path
 from memory_doctor.report.quoting import quoted_folder, quoted_name
 from memory_doctor.report.wording import CUT, LOST, Item, brief_text
 from memory_doctor.terms import SEVERITIES
-from memory_doctor.text import line_range
+from memory_doctor.text import counted, line_range
 
 if TYPE_CHECKING:
     from memory_doctor.models.report import Brief
@@ -144,7 +145,9 @@ def _losses(fault: _Fault, item: Item) -> Iterator[Item]:
     losses = fault.diagnosis.losses[fault.stored_names[item.path]]
     is_serious = fault.problem.code.severity != "info"
     is_whole = any(each.accident == "wiped" or each.kind == "missing" for each in losses)
-    share = "all" if is_whole else "some" if all(each.kind == "lines" for each in losses) else "much"
+    lost = frozenset[int]().union(*(each.lines for each in losses))
+    is_counted = all(each.loss.kept for each in losses)
+    share = "all" if is_whole else counted(len(lost), "line") if is_counted else "lines"
     for each in sorted(losses, key=lambda each: (each.accident is None, -each.loss.note.version)):
         if each.accident or each.kind != "lines":
             yield item._replace(
@@ -223,6 +226,8 @@ def _heading(problem: Problem) -> str:
     code = problem.code
     if code.name == "load.truncated" and problem.line is None:
         return "Cut from the prompt of some models"
+    if code.name == "load.ignored" and problem.message.startswith(IMPORT_IGNORED):
+        return "Has an import that does not load"
     return _BY_CODE.get(code.name) or f"{_BY_AREA.get(code.area, 'Another fault')} ({code.name})"
 
 

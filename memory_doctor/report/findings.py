@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from memory_doctor.changes.findings import LOSS_CODES, PROTECTED_CHANGED
+from memory_doctor.changes.gone import AGENT_MISSING
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.problem import Problem
@@ -12,6 +14,8 @@ from memory_doctor.core.redaction import PathNamer, shown
 from memory_doctor.proposals.repairs import Repair
 from memory_doctor.terms import SEVERITIES, CureKind, Fields
 
+# The findings that an answer in `review` ends.
+REVIEWED_CODES = frozenset(code.name for code in (*LOSS_CODES.values(), AGENT_MISSING, PROTECTED_CHANGED))
 _MOST_IDS_IN_A_FIX = 4
 
 
@@ -84,6 +88,8 @@ def _cure(
     if ids:
         selection = (word for proposal in ids for word in ("--proposal-id", proposal))
         return "create", [PROGRAM, "repair", "execute", *which, *selection, "--yes"]
+    if problem.code.name in REVIEWED_CODES and not (problem.fix or each.dismissed):
+        return None, [PROGRAM, "review", each.id, *which]
     if problem.fix:
         return None if problem.fix[:2] == (PROGRAM, "diff") else "command", problem.fix
     return None, [PROGRAM, "explain", problem.code.name]

@@ -25,8 +25,7 @@ STALE = declare(
     "warn",
     "An instruction file names a file that git shows was deleted or renamed, or a script or target that "
     "nothing in the repository defines. The agent is sent to something that is not there.",
-    "Name what has taken its place, or remove the instruction. `memory-doctor fix` offers the new path of a "
-    "file that git shows was renamed.",
+    "Name what has taken its place, or remove the instruction.",
     curable=lambda problem: problem.meant is not None,
 )
 

@@ -21,7 +21,7 @@ NO_INDEX = declare(
     "warn",
     "There are topic files but no MEMORY.md. Claude Code loads only that index, so the agent starts with "
     "nothing.",
-    "Run `memory-doctor fix`, which writes the index from the topic files' frontmatter.",
+    "Write the index from the topic files' frontmatter.",
     curable=True,
 )
 

@@ -160,7 +160,7 @@ def _check_index_exists(ctx: CheckContext, memory: Memory, layout: layouts.FlatL
     found = topics.topic_files(memory.tree.notes) if is_blank else []
     if found and not (lower.note and lower.note.is_filled):
         yield no_index(ctx.disk, place.path, found, exists=place.entry.exists)
-    else:
+    elif memory.has_notes:
         yield from layouts.check_index_exists(layout)
 
 

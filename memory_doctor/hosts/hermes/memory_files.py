@@ -34,13 +34,13 @@ ENTRY_FORMAT = declare(
     "Hermes refuses to replace or remove entries in this memory file: its layout is not the one that Hermes "
     "writes, or one entry is longer than the whole limit. "
     "The layout is only info for a release that may accept it.",
-    "Separate the entries by a line with only §, with no blank line around it, as `memory-doctor fix` does. "
-    "Split an overlong entry by hand.",
+    "Separate the entries by a line with only §, with no blank line around it. Split an overlong entry by "
+    "hand.",
     curable=True,
 )
 UNDECODABLE = REFUSED.advising(
-    "Correct the character on that line, or convert it to UTF-8 with `memory-doctor fix`, naming its "
-    "encoding with `--encoding`."
+    "Correct the character on that line, or convert the file to UTF-8 by telling `fix` its encoding with "
+    "`--encoding`."
 )
 _NOT_A_NUMBER = CONFIG_INVALID.advising(
     "Write the value as a plain number, with no quotes, or remove the key."

@@ -22,12 +22,8 @@ from memory_doctor.text import printable
 
 RULE_KEY = "rule:"
 _BOM = "\ufeff"
-_INVISIBLE = BLOCKED.advising(
-    "Remove the invisible character with `memory-doctor fix`, or the emoji that holds it by hand."
-)
-_SAVED_WITH_BOM = BLOCKED.advising(
-    "Save the file as UTF-8 without a byte order mark, as `memory-doctor fix` does."
-)
+_INVISIBLE = BLOCKED.advising("Remove the invisible character, or the emoji that holds it.")
+_SAVED_WITH_BOM = BLOCKED.advising("Save the file as UTF-8 without a byte order mark.")
 _RULE = BLOCKED.advising(
     "Reword the line so that the rule no longer matches, or remove it if it is an attack."
 )

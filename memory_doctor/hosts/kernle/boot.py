@@ -20,9 +20,7 @@ _INSTRUCTIONS = """## Memory (Kernle)
 - On every message, run `{kernle} anxiety -b`.
 - Before the session ends, run `{kernle} checkpoint save "what you were doing"`.
 """
-_ADVICE = "Use the proposed repair, or add these lines to the instruction file:\n\n" + _INSTRUCTIONS.format(
-    kernle="kernle -s STACK"
-)
+_ADVICE = "Add these lines to the instruction file:\n\n" + _INSTRUCTIONS.format(kernle="kernle -s STACK")
 _COMMAND = r"kernle(?:_|\s+(?:(?:-[sa]|--stack)[\s=]+\S{1,200}\s+)?)"
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", ".cursorrules", ".clinerules")
 _HOOKED_EVENTS = ("SessionStart", "PreToolUse", "PreCompact", "SessionEnd")

@@ -134,7 +134,7 @@ QMD_EXPORTS_MISSING = declare(
     "qmd.sessions.exportDir.missing",
     "warn",
     "Session search is on, but the folder that sessions are exported to does not exist.",
-    "Create it with the proposed repair, or correct the path.",
+    "Create it, or correct the path.",
     review="review_config",
 )
 QMD_COMMAND_MISSING = declare(

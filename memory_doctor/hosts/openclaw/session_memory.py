@@ -23,7 +23,7 @@ FOLDER_MISSING = declare(
     "sessionMemory.memoryDir.missing",
     "info",
     "The session-memory hook is on, and the folder that it saves to does not exist yet.",
-    "Nothing, or create it with the proposed repair.",
+    "Nothing, unless the folder is still missing after a session has been reset.",
 )
 DISABLED = declare(
     "sessionMemory.disabled",

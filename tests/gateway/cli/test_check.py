@@ -61,7 +61,7 @@ def test_a_host_that_the_team_does_not_use_raises_nothing(repo):
     repo.put({"CLAUDE.md": prose(40_000, "rule") + "A word\u200bjoiner\n", "api/CLAUDE.md": RULE})
     done = repo.check("--verbose")
     assert done.returncode == 0 and "Healthy: 1 agent" in done.stdout
-    assert "Hermes" in done.stdout.partition("Not judged by the limits of ")[2].partition(":")[0]
+    assert "Hermes" in done.stdout.partition("Nothing here is made for ")[2].partition(" so ")[0]
     assert ("load.blocked", "CLAUDE.md") in repo.faults("--kind", "hermes", "--kind", "codex")
     assert ("load.blocked", "CLAUDE.md") in repo.put({SETTINGS: 'hosts = ["hermes"]'}).faults()
 

@@ -175,7 +175,7 @@ def test_access_levels_and_who_may_read_their_reports(home):
     ]
     assert all(finding.recommendation for finding in reports[0].findings)
     assert get_report(service, "latest") == get_report(service, reports[2].session_id[:12]) == reports[2]
-    assert "Recommendation: Revoke the key" in home.run("report", "latest").stdout
+    assert home.run("report", "latest").stdout.count("Revoke the key") == 1
     assert home.run("session", "list").stdout.count("completed") == 3
     with Gateway(home) as gateway:
         page = gateway.call("sessions.list", gateway.read, limit=2)

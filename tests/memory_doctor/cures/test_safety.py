@@ -184,7 +184,7 @@ def test_where_all_else_is_needed_it_suggests_too_little_and_says_so(home, spare
     result = home.run("fix", "load.truncated", "--yes")
     assert result.returncode == 1 and "frees too little" in result.stdout
     assert rules in (claw.workspace / "AGENTS.md").read_text()
-    assert "--yes" not in result.stdout.partition("What is left")[2]
+    assert "--yes" not in result.stdout.partition("leaves to you")[2]
 
 
 def test_a_full_hermes_memory_that_is_given_by_path(home):

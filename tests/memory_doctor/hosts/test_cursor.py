@@ -257,7 +257,7 @@ def test_check_context_and_why(cursor):
     (report, *_) = json.loads(run(cursor, "check --json"))["reports"]
     assert report["inventory"]["hostRelease"] == {"modelled": "SDK 1.5.3", "sourceOnly": True}
     assert [each["code"] for each in report["validation"]["findings"]] == ["load.ignored"]
-    assert "Modelled on cursor SDK 1.5.3 (read, not run)." in run(cursor, "doctor --verbose")
+    assert "Judged by the rules of cursor SDK 1.5.3 (read, not run)." in run(cursor, "doctor --verbose")
     assert "when the agent picks it by its description" in run(cursor, "context")
     answer = run(cursor, "why 'tabs in every file'")
     assert "Cursor drops a rule" in answer and "memory-doctor fix" in answer

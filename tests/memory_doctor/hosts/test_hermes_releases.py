@@ -53,7 +53,7 @@ def numbered(word, count):
 )
 def test_the_report_says_whether_the_release_was_run(home, release, line):
     installed(Hermes(home), release)
-    assert f"Modelled on {line}" in home.run("doctor", "--verbose").stdout
+    assert f"Judged by the rules of {line}" in home.run("doctor", "--verbose").stdout
 
 
 @pytest.mark.parametrize(
