@@ -1,4 +1,4 @@
-# docs/deploy.md says how to start this. The home folder is mounted at the path that it has outside, so that
+# docs/guide/gateway.md says how to start this. The home folder is mounted at the path that it has outside, so that
 # the paths in the hosts' configs hold on both sides.
 x-operator: &operator
   user: "${DOCTOR_UID:-1000}:${DOCTOR_GID:-1000}"

@@ -25,7 +25,10 @@ PREFIX = "MEMORY_DOCTOR_"
 
 @dataclass(frozen=True)
 class Section:
-    """A table of the settings. A field's `metadata` holds the bounds that pydantic checks."""
+    """A table of the settings. A field's `metadata` holds the bounds that pydantic checks.
+
+    The string below a field is its description in docs/reference/settings.md.
+    """
 
     __pydantic_config__: ClassVar["ConfigDict"] = {"extra": "forbid", "allow_inf_nan": False}
 
@@ -33,48 +36,79 @@ class Section:
 @dataclass(frozen=True)
 class AgentSettings(Section):
     kind: str | None = None
+    """The kind of agent in `path`. By default it is detected."""
     path: str | None = field(default=None, metadata={"min_length": 1})
+    """Adds the agent in this folder, with the id `NAME`, or those in each folder that this pattern matches.
+    A relative path starts at the settings file's folder."""
     project: str | None = field(default=None, metadata={"min_length": 1})
+    """The project folder that a Kernle stack or a Claude Code memory belongs to."""
     former: str | None = field(default=None, metadata={"min_length": 1})
+    """Where the agent's memory used to be: a folder of notes or, for a Claude Code project that moved,
+    its old folder, name or agent id."""
     paths: dict[str, str] = field(default_factory=dict)
+    """A table from a container's folders to this machine's."""
     protect: list[str] = field(default_factory=list)
+    """Further patterns of protected files, for this agent only."""
     operator_trust: float = field(default=1.0, metadata={"ge": 0, "le": 1})
+    """The agent's trust in its operator, from 0 to 1. An `operator_initiated` session needs 0.85."""
 
 
 @dataclass(frozen=True)
 class MonitorSettings(Section):
     interval_seconds: float = field(default=300, metadata={"ge": 0})
+    """The time between the passes of the gateway's timer. 0 turns the timer off."""
     retention_days: int = field(default=90, metadata={"ge": 1})
+    """How long passes, sessions and resolved findings are kept."""
     keep_copies: bool = True
+    """Whether to keep copies of the agents' files, so that lost text can be restored."""
     copy_max_age_days: int = field(default=30, metadata={"ge": 1})
+    """How long a version is kept after newer text took its place. A file's last text has no age limit."""
     copy_max_megabytes: int = field(default=256, metadata={"ge": 1})
+    """The limit on the total size of the copies."""
     webhook_url: str | None = field(default=None, repr=False)
+    """The address that is told when errors and warnings appear or clear."""
     webhook_secret: str | None = field(default=None, repr=False)
+    """The secret that signs the webhook's messages. `webhook_url` needs it."""
 
 
 @dataclass(frozen=True)
 class LimitSettings(Section):
     requests_per_second: int = field(default=1000, metadata={"ge": 0})
+    """How many RPC calls each token subject may make in a second. A batch with more calls than this is
+    always refused. 0 turns the limit off."""
 
 
 @dataclass(frozen=True)
 class AuthSettings(Section):
     jwks_url: str | None = None
+    """The address of an OIDC provider's public keys. Set it together with `issuer`."""
     issuer: str | None = None
+    """The issuer that the provider's tokens must name."""
     audience: str = "memory-doctor"
+    """The audience that the provider's tokens must name."""
     scope_claim: str | None = None
+    """The claim of the provider's tokens that holds the scopes, as a name or a dotted path.
+    By default it is `scope`, or else `scp`."""
 
 
 @dataclass(frozen=True)
 class Settings(Section):
     default_agent: str | None = None
+    """The agent to use when a command or method needs one and none is named."""
     discover: bool = True
+    """Whether to search for agents in the hosts' usual folders."""
     ignore: list[str] = field(default_factory=list)
+    """Finding codes to leave out. Reports list them as skipped."""
     protect: list[str] = field(default_factory=list)
+    """Patterns of files in which every change needs a review."""
     max_tokens: int = field(default=limits.TOKENS_AT_THE_START, metadata={"ge": 1})
+    """How many tokens may load at every start before `load.heavy` warns."""
     check_programs: bool = True
+    """Whether the hosts' programs are where the doctor runs. If not, the checks of them are skipped."""
     probe: bool = False
+    """Whether to test each agent's embedding provider. A gateway does so at most once a minute for each."""
     probe_origins: list[str] = field(default_factory=list)
+    """Origins, besides the vendor's own, to which the probe may send a key from the doctor's environment."""
     agents: dict[str, AgentSettings] = field(default_factory=dict)
     monitor: MonitorSettings = field(default_factory=MonitorSettings)
     limits: LimitSettings = field(default_factory=LimitSettings)

@@ -136,12 +136,12 @@ def apply_all(service: Service, plans: Sequence[Plan], action: str = "fix") -> l
     return [apply.apply(service, agent, cures, action) for agent, cures in writing if cures]
 
 
-def say_outcomes(outcomes: Sequence[Outcome], scope: Scope) -> None:
+def say_outcomes(outcomes: Sequence[Outcome], scope: Scope, verb: str = "applied", noun: str = "cure") -> None:
     """Say for each agent what was applied and how to undo it, or why it failed."""
     for outcome in outcomes:
         name = styled(shown(outcome.agent.name), bold=True)
         if applied := [each for each in outcome.cures if outcome.id_of(each)]:
-            say(f"{name}: applied {counted(len(applied), 'cure')}. To undo:")
+            say(f"{name}: {verb} {counted(len(applied), noun)}. To undo:")
         say(*(f"  $ {scope.undo_command(each)}" for each in reversed(outcome.execution_ids)))
         if outcome.failure:
             say(f"{name}: {styled('failed', 'red', bold=True)}. {shown(outcome.failure)}")

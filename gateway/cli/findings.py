@@ -23,8 +23,8 @@ _finding = group("finding", "List the open findings, or dismiss, measure or hand
 commands.add_typer(_live)
 commands.add_typer(_finding)
 
-FindingId = Annotated[str, typer.Argument(metavar="ID")]
-IdOrCode = Annotated[str, typer.Argument(metavar="ID", help="Or a code, for all of its findings.")]
+FindingId = Annotated[str, typer.Argument(metavar="ID", help="A finding's id, from the report.")]
+IdOrCode = Annotated[str, typer.Argument(metavar="ID|CODE", help="A finding's id, or a code for all of its findings.")]
 
 
 @command(_live, "run", ("path", "kind"))
@@ -95,8 +95,8 @@ def _count_among(found: OpenFindings, name: str) -> int:
 def verdict(
     scope: Scope,
     finding_id: IdOrCode,
-    given: Annotated[Literal["established", "dismissed"], typer.Argument(metavar="established|dismissed")],
-    note: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "",
+    given: Annotated[Literal["established", "dismissed"], typer.Argument(metavar="established|dismissed", help="`established` takes a dismissal back.")],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Your reason, which is kept with the verdict.")] = "",
 ) -> None:
     """Record a verdict. A dismissed finding stops counting, and dismissing a loss keeps its change."""
     from repair_executor import Actor

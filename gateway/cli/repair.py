@@ -26,7 +26,7 @@ _UNDONE = {
     "failed": "{} could not be undone. Try again once the cause above is removed.",
 }
 
-ProposalIds = Annotated[list[str] | None, typer.Option("--proposal-id", metavar="ID", help="Repeatable.")]
+ProposalIds = Annotated[list[str] | None, typer.Option("--proposal-id", metavar="ID", help="A proposal to select, from the preview. Repeatable.")]
 Fingerprint = Annotated[
     str | None, typer.Option(metavar="F", help="From the preview. By default the current one.")
 ]
@@ -101,7 +101,7 @@ def execute(
 
 
 @command(commands, "rollback")
-def rollback(scope: Scope, execution_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
+def rollback(scope: Scope, execution_id: Annotated[str, typer.Argument(help="As the repair or edit printed it.")], yes: Yes = False, as_json: AsJson = False) -> None:
     """Undo an execution, as `undo EXECUTION_ID --yes` does."""
     from gateway.editing import apply
 

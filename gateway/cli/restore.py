@@ -57,7 +57,7 @@ def restore(
         say_json(curing.as_document([plan], outcomes, fingerprint_of([plan])))
         curing.warn_of_snapshots(outcomes)
     elif outcomes:
-        curing.say_outcomes(outcomes, scope)
+        curing.say_outcomes(outcomes, scope, "restored", "file")
     elif plan.cures:
         say("Nothing was changed." + ("" if asks else " To restore, run the same command with --yes."))
     else:

@@ -53,15 +53,7 @@ def _run(arguments: list[str]) -> None:
     """Run the command, importing only its own module, and turn an error into an exit code."""
     if arguments[0] in ("serve", "mcp"):
         gc.set_threshold(_ALLOCATIONS_WHILE_SERVING)
-    app = typer.Typer(
-        cls=ByTask,
-        add_completion=arguments[0] in _OWN_FLAGS or _COMPLETING in os.environ,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-    )
-    app.callback()(_root)
-    for module in _modules_for(arguments[0]):
-        app.add_typer(importlib.import_module(f"gateway.cli.{module}").commands)
+    app = app_for(arguments[0])
     try:
         try:
             with nullcontext() if arguments[0] in _SERVERS else progress.shown():
@@ -74,6 +66,20 @@ def _run(arguments: list[str]) -> None:
     except (DoctorError, OSError) as error:
         warn(f"memory-doctor: {printable(str(error))}")
         sys.exit(EXIT_USAGE)
+
+
+def app_for(first_argument: str) -> typer.Typer:
+    """The program with the commands that a line needs: all of them for `--help`."""
+    app = typer.Typer(
+        cls=ByTask,
+        add_completion=first_argument in _OWN_FLAGS or _COMPLETING in os.environ,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_root)
+    for module in _modules_for(first_argument):
+        app.add_typer(importlib.import_module(f"gateway.cli.{module}").commands)
+    return app
 
 
 def _flush_output() -> None:

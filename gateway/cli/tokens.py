@@ -56,7 +56,7 @@ def list_tokens(scope: Scope, as_json: AsJson = False) -> None:
 
 
 @command(commands, "revoke")
-def revoke(scope: Scope, jti: str) -> None:
+def revoke(scope: Scope, jti: Annotated[str, typer.Argument(help="The token's id, from `token list`.")]) -> None:
     """Revoke a token by its id. A running gateway refuses it from the next request on."""
     from gateway.server.auth.local import LocalTokens
 

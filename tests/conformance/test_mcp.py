@@ -1,4 +1,4 @@
-"""Real hosts call the MCP tools, after the line of docs/mcp.md has added the server."""
+"""Real hosts call the MCP tools, after the line of docs/reference/mcp.md has added the server."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from tests.support.openclaw import Claw
 from tests.support.programs import host_program
 from tools.rig import claude_code, codex, copilot, gemini, openclaw, opencode
 
-PAGE = (Path(__file__).parents[2] / "docs/mcp.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/mcp.md").read_text()
 FACTS = "".join(
     f"- Customer {n} is billed on day {n} of the month, in currency {n * 7}.\n" for n in range(20)
 )

@@ -73,7 +73,7 @@ def test_a_note_restored_by_the_documented_example_may_be_rewritten(home):
     note.unlink()
     service.snapshot(service.agent())
     example = re.search(
-        r"## Repair\n.*?```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL
+        r"## Repair\n.*?```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL
     )[1]
     assert home.shell(f"{sys.executable} {home.write('example.py', example)}").stdout.startswith("success ")
     note.write_text("".join(f"- Old decision {n}.\n" for n in range(50, 200)))

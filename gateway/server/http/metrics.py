@@ -22,6 +22,31 @@ _STORE_SECONDS = 0.5
 
 Sample = tuple[tuple[str, ...], float]
 
+# Each metric's labels and meaning, for a scrape and for the docs.
+METRICS: dict[str, tuple[list[str], str]] = {
+    "findings": (
+        ["agent", "kind", "severity", "code"],
+        "Findings that are not dismissed. A severity with none has one series, with no code and the value 0.",
+    ),
+    "load_headroom_ratio": (
+        ["agent", "file"],
+        "The share of a prompt file's limit that is still free. It is negative when the file is over it.",
+    ),
+    "index_coverage_ratio": (["agent"], "The share of notes that are current in the search index."),
+    "notes": (["agent"], "Notes that are not empty."),
+    "note_bytes": (["agent"], "The size of all notes."),
+    "diagnosis_age_seconds": (["agent"], "The time since the agent's figures were taken."),
+    "repairs_total": (["agent", "outcome"], "Repairs over RPC since the gateway started."),
+    "live_check_ok": (["check"], "1 if the live check passed when it last ran, and otherwise 0."),
+    "live_findings": ([], "Failed live checks and faults in the feature map that are not dismissed."),
+    "last_pass_age_seconds": ([], "The time since the last pass that could record. Absent until then."),
+    "unrecorded_agents": ([], "Agents whose latest pass could not record."),
+    "webhook_undelivered": ([], "Messages that the receiver has yet to accept. Absent without a webhook."),
+    "pass_interval_seconds": ([], "The timer's interval, or 0 when it is off."),
+    "requests_total": (["method", "outcome"], "RPC calls. A method that does not exist counts as unknown."),
+    "request_seconds": (["method"], "A histogram of how long RPC calls took."),
+}
+
 
 @dataclass
 class _Scrape:
@@ -36,10 +61,8 @@ class Metrics:
         self._monitor = monitor
         self._live: LiveStatus | None = None
         self._process = ProcessCollector(registry=None)
-        self._requests = Counter(f"{_PREFIX}requests", "RPC calls.", ["method", "outcome"], registry=None)
-        self._latency = Histogram(
-            f"{_PREFIX}request_seconds", "RPC latency.", ["method"], registry=None, buckets=_LATENCY_BUCKETS
-        )
+        self._requests = Counter(*_described("requests_total"), registry=None)
+        self._latency = Histogram(*_described("request_seconds"), registry=None, buckets=_LATENCY_BUCKETS)
         self._children: dict[tuple[str, str], tuple[Counter, Histogram]] = {}
 
     def observe(self, method: str, outcome: str, seconds: float) -> None:
@@ -76,26 +99,30 @@ class Metrics:
 
     def _machine_families(self, ctx: RequestContext) -> Iterator[Metric]:
         monitor = self._monitor
-        yield _gauge(
-            "pass_interval_seconds", "The timer's interval; 0 when off.", [], [((), monitor.interval)]
-        )
+        yield _gauge("pass_interval_seconds", [((), monitor.interval)])
         ages = [((), time.time() - monitor.last_pass)] if monitor.last_pass else []
-        yield _gauge("last_pass_age_seconds", "Since the last pass that could record.", [], ages)
+        yield _gauge("last_pass_age_seconds", ages)
         unrecorded = [((), len(monitor.outage.agent_ids))]
-        yield _gauge("unrecorded_agents", "Agents whose latest pass could not record.", [], unrecorded)
+        yield _gauge("unrecorded_agents", unrecorded)
         waiting = [((), monitor.webhook.backlog.count(_STORE_SECONDS))] if monitor.webhook else []
-        yield _gauge("webhook_undelivered", "Messages that the receiver has yet to accept.", [], waiting)
+        yield _gauge("webhook_undelivered", waiting)
         with suppress(StateError):  # the last results stand, or a failing check's alert would end
             self._live = ctx.service.live_status(seconds=_STORE_SECONDS)
         if status := self._live:
             checks = [((check.id,), float(check.ok)) for check in status.checks]
-            yield _gauge("live_check_ok", "1 if the live check passed.", ["check"], checks)
+            yield _gauge("live_check_ok", checks)
             standing = sum(not finding.dismissed for finding in status.findings)
-            yield _gauge("live_findings", "Regressions and faults of the feature map.", [], [((), standing)])
+            yield _gauge("live_findings", [((), standing)])
 
 
-def _gauge(name: str, about: str, labels: list[str], samples: Iterable[Sample]) -> Metric:
-    family = GaugeMetricFamily(_PREFIX + name, about, labels=labels)
+def _described(name: str) -> tuple[str, str, list[str]]:
+    labels, meaning = METRICS[name]
+    return _PREFIX + name, meaning, labels
+
+
+def _gauge(name: str, samples: Iterable[Sample]) -> Metric:
+    full_name, meaning, labels = _described(name)
+    family = GaugeMetricFamily(full_name, meaning, labels=labels)
     for values, value in samples:
         family.add_metric(values, value)
     return family
@@ -109,28 +136,23 @@ def _agent_families(summaries: dict[str, LatestSummary]) -> Iterator[Metric]:
         for severity in SEVERITIES
         for code, count in _counts_by_code(s, severity).items()
     )
-    labels = ["agent", "kind", "severity", "code"]
-    yield _gauge("findings", "Findings that are not dismissed.", labels, findings)
+    yield _gauge("findings", findings)
     headroom = (((agent, file), share) for agent, s in each for file, share in s.headroom.items())
-    yield _gauge(
-        "load_headroom_ratio", "The free share of a prompt file's limit.", ["agent", "file"], headroom
+    yield _gauge("load_headroom_ratio", headroom
     )
     coverage = (
         ((agent,), s.coverage.current / s.coverage.notes)
         for agent, s in each
         if s.coverage and s.coverage.notes
     )
-    yield _gauge(
-        "index_coverage_ratio", "The share of notes that are current in the index.", ["agent"], coverage
+    yield _gauge("index_coverage_ratio", coverage
     )
-    yield _gauge(
-        "notes", "Notes that are not empty.", ["agent"], (((a,), s.notes.count) for a, s in each if s.notes)
+    yield _gauge("notes", (((a,), s.notes.count) for a, s in each if s.notes)
     )
-    yield _gauge(
-        "note_bytes", "The size of all notes.", ["agent"], (((a,), s.notes.bytes) for a, s in each if s.notes)
+    yield _gauge("note_bytes", (((a,), s.notes.bytes) for a, s in each if s.notes)
     )
     ages = (((agent,), time.time() - s.began.wall) for agent, s in each)
-    yield _gauge("diagnosis_age_seconds", "Since these figures were taken.", ["agent"], ages)
+    yield _gauge("diagnosis_age_seconds", ages)
 
 
 def _counts_by_code(summary: LatestSummary, severity: Severity) -> dict[str, int]:
@@ -140,9 +162,8 @@ def _counts_by_code(summary: LatestSummary, severity: Severity) -> dict[str, int
 
 
 def _repairs(ctx: RequestContext, summaries: dict[str, LatestSummary]) -> Metric:
-    family = CounterMetricFamily(
-        f"{_PREFIX}repairs", "Repairs over RPC, by outcome.", labels=["agent", "outcome"]
-    )
+    name, meaning, labels = _described("repairs_total")
+    family = CounterMetricFamily(name, meaning, labels=labels)
     counts = {
         (agent, outcome): 0 for agent in summaries for outcome in ("success", "failure", "partial-write")
     }

@@ -117,7 +117,7 @@ def test_a_project_stands_for_the_agents_that_start_there(home, served):
 
 def test_the_integration_in_the_docs_runs(home, served):
     gateway, shop, _ = served
-    page = (Path(__file__).parents[3] / "docs/python.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/guide/writing-an-agent.md").read_text()
     (code,) = [block for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if ".brief(" in block]
     variables = home.variables | {"MEMORY_DOCTOR_URL": gateway.url, "MEMORY_DOCTOR_TOKEN": gateway.read}
     done = subprocess.run(
