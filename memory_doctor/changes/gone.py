@@ -59,11 +59,10 @@ def agent_missing(
     """Report an agent that has gone. `is_settled` says that this is old news, or was accepted."""
     message = (
         f"This agent has gone, with {counted(files, 'file')}, of which {restorable:,} can be restored. "
-        f"Its folder is missing or emptied. {MOUNT_FIRST}"
+        "Its folder is missing or emptied."
     )
-    code = AGENT_MISSING.as_info() if is_settled else AGENT_MISSING
-    advice = f"{code.advice} {advice_to_forget(agent)}."
-    return Problem(code.advising(advice), message, agent.workspace, creations=creations)
+    settled = AGENT_MISSING.as_info().advising(f"Restore it if you want it back. {advice_to_forget(agent)}.")
+    return Problem(settled if is_settled else AGENT_MISSING, message, agent.workspace, creations=creations)
 
 
 def advice_to_forget(agent: Agent) -> str:

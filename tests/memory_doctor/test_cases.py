@@ -85,9 +85,9 @@ def test_fault_is_found_without_a_trace_and_its_repair_settles(home, name):
         assert finding.advice and "explain" not in finding.advice
         assert not re.search(r"`memory-doctor[^`]* [A-Z]{2,}[ `]", finding.advice)
         assert not (finding.cure and finding.fix.startswith("memory-doctor explain"))
-        # A finding gives one next step, so its advice names no other command than its own.
+        # A fault gives one next step, so its advice names no other command than its own.
         named = set(re.findall(r"`memory-doctor (\w+)", finding.advice))
-        assert not finding.cure or named <= {finding.fix.split()[1]}
+        assert finding.severity == "info" or not finding.cure or named <= {finding.fix.split()[1]}
     brief = brief_of([diagnosis])
     line = user_line([item for item in items_of([diagnosis]) if item.heading])
     assert bool(brief.text) == bool(line) == bool(serious(diagnosis))

@@ -40,10 +40,11 @@ def test_bash_completes_commands_flags_codes_and_only_plain_names_of_agents(home
 
 
 def test_projects_without_notes_have_no_finding(home):
-    home.write(".claude/projects/-code-new/conversation.jsonl", "{}\n")
-    home.mkdir(".claude/projects/-code-blank/memory")
+    for name, made in (("new", "sessions"), ("blank", "memory")):
+        key = re.sub(r"\W", "-", str(home.mkdir(f"code/{name}")))
+        home.mkdir(f".claude/projects/{key}/{made}")
     reports = json.loads(home.run("doctor", "--json").stdout)["reports"]
-    projects = [each for each in reports if each["agentId"].startswith("claude-code:-code-")]
+    projects = [each for each in reports if each["inventory"]["name"] in ("new", "blank")]
     assert [each["validation"]["findings"] for each in projects] == [[], []]
 
 

@@ -103,7 +103,7 @@ def test_the_demos_commands_never_reach_the_users_agent_of_the_same_name(home):
         assert "codex" in {each["kind"] for each in agents}
         report = terminal.attempt("memory-doctor doctor --agent main").stdout
         assert "backend.index.dirty" in report
-        assert f"`{terminal.prefix} fix`" in report
+        assert f"$ {terminal.prefix.split()[0]} fix " in report
         assert not re.search("[$] openclaw|`memory-doctor", report)
         demo_home = Path(re.search(r"home is (\S+)\. ", demo.log)[1])
         assert_every_kind_runs(terminal, "main", demo_home / ".openclaw" / "workspace")

@@ -140,7 +140,7 @@ def test_a_loss_ends_with_fix_and_is_reported_again_after_a_rollback(home, claw,
     snapshot(home)
     (code,) = losses(claw)
     finding = only(claw.diagnose(), code)
-    assert "memory-doctor review" in finding.advice
+    assert "keep the change" in finding.advice
     assert ("memory-doctor fix " if left else "memory-doctor repair execute ") in finding.fix
     (cure,) = json.loads(home.run("fix", finding.id, "--yes", "--json").stdout)["cures"]
     assert path.read_text().startswith(OLD)

@@ -1,6 +1,7 @@
 """With every coding host installed, what the hosts of one project share is said and asked once."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -103,7 +104,7 @@ def test_a_loss_is_reported_logged_and_cured_once(shop):
     assert "shared with shop (codex), shop (copilot)" in shop.run("review")
     shop.run("fix history.shrunk --yes")
     assert (shop.root / "AGENTS.md").read_text() == text and "Healthy" in shop.run("doctor")
-    assert [line.split()[3] for line in shop.run("log").splitlines()] == ["edited", "edited", "added"]
+    assert re.findall(r" (edited|added|removed) ", shop.run("log")) == ["edited", "edited", "added"]
     items = json.loads(shop.run("log --json"))["items"]
     assert len(items) == 15 and len({each.get("sameAs", each["version"]) for each in items}) == 3
 
