@@ -61,7 +61,7 @@ def test_a_removed_project_is_announced_kept_in_the_metrics_and_restored(home):
             eventually(lambda: MISSING in told("appeared"))
             entry = {"agentId": claude.agent, "kind": "claude-code", "name": "my_app", "gone": True}
             assert [each for each in gateway.call("agents")["agents"] if "gone" in each] == [entry]
-            series = f'findings{{agent="{claude.agent}",kind="claude-code",severity="warn"}} 1.0'
+            series = f'findings{{agent="{claude.agent}",code="history.agent_missing",kind="claude-code",severity="warn"}} 1.0'
             headers = {"Authorization": f"Bearer {gateway.read}"}
             eventually(lambda: series in gateway.http.get("/metrics", headers=headers).text)
             report = home.run("doctor")
