@@ -32,6 +32,8 @@ from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.results import Results
 from memory_doctor.text import counted
 
+_UNLISTED = ("content.unlisted", "load.no_index")
+
 
 def diagnose(
     agent: Agent,
@@ -125,8 +127,20 @@ def _examine(ctx: CheckContext) -> Results:
     history = _compare_with_snapshot(ctx, facts, steps)
     seen = (seen_from_outside(ctx, step) for step in (*facts.steps, *steps.done()))
     done = tuple(lenient_with_others(ctx.agent, step) for step in seen)
-    results = Results(ctx, facts, done, history, unchecked)
+    results = Results(ctx, facts, _without_aftermath(done, history), history, unchecked)
     return _as_the_team_wants(results, team) if team and team.values.ignored else results
+
+
+def _without_aftermath(steps: tuple[Step, ...], history: History | None) -> tuple[Step, ...]:
+    """Leave out the notes that an index does not list while an accident of that index awaits its answer."""
+    losses = (each for own in history.losses.values() for each in own) if history else ()
+    if not any(each.accident and each.loss.note.role == "index" for each in losses):
+        return steps
+
+    def stays(outcome: Outcome) -> bool:
+        return not (isinstance(outcome, Problem) and outcome.code.name in _UNLISTED)
+
+    return tuple(replace(step, outcomes=tuple(filter(stays, step.outcomes))) for step in steps)
 
 
 def _as_the_team_wants(results: Results, team: RepositorySettings) -> Results:

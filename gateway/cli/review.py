@@ -291,7 +291,7 @@ class _Questions:
 
     def _key(self, entry: Entry, *, is_folded: bool) -> str:
         applies = {
-            "r": any(item.differs for item in entry),
+            "r": any(item.differs or item.before_loss for item in entry),
             "p": any(item.lost and answers.losses_of(each) for item in entry for each in item.sharers),
             "d": is_folded,
             "e": len(entry) > 1,

@@ -78,6 +78,9 @@ class ReviewText:
                 yield from (shown(each.problem.message) for each in item.findings)
             yield from for_terminal([line for line in patch if line.kind != "header"])
             yield from for_terminal(list(self._lost_unseen(item, patch)))
+            if before := item.before_loss:
+                back = f"Reverting takes back only the loss and what followed, to version {before.version}."
+                yield styled(back, dim=True)
             yield ""
 
     def overview(self, entry: Entry) -> Iterator[str]:

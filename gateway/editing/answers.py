@@ -105,10 +105,12 @@ def _reversion(installation: Installation, ctx: CureContext, item: Unreviewed) -
     start, (file, *_), path = item.difference.start, item.sharers, Path(item.path)
     if file.name is None:
         return Trial({}).propose(ctx, file.findings).cure
-    if not item.differs:
+    if not (item.differs or item.before_loss):
         return Cure("review", "", ())
     cure: Cure | None
-    if item.starts_from_git:
+    if item.before_loss:
+        cure = restoration(installation, ctx, item.before_loss._replace(name=file.name))
+    elif item.starts_from_git:
         now = ctx.read(path) if ctx.exists(path) else None
         cure = writable(ctx, Cure("review", "", (FileChange(path, now, item.difference.old or b""),)))
     elif start and start.sha256:
@@ -148,7 +150,8 @@ def _write(
             real_path(each.path): None if isinstance(each, Removal) else sha256_of(each.after)
             for each in changes
         }
-        ended = _with_all_lines_back(installation, items) if action == PUT_BACK else items
+        whole = [item for item in items if not item.before_loss]
+        ended = _with_all_lines_back(installation, items) if action == PUT_BACK else whole
         files = (file for item in ended for file in _as_left(item, written))
         kept = review.keep_files(installation, files, Actor.local(), execution_id=outcome.edit_id)
     except (DoctorError, OSError) as error:

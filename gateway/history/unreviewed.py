@@ -137,6 +137,7 @@ class _Lister:
             tuple(lost),
             was_there=change == "added" and self._was_there(first),
             starts_from_git=base is not None,
+            before_loss=_before_loss(first),
         )
 
     def _was_there(self, found: _Found) -> bool:
@@ -146,6 +147,16 @@ class _Lister:
             earlier = timeline.newest(connection, found.files.agent.key, before=before)
         stat = found.file.diagnosis.disk.look(found.path).target
         return bool(earlier and stat and stat.ctime_ns < earlier.at * 1e9)
+
+
+def _before_loss(found: _Found) -> Recorded | None:
+    """The version that the first accident replaced, or else the latest large loss, if it is not reviewed."""
+    losses = found.file.diagnosis.losses.get(found.name, ())
+    grave = [each for each in losses if each.accident][:1] or [
+        each for each in losses if each.kind != "lines"
+    ]
+    number = grave[-1].loss.note.version if grave else None
+    return next((each for each in found.later if each.version == number), None)
 
 
 def _versions(

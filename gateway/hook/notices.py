@@ -4,9 +4,8 @@ from gateway.hook import files, timestamps
 from gateway.hook.call import Answer, Call, Outcome
 
 _LATE = "Memory Doctor's check of this memory is late, and goes on in the background."
-_RESULT_AFTER_TURN = "Its result follows when the next turn ends."
+_RESULT_AFTER_TURN = "Whatever it finds is told when the next turn ends."
 _RESULT_AT_START = "Whatever it finds is told at the start of the next conversation."
-_NOTHING_NEW = "Memory Doctor's late check has finished, and found nothing new."
 _FROM_EARLIER = "\nThis is from the previous check, as the present one is still running."
 
 
@@ -35,8 +34,7 @@ def after_turn(call: Call, outcome: Outcome) -> str:
     line = _line(call, answer, with_faults=is_promised) if answer.items else ""
     if is_promised and not outcome.is_late:
         failure = answer.failure and f"Memory Doctor's late check has failed. {answer.failure}"
-        line = f"{line} {failure}".strip() or _NOTHING_NEW
-    if is_promised and line:
+        line = f"{line} {failure}".strip()
         timestamps.clear(mark)
     return f"{line} {_late_line(call, is_relayed=False)}".strip() if outcome.is_late else line
 
@@ -63,10 +61,9 @@ def _line(call: Call, answer: Answer, *, with_faults: bool) -> str:
 
 
 def _late_line(call: Call, *, is_relayed: bool) -> str:
-    """It is due once a day, and again after a check that was on time."""
-    if not timestamps.take_daily_turn(files.own(call, "late")):
+    """It is due once a day on the whole machine, as a busy one makes every check late."""
+    if not is_relayed:
+        timestamps.put(files.own(call, "promised"))
+    if not timestamps.take_daily_turn(files.shared(call, "late")):
         return ""
-    if is_relayed:
-        return f"{_LATE} {_RESULT_AT_START}"
-    timestamps.put(files.own(call, "promised"))
-    return f"{_LATE} {_RESULT_AFTER_TURN}"
+    return f"{_LATE} {_RESULT_AT_START if is_relayed else _RESULT_AFTER_TURN}"

@@ -70,8 +70,6 @@ def _work(call: Call, turn: str | None, deadline: float) -> Answer | None:
     if not answer.failure:
         _forget_ended(call, answer)
     cache.keep(call, answer, cache_key)
-    if time.monotonic() < deadline:
-        timestamps.clear(files.own(call, "late"))
     timestamps.clear(files.own(call, "unfinished"))
     (timestamps.put if answer.failure else timestamps.clear)(files.own(call, "failing"))
     return answer

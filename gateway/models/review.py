@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gateway.models.changes import Difference
+from gateway.models.changes import Difference, Recorded
 from memory_doctor import Agent, Diagnosis
 from memory_doctor.changes.lines import Line
 from memory_doctor.report.findings import Identified
@@ -49,6 +49,9 @@ class Unreviewed:
     was_there: bool = False
     # Whether the difference starts from git's text, and not from the reviewed version's.
     starts_from_git: bool = False
+    # The version from just before an accident or a large loss, where that is newer than the reviewed one.
+    # Reverting then goes back only so far, and what came before stays to be reviewed.
+    before_loss: Recorded | None = None
 
     @property
     def agent(self) -> Agent:

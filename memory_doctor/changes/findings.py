@@ -137,6 +137,11 @@ class OpenLoss(NamedTuple):
         return [line for line in losable_lines(copy) if hash_of(line.key) in self.lines]
 
 
+def gravest(losses: Sequence[OpenLoss]) -> Sequence[OpenLoss]:
+    """A file's accidents if it has any, as undoing one must not bring back what was removed on purpose."""
+    return [each for each in losses if each.accident] or losses
+
+
 @dataclass(frozen=True)
 class Reporter:
     """Words one agent's findings about its history."""
@@ -148,7 +153,7 @@ class Reporter:
     def losses(self, by_name: Mapping[str, Sequence[OpenLoss]], offers: Offers) -> Iterator[Problem]:
         """A finding for each file, or one for many that a single snapshot found alike."""
         alike: dict[object, list[Problem]] = defaultdict(list)
-        for name, losses in by_name.items():
+        for name, losses in ((name, gravest(each)) for name, each in by_name.items()):
             for key in dict.fromkeys(each.loss.finding_key for each in losses):
                 own = [each for each in losses if each.loss.finding_key == key]
                 problem = self._of_one_file(own, name in offers.present.files, offers)

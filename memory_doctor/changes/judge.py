@@ -16,6 +16,7 @@ from memory_doctor.changes.lost_lines import Rewrite, not_added
 from memory_doctor.changes.signs import LEFT_BEHIND_SHARE, Removal, signs_of
 from memory_doctor.changes.sketch import hashes_in, line_hashes, share_of_passages, sketched
 from memory_doctor.core.baseline import Baseline, FileVersion, Loss
+from memory_doctor.markdown.lines import parse_row
 from memory_doctor.notes.kinds import is_instruction_text
 from memory_doctor.secrets.detect import MARKER_START
 from memory_doctor.secrets.known import places_of_any
@@ -172,14 +173,25 @@ def _loss(removal: Removal, accident: Accident | None) -> Loss | None:
     if not removal.lost or (removal.new and removal.new.strip() and not removal.had_text):
         return None
     hashes = (hash_of(line.key) if removal.old else int.from_bytes(line.key) for line in removal.lost)
-    return Loss(removal.before, _kind(removal), frozenset(hashes), accident, kept=bool(removal.old))
+    return Loss(removal.before, _kind(removal, accident), frozenset(hashes), accident, kept=bool(removal.old))
 
 
-def _kind(removal: Removal) -> LossKind:
-    if not (removal.new or b"").strip() and removal.lost_share > LEFT_BEHIND_SHARE:
+def _kind(removal: Removal, accident: Accident | None) -> LossKind:
+    is_blank = not (removal.new or b"").strip() and removal.lost_share > LEFT_BEHIND_SHARE
+    if is_blank or accident == "wiped":
         return "missing" if removal.new is None else "shrunk"
+    if removal.before.role == "index" and not accident:
+        removal = _without_recaptioned_rows(removal)
     is_large = removal.lost_share >= 0.5 and size_of(removal.lost) >= _SMALLEST_SHRINKING_BYTES
     return "shrunk" if is_large else "lines"
+
+
+def _without_recaptioned_rows(removal: Removal) -> Removal:
+    """Leave out each lost row whose note the index still lists: the agent can get to all that it could."""
+    listed = {row.name for row in map(parse_row, utf8_of(removal.new or b"").decode().splitlines()) if row}
+    rows = ((line, parse_row(line.text)) for line in removal.lost)
+    gone = [line for line, row in rows if not (row and row.is_only_a_pointer and row.name in listed)]
+    return removal._replace(lost=gone)
 
 
 class _Tracer:

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
-from memory_doctor.changes.findings import LOSS_CODES
+from memory_doctor.changes.findings import LOSS_CODES, gravest
 from memory_doctor.changes.gone import AGENT_MISSING, MOUNT_FIRST
 from memory_doctor.changes.offers import SECRETS_LEFT_OUT
 from memory_doctor.core.agent import Agent
@@ -74,7 +74,7 @@ class _LinkedLosses:
 
     def __init__(self, ctx: CureContext) -> None:
         by_path = {path_named(ctx.agent.workspace, name): each for name, each in ctx.diagnosis.losses.items()}
-        self.losses = cache(lambda path: [lost_text(ctx, each) for each in by_path[path]])
+        self.losses = cache(lambda path: [lost_text(ctx, each) for each in gravest(by_path[path])])
         self._links = cache(lambda path: _names_linked(self.losses(path)))
         self._missing = {path for path in by_path if not ctx.exists(path)}
         self._edited = by_path.keys() - self._missing

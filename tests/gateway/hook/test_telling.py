@@ -156,14 +156,14 @@ def test_a_late_check_says_so_and_tells_its_result_when_the_turn_ends(hooked):
     assert hooked.stop() == ""
 
 
-def test_a_late_check_says_that_it_found_nothing_or_that_it_failed(hooked):
+def test_a_late_check_is_mentioned_once_a_day_and_again_only_if_it_fails(hooked):
     hooked.run()
-    for settings, result in (("", "found nothing new"), ("ignore = [", "has failed")):
+    for settings in ("", "ignore = ["):
         hooked.write("deploys.md", f"{NOTE}More.\n")
         with store_busy(hooked):
-            assert "is late" in line(hooked.run(before=HASTY))
+            assert ("is late" in line(hooked.run(before=HASTY))) == (not settings)
         hooked.home.configure(settings)
-        assert result in hooked.stop()
+        assert "has failed" in hooked.stop() if settings else hooked.stop() == ""
         assert hooked.stop() == ""
         hooked.write("deploys.md", NOTE)
         hooked.stop()
