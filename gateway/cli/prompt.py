@@ -78,7 +78,7 @@ def _worth_showing(prompts: Sequence[Prompt]) -> Sequence[Prompt]:
     borrowed = {(each.kind, s.path) for each in prompts for s in _files(each) if s.borrowed}
 
     def adds_something(agent: Prompt) -> bool:
-        is_bare_project = agent.kind == "folder" and all(s.role != "note" for s in agent.sources)
+        is_bare_project = agent.kind == "folder" and all(s.role == "instructions" for s in agent.sources)
         return not is_bare_project and any(
             s.borrowed or (agent.kind, s.path) not in borrowed for s in _files(agent)
         )

@@ -47,6 +47,7 @@ class Overview(Payload):
     """`pending` counts the agents without figures. `live` is left out for a token limited to some agents."""
 
     ok: bool = Field(description="Every agent has been checked and has no error, and no live check fails.")
+    stale: bool = Field(default=False, description="Some figures are old, and are being taken again.")
     summary: Summary = Field(description="Of all the agents. A fault that several share is counted once.")
     agents: list[AgentOverview]
     pending: int

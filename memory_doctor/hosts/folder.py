@@ -56,6 +56,8 @@ def examine(ctx: CheckContext) -> Facts:
         return Facts(steps.done())
     beside = [] if is_flat else layouts.files_beside(ctx, bool)
     sources = [Source.of(note, "instructions", "on_demand", "in the folder") for note in beside]
+    main = (note for note in layout.memory.tree.notes if note.name in ROOT_NAMES)
+    sources += [Source.of(note, "index", "on_demand", "in the folder") for note in main]
     sources += other_notes(layout.memory.tree.notes, sources, "on_demand", "in the folder")
     return Facts(steps.done(), sources, layout.memory, layout.roots)
 

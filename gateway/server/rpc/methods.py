@@ -5,6 +5,7 @@ import inspect
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel
@@ -107,9 +108,17 @@ async def _polled_agent(ctx: RequestContext, params: AgentParams) -> Agent:
 
 
 @method("doctor.memory.overview", READ, "The last figures of every agent that the token may see, at once.")
-def _overview(ctx: RequestContext, params: Params) -> Overview:
-    shared, is_unlimited = ctx.shared, ctx.principal.agents is None
-    overview = shared.overviews.of(ctx.agents(), shared.command_prefix, with_live=is_unlimited)
+async def _overview(ctx: RequestContext, params: Params) -> Overview:
+    """Answer from the last scans. A seldom caller would get those of its last call, so it waits."""
+    shared, agents = ctx.shared, await ctx.caller.read(ctx.agents)
+    build = partial(
+        shared.overviews.of, agents, shared.command_prefix, with_live=ctx.principal.agents is None
+    )
+    caught_up = shared.overviews.rescans.follow(agents)
+    overview = await ctx.caller.read(build)
+    if caught_up and overview.stale:
+        await asyncio.wait(map(asyncio.wrap_future, caught_up), timeout=_STATUS_WAIT_SECONDS)
+        overview = await ctx.caller.read(build)
     return overview.model_copy(update={"demo": shared.is_demo or None})
 
 

@@ -37,11 +37,12 @@ class _RecentPasses:
 class Overviews:
     def __init__(self, service: Service, summaries: LatestSummaries) -> None:
         self._service, self._summaries = service, summaries
-        self._rescans = Rescans(service.start_diagnosis)
+        self.rescans = Rescans(service.start_diagnosis)
         self._recent: dict[str, _RecentPasses] = {}
 
     def of(self, agents: Sequence[Agent], command_prefix: str, *, with_live: bool) -> Overview:
-        self._rescans.follow(agents)
+        # Asked before the figures are taken, as a scan may end between the two.
+        behind = {agent.id for agent in agents if self.rescans.is_behind(agent)}
         stored: dict[str, str] = {}
         live = None
         with suppress(DoctorError):  # a store that cannot be read is among each agent's findings
@@ -53,6 +54,7 @@ class Overviews:
         summary, pending = self._total(agents, rows), sum(row.summary is None for row in rows)
         return Overview(
             ok=bool(rows) and not (summary.errors or pending or (live and live.failed)),
+            stale=any(row.summary for agent, row in zip(agents, rows, strict=True) if agent.id in behind),
             summary=summary,
             agents=rows,
             pending=pending,

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 
 from gateway.logs import logging_failure
@@ -27,15 +27,24 @@ class Rescans:
         self._wanted_until: dict[str, tuple[Agent, float]] = {}
         self._scanned_at: dict[str, float] = {}
         self._unfinished: set[str] = set()
+        # For each agent that nobody was following, what is done once its first new scan has ended.
+        self._catching_up: dict[str, Future[None]] = {}
 
-    def follow(self, agents: Iterable[Agent]) -> None:
-        """Keep these agents scanned for the next few seconds, and return at once."""
+    def follow(self, agents: Sequence[Agent]) -> list[Future[None]]:
+        """Keep these agents scanned for a few seconds. For each that was not, return its next scan's end."""
         until = time.monotonic() + _FOLLOW_SECONDS
         with self._lock:
+            new = [agent.id for agent in agents if agent.id not in self._wanted_until]
+            caught_up = [self._catching_up.setdefault(agent_id, Future()) for agent_id in new]
             self._wanted_until |= {agent.id: (agent, until) for agent in agents}
             if not self._is_running:
                 threading.Thread(target=self._work, name="rescans", daemon=True).start()
                 self._is_running = True
+        return caught_up
+
+    def is_behind(self, agent: Agent) -> bool:
+        """Whether no scan of the agent has ended since somebody began to follow it again."""
+        return agent.id in self._catching_up
 
     def _work(self) -> None:
         while wanted := self._still_wanted():
@@ -62,10 +71,17 @@ class Rescans:
 
     def _rescan(self, agent: Agent) -> float:
         """Scan the agent, and return how long to pause. A page waits for first scans, so they get none."""
-        is_first, began = agent.id not in self._scanned_at, time.monotonic()
+        is_first, began = self.is_behind(agent), time.monotonic()
         self._scanned_at[agent.id] = began
         scan = self._start_scan(agent)
         self._unfinished.add(agent.id)
-        scan.add_done_callback(lambda _: self._unfinished.discard(agent.id))
+        scan.add_done_callback(lambda _: self._finish(agent))
         wait([scan], _SLOW_SECONDS)
         return 0.0 if is_first else time.monotonic() - began
+
+    def _finish(self, agent: Agent) -> None:
+        self._unfinished.discard(agent.id)
+        with self._lock:
+            caught_up = self._catching_up.pop(agent.id, None)
+        if caught_up:
+            caught_up.set_result(None)

@@ -47,7 +47,12 @@ def follow(home, monkeypatch):
     def poll(start_scan, *ids):
         started, agents = [], [Agent(each, "folder", home / each) for each in ids]
         following = rescans.Rescans(lambda agent: started.append(agent.id) or start_scan(agent))
-        eventually(lambda: following.follow(agents) or started.count(ids[-1]) >= 3)
+
+        def has_had_its_turns():
+            following.follow(agents)
+            return started.count(ids[-1]) >= 3
+
+        eventually(has_had_its_turns)
         return started
 
     return poll

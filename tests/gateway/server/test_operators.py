@@ -104,7 +104,7 @@ def test_every_read_answers_as_on_the_gateways_machine_and_changes_nothing(home,
         "session list --json",
         f"finding measure {finding}",
         "finding measure load.truncated",
-        "explain load.truncated",
+        "explain workspace.no_match",
     )
     with site.gateway:
         before = tree_state(claw.workspace)

@@ -2,6 +2,7 @@ import pytest
 
 from gateway.client import Client
 from memory_doctor.errors import NotFound
+from tests.gateway.history.test_losses import facts
 from tests.support.gateway import Gateway, eventually
 from tests.support.keys import KEY
 
@@ -74,3 +75,16 @@ def test_the_machines_verdict_is_the_command_lines_and_never_ok_of_an_unchecked_
         assert (whole["ok"], whole["summary"]["errors"]) == (False, 1)
         assert f"1 error, {whole['summary']['warnings']} warning" in home.run("doctor").stdout
         assert gateway.call("overview", limited)["ok"]
+
+
+def test_a_poller_that_calls_seldom_is_not_told_the_verdict_from_before_a_wipe(home):
+    folders(home, "a")
+    home.write("a/MEMORY.md", facts("tea"))
+    service = home.service()
+    assert service.record_pass(service.agent("a"))
+    home.write("a/MEMORY.md", "")
+    with Gateway(home) as gateway:
+        first = gateway.call("overview")
+        assert first["stale"] or not first["ok"]
+        eventually(lambda: not gateway.call("overview")["stale"])
+        assert not gateway.call("overview")["ok"]
