@@ -72,7 +72,9 @@ def diagnose_with(disk: Disk, agent: Agent, options: Options, environment: Envir
 
 
 def _context(agent: Agent, environment: Environment, options: Options, disk: Disk) -> CheckContext:
-    return CheckContext(agent, environment.inside(agent.paths), options, disk, Clock(options.now))
+    return CheckContext(
+        agent, environment.inside(agent.paths), options, disk, Clock(options.now), environment
+    )
 
 
 def _would_find_the_same(ctx: CheckContext, earlier: CheckContext) -> bool:

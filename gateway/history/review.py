@@ -21,6 +21,7 @@ from gateway.store.copies import Copies
 from gateway.store.database import Transaction
 from gateway.store.manifests import Manifests
 from memory_doctor import Agent, Diagnosis
+from memory_doctor.changes.recovery import makes_up_for
 from memory_doctor.changes.sketch import hashes_in
 from memory_doctor.core.agent import GoneAgent
 from memory_doctor.core.redaction import shown
@@ -155,7 +156,11 @@ def _note_returns(connection: Transaction, copies: Copies, key: str, names: Coll
     for file in versions.present(connection, key).values():
         if oldest and file.version > oldest:
             held = hashes_in(copies.read(file.sha256) or b"")
-            back = {each.note.version: each.lines & held for each in reopened}
+            back = {
+                each.note.version: each.lines & held
+                for each in reopened
+                if makes_up_for(file.name, each.note)
+            }
             losses.add_returns(connection, file.version, {seq: lines for seq, lines in back.items() if lines})
 
 

@@ -10,7 +10,9 @@ from memory_doctor.changes.current import CurrentFiles
 from memory_doctor.changes.findings import OpenLoss
 from memory_doctor.changes.git import GitView
 from memory_doctor.changes.judge import Change, judge, missing_lines
+from memory_doctor.changes.lines import hash_of
 from memory_doctor.changes.offers import Offers
+from memory_doctor.changes.recovery import makes_up_for
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
@@ -121,6 +123,11 @@ def _open_losses(
     for change in changes:
         for version, back in change.returns.items():
             missing[version] -= back
+    # An undo takes a line back from every loss, though a recovered note may have it for one of them.
+    for name, keys in present.recovered_notes.items() if any(missing.values()) else ():
+        held = set(map(hash_of, keys)) if present.is_within_reach(name) else set()
+        for loss in (each for each in baseline.losses if makes_up_for(name, each.note)):
+            missing[loss.note.version] -= held
     found = defaultdict(list)
     for loss in baseline.losses:
         note = present.files.get(loss.note.name)
@@ -140,7 +147,9 @@ def _differs(baseline: Baseline, present: CurrentFiles, name: str) -> bool:
 def _is_protected(ctx: CheckContext, path: str) -> bool:
     """Whether a pattern matches the end of the path, or if it starts at `/` or `~/`, all of it."""
     patterns = (
-        str(ctx.environment.expand(each)) if each.startswith(("/", "~/")) else f"**/{each.removeprefix('./')}"
+        str(ctx.users_environment.expand(each))
+        if each.startswith(("/", "~/"))
+        else f"**/{each.removeprefix('./')}"
         for each in ctx.options.protect
     )
     return any(glob_matches(each, path) for each in patterns)

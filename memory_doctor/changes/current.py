@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memory_doctor import limits
 from memory_doctor.changes.lines import keys_of
-from memory_doctor.changes.recovery import NOTE_SUFFIX
+from memory_doctor.changes.recovery import is_note
 from memory_doctor.core.baseline import Baseline, FileVersion, path_named
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
@@ -80,9 +80,10 @@ class CurrentFiles:
         ]
 
     @cached_property
-    def recovered_notes(self) -> frozenset[str]:
-        """They make up for what a note has lost, but not for what was in the prompt."""
-        return frozenset(name for name in self.files if name.endswith(NOTE_SUFFIX))
+    def recovered_notes(self) -> dict[str, set[bytes]]:
+        """The keys of the lines of each recovered note that can be read, by its name."""
+        names = (name for name, note in self.files.items() if is_note(name) and note.facts)
+        return {name: set(keys_of(self.text(name) or b"")) for name in names}
 
     def is_unread(self, version: FileVersion) -> bool:
         """Whether a fault hides this file."""

@@ -21,6 +21,7 @@ from memory_doctor.terms import SEVERITIES, Accident, LossKind, Severity
 from memory_doctor.text import counted, day_of, sampled
 
 _REVIEW = "Put the text back, or keep the change if it was meant."
+_SEARCHABLE = "The agent can search for the text in {notes}, but it is not in the prompt."
 _WHEN_GRAVE = "It is information, unless the change shows a sign of an accident."
 
 
@@ -177,9 +178,10 @@ class Reporter:
         )
         restored, path = (gone[-1] if gone else main).loss, self._path(main.loss.note.name)
         severity = main.severity
-        grave = [each.loss for each in losses if each.accident or each.kind != "lines"]
-        if not gone and (notes := offers.note_names(grave)):
-            remark, creations = offers.recovered_notes(notes)
+        grave = (each for each in losses if not gone and (each.accident or each.kind != "lines"))
+        notes, creations = offers.recovered_notes([each.loss._replace(lines=each.lines) for each in grave])
+        if notes or creations:
+            remark = _SEARCHABLE.format(notes=sampled(notes)) if notes else ""
             severity = "warn" if severity == "error" and not creations else severity
         else:
             remark, creations = ("", ()) if kind == "lines" else offers.restoration(restored.note, bool(gone))
@@ -193,6 +195,7 @@ class Reporter:
             key=losses[0].loss.finding_key or losses[0].loss.note.sha256,
             fix=self._command("diff", path, *diff) if any(each.loss.kept for each in losses) else None,
             creations=creations,
+            recovered_in=tuple(map(self._path, notes)),
         )
 
     def _of_many(self, problems: Sequence[Problem]) -> Problem:

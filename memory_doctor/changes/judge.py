@@ -13,6 +13,7 @@ from memory_doctor.changes.current import CurrentFiles
 from memory_doctor.changes.git import GitView
 from memory_doctor.changes.lines import Line, hash_of, keys_of, marked_lines, says_something, size_of, utf8_of
 from memory_doctor.changes.lost_lines import Rewrite, not_added
+from memory_doctor.changes.recovery import is_note, makes_up_for
 from memory_doctor.changes.signs import LEFT_BEHIND_SHARE, Removal, signs_of
 from memory_doctor.changes.sketch import hashes_in, line_hashes, share_of_passages, sketched
 from memory_doctor.core.baseline import Baseline, FileVersion, Loss
@@ -34,7 +35,7 @@ class Change(NamedTuple):
     loss: Loss | None
     # By the number of the version that lost them, the lines that it brings back.
     returns: Mapping[int, frozenset[int]]
-    # The lines that had come back, and that the doctor takes away again, as by an undo.
+    # The lines that had come back, and that go again: by the doctor's undo, or out of a recovered note.
     taken_back: frozenset[int] = frozenset()
 
 
@@ -42,12 +43,13 @@ def judge(present: CurrentFiles, baseline: Baseline, git: GitView, names: Sequen
     """Judge the changes of these files together, since text moves between them."""
     authors = {name: _author(present, baseline, git, name) for name in names}
     marked = cache(lambda: _marked_lines(baseline))
-    own = (name for name in names if authors[name] == "doctor")
+    own = (name for name in names if authors[name] == "doctor" or is_note(name))
     taken = {name: _taken_back(present, baseline, name, marked) for name in own}
     missing = missing_lines(baseline, frozenset().union(*taken.values()))
     returns = {name: _returns(present, name, baseline.losses, missing, marked) for name in names}
     removals = _Tracer(present, baseline, git).trace([name for name in names if authors[name] is None])
     was_all = _took_every_note(present, removals)
+    removals = [_lost_anew(each, missing) if is_note(each.before.name) else each for each in removals]
     mended = {loss.note.version for loss in baseline.losses if loss.accident}
     losses = {}
     for removal in removals:
@@ -81,7 +83,16 @@ def _taken_back(present: CurrentFiles, baseline: Baseline, name: str, marked: _M
     bare = {new: was for was, new in marked().items()} if MARKER_START in utf8_of(old) else {}
     hashes = {key: bare.get(hash_of(key), hash_of(key)) for key in keys_of(old)}
     gone = {key for key in hashes if hashes[key] in returned} - set(keys_of(present.text(name) or b""))
+    if is_note(name):
+        gone = gone.difference(*present.recovered_notes.values())
     return frozenset(hashes[key] for key in gone - present.holding(gone)) if gone else frozenset()
+
+
+def _lost_anew(removal: Removal, missing: Mapping[int, frozenset[int]]) -> Removal:
+    """What a recovered note has lost, but for the lines that count against the file that first lost them."""
+    counted = frozenset[int]().union(*missing.values())
+    own = {line.key for line in removal.removed if hash_of(line.key) not in counted}
+    return _only(removal, own, own)
 
 
 def _copy(baseline: Baseline, version: FileVersion) -> bytes:
@@ -118,11 +129,10 @@ def _returns(
     held, is_within_reach = hashes_in(text), present.is_within_reach(name)
     if MARKER_START in utf8_of(text):
         held |= {old for old, new in marked().items() if new in held}
-    is_recovered = name in present.recovered_notes
     wanted = (
         loss.note.version
         for loss in losses
-        if loss.note.name == name or (is_within_reach and (loss.note.role == "note" or not is_recovered))
+        if loss.note.name == name or (is_within_reach and makes_up_for(name, loss.note))
     )
     return {version: back for version in wanted if (back := missing[version] & held)}
 
@@ -216,7 +226,7 @@ class _Tracer:
         sampled = [self._by_sketch(each) for each in suspects if not olds[each.name]]
         samples = {line.key for each in sampled for line in each.lost}
         samples -= present.holding(samples, _sample_keys) if samples else set()
-        recovered = {key for name in present.recovered_notes for key in keys_of(present.text(name) or b"")}
+        recovered = set[bytes]().union(*present.recovered_notes.values())
         found = []
         for each in copied:
             gone = removed if self._is_emptied_index(each.before) else nowhere

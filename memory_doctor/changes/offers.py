@@ -1,7 +1,7 @@
 """What a repair can create to give lost text back, and which of those files are no longer needed."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,13 +9,14 @@ from memory_doctor import limits
 from memory_doctor.changes import recovery
 from memory_doctor.changes.current import CurrentFiles
 from memory_doctor.changes.lines import keys_of, losable_lines
+from memory_doctor.changes.signs import LEFT_BEHIND_SHARE
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.baseline import Baseline, FileVersion, Loss, path_named
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Content, Creation, Problem
 from memory_doctor.files.disk import Disk
 from memory_doctor.secrets.replace import without_any_secret
-from memory_doctor.text import counted, day_of, sampled
+from memory_doctor.text import counted, day_of
 
 RECOVERED_SPARE = declare(
     "history.recovered_spare",
@@ -54,30 +55,43 @@ class Offers:
     def _is_held_by(self, name: str, holder: str) -> bool:
         try:
             lines = losable_lines(self.disk.read(self._path(name), limit=limits.NOTE_BYTES))
-            return {line.key for line in lines} <= set(keys_of(self.present.text(holder) or b""))
+            held = set(keys_of(self.present.text(holder) or b""))
+            return bool(lines) and all(line.key in held for line in lines)
         except OSError:
             return False
 
-    def note_names(self, losses: Sequence[Loss]) -> dict[str, Loss]:
-        """Those of these losses that can have a recovered note, by its name."""
-        searched = self.present.searched_folder
-        names = ((recovery.note_name(each, searched), each) for each in losses) if searched else ()
-        return {name: each for name, each in names if name and self.baseline.copy(each.note.sha256)}
+    def recovered_notes(self, losses: Sequence[Loss]) -> tuple[list[str], tuple[Creation, ...]]:
+        """The names of the recovered notes that have these losses' lines, and the notes to create."""
+        searched, made, creations = self.present.searched_folder, [], {}
+        for loss in losses:
+            copy = self.baseline.copy(loss.note.sha256)
+            if searched and copy and recovery.can_have_a_note(loss.note, searched):
+                name = recovery.note_name(loss, searched, self.present.files)
+                text, description = self._note_text(name, loss, copy)
+                if holders := self._notes_with(text, loss):
+                    made += holders
+                else:
+                    creations[name] = self._recovered_note(name, loss, text, description)
+        return list(dict.fromkeys(made)), tuple(creations.values())
 
-    def recovered_notes(self, notes: Mapping[str, Loss]) -> tuple[str, tuple[Creation, ...]]:
-        """What there is to say of the recovered notes that exist, and the others to create."""
-        made = [name for name in notes if name in self.present.files and self.present.files[name].is_filled]
-        creations = tuple(self._recovered_note(name, notes[name]) for name in notes if name not in made)
-        remark = f"The agent can search for the text in {sampled(made)}, but it is not in the prompt."
-        return remark if made else "", creations
+    def _note_text(self, name: str, loss: Loss, copy: Content) -> tuple[Content, str]:
+        lines, origin = counted(len(loss.lines), "line"), os.path.basename(loss.note.name)
+        text = Content.of(recovery.note_text(loss, copy.read()))
+        return to_create(self.baseline, text, f"Create {name} with the {lines} that {origin} lost.")
 
-    def _recovered_note(self, name: str, loss: Loss) -> Creation:
-        copy, origin = self.baseline.copy(loss.note.sha256), os.path.basename(loss.note.name)
-        text = Content.of(recovery.note_text(loss, copy.read() if copy else b""))
-        lines = counted(len(loss.lines), "line")
-        text, description = to_create(
-            self.baseline, text, f"Create {name} with the {lines} that {origin} lost."
-        )
+    def _notes_with(self, text: Content, loss: Loss) -> list[str]:
+        """The recovered notes that still have most of this text. One from before the loss does not count."""
+        keys, recorded = {line.key for line in losable_lines(text.read())}, self.baseline.notes
+        holders = {
+            name: held
+            for name, held in sorted(self.present.recovered_notes.items())
+            if held & keys and (name not in recorded or recorded[name].version > loss.note.version)
+        }
+        lacking = keys.difference(*holders.values())
+        return list(holders) if len(lacking) <= LEFT_BEHIND_SHARE * len(keys) else []
+
+    def _recovered_note(self, name: str, loss: Loss, text: Content, description: str) -> Creation:
+        origin = os.path.basename(loss.note.name)
         outcome = f"The agent can find the text of {origin} by searching, once its host has indexed {name}."
         if loss.note.role != "note":
             outcome += f" It is not in the prompt again until `fix` has put it back into {origin}."

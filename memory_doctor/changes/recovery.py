@@ -6,6 +6,8 @@ reads it.
 
 import hashlib
 import os
+from collections.abc import Container
+from itertools import count
 
 from memory_doctor.changes.lines import all_lines, credential_lines, hash_of, losable_lines, utf8_of
 from memory_doctor.core.baseline import FileVersion, Loss
@@ -14,7 +16,7 @@ from memory_doctor.markdown.parse import front_matter_lines
 from memory_doctor.patterns import lazy_pattern
 from memory_doctor.text import day_of, printable
 
-NOTE_SUFFIX = ".recovered.md"
+_NOTE_SUFFIX = ".recovered.md"
 _RECOVERED = lazy_pattern(r"(?s)(.+)\.[0-9a-f]{8}\.recovered(\.md)?")
 _LONGEST_STEM_BYTES = 200
 
@@ -25,13 +27,27 @@ def copy_name(version: FileVersion) -> str:
     return os.path.join(folder, f"{_stem(name)}.{version.sha256[:8]}.recovered")
 
 
-def note_name(loss: Loss, searched: str) -> str | None:
-    """The name of this loss's recovered note in the `searched` folder. Only memory files have one."""
+def is_note(name: str) -> bool:
+    return name.endswith(_NOTE_SUFFIX)
+
+
+def makes_up_for(name: str, lost: FileVersion) -> bool:
+    """Whether lost lines are back once this file has them. A recovered note puts none into the prompt."""
+    return name == lost.name or lost.role == "note" or not is_note(name)
+
+
+def can_have_a_note(lost: FileVersion, searched: str) -> bool:
+    """Only a file of the workspace itself or of its `searched` folder can."""
+    folder = os.path.dirname(lost.name)
+    return not folder or f"{folder}/".startswith(f"{searched}/")
+
+
+def note_name(loss: Loss, searched: str, taken: Container[str]) -> str:
+    """A free name for this loss's recovered note in the `searched` folder."""
     folder, name = os.path.split(loss.note.name)
-    if folder and not f"{folder}/".startswith(f"{searched}/"):
-        return None
-    digest = hashlib.sha256(repr(sorted(loss.lines)).encode()).hexdigest()
-    return f"{folder or searched}/{_stem(name)}.{digest[:8]}{NOTE_SUFFIX}"
+    digests = (hashlib.sha256(repr((sorted(loss.lines), each)).encode()).hexdigest() for each in count())
+    names = (f"{folder or searched}/{_stem(name)}.{digest[:8]}{_NOTE_SUFFIX}" for digest in digests)
+    return next(each for each in names if each not in taken)
 
 
 def origins_of(recovered: str) -> list[str]:

@@ -60,6 +60,8 @@ class CheckContext:
     options: Options
     disk: Disk
     clock: Clock
+    # The doctor's settings are read in this one. It differs from `environment` for a host in a container.
+    users_environment: Environment
 
     @cached_property
     def namer(self) -> PathNamer:

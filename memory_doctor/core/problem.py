@@ -70,6 +70,8 @@ class Problem:
     written: str | None = field(default=None, repr=False)
     # True for a dead link whose line is an index row and nothing more.
     is_spare_row: bool = False
+    # For a loss, the recovered notes in which the agent can search for the text.
+    recovered_in: tuple[Path, ...] = ()
 
     @property
     def is_curable(self) -> bool:

@@ -38,6 +38,7 @@ CHANGES = {
     "shrunk": "lost half or more of the text",
 }
 _CHANGED = "{was} changed"
+_UNSEEN = "Not checked, as Memory Doctor cannot see the memory's folder"
 _LOSS_CODES = frozenset(code.name for code in LOSS_CODES.values())
 _FOLDER_CODES = frozenset({AGENT_MISSING.name, WORKSPACE_MISSING.name})
 
@@ -61,6 +62,8 @@ _BY_CODE = {
     "load.split": "Notes in a second store, which does not load",
     "load.no_index": "Notes without an index, so that none is loaded",
     "workspace.missing": "The memory's folder is missing",
+    "workspace.unmapped": _UNSEEN,
+    "workspace.no_match": _UNSEEN,
     "workspace.edit_unfinished": "Half changed by an interrupted command, which the user must settle",
     "workspace.shared_sandbox": "Several agents overwrite each other's memory",
     "content.unreadable": "Cannot be read",
@@ -154,7 +157,7 @@ def _losses(fault: _Fault, item: Item) -> Iterator[Item]:
                 key=_key(item.path, "lost", each.loss.note.sha256),
                 version=each.loss.note.version,
                 heading=LOST if each.accident and is_serious else "",
-                detail=_lost(fault.problem, share, item.name),
+                detail=_lost(fault.problem, share, item.name) + _recovered(fault),
                 change=CHANGES["missing" if each.kind == "missing" else each.accident or each.kind],
             )
 
@@ -199,6 +202,12 @@ def _cut_lines(fault: _Fault) -> str:
 def _lost(problem: Problem, share: str, name: str) -> str:
     has_copy = problem.is_curable or any(each.content and not each.blocked for each in problem.creations)
     return f"{share} of {name} ({'the user can bring it back' if has_copy else 'no copy is kept'})"
+
+
+def _recovered(fault: _Fault) -> str:
+    notes = [_name(fault, each) for each in fault.problem.recovered_in]
+    more = f" and {len(notes) - 1:,} more" if notes[1:] else ""
+    return f", which you can search for or read in the recovered note {notes[0]}{more}" if notes else ""
 
 
 def _name(fault: _Fault, file: Path | str | None) -> str:

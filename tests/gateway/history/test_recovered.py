@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from memory_doctor.report.brief import brief_of
 from tests.gateway.history.test_losses import codes, facts, losses, snapshot
 from tests.support.claude import Claude
-from tests.support.home import serious
+from tests.support.home import only, serious
 from tests.support.keys import KEY, holders
 from tests.support.openclaw import Claw
 
@@ -99,3 +100,45 @@ def test_forgetting_a_file_erases_what_was_recovered_from_it(home, claw):
     assert home.run("undo", "--yes").returncode == 0
     assert home.run("forget", claw.workspace / "MEMORY.md", "--yes").returncode == 0
     assert holders(home.state, ["a private matter"]) == []
+
+
+def test_undoing_the_fix_reopens_the_loss_though_the_recovered_note_has_its_lines(home, claw):
+    claw.write("memory/log.md", facts("tea", 1) + facts("work"))
+    overwrite(claw, "MEMORY.md", facts("tea"), "")
+    claw.write("memory/log.md", "")
+    repair(claw)
+    assert home.run("fix", "history.shrunk", "--yes").returncode == 0
+    assert home.run("undo", "--yes").returncode == 0
+    assert codes(claw) == {"MEMORY.md": "history.shrunk"}
+
+
+@pytest.mark.parametrize("name", ["MEMORY.md", "memory/2026-02-01.md"])
+@pytest.mark.parametrize("left", [None, "", "- Tidied.\n"])
+def test_a_loss_is_as_grave_as_at_first_once_its_recovered_note_lacks_the_text(home, claw, name, left):
+    overwrite(claw, name, facts("tea"), "")
+    first = only(claw.diagnose(), "history.shrunk")
+    repair(claw)
+    (note,) = claw.workspace.glob("memory/*.recovered.md")
+    note.unlink() if left is None else note.write_text(left)
+    for _ in ("unrecorded", "recorded"):
+        (again,) = [each for each in claw.diagnose().findings if each.area == "history"]
+        assert (again.id, again.severity) == (first.id, first.severity) and "search" not in again.message
+        snapshot(home)
+    assert repair(claw)["validation"]["errors"] == 0
+    assert sum(each.read_text().endswith(facts("tea")) for each in claw.workspace.glob("memory/*.md")) == 1
+
+
+def test_a_second_wipe_of_the_same_text_is_an_error_despite_the_first_ones_note(home, claw):
+    overwrite(claw, "MEMORY.md", facts("tea"), "")
+    repair(claw)
+    overwrite(claw, "MEMORY.md", facts("tea"), "")
+    assert claw.diagnose().summary.errors == 1
+    assert repair(claw)["validation"]["errors"] == 0
+
+
+def test_the_brief_names_the_recovered_note_once_there_is_one(home, claw):
+    overwrite(claw, "MEMORY.md", facts("tea"), "")
+    assert "recovered" not in brief_of([claw.diagnose()]).text
+    repair(claw)
+    (note,) = claw.workspace.glob("memory/*.recovered.md")
+    assert f'recovered note "memory/{note.name}"' in brief_of([claw.diagnose()]).text
