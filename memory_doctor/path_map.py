@@ -83,6 +83,11 @@ def is_unmapped(path: Path | str) -> bool:
     return _rest(str(path), _UNMAPPED) is not None
 
 
+def with_containers_paths(text: str) -> str:
+    """The text, with each path that no mount covers as the container has it."""
+    return text.replace(f"{_UNMAPPED}/", "/")
+
+
 def _translated(path: str, pairs: Iterable[tuple[str, str]]) -> str | None:
     matches = [(rest, new) for old, new in pairs if (rest := _rest(path, old)) is not None]
     if not matches:

@@ -11,6 +11,7 @@ from gateway.mcp.wording import (
     bounded,
     file_name,
     folder_lines,
+    is_unseen,
     listed,
     obstacle,
 )
@@ -34,7 +35,7 @@ _IS_FULL = (
 
 def _answer(arguments: Arguments, reads: Reads, diagnoses: Sequence[Diagnosis]) -> str:
     shown = list(_with_own_files(diagnoses))
-    lines = [line for each in shown for line in _agent_lines(each)]
+    lines = [line for each in shown if not is_unseen(each.agent) for line in _agent_lines(each)]
     loads = [source.load for each in shown for source in _in_prompt(each) if source.load]
     is_full = any(load.is_over or load.size >= load.limit for load in loads)
     closing = _IS_FULL if is_full else _HAS_ROOM if loads else "No limit is known for these files."
@@ -47,7 +48,7 @@ def _with_own_files(diagnoses: Sequence[Diagnosis]) -> Iterator[Diagnosis]:
     seen: set[tuple[str, str]] = set()
     for each in diagnoses:
         files = {(each.agent.kind, source.path) for source in each.facts.sources}
-        if each is diagnoses[0] or not files <= seen:
+        if each is diagnoses[0] or is_unseen(each.agent) or not files <= seen:
             yield each
         seen |= files
 

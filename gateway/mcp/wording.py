@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from memory_doctor import Agent, Diagnosis
+from memory_doctor.discovery.agents import Undiscovered, Unmatched
 from memory_doctor.files.fence import is_within
 from memory_doctor.report.quoting import quoted_folder, quoted_id, quoted_name
 from memory_doctor.text import counted
@@ -76,7 +77,13 @@ def about(diagnoses: Sequence[Diagnosis]) -> str:
     project = quoted_folder(str(agents[0].project_folder or ""))
     where = f", in the project {project}" if project else ""
     hint = f" {_NO_PROJECT}" if all(map(_is_user_level, agents)) else ""
+    if unseen := [agent_name(agent) for agent in agents if is_unseen(agent)]:
+        hint += f" Memory Doctor cannot see the memory of {listed(unseen)}, and knows nothing of it."
     return f"About {listed([agent_name(agent) for agent in agents])}{where}.{hint}"
+
+
+def is_unseen(agent: Agent) -> bool:
+    return isinstance(agent, Undiscovered | Unmatched) or agent.is_unmapped
 
 
 def file_name(agent: Agent, path: str) -> str:

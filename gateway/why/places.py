@@ -137,7 +137,8 @@ def unchecked_files(diagnosis: Diagnosis) -> Iterator[LiveFile | str]:
 
 def left_in_former_homes(diagnosis: Diagnosis) -> Iterator[LiveFile]:
     reader = Reader(diagnosis)
-    for folder, where in diagnosis.agent.former_homes:
+    # A folder that the doctor cannot see may be this very one, under another mount.
+    for folder, where in () if diagnosis.agent.is_unmapped else diagnosis.agent.former_homes:
         fate = Explanation("never", "former home", f"Left in {where}, which the host does not load here.")
         for note in walk_notes(reader.disk, folder, folder).notes:
             yield LiveFile(diagnosis, reader, note, fate, str(folder))

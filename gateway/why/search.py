@@ -92,6 +92,8 @@ class _Search:
     def sources(self, diagnosis: Diagnosis) -> None:
         """Search an agent's sources. A file that two hosts read has a fate for each."""
         self.unread.update(diagnosis.unread)
+        if diagnosis.agent.is_unmapped:
+            self.unread.add(diagnosis.namer.name(diagnosis.agent.workspace))
         unopened = (
             each
             for each in diagnosis.facts.sources

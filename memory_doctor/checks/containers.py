@@ -13,9 +13,10 @@ from memory_doctor.path_map import is_unmapped
 
 WORKSPACE_UNMAPPED = declare(
     "workspace.unmapped",
-    "warn",
+    "error",
     "The host runs in a container, and keeps this agent's memory in a folder that the doctor cannot find on "
-    "this machine. Nothing of that memory was checked.",
+    "this machine. Nothing of that memory was checked. It is a warning for an empty folder that may be the "
+    "mount point of that one.",
     "Add the folder's mount to `agents.NAME.paths` in the settings. If it has no mount, give it one: the "
     "memory goes when the container is removed.",
     review="review_config",
@@ -38,6 +39,28 @@ def check_container(ctx: CheckContext) -> Iterator[Outcome]:
     if agent.is_unmapped:
         message = "This agent's memory lies in a folder of its container that is not mapped."
         yield Problem(WORKSPACE_UNMAPPED, message, agent.state_folder)
+
+
+def check_mount_points(ctx: CheckContext, notes: Path) -> Iterator[Outcome]:
+    """Report where the container has, or may have, another folder than the one that the doctor reads.
+
+    It is for a host that fills its workspace at the first start, so that an empty one is suspect.
+    """
+    workspace, paths = ctx.agent.workspace, ctx.agent.paths
+    is_listed = any(each.outside == str(workspace) for each in paths.mounts)
+    if is_mounted_over(ctx, notes):
+        message = "The container has another folder mounted here, whose notes were not checked."
+        advice = "Mount the whole workspace as one folder, with the notes in it."
+        yield Problem(WORKSPACE_UNMAPPED.advising(advice), message, notes)
+    elif paths and not (is_listed or ctx.once_held_notes or ctx.disk.names_or_none(workspace)):
+        message = "This folder is empty, as it would be if the container mounted another one there."
+        yield Problem(WORKSPACE_UNMAPPED.as_severe("warn"), message, workspace)
+
+
+def is_mounted_over(ctx: CheckContext, folder: Path) -> bool:
+    """Whether the container sees another folder of this machine in the place of this one."""
+    paths = ctx.agent.paths
+    return bool(paths) and ctx.disk.real(paths.outside(folder)) != ctx.disk.real(folder)
 
 
 def seen_from_outside(ctx: CheckContext, step: Step) -> Step:

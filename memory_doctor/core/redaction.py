@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from memory_doctor.files.fence import is_within
+from memory_doctor.path_map import with_containers_paths
 from memory_doctor.secrets.detect import Certainty, mask_secrets
 from memory_doctor.text import printable
 
@@ -15,7 +16,7 @@ _SEARCHED_CHARACTERS = 1000
 
 def shown(text: str) -> str:
     """Make a name or message safe for a report, even where a file has been named after a key."""
-    return mask_secrets(printable(text), Certainty.CERTAIN)
+    return mask_secrets(printable(with_containers_paths(text)), Certainty.CERTAIN)
 
 
 def shown_setting(value: str) -> str:

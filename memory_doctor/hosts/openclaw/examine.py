@@ -1,6 +1,7 @@
 """The order in which an OpenClaw or Fased agent is examined."""
 
 from memory_doctor.checks.config import config_problem
+from memory_doctor.checks.containers import is_mounted_over
 from memory_doctor.core.context import CheckContext
 from memory_doctor.core.facts import Facts
 from memory_doctor.core.memory import Memory
@@ -43,7 +44,7 @@ def examine(ctx: CheckContext) -> Facts:
     layout = workspace.layout
     prompt = steps.run("load", examine_prompt, ctx, agent, setup, layout) or []
     skills = steps.run("skills", examine_skills, ctx, agent, setup) or []
-    searched = None if layout.folder.entry.is_link else "memory"
+    searched = None if layout.folder.entry.is_link or is_mounted_over(ctx, layout.folder.path) else "memory"
     if setup is None:
         reason = "the host's config " + ("cannot be used" if agent.install else "is not beside it")
         for name in _NEED_THE_CONFIG:

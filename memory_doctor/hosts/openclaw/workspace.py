@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memory_doctor.checks import workspace as checks
 from memory_doctor.checks.config import VARIABLE_UNSET
+from memory_doctor.checks.containers import check_mount_points
 from memory_doctor.checks.layouts import Layout, enter_workspace, examine_layout, layout_notes
 from memory_doctor.checks.leftovers import examine_former_homes
 from memory_doctor.core.context import CheckContext
@@ -31,6 +32,7 @@ def examine_workspace(ctx: CheckContext, agent: ClawAgent, setup: AgentConfig | 
     place = yield from enter_workspace(ctx)
     layout, is_new = None, False
     if place.is_readable_directory:
+        yield from check_mount_points(ctx, agent.workspace / "memory")
         layout = yield from examine_layout(ctx, partial(host_follows, ctx, agent.release))
         if agent.install is None and _is_memory_alone(ctx):
             layout = replace(layout, memory=replace(layout.memory, link_bases_known=False))

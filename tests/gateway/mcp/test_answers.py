@@ -11,6 +11,7 @@ from gateway.mcp.calls import TOOLS, call
 from gateway.mcp.why import WHY_FORGOTTEN
 from gateway.mcp.wording import ANSWER_CHARACTERS
 from gateway.service import Service
+from tests.cases.containers import INSIDE, Boxed
 from tests.support.claude import Claude, topic
 from tests.support.keys import KEY
 
@@ -143,3 +144,13 @@ def test_a_damaged_store_is_an_error_without_a_path(home, claude, ask):
     text = ask("memory_changes", is_error=True)
     assert "state_damaged" in text and str(home.state) not in text
     assert "no error" not in ask("check_memory")
+
+
+def test_no_tool_takes_memory_that_it_cannot_see_for_none(home):
+    claw = Boxed(home)
+    claw.use_workspace("/data/work")
+    claw.declare({INSIDE: claw.state})
+    ask = asker(home, None, None, "bot")
+    for tool, arguments in EVERY_CALL:
+        text = ask(tool, **arguments)
+        assert 'cannot see the memory of "bot"' in text and "loads 0" not in text and "/dev/null" not in text
