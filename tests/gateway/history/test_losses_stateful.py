@@ -95,8 +95,13 @@ class Story:
         diagnosis = self.service.diagnose(self.agent)
         if findings := [each for each in diagnosis.findings if each.area == "history"]:
             finding = self.random.choice(findings)
-            (plan,) = apply.plan_all([diagnosis], Choices(), [finding.id])
-            self.apply(plan, "cure")
+            # A file's accidents are cured first, and its other losses are then a finding of their own.
+            for _ in range(2 if finding.severity != "info" else 1):
+                left = [each for each in diagnosis.findings if (each.area, each.path) == ("history", finding.path)]
+                for each in left:
+                    (plan,) = apply.plan_all([diagnosis], Choices(), [each.id])
+                    self.apply(plan, "cure")
+                diagnosis = self.service.diagnose(self.agent)
             assert not self.lost[os.path.relpath(finding.path, self.agent.workspace)]
 
     def restore(self):
