@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from memory_doctor.files.disk import AnyPath, Disk
+from memory_doctor.files.json5 import as_json
 from memory_doctor.text import utf_16_codec
 
 _MAX_NESTING = 100
@@ -51,15 +52,13 @@ def parse_jsonc(text: str) -> Any:
 
 
 def parse_json5(text: str) -> Any:
-    import pyjson5
-
     check_size(text)
     try:
-        return pyjson5.decode(text, maxdepth=_MAX_NESTING)
-    except pyjson5.Json5Exception as error:
-        position = re.search(r"near (\d+)", str(error.message))
-        offset = int(position[1]) - 1 if position else len(text.rstrip())
-        raise Malformed("not valid JSON5", text.count("\n", 0, max(offset, 0)) + 1) from None
+        return json.loads(as_json(text, _MAX_NESTING).rstrip(), strict=False)
+    except json.JSONDecodeError as error:
+        raise Malformed("not valid JSON5", error.lineno) from None
+    except ValueError:  # a number with thousands of digits
+        raise Malformed("not valid JSON5") from None
 
 
 def parse_yaml(text: str) -> Any:

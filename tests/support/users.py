@@ -50,7 +50,6 @@ def _import_while_allowed():
     import encodings.utf_8_sig
     import encodings.utf_16_le  # noqa: F401
 
-    import pyjson5  # noqa: F401
     import yaml  # noqa: F401
 
     all_codes()
