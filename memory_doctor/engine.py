@@ -6,10 +6,12 @@ from itertools import chain
 
 from memory_doctor.changes.compare import History, examine_history
 from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
+from memory_doctor.checks.apple_double import without_apple_doubles
 from memory_doctor.checks.cost import check_repeats, check_weight
 from memory_doctor.checks.coverage import check_reach, find_unchecked
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.other_hosts import lenient_with_others
+from memory_doctor.checks.privacy import check_privacy
 from memory_doctor.checks.repository_settings import NAME, RepositorySettings, settings_of_project
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
 from memory_doctor.checks.stale.step import check_stale
@@ -115,6 +117,7 @@ def _examine(ctx: CheckContext) -> Results:
     steps.add("reach", check_reach(ctx, facts, (*facts.steps, *steps.done())))
     unchecked = steps.add("project", find_unchecked(ctx, facts)) or []
     history = _compare_with_snapshot(ctx, facts, steps)
+    steps.add("privacy", check_privacy(ctx, (*facts.steps, *steps.done())))
     done = tuple(lenient_with_others(ctx.agent, step) for step in (*facts.steps, *steps.done()))
     results = Results(ctx, facts, done, history, unchecked)
     return _as_the_team_wants(results, team) if team and team.values.ignored else results
@@ -144,7 +147,7 @@ def _ask_host(ctx: CheckContext) -> Facts:
     if isinstance(agent, MovedHome):
         return examine_moved_home(ctx, agent)
     try:
-        return host_of(agent.kind).examine(ctx)
+        return without_apple_doubles(host_of(agent.kind).examine(ctx))
     except Exception as error:
         ctx.disk.mark_uncacheable()
         return _failed(agent.kind, cause_of(error))

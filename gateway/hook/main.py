@@ -9,6 +9,7 @@ import time
 
 from gateway.hook import cache, notices
 from gateway.hook.call import Call, Outcome
+from memory_doctor.files import posix
 from memory_doctor.watch.events import conversation_id, events_of, sender_of
 
 # Each limit counts from the start, and the last leaves time for the interpreter's own start.
@@ -20,6 +21,7 @@ _MOST_INPUT_BYTES = 16 * 1024 * 1024
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the hook and end the process."""
+    posix.exit_on_windows(0)
     signal.signal(signal.SIGALRM, lambda number, frame: os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, _EXIT_SECONDS)
     try:

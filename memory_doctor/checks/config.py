@@ -5,6 +5,8 @@ from pathlib import Path
 from memory_doctor.checks.paths import read_failure
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
+from memory_doctor.errors import errno_name
+from memory_doctor.files.disk import OffLimits
 from memory_doctor.files.parsers import Malformed
 
 CONFIG_INVALID = declare(
@@ -50,5 +52,7 @@ PLUGIN_UNAVAILABLE = declare(
 def config_problem(path: Path, error: Malformed | OSError) -> Problem:
     if isinstance(error, Malformed):
         return Problem(CONFIG_INVALID, f"{path.name} is {error}.", path, error.line)
+    if isinstance(error, OffLimits):  # the doctor's own refusal, which no setting of the system lifts
+        return Problem(CONFIG_UNREADABLE, f"{path.name} cannot be read ({errno_name(error)}).", path)
     code, clause = read_failure(CONFIG_UNREADABLE, error.errno or 0)
     return Problem(code, f"{path.name} {clause}.", path)

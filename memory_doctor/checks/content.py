@@ -11,6 +11,7 @@ from memory_doctor.checks.paths import read_failure
 from memory_doctor.core.code import declare
 from memory_doctor.core.problem import Problem
 from memory_doctor.core.source import Source
+from memory_doctor.files.entry import is_apple_double
 from memory_doctor.files.places import shuts_out
 from memory_doctor.markdown.parse import TOO_DENSE
 from memory_doctor.notes.facts import Flaws, Secret
@@ -49,6 +50,7 @@ ENCODING = declare(
     "Save it again as UTF-8. `memory-doctor fix` converts UTF-16, and any encoding named with `--encoding`.",
     curable=True,
 )
+_APPLE_DOUBLE = ENCODING.without_cure("Run `dot_clean -m` on its folder, which deletes such files.")
 INVISIBLE = declare(
     "content.invisible",
     "warn",
@@ -174,6 +176,10 @@ def first_problems(path: str, what: str, problems: Iterable[Problem]) -> Iterato
 
 
 def _flaws(path: str, flaws: Flaws) -> Iterator[Problem]:
+    if is_apple_double(path):
+        message = "This is a Mac's record of another file's attributes, and the host takes it for text."
+        yield Problem(_APPLE_DOUBLE, message, path)
+        return
     if flaws.dense:
         message = f"This note {TOO_DENSE}, so its links, imports, comments, junk and repeats were not read."
         yield Problem(SCAN_LIMIT, message, path, key="marks")

@@ -13,6 +13,10 @@ from memory_doctor.files.places import Place
 Expected = Literal["file", "directory", "file or directory"]
 
 _DRIVE_GONE = (errno.ETIMEDOUT, errno.ENOTCONN, errno.ESTALE, errno.EHOSTDOWN)
+PRIVACY_ADVICE = (
+    "On macOS, open System Settings > Privacy & Security > Files & Folders, and allow that folder for the "
+    "app that runs the doctor, such as your terminal. Under launchd, give its Python Full Disk Access."
+)
 
 
 def read_failure(code: Code, number: int) -> tuple[Code, str]:
@@ -23,6 +27,8 @@ def read_failure(code: Code, number: int) -> tuple[Code, str]:
             "(Keep Downloaded in Finder), or move the folder out of the synced one."
         )
         return code.advising(advice), "is a cloud placeholder, whose contents are not on this device"
+    if number == errno.EPERM:
+        return code.advising(PRIVACY_ADVICE), "is kept from the doctor by the system's privacy settings (EPERM)"
     if number in _DRIVE_GONE:
         advice = "Reconnect the network or cloud drive that holds it, or keep its folder on this device."
         return code.advising(advice), f"is on a drive that does not answer ({errno_name(number)})"

@@ -47,6 +47,8 @@ class Agent:
     gone: bool = False
     # True where the memory is still there, and the folder of the project that it belongs to is not.
     project_gone: bool = False
+    # The folder that the system would not let discovery list, where that leaves the project's unknown.
+    denied_folder: Path | None = None
     # For a memory that is filed under a project of a former home folder, that project's agent in this one.
     moved_to: "Agent | None" = None
     # The id that discovery gives it, where it has another because its project's folder was named.

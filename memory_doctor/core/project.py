@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memory_doctor.core.redaction import PathNamer
 from memory_doctor.files.disk import Disk
+from memory_doctor.files.entry import is_apple_double
 from memory_doctor.files.git import checkout_of, git_folders
 from memory_doctor.files.walk import HOST_FOLDER, Walk, walk_project
 
@@ -65,6 +66,7 @@ class ProjectFiles:
         """The files with text that are none of these under any name, and the folders that were left out."""
         known = set(paths)
         others = [disk.look(path) for name in self.files if (path := f"{self.root}/{name}") not in known]
+        others = [each for each in others if not is_apple_double(each.path.name)]
         targets = {disk.look(path).target for path in known} if others else set()
         files = [
             each.path for each in others if each.target and each.target.size and each.target not in targets

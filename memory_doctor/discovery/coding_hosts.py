@@ -134,7 +134,7 @@ class CodingHost:
 
     def _known(self, environment: Environment, disk: Disk) -> set[Path]:
         listed = self.known_projects(self.state_folder(environment), disk)
-        return {each for each in listed if disk.look(each).is_directory}
+        return {each for each in listed if disk.look(each).may_be_directory}
 
     def _user(self, agent_id: str, environment: Environment) -> CodingAgent:
         state = self.state_folder(environment)

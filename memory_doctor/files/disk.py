@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
 from memory_doctor import limits
-from memory_doctor.files.entry import Entry
+from memory_doctor.files.entry import Entry, require_downloaded
 from memory_doctor.files.fence import Fence
 from memory_doctor.files.questions import Stat, ask, comparable
 
@@ -53,6 +53,7 @@ class Disk:
         self._derived: dict[Hashable, Any] = {}
         self._inherited = earlier._derived if earlier else {}
         self._cacheable = True
+        self._refused_reads: list[str] = []
         for made in _collectors:
             made.append(self)
 
@@ -114,6 +115,12 @@ class Disk:
         """The errno that opening this file or folder would give, or 0."""
         return cast(int, self._ask("denial", path))
 
+    def refused(self) -> list[str]:
+        """The paths so far that the system itself has kept from this program, with EPERM."""
+        asked = self._answers.items()
+        failed = (path for (kind, path), answer in asked if answer == errno.EPERM and kind != "link")
+        return [*failed, *self._refused_reads]
+
     def may_read(self, path: AnyPath) -> bool:
         return self.fence.allows(self.real(path))
 
@@ -125,7 +132,7 @@ class Disk:
             with os.fdopen(_open_regular(real), "rb") as stream:
                 yield stream
         except OSError as error:
-            self._note_failure(error)
+            self._note_failure(error, real)
             raise
 
     def read(self, path: AnyPath, *, limit: int = limits.CONFIG_BYTES, follow: bool = False) -> bytes:
@@ -142,7 +149,7 @@ class Disk:
         try:
             return _drain(_open_regular(real), limit)
         except OSError as error:
-            self._note_failure(error)
+            self._note_failure(error, real)
             raise
 
     def separately(self, compute: Callable[["Disk"], T]) -> T:
@@ -250,6 +257,7 @@ class Disk:
         self.fence, self._started_ns, self._cacheable = other.fence, time.time_ns(), True
         self._answers, self._rechecked = other._answers, other._rechecked
         self._derived, self._inherited = other._derived, other._inherited
+        self._refused_reads = other._refused_reads
 
     def _ask(self, kind: Kind, path: AnyPath) -> Any:
         question = (kind, os.fspath(path))
@@ -261,10 +269,12 @@ class Disk:
     def _names_or_errno(self, folder: AnyPath) -> frozenset[str] | int:
         return cast("frozenset[str] | int", self._ask("names", folder))
 
-    def _note_failure(self, error: OSError) -> None:
+    def _note_failure(self, error: OSError, real: str) -> None:
         """Have the next diagnosis try again after a fault that may pass, such as a drive that is away."""
         if error.errno not in LASTING_ERRNOS:
             self.mark_uncacheable()
+        if error.errno == errno.EPERM and not isinstance(error, OffLimits):
+            self._refused_reads.append(real)
 
     def _admit(self, path: AnyPath, follow: bool) -> str:
         """Return the real path of a regular file that may be read, or raise why it may not."""
@@ -297,6 +307,7 @@ def os_error(number: int) -> OSError:
 
 
 def _open_regular(real: str) -> int:
+    require_downloaded(real)
     # The flags cover a name swapped for a link or a FIFO since it was looked at.
     return os.open(real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_CLOEXEC)
 

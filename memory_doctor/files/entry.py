@@ -1,7 +1,9 @@
 """What the file system says about one name, and whether a sync tool has moved that file to the cloud."""
 
 import errno
+import os
 import stat
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from memory_doctor.terms import PathKind
 
 # What macOS answers a program that may not download a placeholder's contents.
 PLACEHOLDER_ERRNO = errno.EDEADLK
+_SF_DATALESS = 0x40000000
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +50,28 @@ class Entry:
         return self.target is not None and stat.S_ISDIR(self.target.mode)
 
     @property
+    def may_be_directory(self) -> bool:
+        """A directory, or a name of which the system's privacy settings let nothing be known."""
+        return self.is_directory or self.errno == errno.EPERM
+
+    @property
     def kind(self) -> PathKind:
         if self.stat is None:
             return "missing" if self.is_missing else "error"
         if self.is_link:
             return "symlink"
         return "file" if self.is_file else "directory" if self.is_directory else "other"
+
+
+def require_downloaded(real: str) -> None:
+    """Refuse a file whose contents macOS has moved to the cloud, since opening it would download them."""
+    if sys.platform == "darwin" and os.lstat(real).st_flags & _SF_DATALESS:
+        raise OSError(PLACEHOLDER_ERRNO, os.strerror(PLACEHOLDER_ERRNO))
+
+
+def is_apple_double(path: str) -> bool:
+    """Whether this is the `._a.md` in which a Mac keeps the attributes of `a.md` on a foreign disk."""
+    return "._" in path and os.path.basename(path).startswith("._")
 
 
 def evicted_note(name: str) -> str | None:

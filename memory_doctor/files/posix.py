@@ -10,7 +10,16 @@ import sys
 _RENAME, _EXCLUSIVE = ("renameatx_np", 0x4) if sys.platform == "darwin" else ("renameat2", 0x1)
 _EXCHANGE = 0x2
 _M_ARENA_MAX = -8
+_COPYFILE_ACL, _COPYFILE_XATTR = 0x1, 0x4
 _ACL = "system.posix_acl_access"
+
+
+def exit_on_windows(code: int) -> None:
+    """End the program with one line of advice, where the system has none of these calls."""
+    if sys.platform == "win32":
+        advice = "Install it in WSL, which `wsl --install` sets up, and run your agents there too."
+        print(f"Memory Doctor does not run on Windows itself. {advice}", file=sys.stderr)
+        sys.exit(code)
 
 
 def user_id() -> int:
@@ -113,10 +122,13 @@ def user_behind(home: str | os.PathLike[str]) -> tuple[int, int] | None:
 
 
 def copy_attributes(source: int, target: int) -> None:
-    """Copy an open file's extended attributes on Linux, but its access list, as far as this user may."""
+    """Copy an open file's extended attributes, as far as this user may, and on macOS its access list."""
     from contextlib import suppress
 
-    if sys.platform == "linux":
+    if sys.platform == "darwin":
+        if failure := _call_libc("fcopyfile", source, target, None, _COPYFILE_ACL | _COPYFILE_XATTR):
+            raise OSError(failure, os.strerror(failure))
+    elif sys.platform == "linux":
         for attribute in set(os.listxattr(source)) - {_ACL}:
             with suppress(PermissionError):
                 os.setxattr(target, attribute, os.getxattr(source, attribute))
@@ -256,7 +268,7 @@ def kill_group(leader: int) -> None:
     os.killpg(leader, signal.SIGKILL)
 
 
-def _call_libc(name: str, *arguments: int | bytes) -> int:
+def _call_libc(name: str, *arguments: int | bytes | None) -> int:
     """Call a function of the C library, and return 0, or its errno if it returns -1 or is not there."""
     import ctypes
 

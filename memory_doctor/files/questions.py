@@ -78,7 +78,11 @@ def _listing(folder: str) -> dict[str, Stat]:
 
 
 def _denial(path: str) -> int:
-    needed = os.R_OK | os.X_OK if stat.S_ISDIR(os.stat(path).st_mode) else os.R_OK
+    needed = os.R_OK
+    if stat.S_ISDIR(os.stat(path).st_mode):
+        # `access` gives no errno, by which to tell the privacy settings of macOS from a mode.
+        os.close(os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_CLOEXEC))
+        needed |= os.X_OK
     return 0 if os.access(path, needed, effective_ids=True) else errno.EACCES
 
 

@@ -21,6 +21,7 @@ from urllib.parse import quote
 from memory_doctor.errors import errno_name
 from memory_doctor.files import posix
 from memory_doctor.files.disk import Disk, OffLimits
+from memory_doctor.files.entry import require_downloaded
 
 T = TypeVar("T")
 Reader = Callable[[sqlite3.Connection], T]
@@ -116,6 +117,8 @@ def _read_patiently(path: str, read: Reader[T]) -> T:
 
 def _read_once(path: str, read: Reader[T], impatient: bool) -> T:
     sidecars = _sidecars(path)
+    for suffix in ("", *sidecars):
+        require_downloaded(path + suffix)
     if {"-wal", "-shm"} <= sidecars:
         with _reader_lock(path):
             if _sidecars(path) != sidecars:

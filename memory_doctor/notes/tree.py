@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memory_doctor import limits
 from memory_doctor.files.disk import LASTING_ERRNOS, Disk, OffLimits
-from memory_doctor.files.entry import PLACEHOLDER_ERRNO, Entry, evicted_note
+from memory_doctor.files.entry import PLACEHOLDER_ERRNO, Entry, evicted_note, is_apple_double
 from memory_doctor.files.questions import Stat
 from memory_doctor.notes.facts import NoteFacts, gather_facts
 from memory_doctor.secrets.replace import without_any_secret
@@ -180,7 +180,7 @@ def _take_files(
             subfolders.append(name)
         elif stat.S_ISLNK(own.mode):
             tree.links.append(f"{folder}/{name}")
-        elif stat.S_ISREG(own.mode) and name.endswith(_MARKDOWN_SUFFIXES):
+        elif stat.S_ISREG(own.mode) and name.endswith(_MARKDOWN_SUFFIXES) and not is_apple_double(name):
             note = _read_listed_note(disk, prefix + name, f"{folder}/{name}", f"{real}/{name}", own)
             if (note.facts or note.errno in LASTING_ERRNOS) and disk.has_settled(own):
                 settled[name] = note

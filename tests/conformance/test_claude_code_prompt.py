@@ -52,6 +52,7 @@ TREES = {
         "docs/b.md": TEXT,
         "../common/c.md": TEXT,
     },
+    "a rule that is named as an AppleDouble file": {".claude/rules/._a.md": "\0\5\26\7" + TEXT},
     "a switch": {
         "CLAUDE.md": TEXT,
         ".claude/settings.json": '{"env": {"CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}}',

@@ -36,6 +36,7 @@ TESTED_ELSEWHERE = {
     "live.entry_invalid": "test_live.py",
     "live.map_invalid": "test_live.py",
     "live.map_refused": "test_live.py",
+    "scan.denied": "test_macos.py",
     "workspace.edit_unfinished": "test_unfinished.py",
     "workspace.home_moved": "test_moved_home.py",
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memory_doctor.core.agent import Agent
-from memory_doctor.core.steps import Skipped
+from memory_doctor.core.steps import Blocked, Skipped
 from memory_doctor.environment import Environment
 from memory_doctor.files.questions import real_path
 from memory_doctor.hosts.claude_code.settings import project_settings, user_settings
@@ -103,6 +103,8 @@ class ClaudeAgent(Agent):
 
     def known_project(self) -> Path:
         """The project's folder. Where that is not known, the step that asks is skipped."""
+        if self.denied_folder:
+            raise Blocked("the system keeps the doctor from the project's folder")
         if self.project is None or not self.live:
             raise Skipped("the project's folder is not known")
         return self.project

@@ -164,7 +164,7 @@ def _start(folder: Path, config: Path, environment: Environment, disk: Disk) -> 
     has_run = any(map(projects.keys.exists, keys)) or any(
         disk.look(home).exists for home, _ in agent.former_homes
     )
-    subagents = _project_subagents(agent, folder, f"{KIND}:agent:{key_of(folder)}", disk)
+    subagents = _project_subagents(agent, folder, f"{KIND}:agent:{projects.keys.key_for(folder)}", disk)
     return Start([agent, *subagents, *_users_agents(config, KIND, environment, disk)], has_run)
 
 
@@ -204,7 +204,7 @@ def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iter
     agent = projects.under_key(key)
     folder = None if agent.moved_to else projects.keys.find(key).project
     if not agent.superseded:
-        if folder or disk.look(projects.keys.memory(key)).exists:
+        if folder or agent.denied_folder or disk.look(projects.keys.memory(key)).exists:
             yield agent
     elif projects.keys.is_used(key):
         yield agent
@@ -213,7 +213,7 @@ def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iter
             key_of((successor := projects.started_in(folder)).project or folder)
         ):
             yield projects.started_in(successor.project or folder)
-    if folder and (agent.live or key == key_of(folder)):
+    if folder and (agent.live or key == projects.keys.key_for(folder)):
         yield from _project_subagents(agent, folder, f"{prefix}:agent:{key}", disk)
 
 

@@ -1,11 +1,11 @@
 """The keys in the host's `projects` folder, and cheap questions about them."""
 
 from bisect import bisect_left
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from memory_doctor.files.disk import Disk
-from memory_doctor.hosts.claude_code.keys import LONGEST_PLAIN_KEY, ProjectFinder, Search, dashed
+from memory_doctor.hosts.claude_code.keys import LONGEST_PLAIN_KEY, ProjectFinder, Search, dashed, key_of
 
 
 class KeyFolders:
@@ -21,14 +21,44 @@ class KeyFolders:
 
         That costs a search among the keys for each name, which pays only where every key is traced.
         """
-        self._finder = ProjectFinder(self.disk, self._begins_a_key)
+        self._finder = ProjectFinder(self.disk, partial(_begins_one_of, self._spellings))
 
     def keys_below(self, folder: Path) -> set[str]:
         return self._finder.keys_below(folder)
 
     def find(self, key: str) -> Search:
         is_listed = key in self._names
-        return (self._finder if is_listed else self._finder_of_unlisted).find(key)
+        search = (self._finder if is_listed else self._finder_of_unlisted).find(key)
+        if search.gone and is_listed and self._ignores_case:
+            renamed = self._finder_in_any_case.find(key)
+            return search if renamed.gone else renamed
+        return search
+
+    def key_for(self, folder: Path) -> str:
+        """A folder's key, in the letter case of the key folder that the host opens with it."""
+        key = key_of(folder)
+        if key in self._names or not self._ignores_case:
+            return key
+        return self._by_lower_case.get(key.lower(), key)
+
+    def fold(self, key: str) -> str:
+        """A spelling that is the same for all keys which open the same folder."""
+        return key.lower() if self._ignores_case else key
+
+    @cached_property
+    def _ignores_case(self) -> bool:
+        """As a Mac's disk does. The host then keeps the memory of a project renamed from Shop to shop."""
+        own, other = (self.disk.look(self.folder.with_name(name)).target for name in ("projects", "PROJECTS"))
+        return bool(own and other and own.inode == other.inode)
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        return {key.lower(): key for key in self.keys}
+
+    @cached_property
+    def _finder_in_any_case(self) -> ProjectFinder:
+        spellings = sorted((spelling.lower(), key) for spelling, key in self._spellings)
+        return ProjectFinder(self.disk, partial(_begins_one_of, spellings), str.lower)
 
     @cached_property
     def _names(self) -> frozenset[str]:
@@ -64,11 +94,6 @@ class KeyFolders:
         first, end = (bisect_left(self._spellings, (text,)) for text in (key, f"{key} "))
         return [other for _, other in self._spellings[first:end] if other != key]
 
-    def _begins_a_key(self, start: str) -> bool:
-        start = start[:LONGEST_PLAIN_KEY]
-        at = bisect_left(self._spellings, (start,))
-        return at < len(self._spellings) and self._spellings[at][0].startswith(start)
-
     @cached_property
     def _reversed(self) -> list[tuple[str, str]]:
         return sorted((spelling[::-1], key) for spelling, key in self._spellings)
@@ -76,3 +101,9 @@ class KeyFolders:
     @cached_property
     def _spellings(self) -> list[tuple[str, str]]:
         return sorted((dashed(key), key) for key in self.keys if key.startswith("-"))
+
+
+def _begins_one_of(spellings: list[tuple[str, str]], start: str) -> bool:
+    start = start[:LONGEST_PLAIN_KEY]
+    at = bisect_left(spellings, (start,))
+    return at < len(spellings) and spellings[at][0].startswith(start)

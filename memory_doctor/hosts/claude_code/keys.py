@@ -1,5 +1,6 @@
 """A project's key is its path with every other character made a dash. This finds the way back."""
 
+import errno
 import re
 import struct
 import unicodedata
@@ -29,6 +30,8 @@ class Search(NamedTuple):
     gone: bool = False
     # For one that has gone: each folder on the way that still exists, with the rest of the key after it.
     remains: tuple[tuple[str, str], ...] = ()
+    # For one that was not found: the folder on the way that the system's privacy settings have closed.
+    denied: Path | None = None
 
 
 def dashed(text: str) -> str:
@@ -54,10 +57,13 @@ class ProjectFinder:
     """Traces keys to folders. It lists each folder once, so a key costs the same however many there are.
 
     With `is_wanted`, it sees only the names whose whole path, dashed, passes that test.
+    A key and a name are compared as `fold` spells them.
     """
 
-    def __init__(self, disk: Disk, is_wanted: Callable[[str], bool] | None = None) -> None:
-        self._disk, self._is_wanted = disk, is_wanted
+    def __init__(
+        self, disk: Disk, is_wanted: Callable[[str], bool] | None = None, fold: Callable[[str], str] = str
+    ) -> None:
+        self._disk, self._is_wanted, self._fold = disk, is_wanted, fold
         self._children: dict[str, dict[str, list[str]] | None] = {}
         self._is_folder: dict[str, bool] = {}
         self._found: dict[str, Search] = {}
@@ -65,7 +71,7 @@ class ProjectFinder:
     def find(self, key: str) -> Search:
         if key not in self._found:
             # Any other key is a name that the user chose, or a Windows path.
-            self._found[key] = self._trace(dashed(key)) if key.startswith("-") else Search(None)
+            self._found[key] = self._trace(self._fold(dashed(key))) if key.startswith("-") else Search(None)
         return self._found[key]
 
     def keys_below(self, folder: Path) -> set[str]:
@@ -87,14 +93,21 @@ class ProjectFinder:
                 for name in children[spelling] if children else ():
                     if not self._is_real_folder(path := f"{folder}/{name}"):
                         continue
-                    if key in (dashed(path), key_of(Path(path))) if is_cut else spelling == rest:
+                    if self._is_key_of(key, path) if is_cut else spelling == rest:
                         matches.append(path)
                     else:
                         pending.append((path, rest[len(spelling) + 1 :]))
         matches = list(dict.fromkeys(matches))
         if not matches and complete and not pending:
             return Search(None, True, tuple(tried))
+        if not matches:
+            unlisted = (folder for folder, _ in tried if self._children_of(folder) is None)
+            denied = (Path(each) for each in unlisted if self._disk.denial(each) == errno.EPERM)
+            return Search(None, denied=next(denied, None))
         return Search(Path(matches[0]) if len(matches) == 1 else None)
+
+    def _is_key_of(self, key: str, path: str) -> bool:
+        return key in map(self._fold, (dashed(path), key_of(Path(path))))
 
     def _is_real_folder(self, path: str) -> bool:
         if path not in self._is_folder:
@@ -115,11 +128,11 @@ class ProjectFinder:
             return None
         children: dict[str, list[str]] = {}
         for name in names:
-            for spelling in _spellings(name):
+            for spelling in map(self._fold, _spellings(name)):
                 children.setdefault(spelling, []).append(name)
         if self._is_wanted is None:
             return children
-        starts = _spellings(folder.rstrip("/"))
+        starts = map(self._fold, _spellings(folder.rstrip("/")))
         return {
             s: each for start in starts for s, each in children.items() if self._is_wanted(f"{start}-{s}")
         }

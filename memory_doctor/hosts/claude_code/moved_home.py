@@ -45,7 +45,8 @@ class FormerHomes:
         return None
 
     def _is_elsewhere(self, key: str) -> bool:
-        return not f"{key}-".startswith(f"{self._own}-") and self._keys.is_used(key)
+        is_here = self._keys.fold(f"{key}-").startswith(self._keys.fold(f"{self._own}-"))
+        return not is_here and self._keys.is_used(key)
 
     def _in_this_home(self, key: str, start: str) -> Path | None:
         return self._keys.find(self._own + key[len(start) :]).project

@@ -28,14 +28,14 @@ class Projects:
 
     def under_key(self, key: str) -> ClaudeAgent:
         """The agent that a key's folder stands for. It is not live if the host would no longer use it."""
-        folder, gone, _ = self.keys.find(key)
+        folder, gone, _, denied = self.keys.find(key)
         if key != dashed(key) and key.startswith("-") and self.keys.exists(dashed(key)):
             return self._superseded(key, folder, "the host now spells this project's key with dashes")
         if project := self._former_homes.project_of(key):
             moved = self._superseded(key, None, "they belong to a home folder that has moved here")
             return replace(moved, name=f"{name_of(project)} (former home)", moved_to=self.started_in(project))
         if folder is None or project_of(self._disk, folder) == folder:
-            agent = self._with_memory(self._plain(key, folder), key)
+            agent = self._with_memory(replace(self._plain(key, folder), denied_folder=denied), key)
             return replace(agent, live=False, secondary=True, project_gone=True) if gone else agent
         started = self.started_in(folder)
         if started.id == f"{self._prefix}:{key}":
@@ -45,7 +45,7 @@ class Projects:
     def started_in(self, folder: Path, key: str | None = None) -> ClaudeAgent:
         """The agent whose memory the host loads in a real folder. `key` is one that the user has chosen."""
         project = project_of(self._disk, folder)
-        own_key = key or key_of(project)
+        own_key = key or self.keys.key_for(project)
         agent = self._plain(own_key, project)
         if folder == project:
             return self._with_memory(agent, own_key)
@@ -54,7 +54,7 @@ class Projects:
         custom = custom_folder(started, self._environment, self._disk)
         if custom and not key and custom != custom_folder(agent, self._environment, self._disk):
             # The settings of this subfolder or worktree give it a memory of its own.
-            own_key = key_of(folder)
+            own_key = self.keys.key_for(folder)
             return self._with_memory(
                 replace(self._plain(own_key, folder), project=project, start=folder, checkout=checkout),
                 own_key,
@@ -63,7 +63,7 @@ class Projects:
 
     def memory_meant_by(self, word: str, folder: Path) -> Path:
         """The memory that the user means by an agent's id, a gone project's name, or a folder."""
-        keys = [word.rpartition(":")[2], key_of(Path(self._disk.real(folder)))]
+        keys = [word.rpartition(":")[2], self.keys.key_for(Path(self._disk.real(folder)))]
         key = next((key for key in keys if key and "/" not in key and self.keys.is_used(key)), None)
         if key is None and "/" not in word:
             named = [
@@ -96,7 +96,7 @@ class Projects:
     def _with_memory(self, agent: ClaudeAgent, key: str) -> ClaudeAgent:
         """Give the agent the folder that the settings name, and the memories that it no longer loads."""
         homes = [(self.keys.memory(older), _OLDER_KEY) for older in self.keys.older_spellings(key)]
-        if agent.project and key == key_of(agent.project):
+        if agent.project and key == self.keys.key_for(agent.project):
             homes += self._memories_within(agent.project)
             origin, possible = self._moves.origins_of(agent.project)
             if origin:
@@ -116,13 +116,13 @@ class Projects:
         if not worktrees and not self._disk.look(project / ".git").exists:
             return
         for tree in worktrees:
-            key = key_of(tree)
+            key = self.keys.key_for(tree)
             is_its = self._disk.look(tree).is_missing or project_of(self._disk, tree) == project
             for each in (key, *self.keys.older_spellings(key)) if is_its and tree != project else ():
                 if self.keys.is_used(each):
                     yield self.keys.memory(each), f"the memory of the worktree {tree.name}"
         for tree in (project, *worktrees):
-            for key in filter(self.keys.is_used, self.keys.starting_with(f"{key_of(tree)}-")):
+            for key in filter(self.keys.is_used, self.keys.starting_with(f"{self.keys.key_for(tree)}-")):
                 folder = self.keys.find(key).project
                 if folder and tree in folder.parents and project_of(self._disk, folder) == project:
                     kind = "worktree" if folder in worktrees else "subfolder"

@@ -171,7 +171,7 @@ def _private(state: Path) -> tuple[Path, ...]:
 
 def _existing(keys: Iterable[str], disk: Disk) -> set[Path]:
     """The listed folders that still exist. An entry counts only under the folder's real path."""
-    return {Path(key) for key in keys if disk.look(key).is_directory and disk.real(key) == key}
+    return {Path(key) for key in keys if disk.look(key).may_be_directory and disk.real(key) == key}
 
 
 def _without_idle_folders(project: Project, config: Config, disk: Disk) -> Project:

@@ -57,7 +57,7 @@ def _gone(environment: Environment, disk: Disk) -> Iterator[Agent]:
     projects = read_projects(state, disk)
     for folder, slug in projects.slugs.items():
         memory = projects.memory(state, folder)
-        if not disk.look(folder).is_directory and disk.names_or_none(memory):
+        if not disk.look(folder).may_be_directory and disk.names_or_none(memory):
             yield Agent(
                 f"{KIND}:gone:{slug}",
                 KIND,
