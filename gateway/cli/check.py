@@ -61,7 +61,10 @@ def check(
     stale_hours: StaleHours = Options.stale_hours,
     verbose: Verbose = False,
 ) -> None:
-    """Judge a repository by its own files, the same on every machine. Changes nothing."""
+    """Check a repository by its own files, alike on every machine.
+
+    It changes nothing, and reads no home folder.
+    """
     chosen, options = format_of(form, as_json=as_json), replace(options_of(now, stale_hours), run_git=True)
     if scope.config:
         options = scope.whole().service(options, in_any_folder=True).options
@@ -110,7 +113,8 @@ def _report(reports: Sequence[Report], *, verbose: bool) -> Iterator[str]:
     is_idle = [ONLY_READS in each.checked and not each.findings for each in listed]
     if names := [each.inventory.name for each in compress(reports, is_idle)]:
         yield styled(
-            f"Not judged by the limits of {', '.join(names)}: no file here is theirs alone.", dim=True
+            f"Nothing here is made for {', '.join(names)}, so only --kind applies their limits.",
+            dim=True,
         )
     yield from report_lines(
         [each for each, idle in zip(reports, is_idle, strict=True) if not idle], verbose=verbose

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.output import EXIT_FAULT, say, say_json
+from gateway.cli.progress import each_of
 from gateway.cli.scope import AGENT_FLAGS, AsJson, Scope, Yes, command, group, require_yes
 from memory_doctor.core.redaction import shown
 from memory_doctor.errors import InvalidInput
@@ -21,9 +22,12 @@ commands = group()
 
 @command(commands, "snapshot", AGENT_FLAGS)
 def snapshot(scope: Scope, as_json: AsJson = False) -> None:
-    """Keep a version of each file that has changed, so that a loss is noticed and can be undone."""
+    """Keep a version of each file now. The hook does so after each turn.
+
+    A loss can be noticed and undone only in a file that a snapshot has seen.
+    """
     service = scope.service()
-    taken = [service.snapshot(agent) for agent in scope.agents(service)]
+    taken = [service.snapshot(agent) for agent in each_of(scope.agents(service), "Recording")]
     service.prune()
     if as_json:
         say_json({"snapshots": [each.to_json() for each in taken]})
@@ -55,7 +59,10 @@ def forget(
     ] = False,
     yes: Yes = False,
 ) -> None:
-    """Erase what the state folder holds of a file or a folder, or with --agent of a whole agent."""
+    """Erase the doctor's own copies of a file, a folder or an agent.
+
+    The file itself stays as it is.
+    """
     from repair_executor import Actor
 
     if (target is None) == (scope.agent is None):

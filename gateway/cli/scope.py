@@ -1,11 +1,11 @@
 """The flags that commands share, and the service or gateway that they select."""
 
+import errno
 import inspect
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
@@ -14,7 +14,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from typer.core import TyperCommand
 
+from gateway.cli import completion
+from gateway.cli.contents import WholeSentences
 from memory_doctor import Agent, Environment, Finding, Options
+from memory_doctor.checks.paths import PRIVACY_ADVICE
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import declare_folders, is_project
@@ -33,14 +36,22 @@ Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="How
 Yes = Annotated[bool, typer.Option("--yes", help="Confirm the change.")]
 
 _FLAGS: dict[str, Any] = {
-    "agent": Annotated[str | None, typer.Option(metavar="ID", help="The agent to work on, by id or name.")],
+    "agent": Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help="The agent to work on, by id or name.", autocompletion=completion.agent_names
+        ),
+    ],
     "path": Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="A folder to use instead of the discovered agents. Repeatable."),
     ],
     "kind": Annotated[
         list[str] | None,
-        typer.Option(help="The kind of agent in --path, if not the one detected. Repeatable."),
+        typer.Option(
+            help="The kind of agent in --path, if not the one detected. Repeatable.",
+            autocompletion=completion.kinds,
+        ),
     ],
     "url": Annotated[
         str | None, typer.Option(help="A gateway to ask, with the token in MEMORY_DOCTOR_TOKEN.")
@@ -249,14 +260,20 @@ def _scope_of(given: dict[str, Any]) -> Scope:
 
 def group(name: str | None = None, help_text: str | None = None) -> typer.Typer:
     """Make a set of commands under one word. Without a name, they stand at the top level."""
-    return typer.Typer(name=name, help=help_text, no_args_is_help=True, rich_markup_mode=None)
+    return typer.Typer(
+        name=name, cls=WholeSentences, help=help_text, no_args_is_help=True, rich_markup_mode=None
+    )
 
 
 def working_directory() -> Path | None:
     """None if it has been deleted."""
-    with suppress(OSError):
+    try:
         return Path.cwd()
-    return None
+    except OSError as error:
+        if error.errno == errno.EPERM:  # going on without this project could end in "Healthy"
+            cause = "The system's privacy settings keep the doctor out of the working directory."
+            raise InvalidInput(f"{cause} {PRIVACY_ADVICE}") from None
+        return None
 
 
 def require_yes(yes: bool, what: str) -> None:

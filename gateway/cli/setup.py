@@ -8,7 +8,7 @@ import typer
 from gateway import hook
 from gateway.cli.curing import can_ask
 from gateway.cli.history import first_copies_notice
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled
+from gateway.cli.output import EXIT_FAULT, confirm, say, say_json, styled
 from gateway.cli.scope import AsJson, Scope, Yes, command, group
 from gateway.models.history import Snapshot
 from gateway.service import Service
@@ -30,7 +30,7 @@ def setup(
     remove: Annotated[bool, typer.Option("--remove", help="Take the hook away again.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Have each host run the doctor at the start of every conversation."""
+    """Have your agents' hosts run the doctor in every conversation."""
     service = scope.service(in_any_folder=True)
     config = scope.config.absolute() if scope.config else None
     registrar = Registrar(service, lambda kind: hook.command(kind, service.state_dir, config), remove)
@@ -38,7 +38,7 @@ def setup(
     has_changes = any(each.plan.changes_anything for each in hosts)
     if not as_json:
         say(*_plan_lines(hosts, removes=remove))
-    goes_on = yes or (has_changes and not as_json and can_ask() and typer.confirm("Go ahead?"))
+    goes_on = yes or (has_changes and not as_json and can_ask() and confirm("Go ahead?"))
     hosts = [registrar.apply(each) for each in hosts] if goes_on else hosts
     watches = goes_on and bool(hosts) and not remove
     taken = [service.snapshot(agent) for agent in service.agents()] if watches else []
@@ -63,7 +63,10 @@ def run_hook(
         str, typer.Option(metavar="KIND", help="The calling host. By default its input tells.")
     ] = "",
 ) -> None:
-    """For a host to call, with its JSON on standard input: take a snapshot, and report any fault."""
+    """Take a snapshot and report faults. `setup` registers this.
+
+    The host gives its JSON on standard input.
+    """
     from gateway.hook.main import main
 
     main(["--host", host, *scope.flags()])

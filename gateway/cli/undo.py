@@ -9,7 +9,7 @@ import typer
 
 from gateway.cli import curing
 from gateway.cli.meters import short_path
-from gateway.cli.output import EXIT_FAULT, say, say_json, styled
+from gateway.cli.output import EXIT_FAULT, confirm, say, say_json, styled
 from gateway.cli.patches import for_terminal
 from gateway.cli.repair import rollback_lines
 from gateway.cli.scope import AsJson, Scope, command, group
@@ -42,7 +42,10 @@ def undo_command(
     yes: Annotated[bool, typer.Option("--yes", help="Undo without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show and take back the latest fix, restore, repair or answer in `review`."""
+    """Take back the last thing that the doctor did.
+
+    That is a fix, a restore, a repair or an answer in `review`. It shows the change first.
+    """
     service = scope.service()
     executions = [undo.describe(service, execution_id)] if execution_id else next(undo.latest(service), None)
     if executions is None:
@@ -51,7 +54,7 @@ def undo_command(
     if stands and not as_json:
         say(*_preview(service, executions))
     asks = stands and not (yes or as_json) and curing.can_ask()
-    if yes or (asks and typer.confirm("Undo it?")):
+    if yes or (asks and confirm("Undo it?")):
         _take_back(scope, service, executions, as_json=as_json)
     elif as_json:
         say_json(_as_document(executions, []))

@@ -28,7 +28,9 @@ def read_failure(code: Code, number: int) -> tuple[Code, str]:
         )
         return code.advising(advice), "is a cloud placeholder, whose contents are not on this device"
     if number == errno.EPERM:
-        return code.advising(PRIVACY_ADVICE), "is kept from the doctor by the system's privacy settings (EPERM)"
+        return code.advising(
+            PRIVACY_ADVICE
+        ), "is kept from the doctor by the system's privacy settings (EPERM)"
     if number in _DRIVE_GONE:
         advice = "Reconnect the network or cloud drive that holds it, or keep its folder on this device."
         return code.advising(advice), f"is on a drive that does not answer ({errno_name(number)})"

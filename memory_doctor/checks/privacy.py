@@ -1,4 +1,4 @@
-"""Reports a folder that the system keeps from the doctor, as macOS does with Documents until it is allowed."""
+"""Reports a folder that the system keeps from the doctor, as macOS does with ~/Documents."""
 
 import errno
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,9 @@ def check_privacy(ctx: CheckContext, steps: Sequence[Step]) -> Iterator[Outcome]
         return
     for folder in folders:
         name = f"~/{shown_setting(folder.name)}" if folder.parent == ctx.environment.home else "this path"
-        message = f"The system's privacy settings keep the doctor out of {name} (EPERM), so it was not checked."
+        message = (
+            f"The system's privacy settings keep the doctor out of {name} (EPERM), so it was not checked."
+        )
         yield Problem(DENIED, message, folder)
 
 

@@ -1,6 +1,7 @@
 """Reads a repository's .memory-doctor.toml. It is someone else's file, so it reaches only their own files."""
 
 import difflib
+import errno
 import fnmatch
 import os
 import re
@@ -94,18 +95,17 @@ def read_settings(disk: Disk, root: Path) -> RepositorySettings:
 
 def settings_of_project(ctx: CheckContext) -> Checking[RepositorySettings | None]:
     root = ctx.project.root if ctx.project else ctx.options.repository
-    if root is None:
+    # Where the system hides the folder, nothing says that it has such a file. Another step reports that.
+    if root is None or ctx.disk.look(root / NAME).errno == errno.EPERM:
         return None
     try:
         return read_settings(ctx.disk, root)
     except (Malformed, OSError) as error:
         problem = config_problem(root / NAME, error)
-        yield Problem(
-            problem.code.as_severe("warn").advising("Correct it. Until then none of it applies."),
-            problem.message,
-            problem.path,
-            problem.line,
-        )
+        code = problem.code.as_severe("warn")
+        if isinstance(error, Malformed):
+            code = code.advising("Correct it. Until then none of it applies.")
+        yield Problem(code, problem.message, problem.path, problem.line)
         return None
 
 

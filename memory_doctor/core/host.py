@@ -37,6 +37,8 @@ class Host:
     # The agents in a folder given by path; the second argument is the id to give, or to extend.
     at_path: Callable[[Path, str, Environment, Disk], Iterable[Agent]]
     discover: Callable[[Environment, Disk], Iterable[Agent]] = lambda environment, disk: ()
+    # Whether the user's config gives it a folder that it may not recognise.
+    claims: Callable[[Path, Environment, Disk], bool] = lambda folder, environment, disk: False
     # Where `discover` looks, for telling a user who has no agent.
     looks_in: Callable[[Environment], Iterable[Path]] = lambda environment: ()
     # For a host that is started in a project's folder. It must not cost more as other projects are added.
@@ -55,6 +57,8 @@ class Host:
     # The folder of notes that an agent's `former` setting means, given as written and then as a path.
     former_home: Callable[[Agent, str, Path, Environment, Disk], Path] = lambda agent, word, path, *_: path
 
+    # Whether one process runs all the agents of a state folder, so that they are in one container.
+    runs_agents_together: bool = False
     # How the names of the environment variables that it reads begin.
     variable_prefixes: tuple[str, ...] = ()
     # The kind of the host that it descends from, where it has that one's checks and cures.

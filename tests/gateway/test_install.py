@@ -45,7 +45,9 @@ def test_make_picks_a_new_enough_python_or_says_how_to_get_one(home):
     def make(*flags):
         makefile = Path(__file__).parents[2] / "Makefile"
         words = [program("make"), "-f", makefile, *flags, ".venv/bin/python"]
-        return subprocess.run(words, env={"PATH": home / "bin"}, cwd=home.path, capture_output=True, text=True)
+        return subprocess.run(
+            words, env={"PATH": home / "bin"}, cwd=home.path, capture_output=True, text=True
+        )
 
     as_old = "import sys; sys.version_info = (3, 9, 6); exec(sys.argv[2])"
     home.write("bin/python3", f"#!/bin/sh\nexec {sys.executable} -c '{as_old}' \"$@\"\n", mode=0o755)

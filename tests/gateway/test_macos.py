@@ -1,6 +1,7 @@
 """What a Mac does otherwise, simulated on Linux. No real Mac has run these."""
 
 import ctypes
+import errno
 import os
 import plistlib
 import re
@@ -10,6 +11,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from gateway.cli.scope import working_directory
+from memory_doctor import DoctorError
 from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import discovery_disk
 from tests.cases.codex import Codex
@@ -37,7 +40,12 @@ def diagnoses(home):
 
 
 def faults(home):
-    return [each for diagnosis in diagnoses(home).values() for each in diagnosis.findings if each.severity != "info"]
+    return [
+        each
+        for diagnosis in diagnoses(home).values()
+        for each in diagnosis.findings
+        if each.severity != "info"
+    ]
 
 
 def history_codes(home):
@@ -52,7 +60,9 @@ def history_codes(home):
         ("code/Caf\xe9", "code/Caf\xe9", "code/cafe\u0301"),
     ],
 )
-def test_a_project_renamed_in_letter_case_keeps_its_memory_and_its_history(home, monkeypatch, project, old, new):
+def test_a_project_renamed_in_letter_case_keeps_its_memory_and_its_history(
+    home, monkeypatch, project, old, new
+):
     claude = Claude(home, project)
     home.write(claude.project / "CLAUDE.md", LONG)
     snapshot_all(home)
@@ -136,7 +146,9 @@ def test_a_folder_that_the_privacy_settings_close_is_reported_and_no_loss(home, 
     assert faults(home) == []
     mac.deny(monkeypatch, home / "Documents", looks=looks)
     found = faults(home)
-    assert found and all("privacy settings" in each.message and "System Settings" in each.advice for each in found), [each.message for each in found]
+    assert found and all(
+        "privacy settings" in each.message and "System Settings" in each.advice for each in found
+    )
     snapshot_all(home)
     assert history_codes(home) == set()
     assert not any("load.project_gone" in codes(each) for each in diagnoses(home).values())
@@ -149,6 +161,15 @@ def test_the_closed_folder_is_named_and_a_project_beside_it_stays_healthy(home, 
     mac.deny(monkeypatch, home / "Documents", looks=False)
     assert "~/Documents" in only(inside.diagnose(), "scan.denied").message
     assert serious(beside.diagnose()) == set()
+
+
+def test_a_closed_working_directory_is_refused_with_the_step(monkeypatch):
+    def refused():
+        raise PermissionError(errno.EPERM, os.strerror(errno.EPERM))
+
+    with monkeypatch.context() as patch, pytest.raises(DoctorError, match="System Settings"):
+        patch.setattr(os, "getcwd", refused)
+        working_directory()
 
 
 def test_an_apple_double_file_counts_only_where_the_host_takes_it_for_text(home):
@@ -187,15 +208,16 @@ def test_an_evicted_file_is_neither_downloaded_nor_lost(home, monkeypatch):
     snapshot_all(home)
     found = faults(home)
     assert {each.path for each in found} == set(map(str, files))
-    assert all("cloud placeholder" in each.message for each in found), [each.message for each in found]
+    assert all("cloud placeholder" in each.message for each in found)
     assert downloaded == [] and history_codes(home) == set()
 
 
 def test_an_evicted_index_is_not_opened(home, monkeypatch):
     claw = Claw(home)
+    claw.index()
     mac.evict(monkeypatch, claw.database)
     (finding,) = faults(home)
-    assert finding.path == str(claw.database) and "cloud placeholder" in finding.message, finding
+    assert finding.path == str(claw.database) and "cloud placeholder" in finding.message
 
 
 def test_an_edit_keeps_finders_tags(home, monkeypatch):

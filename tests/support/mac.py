@@ -8,7 +8,9 @@ import unicodedata
 
 SF_DATALESS = 0x40000000
 # The header of an AppleDouble file with Finder's info, padded as a Mac pads it.
-APPLE_DOUBLE = struct.pack(">II16sHIII", 0x51607, 0x20000, b"Mac OS X".ljust(16), 1, 9, 38, 32).ljust(4096, b"\0")
+APPLE_DOUBLE = struct.pack(">II16sHIII", 0x51607, 0x20000, b"Mac OS X".ljust(16), 1, 9, 38, 32).ljust(
+    4096, b"\0"
+)
 _OPENING = ("open", "listdir", "scandir")
 _LOOKING = ("stat", "lstat", "readlink")
 

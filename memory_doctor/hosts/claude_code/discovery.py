@@ -164,7 +164,7 @@ def _start(folder: Path, config: Path, environment: Environment, disk: Disk) -> 
     has_run = any(map(projects.keys.exists, keys)) or any(
         disk.look(home).exists for home, _ in agent.former_homes
     )
-    subagents = _project_subagents(agent, folder, f"{KIND}:agent:{projects.keys.key_for(folder)}", disk)
+    subagents = _project_subagents(agent, folder, f"{KIND}:agent:{projects.keys.key_of(folder)}", disk)
     return Start([agent, *subagents, *_users_agents(config, KIND, environment, disk)], has_run)
 
 
@@ -210,10 +210,10 @@ def _agents_under(key: str, projects: Projects, prefix: str, disk: Disk) -> Iter
         yield agent
         # The memory that has taken its place reports these notes, even before the host has made it.
         if folder and not projects.keys.exists(
-            key_of((successor := projects.started_in(folder)).project or folder)
+            projects.keys.key_of((successor := projects.started_in(folder)).project or folder)
         ):
             yield projects.started_in(successor.project or folder)
-    if folder and (agent.live or key == projects.keys.key_for(folder)):
+    if folder and (agent.live or key == projects.keys.key_of(folder)):
         yield from _project_subagents(agent, folder, f"{prefix}:agent:{key}", disk)
 
 

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.claude_code.keys import LONGEST_PLAIN_KEY, ProjectFinder, Search, dashed, key_of
+from memory_doctor.path_map import PathMap
 
 
 class KeyFolders:
     """The keys of one config folder. It lists them once, and looks at a key only when asked about it."""
 
-    def __init__(self, config: Path, disk: Disk) -> None:
-        self.disk, self.folder = disk, config / "projects"
-        self._finder = self._finder_of_unlisted = ProjectFinder(disk)
+    def __init__(self, config: Path, disk: Disk, paths: PathMap) -> None:
+        self.disk, self.folder, self.paths = disk, config / "projects", paths
+        self._finder = self._finder_of_unlisted = ProjectFinder(disk, paths)
         self._used: dict[str, bool] = {}
 
     def overlook_other_names(self) -> None:
@@ -21,7 +22,7 @@ class KeyFolders:
 
         That costs a search among the keys for each name, which pays only where every key is traced.
         """
-        self._finder = ProjectFinder(self.disk, partial(_begins_one_of, self._spellings))
+        self._finder = ProjectFinder(self.disk, self.paths, partial(_begins_one_of, self._spellings))
 
     def keys_below(self, folder: Path) -> set[str]:
         return self._finder.keys_below(folder)
@@ -34,9 +35,9 @@ class KeyFolders:
             return search if renamed.gone else renamed
         return search
 
-    def key_for(self, folder: Path) -> str:
+    def key_of(self, folder: Path) -> str:
         """A folder's key, in the letter case of the key folder that the host opens with it."""
-        key = key_of(folder)
+        key = key_of(self.paths.inside(folder) if self.paths else folder)
         if key in self._names or not self._ignores_case:
             return key
         return self._by_lower_case.get(key.lower(), key)
@@ -58,7 +59,7 @@ class KeyFolders:
     @cached_property
     def _finder_in_any_case(self) -> ProjectFinder:
         spellings = sorted((spelling.lower(), key) for spelling, key in self._spellings)
-        return ProjectFinder(self.disk, partial(_begins_one_of, spellings), str.lower)
+        return ProjectFinder(self.disk, self.paths, partial(_begins_one_of, spellings), str.lower)
 
     @cached_property
     def _names(self) -> frozenset[str]:

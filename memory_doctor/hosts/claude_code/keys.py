@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_doctor.files.disk import Disk
+from memory_doctor.path_map import PathMap
 
 LONGEST_PLAIN_KEY = 200
 _MOST_FOLDERS_TRIED = 2000
@@ -56,14 +57,19 @@ def key_of(folder: Path) -> str:
 class ProjectFinder:
     """Traces keys to folders. It lists each folder once, so a key costs the same however many there are.
 
-    With `is_wanted`, it sees only the names whose whole path, dashed, passes that test.
-    A key and a name are compared as `fold` spells them.
+    With `is_wanted`, it sees only the names whose whole path, dashed, passes that test. With `paths`,
+    the keys spell a container's folders, and only its mounts are searched. A key and a name are compared as
+    `fold` spells them.
     """
 
     def __init__(
-        self, disk: Disk, is_wanted: Callable[[str], bool] | None = None, fold: Callable[[str], str] = str
+        self,
+        disk: Disk,
+        paths: PathMap,
+        is_wanted: Callable[[str], bool] | None = None,
+        fold: Callable[[str], str] = str,
     ) -> None:
-        self._disk, self._is_wanted, self._fold = disk, is_wanted, fold
+        self._disk, self._paths, self._is_wanted, self._fold = disk, paths, is_wanted, fold
         self._children: dict[str, dict[str, list[str]] | None] = {}
         self._is_folder: dict[str, bool] = {}
         self._found: dict[str, Search] = {}
@@ -76,13 +82,13 @@ class ProjectFinder:
 
     def keys_below(self, folder: Path) -> set[str]:
         """The keys that the names in a folder would have, short of the cut that a long key gets."""
-        start = dashed(str(folder).rstrip("/"))
+        start = dashed(str(self._paths.inside(folder)).rstrip("/"))
         return {f"{start}-{spelling}" for spelling in self._children_of(str(folder)) or ()}
 
     def _trace(self, key: str) -> Search:
         is_cut = len(key) > LONGEST_PLAIN_KEY
-        matches = ["/"] if key == "-" else []
-        pending, complete = deque([("", key[1:LONGEST_PLAIN_KEY])]), True
+        matches, pending = self._starts(key)
+        complete = bool(pending)
         tried: list[tuple[str, str]] = []
         while pending and len(tried) < _MOST_FOLDERS_TRIED:
             folder, rest = pending.popleft()
@@ -93,7 +99,7 @@ class ProjectFinder:
                 for name in children[spelling] if children else ():
                     if not self._is_real_folder(path := f"{folder}/{name}"):
                         continue
-                    if self._is_key_of(key, path) if is_cut else spelling == rest:
+                    if self._has_key(path, key) if is_cut else spelling == rest:
                         matches.append(path)
                     else:
                         pending.append((path, rest[len(spelling) + 1 :]))
@@ -106,8 +112,21 @@ class ProjectFinder:
             return Search(None, denied=next(denied, None))
         return Search(Path(matches[0]) if len(matches) == 1 else None)
 
-    def _is_key_of(self, key: str, path: str) -> bool:
-        return key in map(self._fold, (dashed(path), key_of(Path(path))))
+    def _starts(self, key: str) -> tuple[list[str], deque[tuple[str, str]]]:
+        """The mounts that have this very key, and those that it leads into, each with the rest of it."""
+        mounts = self._paths.mounts or [("/", "/")]
+        matches = [outside for inside, outside in mounts if self._fold(dashed(inside)) == key]
+        starts = ((f"{dashed(inside.rstrip('/'))}-", outside.rstrip("/")) for inside, outside in mounts)
+        rests = (
+            (folder, key[len(start) : LONGEST_PLAIN_KEY])
+            for start, folder in starts
+            if key.startswith(self._fold(start))
+        )
+        return matches, deque(rests)
+
+    def _has_key(self, path: str, key: str) -> bool:
+        inside = self._paths.inside(path)
+        return key in map(self._fold, (dashed(str(inside)), key_of(inside)))
 
     def _is_real_folder(self, path: str) -> bool:
         if path not in self._is_folder:
@@ -132,7 +151,7 @@ class ProjectFinder:
                 children.setdefault(spelling, []).append(name)
         if self._is_wanted is None:
             return children
-        starts = map(self._fold, _spellings(folder.rstrip("/")))
+        starts = _spellings(str(self._paths.inside(folder)).rstrip("/"))
         return {
             s: each for start in starts for s, each in children.items() if self._is_wanted(f"{start}-{s}")
         }

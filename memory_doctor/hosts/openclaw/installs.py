@@ -3,16 +3,18 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memory_doctor.core.memory import is_a_workspace
 from memory_doctor.environment import Environment
 from memory_doctor.files.disk import Disk
 from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product
+from memory_doctor.path_map import PathMap
 
 _WORKSPACE_SIGNS = frozenset({"SOUL.md", "IDENTITY.md", "HEARTBEAT.md", "BOOTSTRAP.md"})
 _BESIDE_AGENTS_FILE = frozenset({"USER.md", "TOOLS.md"})
+_OWN_FOLDERS = frozenset({".openclaw", ".clawhub", ".clawdhub"})
 _IMPORTERS = frozenset({"AGENTS.md", "CLAUDE.md"})
 _IMPORT = re.compile(rb"@(?:\./)?([A-Z]+\.md)")
 _START_BYTES = 65_536
@@ -28,19 +30,21 @@ class Install:
     profile: str | None = None
     # Given by path, perhaps as a copy, so its default workspace is looked for inside it.
     by_path: bool = False
+    # The folders of the container that the host runs in, if it does.
+    paths: PathMap = field(default_factory=PathMap)
 
     def environment(self, users: Environment) -> Environment:
-        return replace(users, home=self.home)
+        return replace(users, home=self.home).inside(self.paths)
 
     def agent_folder(self, host_id: str) -> Path:
         return self.state / "agents" / host_id
 
     def command(self, *words: str) -> tuple[str, ...]:
-        """The host's own command line, pointed at this install."""
+        """The host's own command line, pointed at this install. In a container it needs no pointing."""
         kind = self.product.kind
         if self.profile:
             return (kind, "--profile", self.profile, *words)
-        if self.state == self.home / f".{kind}":
+        if self.paths or self.state == self.home / f".{kind}":
             return (kind, *words)
         return ("env", f"{self.product.variable('STATE_DIR')}={self.state}", kind, *words)
 
@@ -83,7 +87,13 @@ def _is_a_bare_workspace(folder: Path, disk: Disk) -> bool:
     signs = names & (_WORKSPACE_SIGNS | _BESIDE_AGENTS_FILE if "AGENTS.md" in names else _WORKSPACE_SIGNS)
     texts = [disk.start_of(folder / name, _START_BYTES) for name in names & _IMPORTERS if signs]
     imported = {os.fsdecode(name) for text in texts for name in _IMPORT.findall(text)}
-    return bool(signs - imported) or ("AGENTS.md" in names and is_a_workspace(folder, disk))
+    # Many a repository has an AGENTS.md and a MEMORY.md for its coding agents.
+    is_a_project = ".git" in names and not names & _OWN_FOLDERS
+    return bool(signs - imported) or (has_its_layout(folder, disk) and not is_a_project)
+
+
+def has_its_layout(folder: Path, disk: Disk) -> bool:
+    return "AGENTS.md" in disk.names_or_none(folder) and is_a_workspace(folder, disk)
 
 
 def looks_in(product: Product, environment: Environment) -> list[Path]:

@@ -61,9 +61,39 @@ def test_a_host_that_the_team_does_not_use_raises_nothing(repo):
     repo.put({"CLAUDE.md": prose(40_000, "rule") + "A word\u200bjoiner\n", "api/CLAUDE.md": RULE})
     done = repo.check("--verbose")
     assert done.returncode == 0 and "Healthy: 1 agent" in done.stdout
-    assert "Hermes" in done.stdout.partition("Not judged by the limits of ")[2].partition(":")[0]
+    assert "Hermes" in done.stdout.partition("Nothing here is made for ")[2].partition(" so ")[0]
     assert ("load.blocked", "CLAUDE.md") in repo.faults("--kind", "hermes", "--kind", "codex")
     assert ("load.blocked", "CLAUDE.md") in repo.put({SETTINGS: 'hosts = ["hermes"]'}).faults()
+
+
+def test_a_link_to_nothing_is_one_fault_for_claude_code_and_the_others(repo):
+    (repo.root / "CLAUDE.md").symlink_to("docs/gone.md")
+    reports = repo.reports("--kind", "copilot", "--kind", "claude-code")
+    (finding,) = (each for report in reports for each in report["validation"]["findings"])
+    assert (finding["code"], finding["severity"]) == ("load.ignored", "warn")
+
+
+@pytest.mark.parametrize(
+    ("more", "kind"),
+    [
+        ({}, "folder"),
+        ({"SOUL.md": RULE}, "openclaw"),
+        ({".openclaw/workspace-state.json": {}}, "openclaw"),
+        (
+            {"../../.openclaw/openclaw.json": {"agents": {"defaults": {"workspace": "~/code/shop"}}}},
+            "openclaw",
+        ),
+    ],
+)
+def test_a_repository_with_a_memory_is_an_openclaw_workspace_only_on_evidence(home, repo, more, kind):
+    repo.put({"AGENTS.md": RULE, "MEMORY.md": "# Memory\n\n- We ship on Tuesdays.\n", **more})
+    assert home.diagnose_path(repo.root).agent.kind == kind
+
+
+def test_the_hosts_judge_agents_md_beside_a_repositorys_memory(repo):
+    repo.put({"AGENTS.md": prose(25_000, "rule"), "MEMORY.md": CONFLICT})
+    assert repo.faults() == [("content.conflict", "MEMORY.md")]
+    assert ("load.truncated", "AGENTS.md") in repo.put({"SOUL.md": RULE}).faults()
 
 
 def test_a_fault_is_reported_once_with_its_hosts_and_without_text(repo):

@@ -20,7 +20,22 @@ def test_a_fault_in_jsonc_has_its_line(fault):
 
 JSON5_PIECES = [
     *"{}[]:, \n\"'\\/.+-01eFxuvné\t\x01\xa0\ufeff\u2028",
-    *["\r\n", "$_", "0x", "00e9", "//", "/*", "*/", "null", "true", "NaN", "Infinity", "'b'", "{a:1}", "[1,2,]"],
+    *[
+        "\r\n",
+        "$_",
+        "0x",
+        "00e9",
+        "//",
+        "/*",
+        "*/",
+        "null",
+        "true",
+        "NaN",
+        "Infinity",
+        "'b'",
+        "{a:1}",
+        "[1,2,]",
+    ],
 ]
 
 
