@@ -6,11 +6,13 @@ from itertools import chain
 
 from memory_doctor.changes.compare import History, examine_history
 from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
+from memory_doctor.checks.apple_double import without_apple_doubles
 from memory_doctor.checks.containers import NO_MATCH, check_container, seen_from_outside
 from memory_doctor.checks.cost import check_repeats, check_weight
 from memory_doctor.checks.coverage import check_reach, find_unchecked
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.other_hosts import lenient_with_others
+from memory_doctor.checks.privacy import check_privacy
 from memory_doctor.checks.repository_settings import NAME, RepositorySettings, settings_of_project
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
 from memory_doctor.checks.stale.step import check_stale
@@ -127,6 +129,7 @@ def _examine(ctx: CheckContext) -> Results:
     steps.add("reach", check_reach(ctx, facts, (*facts.steps, *steps.done())))
     unchecked = steps.add("project", find_unchecked(ctx, facts)) or []
     history = _compare_with_snapshot(ctx, facts, steps)
+    steps.add("privacy", check_privacy(ctx, (*facts.steps, *steps.done())))
     seen = (seen_from_outside(ctx, step) for step in (*facts.steps, *steps.done()))
     done = tuple(lenient_with_others(ctx.agent, step) for step in seen)
     results = Results(ctx, facts, _without_aftermath(done, history), history, unchecked)
@@ -174,7 +177,7 @@ def _ask_host(ctx: CheckContext) -> Facts:
     if isinstance(agent, MovedHome):
         return examine_moved_home(ctx, agent)
     try:
-        return host_of(agent.kind).examine(ctx)
+        return without_apple_doubles(host_of(agent.kind).examine(ctx))
     except Exception as error:
         ctx.disk.mark_uncacheable()
         return _failed(agent.kind, cause_of(error))

@@ -1,11 +1,11 @@
 """The flags that commands share, and the service or gateway that they select."""
 
+import errno
 import inspect
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
@@ -17,6 +17,7 @@ from typer.core import TyperCommand
 from gateway.cli import completion
 from gateway.cli.contents import WholeSentences
 from memory_doctor import Agent, Environment, Finding, Options
+from memory_doctor.checks.paths import PRIVACY_ADVICE
 from memory_doctor.commands import PROGRAM, Command, agent_option
 from memory_doctor.core.host import host_of
 from memory_doctor.discovery.agents import declare_folders, is_project
@@ -266,9 +267,13 @@ def group(name: str | None = None, help_text: str | None = None) -> typer.Typer:
 
 def working_directory() -> Path | None:
     """None if it has been deleted."""
-    with suppress(OSError):
+    try:
         return Path.cwd()
-    return None
+    except OSError as error:
+        if error.errno == errno.EPERM:  # going on without this project could end in "Healthy"
+            cause = "The system's privacy settings keep the doctor out of the working directory."
+            raise InvalidInput(f"{cause} {PRIVACY_ADVICE}") from None
+        return None
 
 
 def require_yes(yes: bool, what: str) -> None:

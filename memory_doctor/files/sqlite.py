@@ -21,6 +21,7 @@ from urllib.parse import quote
 from memory_doctor.errors import errno_name
 from memory_doctor.files import posix
 from memory_doctor.files.disk import Disk, OffLimits
+from memory_doctor.files.entry import PLACEHOLDER_ERRNO, require_downloaded
 
 T = TypeVar("T")
 Reader = Callable[[sqlite3.Connection], T]
@@ -110,12 +111,15 @@ def _read_patiently(path: str, read: Reader[T]) -> T:
             except (_Changed, BlockingIOError, FileNotFoundError, DatabaseBusy):
                 time.sleep(_PAUSE_SECONDS)
             except OSError as error:
-                raise DatabaseUnreadable(errno_name(error)) from None
+                cause = "a cloud placeholder" if error.errno == PLACEHOLDER_ERRNO else errno_name(error)
+                raise DatabaseUnreadable(cause) from None
     raise DatabaseBusy("another process kept it busy")
 
 
 def _read_once(path: str, read: Reader[T], impatient: bool) -> T:
     sidecars = _sidecars(path)
+    for suffix in ("", *sidecars):
+        require_downloaded(path + suffix)
     if {"-wal", "-shm"} <= sidecars:
         with _reader_lock(path):
             if _sidecars(path) != sidecars:

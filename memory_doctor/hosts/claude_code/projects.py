@@ -28,14 +28,14 @@ class Projects:
 
     def under_key(self, key: str) -> ClaudeAgent:
         """The agent that a key's folder stands for. It is not live if the host would no longer use it."""
-        folder, gone, _ = self.keys.find(key)
+        folder, gone, _, denied = self.keys.find(key)
         if key != dashed(key) and key.startswith("-") and self.keys.exists(dashed(key)):
             return self._superseded(key, folder, "the host now spells this project's key with dashes")
         if project := self._former_homes.project_of(key):
             moved = self._superseded(key, None, "they belong to a home folder that has moved here")
             return replace(moved, name=f"{name_of(project)} (former home)", moved_to=self.started_in(project))
         if folder is None or project_of(self._disk, folder) == folder:
-            agent = self._with_memory(self._plain(key, folder), key)
+            agent = self._with_memory(replace(self._plain(key, folder), denied_folder=denied), key)
             return replace(agent, live=False, secondary=True, project_gone=True) if gone else agent
         started = self.started_in(folder)
         if started.id == f"{self._prefix}:{key}":
