@@ -6,11 +6,13 @@ from itertools import chain
 
 from memory_doctor.changes.compare import History, examine_history
 from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
+from memory_doctor.checks.apple_double import without_apple_doubles
 from memory_doctor.checks.containers import NO_MATCH, check_container, seen_from_outside
 from memory_doctor.checks.cost import check_repeats, check_weight
 from memory_doctor.checks.coverage import check_reach, find_unchecked
 from memory_doctor.checks.load import check_loads
 from memory_doctor.checks.other_hosts import lenient_with_others
+from memory_doctor.checks.privacy import check_privacy
 from memory_doctor.checks.repository_settings import NAME, RepositorySettings, settings_of_project
 from memory_doctor.checks.shared import examine_content, examine_evicted, examine_links
 from memory_doctor.checks.stale.step import check_stale
@@ -31,6 +33,8 @@ from memory_doctor.files.questions import real_path
 from memory_doctor.report.diagnosis import Diagnosis
 from memory_doctor.results import Results
 from memory_doctor.text import counted
+
+_UNLISTED = ("content.unlisted", "load.no_index")
 
 
 def diagnose(
@@ -72,7 +76,9 @@ def diagnose_with(disk: Disk, agent: Agent, options: Options, environment: Envir
 
 
 def _context(agent: Agent, environment: Environment, options: Options, disk: Disk) -> CheckContext:
-    return CheckContext(agent, environment.inside(agent.paths), options, disk, Clock(options.now))
+    return CheckContext(
+        agent, environment.inside(agent.paths), options, disk, Clock(options.now), environment
+    )
 
 
 def _would_find_the_same(ctx: CheckContext, earlier: CheckContext) -> bool:
@@ -123,10 +129,23 @@ def _examine(ctx: CheckContext) -> Results:
     steps.add("reach", check_reach(ctx, facts, (*facts.steps, *steps.done())))
     unchecked = steps.add("project", find_unchecked(ctx, facts)) or []
     history = _compare_with_snapshot(ctx, facts, steps)
+    steps.add("privacy", check_privacy(ctx, (*facts.steps, *steps.done())))
     seen = (seen_from_outside(ctx, step) for step in (*facts.steps, *steps.done()))
     done = tuple(lenient_with_others(ctx.agent, step) for step in seen)
-    results = Results(ctx, facts, done, history, unchecked)
+    results = Results(ctx, facts, _without_aftermath(done, history), history, unchecked)
     return _as_the_team_wants(results, team) if team and team.values.ignored else results
+
+
+def _without_aftermath(steps: tuple[Step, ...], history: History | None) -> tuple[Step, ...]:
+    """Leave out the notes that an index does not list while an accident of that index awaits its answer."""
+    losses = (each for own in history.losses.values() for each in own) if history else ()
+    if not any(each.accident and each.loss.note.role == "index" for each in losses):
+        return steps
+
+    def stays(outcome: Outcome) -> bool:
+        return not (isinstance(outcome, Problem) and outcome.code.name in _UNLISTED)
+
+    return tuple(replace(step, outcomes=tuple(filter(stays, step.outcomes))) for step in steps)
 
 
 def _as_the_team_wants(results: Results, team: RepositorySettings) -> Results:
@@ -158,7 +177,7 @@ def _ask_host(ctx: CheckContext) -> Facts:
     if isinstance(agent, MovedHome):
         return examine_moved_home(ctx, agent)
     try:
-        return host_of(agent.kind).examine(ctx)
+        return without_apple_doubles(host_of(agent.kind).examine(ctx))
     except Exception as error:
         ctx.disk.mark_uncacheable()
         return _failed(agent.kind, cause_of(error))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import typer
 
@@ -73,7 +73,8 @@ def _row(parameter: Any) -> str:
 
 
 def _usage(parameter: Any) -> str:
-    choices = "|".join(getattr(parameter.type, "choices", ()))
+    annotation = parameter.type_descriptor.annotation
+    choices = "|".join(get_args(annotation)) if get_origin(annotation) is Literal else ""
     value: str = parameter.metavar or choices or parameter.name.upper()
     if parameter.param_type_name == "argument":
         return value

@@ -136,7 +136,9 @@ def apply_all(service: Service, plans: Sequence[Plan], action: str = "fix") -> l
     return [apply.apply(service, agent, cures, action) for agent, cures in writing if cures]
 
 
-def say_outcomes(outcomes: Sequence[Outcome], scope: Scope, verb: str = "applied", noun: str = "cure") -> None:
+def say_outcomes(
+    outcomes: Sequence[Outcome], scope: Scope, verb: str = "applied", noun: str = "cure"
+) -> None:
     """Say for each agent what was applied and how to undo it, or why it failed."""
     for outcome in outcomes:
         name = styled(shown(outcome.agent.name), bold=True)

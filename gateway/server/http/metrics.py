@@ -138,19 +138,15 @@ def _agent_families(summaries: dict[str, LatestSummary]) -> Iterator[Metric]:
     )
     yield _gauge("findings", findings)
     headroom = (((agent, file), share) for agent, s in each for file, share in s.headroom.items())
-    yield _gauge("load_headroom_ratio", headroom
-    )
+    yield _gauge("load_headroom_ratio", headroom)
     coverage = (
         ((agent,), s.coverage.current / s.coverage.notes)
         for agent, s in each
         if s.coverage and s.coverage.notes
     )
-    yield _gauge("index_coverage_ratio", coverage
-    )
-    yield _gauge("notes", (((a,), s.notes.count) for a, s in each if s.notes)
-    )
-    yield _gauge("note_bytes", (((a,), s.notes.bytes) for a, s in each if s.notes)
-    )
+    yield _gauge("index_coverage_ratio", coverage)
+    yield _gauge("notes", (((a,), s.notes.count) for a, s in each if s.notes))
+    yield _gauge("note_bytes", (((a,), s.notes.bytes) for a, s in each if s.notes))
     ages = (((agent,), time.time() - s.began.wall) for agent, s in each)
     yield _gauge("diagnosis_age_seconds", ages)
 

@@ -1,5 +1,6 @@
 """A project's key is its path with every other character made a dash. This finds the way back."""
 
+import errno
 import re
 import struct
 import unicodedata
@@ -30,6 +31,8 @@ class Search(NamedTuple):
     gone: bool = False
     # For one that has gone: each folder on the way that still exists, with the rest of the key after it.
     remains: tuple[tuple[str, str], ...] = ()
+    # For one that was not found: the folder on the way that the system's privacy settings have closed.
+    denied: Path | None = None
 
 
 def dashed(text: str) -> str:
@@ -55,11 +58,18 @@ class ProjectFinder:
     """Traces keys to folders. It lists each folder once, so a key costs the same however many there are.
 
     With `is_wanted`, it sees only the names whose whole path, dashed, passes that test. With `paths`,
-    the keys spell a container's folders, and only its mounts are searched.
+    the keys spell a container's folders, and only its mounts are searched. A key and a name are compared as
+    `fold` spells them.
     """
 
-    def __init__(self, disk: Disk, paths: PathMap, is_wanted: Callable[[str], bool] | None = None) -> None:
-        self._disk, self._paths, self._is_wanted = disk, paths, is_wanted
+    def __init__(
+        self,
+        disk: Disk,
+        paths: PathMap,
+        is_wanted: Callable[[str], bool] | None = None,
+        fold: Callable[[str], str] = str,
+    ) -> None:
+        self._disk, self._paths, self._is_wanted, self._fold = disk, paths, is_wanted, fold
         self._children: dict[str, dict[str, list[str]] | None] = {}
         self._is_folder: dict[str, bool] = {}
         self._found: dict[str, Search] = {}
@@ -67,7 +77,7 @@ class ProjectFinder:
     def find(self, key: str) -> Search:
         if key not in self._found:
             # Any other key is a name that the user chose, or a Windows path.
-            self._found[key] = self._trace(dashed(key)) if key.startswith("-") else Search(None)
+            self._found[key] = self._trace(self._fold(dashed(key))) if key.startswith("-") else Search(None)
         return self._found[key]
 
     def keys_below(self, folder: Path) -> set[str]:
@@ -96,21 +106,27 @@ class ProjectFinder:
         matches = list(dict.fromkeys(matches))
         if not matches and complete and not pending:
             return Search(None, True, tuple(tried))
+        if not matches:
+            unlisted = (folder for folder, _ in tried if self._children_of(folder) is None)
+            denied = (Path(each) for each in unlisted if self._disk.denial(each) == errno.EPERM)
+            return Search(None, denied=next(denied, None))
         return Search(Path(matches[0]) if len(matches) == 1 else None)
 
     def _starts(self, key: str) -> tuple[list[str], deque[tuple[str, str]]]:
         """The mounts that have this very key, and those that it leads into, each with the rest of it."""
         mounts = self._paths.mounts or [("/", "/")]
-        matches = [outside for inside, outside in mounts if dashed(inside) == key]
+        matches = [outside for inside, outside in mounts if self._fold(dashed(inside)) == key]
         starts = ((f"{dashed(inside.rstrip('/'))}-", outside.rstrip("/")) for inside, outside in mounts)
         rests = (
-            (folder, key[len(start) : LONGEST_PLAIN_KEY]) for start, folder in starts if key.startswith(start)
+            (folder, key[len(start) : LONGEST_PLAIN_KEY])
+            for start, folder in starts
+            if key.startswith(self._fold(start))
         )
         return matches, deque(rests)
 
     def _has_key(self, path: str, key: str) -> bool:
         inside = self._paths.inside(path)
-        return key in (dashed(str(inside)), key_of(inside))
+        return key in map(self._fold, (dashed(str(inside)), key_of(inside)))
 
     def _is_real_folder(self, path: str) -> bool:
         if path not in self._is_folder:
@@ -131,7 +147,7 @@ class ProjectFinder:
             return None
         children: dict[str, list[str]] = {}
         for name in names:
-            for spelling in _spellings(name):
+            for spelling in map(self._fold, _spellings(name)):
                 children.setdefault(spelling, []).append(name)
         if self._is_wanted is None:
             return children
