@@ -13,7 +13,7 @@ from tools.generate import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # From the program's name, where a command can start, to where the shell or a quoting message would end it.
-COMMAND = re.compile(r"(?:^|\$ |\$\(|`|: |-- |gateway )\s*memory-doctor(?![\w.@:/-])([^#|>&;)`\n]*)", re.M)
+COMMAND = re.compile(r"(?:^|\$ |\$\(|`|[:;] |-- |gateway )\s*memory-doctor(?![\w.@:/-])([^#|>&;)`\n]*)", re.M)
 
 
 @cache

@@ -11,8 +11,8 @@ from gateway.cli.running import app_for
 
 _INTRO = """# Commands
 
-With no command, `memory-doctor` runs `doctor`. [The command line](cli.md) says how agents, files and times are named,
-and has the JSON and the exit codes. `make generate` writes this page.
+With no command, `memory-doctor` runs `doctor`. [The command line](cli.md) says how agents, files and times
+are named, and has the JSON and the exit codes. `make generate` writes this page.
 
 ## Shared flags
 
@@ -64,7 +64,7 @@ def _row(parameter: Any) -> str:
     notes = [parameter.help]
     if parameter.required:
         notes.append("Required.")
-    elif parameter.default not in (None, False):
+    elif parameter.default:
         notes.append(f"Default: `{parameter.default}`.")
     if parameter.envvar:
         notes.append(f"Variable: `{parameter.envvar}`.")

@@ -16,7 +16,7 @@ from memory_doctor.text import printable
 FailOn = Literal["error", "warn", "never"]
 F = TypeVar("F", bound=str)
 Now = Annotated[str | None, typer.Option(metavar="ISO", help="The moment to judge ages by.")]
-StaleHours = Annotated[float, typer.Option(help="When an open Tyran spawn is stale.")]
+StaleHours = Annotated[float, typer.Option(metavar="N", help="How many hours a Tyran spawn may stay open.")]
 Excerpts = Annotated[
     Literal["structural", "content"], typer.Option(help="`content` adds excerpts, credentials masked.")
 ]

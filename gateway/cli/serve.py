@@ -33,7 +33,7 @@ def serve(
         str, typer.Option(envvar="MEMORY_DOCTOR_HOST", help="The address to listen on.")
     ] = _LOOPBACK,
     port: Annotated[
-        int, typer.Option(envvar="MEMORY_DOCTOR_PORT", min=0, max=65535, help="0 picks one.")
+        int, typer.Option(envvar="MEMORY_DOCTOR_PORT", min=0, max=65535, help="The port. 0 picks a free one.")
     ] = 8787,
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate chain.")] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
