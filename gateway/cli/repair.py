@@ -22,7 +22,7 @@ commands = group("repair", "Create missing files, also from another machine. It 
 _UNDONE = {
     "completed": "{} is undone.",
     "not-needed": "There is nothing left to undo of {}.",
-    "manual-required": "{} is undone only in part. What is named above stays, for you to look at.",
+    "manual-required": "{} could not be undone in full. What is named above stays, for you to look at.",
     "failed": "{} could not be undone. Try again once the cause above is removed.",
 }
 
@@ -143,7 +143,7 @@ def _say_preview(shown: RepairPreview, chosen: list[str], scope: Scope) -> None:
             say(*(f"     {detail}" for detail in details if detail), "")
     if codes := [row.source_code for row in shown.proposals if not row.would_mutate]:
         doctor = Command.of(PROGRAM, "doctor", *agent_option(shown.agent_id), *scope.flags())
-        say(f"Creating files does not cure {', '.join(codes)}. To see what does: {doctor}", "")
+        say(f"No repair is offered for {', '.join(codes)}. To see what to do: {doctor}", "")
     if not shown.summary.supported:
         say("Nothing of this agent's can be repaired by creating a file or a folder.")
         return
