@@ -11,6 +11,7 @@ from memory_doctor.notes.facts import readable_text
 from memory_doctor.offsets import spliced
 from memory_doctor.patterns import lazy_pattern
 from memory_doctor.secrets.detect import Credential, marker_for, reported_credentials
+from memory_doctor.text import utf_16_codec
 
 _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _LAYOUT = (string.punctuation + " \t\r\v\f").encode()
@@ -36,6 +37,11 @@ def utf8_of(data: bytes) -> bytes:
     if data.isascii() and 0 not in data:
         return data
     return readable_text(data).removeprefix("\ufeff").encode()
+
+
+def is_unicode(data: bytes) -> bool:
+    """Whether `utf8_of` keeps every character, as it cannot for a legacy encoding."""
+    return bool(utf_16_codec(data)) or data.decode(errors="ignore").encode() == data
 
 
 def keys_of(data: bytes) -> list[bytes]:

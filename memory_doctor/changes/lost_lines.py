@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, islice
 
-from memory_doctor.changes.lines import Line, all_lines, keys_of, losable_lines
+from memory_doctor.changes.lines import Line, all_lines, is_unicode, keys_of, losable_lines
 from memory_doctor.changes.wording import Wording, without_figures, words_of
-from memory_doctor.text import utf_16_codec
 
 # How much of a line must be left for it to count as reworded: in its own file, and in another.
 _SHARE_IN_PLACE = 0.6
@@ -104,18 +103,14 @@ def _is_updated(line: Line, wording: Wording, share: float) -> bool:
 
 def _recoded_lines(old: bytes, new: bytes) -> set[int]:
     """The old lines that are still there, in a file that was saved into or out of a legacy encoding."""
-    if _is_unicode(old) == _is_unicode(new):
+    if is_unicode(old) == is_unicode(new):
         return set()
 
     def found_as(encoding: str) -> set[int]:
         was, now = (
-            data if _is_unicode(data) else data.decode(encoding, "replace").encode() for data in (old, new)
+            data if is_unicode(data) else data.decode(encoding, "replace").encode() for data in (old, new)
         )
         keys = set(keys_of(now))
         return {number for number, key in enumerate(keys_of(was), 1) if key in keys}
 
     return max(map(found_as, (*_WINDOWS_ENCODINGS, *_LEGACY_ENCODINGS)), key=len)
-
-
-def _is_unicode(data: bytes) -> bool:
-    return bool(utf_16_codec(data)) or data.decode(errors="ignore").encode() == data

@@ -8,7 +8,7 @@ from pathlib import Path
 from memory_doctor import limits
 from memory_doctor.changes import recovery
 from memory_doctor.changes.current import CurrentFiles
-from memory_doctor.changes.lines import keys_of, losable_lines
+from memory_doctor.changes.lines import is_unicode, keys_of, losable_lines
 from memory_doctor.changes.signs import LEFT_BEHIND_SHARE
 from memory_doctor.core.agent import Agent
 from memory_doctor.core.baseline import Baseline, FileVersion, Loss, path_named
@@ -65,7 +65,12 @@ class Offers:
         searched, made, creations = self.present.searched_folder, [], {}
         for loss in losses:
             copy = self.baseline.copy(loss.note.sha256)
-            if searched and copy and recovery.can_have_a_note(loss.note, searched):
+            if (
+                searched
+                and copy
+                and recovery.can_have_a_note(loss.note, searched)
+                and is_unicode(copy.read())
+            ):
                 name = recovery.note_name(loss, searched, self.present.files)
                 text, description = self._note_text(name, loss, copy)
                 if holders := self._notes_with(text, loss):

@@ -97,7 +97,9 @@ class Story:
             finding = self.random.choice(findings)
             # A file's accidents are cured first, and its other losses are then a finding of their own.
             for _ in range(2 if finding.severity != "info" else 1):
-                left = [each for each in diagnosis.findings if (each.area, each.path) == ("history", finding.path)]
+                left = [
+                    each for each in diagnosis.findings if (each.area, each.path) == ("history", finding.path)
+                ]
                 for each in left:
                     (plan,) = apply.plan_all([diagnosis], Choices(), [each.id])
                     self.apply(plan, "cure")

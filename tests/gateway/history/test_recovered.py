@@ -142,3 +142,11 @@ def test_the_brief_names_the_recovered_note_once_there_is_one(home, claw):
     repair(claw)
     (note,) = claw.workspace.glob("memory/*.recovered.md")
     assert f'recovered note "memory/{note.name}"' in brief_of([claw.diagnose()]).text
+
+
+def test_a_text_in_a_legacy_encoding_is_recovered_byte_for_byte_and_stays_lost(home, claw):
+    text = facts("caf\xe9s").encode("latin-1")
+    overwrite(claw, "memory/2026-02-01.md", text, "")
+    repair(claw)
+    (copy,) = claw.workspace.glob("memory/*.recovered*")
+    assert copy.read_bytes() == text and codes(claw) == {"2026-02-01.md": "history.shrunk"}

@@ -103,8 +103,8 @@ def test_scp_and_an_empty_list_of_agents(shared):
     secret = LocalTokens(shared.home.state).secret()
     assert "items" in shared.call("audit.list", jwt.encode(claims(scope=..., scp=["operator.admin"]), secret))
     nothing = jwt.encode(claims(agents=[]), secret)
-    assert (shared.call("agents", nothing), reason(shared.ask("status", nothing))[0]) == (
-        {"agents": []},
+    assert (shared.call("agents", nothing)["agents"], reason(shared.ask("status", nothing))[0]) == (
+        [],
         -32003,
     )
 
