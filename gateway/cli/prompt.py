@@ -93,7 +93,7 @@ def _files(agent: Prompt) -> list[PromptSource | SkillEntry]:
 def _agent_lines(agent: Prompt, *, verbose: bool) -> Iterator[str]:
     yield f"{styled(agent.name, bold=True)}  {styled(agent.kind, dim=True)}"
     if not (agent.sources or agent.skills):
-        yield "  No file feeds this agent."
+        yield "  The doctor sees no file that feeds this agent."
     groups: dict[str, list[PromptSource]] = {title: [] for title in _TITLES.values()}
     for source in agent.sources:  # a newer gateway may have more fates
         groups.setdefault(_TITLES.get(source.fate, source.fate), []).append(source)
