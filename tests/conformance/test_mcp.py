@@ -1,4 +1,4 @@
-"""Real hosts call the MCP tools, after the line of docs/reference/mcp.md has added the server."""
+"""Real hosts call the MCP tools, after the line in the docs has added the server."""
 
 import json
 import re
@@ -13,7 +13,9 @@ from tests.support.openclaw import Claw
 from tests.support.programs import host_program
 from tools.rig import claude_code, codex, copilot, gemini, openclaw, opencode
 
-PAGE = (Path(__file__).parents[2] / "docs/reference/mcp.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "reference/mcp.md").read_text()
+GUIDE = (DOCS / "guide/writing-an-agent.md").read_text()
 FACTS = "".join(
     f"- Customer {n} is billed on day {n} of the month, in currency {n * 7}.\n" for n in range(20)
 )
@@ -59,7 +61,7 @@ def test_claude_code_gets_a_true_answer_from_each_tool_locally_and_at_a_gateway(
 
     run(binary, documented("claude"))
     token = home.run("token", "issue", "--scope", "operator.read", "--agent", claude.agent).stdout.strip()
-    line = re.search("^claude (mcp add --transport http .*)", PAGE, re.MULTILINE)[1]
+    line = re.search("^claude (mcp add --transport http .*)", GUIDE, re.MULTILINE)[1]
     run(binary, shlex.split(line.replace("$TOKEN", token).replace("memory-doctor", "remote")))
     script = WITH_GATEWAY.format(program=PROGRAM, log=home.path.parent / "gateway.log", host=binary)
     tools = ["check_memory", "memory_load", "memory_changes"]
