@@ -45,7 +45,7 @@ _KEYS = {
     "k": ("[k]eep", "keep: the change stays, and what it lost is no longer reported"),
     "r": (
         "[r]evert",
-        "revert: go back to the reviewed text, which removes a new file or restores a gone agent",
+        "revert: go back to the reviewed text, or to just before a loss; a new file is removed",
     ),
     "p": ("[p]ut lost lines back", "put the lost lines back, and keep all that was added"),
     "s": ("[s]kip", "skip: it is asked about again next time"),

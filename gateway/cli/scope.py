@@ -187,7 +187,7 @@ class Scope:
         return _FORGETTING.sub(lambda found: f"{found[0]} {Command.of(*flags)}".rstrip(), advice)
 
 
-class _NoRepeatsCommand(TyperCommand):
+class _Command(TyperCommand):
     """Refuses a single-valued flag given twice, where Typer would silently keep the last.
 
     Typer has no public way to see a repeat, so this asks its parser, and pyproject.toml bounds its version.
@@ -199,6 +199,15 @@ class _NoRepeatsCommand(TyperCommand):
             if times > 1 and not parameter.multiple:
                 ctx.fail(f"{parameter.opts[0]} was given more than once.")
         return super().parse_args(ctx, args)
+
+    def get_help(self, ctx: Any) -> str:
+        """Name a flag's value after the flag, and leave out the Python types that Typer would show."""
+        for parameter in self.params:
+            if parameter.param_type_name == "argument":
+                parameter.display_type_rich = lambda ctx: None  # type: ignore[attr-defined]
+            elif not parameter.metavar and "|" not in (parameter.display_type(ctx) or ""):  # type: ignore[attr-defined]
+                parameter.metavar = (parameter.name or "").upper()
+        return super().get_help(ctx)
 
 
 def command(app: typer.Typer, name: str, flags: tuple[str, ...] = ()) -> Callable[[F], F]:
@@ -220,7 +229,7 @@ def command(app: typer.Typer, name: str, flags: tuple[str, ...] = ()) -> Callabl
         # Typer makes a command's flags from its function's signature and annotations.
         run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
-        app.command(name, cls=_NoRepeatsCommand)(run)
+        app.command(name, cls=_Command)(run)
         return function
 
     return register

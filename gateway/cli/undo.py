@@ -100,7 +100,7 @@ def _preview(service: Service, executions: Sequence[Execution]) -> Iterator[str]
         yield from _file_lines(execution, workspace, known)
         if execution.kept:
             names = sampled(short_path(each, workspace) for each in execution.kept)
-            yield shown(f"To await review again: {names}.")
+            yield shown(f"Waiting for review again: {names}.")
         yield ""
 
 

@@ -130,7 +130,9 @@ def sources_of(diagnosis: Diagnosis) -> Iterator[LiveFile]:
 def unchecked_files(diagnosis: Diagnosis) -> Iterator[LiveFile | str]:
     """The project's files that are meant for some other agent, or the name of one that cannot be searched."""
     reader = Reader(diagnosis)
-    fate = Explanation("never", "not checked", "In a file that is meant for an agent, but for none of these.")
+    fate = Explanation(
+        "never", "not checked", "In a file that looks meant for an agent, but none here reads it."
+    )
     for each in unchecked_notes(diagnosis):
         yield each if isinstance(each, str) else LiveFile(diagnosis, reader, each, fate)
 

@@ -120,7 +120,7 @@ NO_ROOM = declare(
     curable=True,
 )
 
-STRANDED_NEARBY = "This agent's notes are stranded in another folder. Empty scaffolding would hide that."
+STRANDED_NEARBY = "This agent's notes are stranded in another folder. An empty file would hide that."
 NEAR_LIMIT_SHARE = 0.9
 UNIT_NAMES: dict[Unit, str] = {
     "bytes": "bytes",

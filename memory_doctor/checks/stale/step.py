@@ -44,8 +44,8 @@ def _instruction_files(disk: Disk, facts: Facts) -> dict[Path, Note]:
     """By real path, so that a file and a link to it are checked once."""
     found: dict[Path, Note] = {}
     for source in facts.prompt_files:
-        note, is_own = source.note, not (source.borrowed or source.is_projects)
-        if source.role == "instructions" and is_own and note and note.facts and not note.is_dense:
+        note, is_read = source.note, not (source.borrowed or source.is_projects or source.fate == "never")
+        if source.role == "instructions" and is_read and note and note.facts and not note.is_dense:
             real = Path(disk.real(note.path))
             if real not in found or not note.linked:
                 found[real] = note

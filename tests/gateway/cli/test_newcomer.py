@@ -17,6 +17,8 @@ def test_help_lists_every_command_by_task_in_whole_sentences(home):
     listed = dict(re.findall(r"^  (\w+) {2,}(.+)$", text.partition("Options:")[0], re.M))
     assert list(listed) == list(MODULES) and list(listed)[:3] == ["doctor", "fix", "review"]
     assert all(each.endswith(".") and "..." not in each for each in listed.values())
+    usage = home.run("why", "--help").stdout
+    assert "--kind KIND" in usage and "<" not in usage
     for name in GROUPS:
         assert "..." not in home.run(name, "--help").stdout.partition("Commands:")[2]
 

@@ -340,3 +340,9 @@ def test_the_programs_own_dot_folder_is_its_users(repo, title, is_found):
     repo.commit({".shopkit/config.yaml": None})
     repo.say(f"# {title}\n\n`.shopkit/config.yaml` overrides the defaults.\n")
     assert bool(found(repo)) == is_found
+
+
+def test_a_stale_path_is_no_fault_of_a_host_that_never_loads_the_file(home, repo):
+    repo.git("rm", "src/auth.py")
+    repo.commit({})
+    assert found(repo) and STALE not in codes(home.diagnose_path(repo.project, "codex"))
