@@ -73,6 +73,8 @@ class PathMap:
         text = str(path)
         if (rest := _rest(text, _UNMAPPED)) is not None:
             return Path(rest or "/")
+        if not self:
+            return path if isinstance(path, Path) else Path(path)
         backwards = [(each.outside, each.inside) for each in self.mounts]
         kept = [(each.inside, each.inside) for each in self.mounts]
         return Path(_translated(text, [*kept, *backwards]) or text)

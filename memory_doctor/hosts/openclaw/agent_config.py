@@ -8,7 +8,7 @@ from typing import Any
 from memory_doctor.environment import Environment
 from memory_doctor.files.parsers import dig
 from memory_doctor.hosts.openclaw.config import Config, dict_of, merged, text_of
-from memory_doctor.hosts.openclaw.discovery import ClawAgent, entries_of
+from memory_doctor.hosts.openclaw.discovery import ClawAgent, entry_of
 from memory_doctor.hosts.openclaw.installs import Install
 
 
@@ -21,7 +21,7 @@ class AgentConfig:
 
     @cached_property
     def entry(self) -> dict[str, Any]:
-        return entries_of(self.config).get(self.agent.host_id, {})
+        return entry_of(self.config, self.agent.host_id)
 
     @cached_property
     def search(self) -> dict[str, Any]:

@@ -38,8 +38,34 @@ _SHAPES: dict[tuple[str, ...], type | UnionType] = {
     ("plugins",): dict,
     ("hooks",): dict,
 }
+
+
+class _Plain(dict[str, Any]):
+    """An object with no include or variable at any depth, which so needs no walk. It holds `size` values."""
+
+    size: int
+
+
 # Every agent's diagnosis keeps the parsed file, which grows with the number of agents.
-_parse = lru_cache(maxsize=4)(parse_json5)
+@lru_cache(maxsize=4)
+def _parse(text: str) -> Any:
+    return _marked(parse_json5(text))[0]
+
+
+def _marked(value: Any) -> tuple[Any, int]:
+    """The value with its plain objects marked, and its number of values, or 0 if it is not plain itself."""
+    if not isinstance(value, dict | list):
+        return value, int(not (isinstance(value, str) and "${" in value))
+    members = list(map(_marked, value.values() if isinstance(value, dict) else value))
+    inner, sizes = [member for member, _ in members], [size for _, size in members]
+    size = 1 + sum(sizes) if all(sizes) else 0
+    if isinstance(value, list):
+        return inner, size
+    if not size or "$include" in value:
+        return dict(zip(value, inner, strict=True)), 0
+    plain = _Plain(zip(value, inner, strict=True))
+    plain.size = size
+    return plain, size
 
 
 class FromEnvironment(str):
@@ -126,6 +152,8 @@ class _Expander:
         self._added = 0
 
     def expanded(self, value: Any) -> Any:
+        if isinstance(value, _Plain):
+            return value
         if isinstance(value, dict):
             return {key: self.expanded(each) for key, each in value.items()}
         if isinstance(value, list):
@@ -167,12 +195,12 @@ class _Includes:
             raise BadConfig(path, Malformed("nested too deeply")) from None
 
     def _resolved(self, value: Any, file: Path, chain: tuple[str, ...]) -> Any:
-        self._values += 1
+        self._values += value.size if isinstance(value, _Plain) else 1
         if self._values > _MOST_VALUES:
             raise Malformed(f"too large: with its includes the config has over {_MOST_VALUES:,} values")
         if isinstance(value, list):
             return [self._resolved(each, file, chain) for each in value]
-        if not isinstance(value, dict):
+        if isinstance(value, _Plain) or not isinstance(value, dict):
             return value
         siblings = {
             key: self._resolved(each, file, chain) for key, each in value.items() if key != "$include"

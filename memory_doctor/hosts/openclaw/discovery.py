@@ -1,7 +1,6 @@
 """The agents of an install, and where each keeps its memory."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -25,8 +24,10 @@ from memory_doctor.hosts.openclaw.installs import (
 )
 from memory_doctor.hosts.openclaw.releases import OPENCLAW, Product, Release
 from memory_doctor.path_map import is_unmapped
+from memory_doctor.patterns import lazy_pattern
 
 MAIN = "main"
+_NOT_IN_AN_ID = lazy_pattern(r"[^a-z0-9_-]+")
 
 
 @dataclass(frozen=True)
@@ -78,17 +79,28 @@ def at_path(
 
 def entries_of(config: Config) -> dict[str, dict[str, Any]]:
     """Each agent's own settings, by its id as the host spells it."""
-    named = list(dict_of(config.get("agents", "entries")).items())
-    listed = [(entry.get("id"), entry) for entry in list_of(config.get("agents", "list")) if dict_of(entry)]
     entries: dict[str, dict[str, Any]] = {}
-    for name, entry in named or listed:
+    for name, entry in _listed(config):
         entries.setdefault(_normal_id(name), dict_of(entry))
     return entries or {MAIN: {}}
 
 
+def entry_of(config: Config, host_id: str) -> dict[str, Any]:
+    return next((dict_of(entry) for name, entry in _listed(config) if _normal_id(name) == host_id), {})
+
+
+def first_id(config: Config) -> str:
+    return next((_normal_id(name) for name, _ in _listed(config)), MAIN)
+
+
+def _listed(config: Config) -> Iterable[tuple[Any, Any]]:
+    listed = ((entry.get("id"), entry) for entry in list_of(config.get("agents", "list")) if dict_of(entry))
+    return dict_of(config.get("agents", "entries")).items() or listed
+
+
 def _normal_id(name: Any) -> str:
-    written = getattr(name, "written", text_of(name)) or ""
-    return re.sub(r"[^a-z0-9_-]+", "-", written.lower()).strip("-")[:64] or MAIN
+    written = getattr(name, "written", None) or text_of(name) or ""
+    return _NOT_IN_AN_ID.sub("-", written.lower()).strip("-")[:64] or MAIN
 
 
 def agents_of(install: Install, environment: Environment, disk: Disk) -> list[ClawAgent]:

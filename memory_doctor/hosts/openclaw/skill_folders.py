@@ -12,7 +12,7 @@ from memory_doctor.files.fence import is_within
 from memory_doctor.files.parsers import Malformed, dig, parse_json, read_document
 from memory_doctor.hosts.openclaw.agent_config import AgentConfig
 from memory_doctor.hosts.openclaw.config import dict_of, list_of, text_of
-from memory_doctor.hosts.openclaw.discovery import ClawAgent, entries_of
+from memory_doctor.hosts.openclaw.discovery import ClawAgent, first_id
 from memory_doctor.instructions.rules import Miss, Origin
 from memory_doctor.instructions.skills.rules import SkillFolder, unlisted
 
@@ -65,7 +65,7 @@ class SkillFolders:
         if setup is None:
             return
         # The install's first agent checks what all of them share.
-        shared = Origin("user", borrowed=agent.host_id != next(iter(entries_of(setup.config))))
+        shared = Origin("user", borrowed=agent.host_id != first_id(setup.config))
         yield from [SkillFolder(agent.personal_skills, shared)] if agent.personal_skills else []
         yield SkillFolder(setup.install.state / "skills", shared)
         if self._release.has_workshop:

@@ -1,5 +1,6 @@
 """Gives each file its fate, from what the prompt and the search index hold."""
 
+from itertools import chain
 from pathlib import Path
 
 from memory_doctor.checks.layouts import Layout
@@ -42,16 +43,17 @@ def sources_of(release: Release, layout: Layout, prompt: list[Source], search: S
     if lower := layout.lower.note:
         first.append(Source.of(lower, "note", "never", "shadowed", "the host loads only MEMORY.md"))
     sources: dict[str, Source] = {}
-    for group in (
+    for source in chain(
         map(unless_indexed, first),
         map(searched, layout.memory.tree.notes),
         map(unless_indexed, prompt),
         map(searched, search.extra_notes if search else ()),
     ):
-        for source in group:
-            sources.setdefault(source.path, source)
+        sources.setdefault(source.path, source)
     checklist = str(layout.upper.place.path.with_name("HEARTBEAT.md"))
-    return [each._replace(is_checklist=True) if path == checklist else each for path, each in sources.items()]
+    if checklist in sources:
+        sources[checklist] = sources[checklist]._replace(is_checklist=True)
+    return list(sources.values())
 
 
 def _place_in_prompt(release: Release, path: Path) -> tuple[int, str]:
