@@ -25,7 +25,7 @@ _ADVICE = {
 
 
 @contextmanager
-def state_errors(path: Path, verb: str = "write") -> Iterator[None]:
+def state_errors(path: Path | str, verb: str = "write") -> Iterator[None]:
     """Turn an `OSError` into a `StateError` that names `path` and the cause."""
     try:
         yield

@@ -5,18 +5,18 @@ import hashlib
 import math
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from gateway.installation import Installation
 from gateway.store import snapshots, versions
-from gateway.store.copies import Copies, needed_bytes, register, total_bytes
+from gateway.store.copies import Copies, needed_bytes, register_all, total_bytes
 from gateway.store.secrets import label_copies
-from memory_doctor import Agent, Diagnosis, Environment
+from memory_doctor import Agent, Diagnosis, Environment, limits
 from memory_doctor.changes.findings import LIES_OUTSIDE, TOO_LARGE
 from memory_doctor.core.symlinks import trusted_target
 from memory_doctor.errors import StateError, errno_name
-from memory_doctor.files.disk import Disk
+from memory_doctor.files.disk import Disk, OffLimits
 from memory_doctor.notes.tree import Note, note_bytes
 from repair_executor import durable
 
@@ -26,6 +26,7 @@ _DISK_FULL = "the state folder's disk is full"
 # Copies leave this much of the disk free, or a quarter of a tiny one, so that the store can still be written.
 _RESERVED_BYTES = 16 * MEGABYTE
 _BLOCK_BYTES = 4096
+_MOST_HELD_BYTES = 32 * MEGABYTE
 
 
 class Copying(NamedTuple):
@@ -34,7 +35,44 @@ class Copying(NamedTuple):
     unprotected: Mapping[str, str]
 
 
-def keep_copies(installation: Installation, diagnosis: Diagnosis, wanted: Mapping[str, Note]) -> Copying:
+class DiagnosedFiles:
+    """Reads again the files that a diagnosis has read, first for their versions and then for their copies."""
+
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self._disk = Disk(diagnosis.fence)
+        self._real_folder = cache(self._disk.real)
+        self._held: dict[str, bytes] = {}
+        self._room = _MOST_HELD_BYTES
+
+    def hold(self, note: Note) -> bytes | None:
+        """Like `read`, but as far as there is room, the bytes wait in memory for `read` to take them."""
+        data = self.read(note)
+        if data is not None and len(data) <= self._room:
+            self._held[note.name], self._room = data, self._room - len(data)
+        return data
+
+    def read(self, note: Note) -> bytes | None:
+        """If the file has changed since the diagnosis, return None: the next snapshot takes it."""
+        if note.name in self._held:
+            return self._held.pop(note.name)
+        try:
+            is_plain = note.inline is None and not note.linked
+            data = self._read_plain(note.path) if is_plain else note_bytes(Disk(self._disk.fence), note)
+        except OSError:
+            return None
+        return data if note.facts and hashlib.sha256(data).hexdigest() == note.facts.sha256 else None
+
+    def _read_plain(self, path: str) -> bytes:
+        folder, _, name = path.rpartition("/")
+        real = f"{self._real_folder(folder or '/').rstrip('/')}/{name}"
+        if not self._disk.fence.allows(real):
+            raise OffLimits
+        return self._disk.read_listed(real, limits.NOTE_BYTES)
+
+
+def keep_copies(
+    installation: Installation, diagnosis: Diagnosis, wanted: Mapping[str, Note], files: DiagnosedFiles
+) -> Copying:
     """Copy these files. Their versions are on record already, so `forget` finds a copy even after a kill."""
     copies, key = Copies(installation.state_dir), diagnosis.agent.key
     notes, unprotected = _split_off_barred(diagnosis.agent, wanted, installation.environment)
@@ -49,7 +87,7 @@ def keep_copies(installation: Installation, diagnosis: Diagnosis, wanted: Mappin
             unprotected[note.name] = _NO_ROOM
         elif note.stat.size > space:
             unprotected[note.name] = _DISK_FULL
-        elif (data := bytes_as_diagnosed(diagnosis, note)) is not None:
+        elif (data := files.read(note)) is not None:
             try:
                 copies.write(note.facts.sha256, data)
             except StateError as error:
@@ -59,8 +97,7 @@ def keep_copies(installation: Installation, diagnosis: Diagnosis, wanted: Mappin
                 written[note.facts.sha256] = len(data), bool(note.facts.flaws and note.facts.flaws.secrets)
     copies.flush(written)
     with installation.database.writing() as connection:
-        for sha256, (size, has_secrets) in written.items():
-            register(connection, sha256, size, may_have_secrets=has_secrets)
+        register_all(connection, written)
         label_copies(connection, copies, key)
         if written or unprotected != versions.unprotected(connection, key):
             versions.mark_unprotected(connection, key, unprotected)
@@ -83,15 +120,6 @@ def _split_off_barred(
         else:
             barred[name] = LIES_OUTSIDE
     return notes, barred
-
-
-def bytes_as_diagnosed(diagnosis: Diagnosis, note: Note) -> bytes | None:
-    """Read the file. If it has changed since the diagnosis, return None: the next snapshot takes it."""
-    with suppress(OSError):
-        data = note_bytes(Disk(diagnosis.fence), note)
-        if note.facts and hashlib.sha256(data).hexdigest() == note.facts.sha256:
-            return data
-    return None
 
 
 def _room(installation: Installation, wanted: int) -> int:

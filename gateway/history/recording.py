@@ -6,11 +6,11 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from gateway.history import missing_agents, retention
-from gateway.history.copying import Copying, bytes_as_diagnosed, keep_copies
+from gateway.history.copying import Copying, DiagnosedFiles, keep_copies
 from gateway.installation import Installation
 from gateway.store import finding_log, losses, snapshots, versions
 from gateway.store.copies import Copies, check_some
@@ -22,6 +22,7 @@ from memory_doctor.changes.judge import Change
 from memory_doctor.changes.sketch import sketch_of
 from memory_doctor.core.baseline import Baseline, FileVersion
 from memory_doctor.discovery.agents import Undiscovered, Unmatched
+from memory_doctor.files import posix
 from memory_doctor.files.access import Access
 from memory_doctor.notes.tree import Note
 from memory_doctor.terms import Role
@@ -97,7 +98,7 @@ class _Recorder:
     ) -> None:
         self._installation, self._diagnosis, self._now, self._turn = installation, diagnosis, now, turn
         self._agent, self._key = diagnosis.agent, diagnosis.agent.key
-        self._copies = Copies(installation.state_dir)
+        self._copies, self._diagnosed = Copies(installation.state_dir), DiagnosedFiles(diagnosis)
         self._baseline = diagnosis.options.baseline or Baseline({})
         facts = diagnosis.facts
         self._files = {note.name: note for note in facts.versioned if note.facts}
@@ -126,7 +127,7 @@ class _Recorder:
             wanted = self._to_copy(connection) if self._keeps_copies else {}
         missing_agents.record_present(self._installation, self._diagnosis)
         is_first = not self._copies.folder.exists()
-        copying = keep_copies(self._installation, self._diagnosis, wanted)
+        copying = keep_copies(self._installation, self._diagnosis, wanted, self._diagnosed)
         is_blind = self._diagnosis.history is None and bool(self._baseline.notes)
         is_away = is_blind or not self._diagnosis.was_checked("history", None)
         skipped = "its files could not be compared" if is_away and not new else None
@@ -149,7 +150,7 @@ class _Recorder:
     def _version(self, change: Change) -> Version | None:
         """The record of a change, or None if the file has changed again since it was judged."""
         before, note = self._baseline.notes.get(change.name), self._files.get(change.name)
-        data = bytes_as_diagnosed(self._diagnosis, note) if note else b""
+        data = self._diagnosed.hold(note) if note else b""
         if data is None:
             return None
         role, is_over = self._labels(note) if note else (before.role if before else "note", False)
@@ -159,7 +160,7 @@ class _Recorder:
             role,
             _hash_of(note) if note else None,
             len(data),
-            sketch_of(data) if note else b"",
+            sketch_of(data, note.facts) if note else b"",
             is_over,
             self._now,
             *_line_changes(self._copies.read(before.sha256) if before else b"", data),
@@ -183,8 +184,7 @@ class _Recorder:
             return
         newest = versions.newest_seq(connection, self._key)
         versions.relabel(connection, relabelled)
-        for change, version in new:
-            self._append(connection, change, version)
+        self._append(connection, new)
         losses.mark_reviewed(connection, self._key, settled)
         snapshots.revise(connection, self._key)
         # A change can bring back, or as the doctor's take back, the lines that another file lost.
@@ -197,16 +197,18 @@ class _Recorder:
         else:
             manifests.extend(connection, self._key, newest, names)
 
-    def _append(self, connection: Transaction, change: Change, version: Version) -> None:
+    def _append(self, connection: Transaction, new: list[tuple[Change, Version]]) -> None:
         history = self._diagnosis.history
-        if history and change.name in history.unreviewed:
-            losses.await_review(connection, self._key, change.name)
-        losses.void_returns(connection, self._key, change.taken_back)
-        losses.add_returns(
-            connection, versions.append(connection, self._key, version, self._now), change.returns
-        )
-        if change.loss:
-            losses.add(connection, self._key, change.loss, self._now)
+        for change, _ in new:
+            if history and change.name in history.unreviewed:
+                losses.await_review(connection, self._key, change.name)
+        numbers = versions.append(connection, self._key, [version for _, version in new], self._now)
+        for (change, _), number in zip(new, numbers, strict=True):
+            losses.void_returns(connection, self._key, change.taken_back)
+            if change.returns:
+                losses.add_returns(connection, number, change.returns)
+            if change.loss:
+                losses.add(connection, self._key, change.loss, self._now)
 
     def _to_copy(self, connection: Transaction) -> dict[str, Note]:
         """Pick the recorded files whose present text has no copy, also those now too large to read."""
@@ -225,18 +227,21 @@ def _hash_of(note: Note) -> str:
 
 def _access_of(note: Note, known: Access | None = None) -> Access | None:
     """Who may open the file. To spare a call for every note, an unchanged mode and group are enough."""
-    if known == (note.stat.mode & 0o777, note.stat.gid, ""):
+    mode, group = note.stat.mode & 0o777, note.stat.gid
+    try:
+        return known if known == (mode, group, "") else Access(mode, group, posix.acl_of(note.path).hex())
+    except OSError:
         return known
-    with suppress(OSError):
-        return Access.of(note.path)
-    return known
 
 
 def _line_changes(old: bytes | None, new: bytes) -> tuple[int | None, int | None]:
     """Count the lines added and removed. One that only moved is neither, and binary data has none."""
     if old is None or b"\0" in old or b"\0" in new:
         return None, None
-    before, after = (data.removeprefix(codecs.BOM_UTF8).splitlines() for data in (old, new))
+    before, after = (
+        old.removeprefix(codecs.BOM_UTF8).splitlines(),
+        new.removeprefix(codecs.BOM_UTF8).splitlines(),
+    )
     common = (Counter(before) & Counter(after)).total() if before and after else 0
     return len(after) - common, len(before) - common
 

@@ -7,8 +7,10 @@ The table `copies` lists those that were whole and on disk when last looked at.
 import hashlib
 import os
 import sqlite3
-from collections.abc import Collection, Iterable
+import stat
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from gateway.store import snapshots
@@ -39,19 +41,26 @@ class Copies:
                 return data
         return None
 
+    @cached_property
+    def _made_folder(self) -> str:
+        return str(durable.make_folder(self.folder))
+
     def write(self, sha256: str, data: bytes) -> None:
         """Write a copy, or mend it. Call `flush` before you register it."""
-        path = durable.make_folder(self.folder) / sha256
+        path = f"{self._made_folder}/{sha256}"
         with durable.state_errors(path):
             # Not truncated first: another agent's snapshot may just have written the same bytes.
             descriptor = posix.open_private(path, os.O_WRONLY | os.O_NOFOLLOW)
             try:
-                os.fchmod(descriptor, durable.FILE_MODE)
+                found = os.fstat(descriptor)
+                if stat.S_IMODE(found.st_mode) != durable.FILE_MODE:
+                    os.fchmod(descriptor, durable.FILE_MODE)
                 durable.write_all(descriptor, data)
-                os.ftruncate(descriptor, len(data))
+                if found.st_size > len(data):
+                    os.ftruncate(descriptor, len(data))
             except OSError:
                 if self.read(sha256) is None:
-                    path.unlink()  # on a full disk, the store needs that room
+                    os.unlink(path)  # on a full disk, the store needs that room
                 raise
             finally:
                 os.close(descriptor)
@@ -106,9 +115,14 @@ def register(
     connection: sqlite3.Connection, sha256: str, size: int, *, may_have_secrets: bool = True
 ) -> None:
     """Record a sound copy."""
-    connection.execute(
+    register_all(connection, {sha256: (size, may_have_secrets)})
+
+
+def register_all(connection: sqlite3.Connection, copies: Mapping[str, tuple[int, bool]]) -> None:
+    """Record sound copies, each by its hash with its size and whether it may have secrets."""
+    connection.executemany(
         "INSERT INTO copies VALUES (?, ?, ?) ON CONFLICT (sha256) DO UPDATE SET keys = excluded.keys",
-        (sha256, size, UNSEARCHED if may_have_secrets else ""),
+        ((sha256, size, UNSEARCHED if secret else "") for sha256, (size, secret) in sorted(copies.items())),
     )
 
 

@@ -74,7 +74,7 @@ class Manifests:
             snapshots.mark_seen(connection, key, entry.identity, now)
             for seq, version in entry.versions.items():
                 if seq > newest:
-                    numbers[seq] = versions.append(connection, key, version, now)
+                    (numbers[seq],) = versions.append(connection, key, [version], now)
                     self._copies.adopt(connection, version.sha256, version.size)
             if numbers:
                 files, carried = files | entry.files, entry.carried

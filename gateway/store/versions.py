@@ -31,6 +31,11 @@ class Version(NamedTuple):
     access: str | None = None
 
 
+_INSERT = f"""INSERT INTO versions (agent_key, {", ".join(Version._fields)}, change) VALUES (?{", ?" * 13},
+    CASE WHEN ? IS NULL THEN 'removed'
+    WHEN EXISTS (SELECT 1 FROM notes WHERE agent_key = ? AND name = ?) THEN 'edited' ELSE 'added' END)"""
+
+
 def of_row(row: Sequence[Any]) -> FileVersion:
     """Make the record from a row of `COLUMNS`."""
     name, size, sha256, sketch, over_limit, recorded_at, seq, role, by, access = row
@@ -89,26 +94,33 @@ def files_within_workspaces(connection: sqlite3.Connection, real: str) -> list[t
     return found
 
 
-def append(connection: sqlite3.Connection, key: str, version: Version, now: float) -> int:
-    """Make this the file's newest version, and return its number."""
-    file = (key, os.fsencode(version.name))
-    existed = connection.execute("DELETE FROM notes WHERE agent_key = ? AND name = ?", file).rowcount
-    change = "removed" if version.sha256 is None else "edited" if existed else "added"
-    if version.sha256:
-        # Only the last text, and a removal after it, can still be unmarked. A slow clock ages neither.
-        connection.execute(
-            """UPDATE versions SET superseded_at = max(?, recorded_at) WHERE superseded_at IS NULL AND seq IN
-               (SELECT seq FROM versions WHERE agent_key = ? AND name = ? ORDER BY seq DESC LIMIT 2)""",
-            (now, *file),
-        )
-    cursor = connection.execute(
-        f"INSERT INTO versions (agent_key, {', '.join(Version._fields)}, change) VALUES (?{', ?' * 14})",
-        (*file, *version[1:], change),
+def append(connection: sqlite3.Connection, key: str, new: Sequence[Version], now: float) -> list[int]:
+    """Make these the newest versions of their files, which must all differ, and return their numbers."""
+    (last,) = connection.execute("SELECT coalesce(max(seq), 0) FROM versions").fetchone()
+    rows = ((key, name := os.fsencode(each.name), *each[1:], each.sha256, key, name) for each in new)
+    connection.executemany(_INSERT, rows)
+    # Only the last text, and a removal after it, can still be unmarked. A slow clock ages neither.
+    connection.execute(
+        """UPDATE versions SET superseded_at = max(:now, recorded_at) WHERE superseded_at IS NULL AND seq IN
+           (SELECT old.seq FROM versions new CROSS JOIN versions old
+            WHERE new.seq > :last AND new.sha256 NOT NULL
+            AND old.seq IN (SELECT seq FROM versions WHERE agent_key = new.agent_key AND name = new.name
+                AND seq < new.seq ORDER BY seq DESC LIMIT 2))""",
+        {"now": now, "last": last},
     )
-    seq = cursor.lastrowid or 0
-    if version.sha256:
-        connection.execute("INSERT INTO notes VALUES (?, ?, ?, NULL)", (*file, seq))
-    return seq
+    connection.execute(
+        """DELETE FROM notes WHERE agent_key = ?
+           AND name IN (SELECT name FROM versions NOT INDEXED WHERE seq > ? AND sha256 IS NULL)""",
+        (key, last),
+    )
+    connection.execute(
+        """REPLACE INTO notes (agent_key, name, seq) SELECT agent_key, name, seq FROM versions NOT INDEXED
+           WHERE seq > ? AND sha256 NOT NULL""",
+        (last,),
+    )
+    return [
+        seq for (seq,) in connection.execute("SELECT seq FROM versions WHERE seq > ? ORDER BY seq", (last,))
+    ]
 
 
 def after(connection: sqlite3.Connection, key: str, seq: int) -> dict[int, Version]:

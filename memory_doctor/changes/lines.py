@@ -46,7 +46,12 @@ def is_unicode(data: bytes) -> bool:
 
 def keys_of(data: bytes) -> list[bytes]:
     """The key of every line, in order. It is quick enough to ask of every note."""
-    return _unmarked(utf8_of(data)).translate(_LOWER_CASE, _LAYOUT).split(b"\n")
+    return keys_without(data, b"").split(b"\n")
+
+
+def keys_without(data: bytes, dropped: bytes) -> bytes:
+    """The keys of all lines, with line feeds between them, less these bytes."""
+    return _unmarked(utf8_of(data)).translate(_LOWER_CASE, _LAYOUT + dropped)
 
 
 def all_lines(data: bytes) -> list[Line]:

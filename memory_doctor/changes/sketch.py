@@ -4,12 +4,12 @@ A sketch is the hashes of some lines, four bytes each. Newer ones go on with sam
 a byte that counts those. That makes their length odd, which tells the two forms apart.
 """
 
-import string
 import struct
 import zlib
 
-from memory_doctor.changes.lines import credential_lines, hash_of, keys_of, utf8_of
+from memory_doctor.changes.lines import credential_lines, hash_of, keys_of, keys_without, utf8_of
 from memory_doctor.markdown.parse import body_of
+from memory_doctor.notes.facts import NoteFacts
 
 _SAMPLED_LINES = 32
 _DECORATION = b" \t\r-*+>\xef\xbb\xbf"
@@ -18,26 +18,32 @@ _PASSAGE_BYTES = 24
 # A passage's first two bytes, by which it is looked up, and its hash.
 _PASSAGE = struct.Struct(">2sI")
 _MOST_TRIES = 20_000
+_HASH_SIGN = ord("#")
 
 
 def line_hashes(data: bytes) -> set[int]:
     """Hash each line, leaving out frontmatter, headings and list markers, which a move often changes."""
-    lines = {line.strip(_DECORATION) for line in body_of(utf8_of(data)).split(b"\n")} - {b""}
+    lines = [
+        bare for line in body_of(utf8_of(data)).split(b"\n") if line and (bare := line.strip(_DECORATION))
+    ]
     # Recorded sketches were made by this test for a heading, so it cannot follow that of `markdown`.
-    return set(map(zlib.crc32, {line for line in lines if not line.startswith(b"#")} or lines))
+    return set(map(zlib.crc32, [line for line in lines if line[0] != _HASH_SIGN] or lines))
 
 
-def sketch_of(data: bytes) -> bytes:
-    """What a store keeps of a text, so that its loss is noticed without a copy. Credentials are left out."""
-    data = utf8_of(data)
-    if secret := credential_lines(data):
-        data = b"\n".join(line for number, line in enumerate(data.split(b"\n"), 1) if number not in secret)
-    sample, letters = sorted(line_hashes(data))[:_SAMPLED_LINES], _letters(body_of(data))
+def sketch_of(data: bytes, facts: NoteFacts | None = None) -> bytes:
+    """What a store keeps of a text, so that its loss is noticed without a copy. Credentials are left out.
+
+    The `facts` of these very bytes can spare a second search for credentials.
+    """
+    text = utf8_of(data)
+    is_clean = facts and not facts.flaws and text == data and ord("\r") not in data
+    if not is_clean and (secret := credential_lines(text)):
+        text = b"\n".join(line for number, line in enumerate(text.split(b"\n"), 1) if number not in secret)
+    sample, letters = sorted(line_hashes(text))[:_SAMPLED_LINES], _letters(body_of(text))
     step = max(_PASSAGE_BYTES, len(letters) // _SAMPLED_PASSAGES)
     starts = range(0, len(letters) - _PASSAGE_BYTES + 1, step)[:_SAMPLED_PASSAGES]
-    passages = (letters[start : start + _PASSAGE_BYTES] for start in starts)
-    packed = b"".join(_PASSAGE.pack(passage[:2], zlib.crc32(passage)) for passage in passages)
-    return struct.pack(f">{len(sample)}I", *sample) + packed + bytes([len(starts)])
+    passages = [_PASSAGE.pack(part := letters[at : at + _PASSAGE_BYTES], zlib.crc32(part)) for at in starts]
+    return b"".join([struct.pack(f">{len(sample)}I", *sample), *passages, bytes([len(starts)])])
 
 
 def sketched(sketch: bytes) -> frozenset[int]:
@@ -60,7 +66,7 @@ def _parts(sketch: bytes) -> tuple[bytes, bytes]:
 
 
 def _letters(data: bytes) -> bytes:
-    return b"".join(keys_of(data)).translate(None, string.digits.encode())
+    return keys_without(data, b"\n0123456789")
 
 
 def _holds(letters: bytes, opening: bytes, checksum: int) -> bool:

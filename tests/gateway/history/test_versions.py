@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from gateway.history import copying
 from gateway.history.retention import prune
 from gateway.history.snapshots import take_snapshot
 from gateway.store.manifests import Manifests
@@ -47,6 +48,16 @@ def test_each_change_is_a_version_with_its_lines_counted(home):
             (b"AGENTS.md", "instructions", "edited", 2, 1),
             (DAILY.encode(), "note", "removed", 0, 3),
         ]
+
+
+@pytest.mark.parametrize("held_bytes", [0, 100, 10_000])
+def test_every_file_gets_its_copy_however_many_wait_in_memory(home, monkeypatch, held_bytes):
+    monkeypatch.setattr(copying, "_MOST_HELD_BYTES", held_bytes)
+    claw = Claw(home)
+    claw.write("memory/facts.md", FACTS)
+    snapshot(home)
+    notes = list(claw.workspace.rglob("*.md"))
+    assert [copy_of(home, each).read_bytes() for each in notes] == [each.read_bytes() for each in notes]
 
 
 def test_an_agent_with_only_instructions_is_versioned_and_stays_healthy(home):
