@@ -29,11 +29,17 @@ class CurrentFiles:
         self._ctx, self._facts, self._baseline = ctx, facts, baseline
         self._texts: dict[str, bytes] = {}
         self.files = {note.name: note for note in facts.versioned}
-        self._others = [
-            each.note for each in facts.sources if each.note and (each.borrowed or each.is_projects)
-        ]
         self.searched_folder = facts.searched_folder
-        self.hashes = {note.facts.sha256 for note in self.files.values() if note.facts}
+
+    @cached_property
+    def hashes(self) -> set[str]:
+        return {note.facts.sha256 for note in self.files.values() if note.facts}
+
+    @cached_property
+    def _others(self) -> list[Note]:
+        return [
+            each.note for each in self._facts.sources if each.note and (each.borrowed or each.is_projects)
+        ]
 
     def path(self, name: str) -> str:
         return str(path_named(self._ctx.agent.workspace, name))

@@ -30,11 +30,12 @@ def examine_content(ctx: CheckContext, facts: Facts) -> Iterator[Outcome]:
     reported = {str(problem.path) for problem in known if problem.code.name.endswith(".inaccessible")}
     faults = [*content.check_reach(tree), *content.check_access(facts.files, ctx.owner)]
     yield from (problem for problem in faults if problem.path not in reported)
-    yield from map(Unread, [*tree.unread_folders, *(note.path for note in facts.files if not note.facts)])
-    yield from (Unparsed(note.path) for note in facts.files if note.is_dense)
-    sources = {source.path: source for source in reversed(facts.sources)}
-    flaws = (*content.check_flaws(facts.files), *content.check_junk(facts.sources))
-    yield from (_as_curable(problem, sources.get(str(problem.path))) for problem in flaws)
+    unusual = [note for note in facts.files if not note.facts or note.facts.flaws]
+    yield from map(Unread, [*tree.unread_folders, *(note.path for note in unusual if not note.facts)])
+    yield from (Unparsed(note.path) for note in unusual if note.is_dense)
+    if flaws := (*content.check_flaws(facts.files), *content.check_junk(facts.sources)):
+        sources = {source.path: source for source in reversed(facts.sources)}
+        yield from (_as_curable(problem, sources.get(str(problem.path))) for problem in flaws)
     yield from content.check_identical(tree.notes)
 
 

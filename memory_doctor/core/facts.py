@@ -66,4 +66,4 @@ class Facts:
     def versioned(self) -> list[Note]:
         """The files of which snapshots keep versions."""
         others = {source.path for source in self.sources if not source.is_versioned}
-        return [note for note in self.files if note.path not in others]
+        return [note for note in self.files if note.path not in others] if others else self.files

@@ -60,13 +60,11 @@ class Disk:
 
     def look(self, path: AnyPath) -> Entry:
         """Say what has this name. It never raises, and opens nothing."""
-        own = self._ask("lstat", path)
+        own, named = self._ask("lstat", path), path if isinstance(path, Path) else Path(path)
         if isinstance(own, int):
-            return Entry(Path(path), errno=own)
+            return Entry(named, errno=own)
         target = self._ask("stat", path) if stat.S_ISLNK(own.mode) else own
-        if isinstance(target, int):
-            return Entry(Path(path), own, errno=target)
-        return Entry(Path(path), own, target)
+        return Entry(named, own, errno=target) if isinstance(target, int) else Entry(named, own, target)
 
     def timed(self, path: AnyPath) -> Stat | None:
         """What a name leads to, for a conclusion that rests on a folder's times. See `renew`."""

@@ -4,8 +4,8 @@ import errno
 import os
 import stat
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from memory_doctor.files.questions import Stat
 from memory_doctor.terms import PathKind
@@ -15,8 +15,7 @@ PLACEHOLDER_ERRNO = errno.EDEADLK
 _SF_DATALESS = 0x40000000
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """What has one name in a folder.
 
     `stat` describes the name itself and `target` what it leads to; `errno` is why either is absent.

@@ -21,7 +21,7 @@ class Fence:
     ) -> None:
         # `foreign` and `transcripts` are not copied, since they grow with the number of agents.
         self._own, self._foreign, self._transcripts = frozenset(own), foreign, transcripts
-        self._sealed, self._bounds = tuple(sealed), tuple(bounds)
+        self._sealed, self._bounds = tuple(f"{each.rstrip('/')}/" for each in sealed), tuple(bounds)
 
     def is_same_as(self, other: "Fence") -> bool:
         # Tuples, since they skip the comparison of a large set that both share.
@@ -29,7 +29,7 @@ class Fence:
         return mine == (other._own, other._foreign, other._transcripts, other._sealed, other._bounds)
 
     def allows(self, real_path: str) -> bool:
-        if any(is_within(real_path, sealed) for sealed in self._sealed):
+        if f"{real_path}/".startswith(self._sealed):
             return False
         if self._bounds and not lies_in(real_path, self._bounds):
             return False

@@ -1,8 +1,8 @@
 """What the path checks and the inventory need to know about a file or folder."""
 
 import stat
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from memory_doctor.errors import errno_name
 from memory_doctor.files import posix
@@ -11,8 +11,7 @@ from memory_doctor.files.questions import Stat
 from memory_doctor.terms import Fields
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     entry: Entry
     shown: str
     outside_roots: bool

@@ -82,7 +82,9 @@ class RepositoryDisk(Disk):
 
     def _ask(self, kind: Kind, path: AnyPath) -> Any:
         question = (kind, os.fspath(path))
-        if question not in self._answers and kind not in ("link", "real"):
+        if question in self._answers:
+            return self._answers[question]
+        if kind not in ("link", "real"):
             is_on_the_way = kind in ("lstat", "stat") and is_within(self._root, path)
             is_inside = is_within(path, self._root) or any(is_within(path, git) for git in self._git)
             # Most names are missing, which is quicker to learn than whether git ignores them.

@@ -84,7 +84,11 @@ def is_markdown(path: PurePath | str) -> bool:
 
 
 def literals(data: bytes) -> Literals:
-    return parsed_literals(data) if any(map(data.__contains__, _LITERAL_SIGNS)) else _NO_LITERALS
+    return parsed_literals(data) if _may_open_a_literal(data) else _NO_LITERALS
+
+
+def _may_open_a_literal(data: bytes) -> bool:
+    return any(map(data.__contains__, _LITERAL_SIGNS))
 
 
 def parsed_literals(data: bytes) -> Literals:
@@ -126,8 +130,10 @@ def wikilinks(data: bytes) -> list[Span]:
         target = inner.partition("|")[0].partition("#")[0].rstrip("\\").strip()
         if target and not is_shell_test:
             found.append(Span(*match.span(), target))
-    skipped = literals(data) if found else _NO_LITERALS
-    return [link for link in found if link.start not in skipped] if skipped.spans else found
+    if not (found and _may_open_a_literal(data[: found[-1].start])):
+        return found
+    skipped = parsed_literals(data)
+    return [link for link in found if link.start not in skipped]
 
 
 def front_matter_span(data: bytes) -> Span | None:

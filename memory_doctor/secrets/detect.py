@@ -55,6 +55,8 @@ _NO_PASSWORD = lazy_pattern(
 )
 _VALUE = rb"[\"'`* \t]{0,8}([!#-&(-_a-~]{4,})"
 _SEPARATORS = (b":", b"=", b"\xef\xbc\x9a", b" is ")
+# A search stops at each occurrence of its last byte, so that should be no space.
+_SEPARATOR_STARTS = tuple(map(bytes.rstrip, _SEPARATORS))
 _SEPARATOR = rb"[\"'`* ]{0,4}(?:%b)" % b"|".join(_SEPARATORS)
 # A pattern per label, tried only where its first word occurs: a choice of labels is many times slower.
 _LABELLED = {
@@ -106,12 +108,17 @@ def find_credentials(data: bytes, *, to_mask: bool = False) -> list[Credential]:
 
     A private key ends with its END line, or else its last line. `to_mask` takes all that may be its body.
     """
-    labelled = sorted(_labelled(data))
-    found = [*_vendor_keys(data), *labelled, *_further_values(data, labelled)]
+    found = list(_vendor_keys(data))
+    if labelled := sorted(_labelled(data)):
+        found += [*labelled, *_further_values(data, labelled)]
     if ord("@") in data:
         found += _url_passwords(data)
     if ord("Y") in data:  # one byte is searched for many times faster than "PRIVATE KEY"
         found += _private_keys(data, to_mask)
+    return _merged(data, found) if found else []
+
+
+def _merged(data: bytes, found: list[Credential]) -> list[Credential]:
     merged: list[Credential] = []
     for each in sorted(each for each in found if not _is_marker(data[each.start : each.end])):
         if merged and each.start < merged[-1].end:
@@ -263,7 +270,7 @@ def _label_matches(lowered: bytes) -> list[re.Match[bytes]]:
     A label stands just before its separator, so only those few bytes decide which patterns to try.
     """
     tails = []
-    for separator in _SEPARATORS:
+    for separator in _SEPARATOR_STARTS:
         if separator[0] in lowered:
             pieces = lowered.split(separator, _MOST_SEPARATORS)[:-1]
             tails += [lowered] if len(pieces) == _MOST_SEPARATORS else [p[-_LONGEST_LABEL:] for p in pieces]
