@@ -4,6 +4,7 @@ import json
 import re
 import ssl
 import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -25,7 +26,7 @@ def eventually(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return result
 
 
@@ -46,13 +47,17 @@ def self_signed(home):
 
 
 class Gateway:
-    """Without the timer, unless `interval` is given. With a `command`, it gets a fresh interpreter."""
+    """Without the timer, unless `interval` is given.
 
-    def __init__(self, home, *arguments, port=0, interval=0, command=None, **variables):
+    With a `command`, it gets a fresh interpreter. `code` is Python to run in place of the program.
+    """
+
+    def __init__(self, home, *arguments, port=0, interval=0, command=None, code=None, **variables):
         self.home = home
         self._log = home.path.parent / f"gateway-{time.monotonic_ns()}.log"
         variables = home.variables | {"MEMORY_DOCTOR_MONITOR_INTERVAL_SECONDS": str(interval)} | variables
-        words = [*(command or [PROGRAM]), "serve", "--port", str(port), *arguments]
+        start = command or ([sys.executable, "-c", code] if code else [PROGRAM])
+        words = [*start, "serve", "--port", str(port), *arguments]
         with self._log.open("w") as log:
             if command:
                 self.process = subprocess.Popen(words, env=variables, cwd=home.path, stdout=log, stderr=log)

@@ -2,6 +2,9 @@
 
 import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -13,6 +16,13 @@ from memory_doctor import Environment, Options
 from tests.support.warm import run_warm
 
 PROGRAM = Path(sys.executable).with_name("memory-doctor")
+# A word in which a shell expands nothing, so that `shlex` reads it as bash does.
+_WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"[^"$`\\]*")+"""
+_PLAIN_LINE = re.compile(rf"(?:cd (?P<folder>{_WORD}) && )?{PROGRAM.name}(?P<arguments>(?: +{_WORD})*)\s*")
+
+
+def _needs_a_fresh_start(variables):
+    return any(name.startswith(("PYTHON", "LANG", "LC_")) for name in variables)
 
 
 def later(**delta):
@@ -97,12 +107,19 @@ class Home:
 
     def run(self, *arguments, **variables):
         """The real command, in a process of its own."""
-        if any(name.startswith(("PYTHON", "LANG", "LC_")) for name in variables):  # read at the start only
+        if _needs_a_fresh_start(variables):
             return self._spawn([PROGRAM, *arguments], variables)
         return run_warm([PROGRAM, *arguments], self.variables | variables, self.path, 120)
 
     def shell(self, line, **variables):
-        return self._spawn(["bash", "-c", line], variables)
+        """Run a line as bash would. It takes bash itself for all but our command, with or without a `cd`."""
+        plain, all_variables = _PLAIN_LINE.fullmatch(line), self.variables | variables
+        is_ours = shutil.which(PROGRAM.name, path=all_variables["PATH"]) == str(PROGRAM)
+        if not (plain and is_ours) or _needs_a_fresh_start(variables):
+            return self._spawn(["bash", "-c", line], variables)
+        folder = os.path.normpath(self.path.joinpath(*shlex.split(plain["folder"] or "")))
+        command = [PROGRAM, *shlex.split(plain["arguments"])]
+        return run_warm(command, all_variables | {"PWD": folder}, folder, 120)
 
     def _spawn(self, command, variables):
         return subprocess.run(

@@ -2,12 +2,14 @@
 
 import fcntl
 import json
+import os
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 
 from tests.support.claude import Claude, topic
+from tests.support.warm import run_warm
 
 NOTE = topic("deploy-days", "\n".join(f"The zebra rule number {n} is about deploys." for n in range(30)))
 CUT_INDEX = "- [Deploys](deploys.md) — when\n" + "".join(f"fact {n}\n" for n in range(300))
@@ -27,10 +29,14 @@ class Hooked(Claude):
         fields = {"hook_event_name": event, "cwd": str(self.project), "transcript_path": str(self.transcript)}
         return json.dumps(fields | more)
 
+    @property
+    def _variables(self):
+        return self.home.variables | {"TMPDIR": str(self.home.path.parent)}
+
     def spawn(self, words, given, variables=None, **options):
         done = subprocess.run(
             words,
-            env=self.home.variables | {"TMPDIR": str(self.home.path.parent)} | (variables or {}),
+            env=self._variables | (variables or {}),
             cwd=self.project,
             **({"input": given} if given is not None else {}),
             capture_output=True,
@@ -38,15 +44,14 @@ class Hooked(Claude):
             timeout=100,
             **options,
         )
-        assert (done.returncode, done.stderr) == (0, "")
-        assert "zebra" not in done.stdout
-        return json.loads(done.stdout) if done.stdout else None
+        return _said(done)
 
     def run(self, given=None, before="", **options):
         time.sleep(0.03)  # so that the files' timestamps have settled
-        return self.spawn(
-            [sys.executable, "-c", f"{PATIENT}{before}m.main()"], given or self.given(), **options
-        )
+        words, given = [sys.executable, "-c", f"{PATIENT}{before}m.main()"], given or self.given()
+        if before or options:  # these act on an interpreter that has yet to import the check
+            return self.spawn(words, given, **options)
+        return _said(run_warm(words, self._variables, self.project, 100, given))
 
     def stop(self, before="", **more):
         """The user's line at the end of a turn, which is all that may be said then."""
@@ -77,6 +82,12 @@ class Hooked(Claude):
         return self
 
 
+def _said(done):
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "zebra" not in done.stdout
+    return json.loads(done.stdout) if done.stdout else None
+
+
 def brief(said):
     return (said or {}).get("hookSpecificOutput", {}).get("additionalContext", "")
 
@@ -91,7 +102,9 @@ def said_by_hook(home, kind, event, folder, **variables):
     """What the hook prints for any host."""
     given = json.dumps({"hook_event_name": event, "cwd": str(folder)})
     words = [sys.executable, "-c", f"{PATIENT}m.main()", "--host", kind]
-    return subprocess.check_output(words, input=given, env=home.variables | variables, text=True)
+    done = run_warm(words, home.variables | variables, os.getcwd(), 100, given)
+    done.check_returncode()
+    return done.stdout
 
 
 def settle(home):
@@ -109,7 +122,7 @@ def eventually(ask):
     deadline = time.monotonic() + 90
     while not (answer := ask()):
         assert time.monotonic() < deadline
-        time.sleep(0.3)
+        time.sleep(0.1)
     return answer
 
 

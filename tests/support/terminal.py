@@ -4,10 +4,10 @@ import os
 import pty
 import re
 import select
-import subprocess
 import termios
 
 from tests.support.home import PROGRAM
+from tests.support.warm import WarmProcess
 
 
 def _as_it_stays(printed):
@@ -21,12 +21,9 @@ class Terminal:
     def __init__(self, home, *arguments, folder=None):
         self._ours, self._theirs = pty.openpty()
         self._settings = termios.tcgetattr(self._theirs)
-        self._process = subprocess.Popen(
-            [PROGRAM, *map(str, arguments)],
-            env=home.variables | {"NO_COLOR": "1"},
-            cwd=folder or home.path,
-            **dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs),
-        )
+        streams = [os.ttyname(self._theirs)] * 3
+        variables = home.variables | {"NO_COLOR": "1"}
+        self._process = WarmProcess([PROGRAM, *arguments], variables, folder or home.path, *streams)
         self._unread = b""
 
     def __enter__(self):

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +22,7 @@ from tests.support.gateway import Gateway, reason
 from tests.support.home import PROGRAM, tree_state
 from tests.support.keys import KEY
 from tests.support.openclaw import Claw
+from tests.support.warm import run_warm
 
 DAY = 86_400
 NOTE = "memory/plans.md"
@@ -34,9 +36,7 @@ def snapshot(home, days_ago=0):
 
 
 def run(home, *words, cwd=None):
-    return subprocess.run(
-        [PROGRAM, *map(str, words)], env=home.variables, cwd=cwd or home.path, capture_output=True
-    )
+    return run_warm([PROGRAM, *words], home.variables, cwd or home.path, 120, read=Path.read_bytes)
 
 
 def on_terminal(home, *words, **variables):

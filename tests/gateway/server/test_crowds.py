@@ -72,7 +72,7 @@ class Crowded(Gateway):
         paths = [home.write(f"{name}/MEMORY.md", "A fact.\n").parent for name in agents]
         flags = [*flags, *(word for path in paths for word in ("--path", str(path)))]
         variables = {"SHORTER": shorter, "MEMORY_DOCTOR_LIMITS_REQUESTS_PER_SECOND": "0"}
-        super().__init__(home, *flags, command=(sys.executable, "-c", SERVER), **variables)
+        super().__init__(home, *flags, code=SERVER, **variables)
         self.sockets = ExitStack()
 
     def __exit__(self, *error):

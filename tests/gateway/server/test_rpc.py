@@ -1,6 +1,5 @@
 import json
 import socket
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -271,7 +270,7 @@ main()
 
 def test_status_is_stale_during_a_slow_scan_and_sigterm_lets_a_repair_finish(home):
     claw = Claw(home)
-    with Gateway(home, command=(sys.executable, "-c", SLOW)) as gateway, ThreadPoolExecutor() as pool:
+    with Gateway(home, code=SLOW) as gateway, ThreadPoolExecutor() as pool:
         first = gateway.call("status")
         (claw.workspace / "MEMORY.md").unlink()
         hold = home.write("scan")
