@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md. Arguments pick parts by name."""
+"""Prints every measured figure, of which docs/performance.md keeps some. Arguments pick parts by name."""
 
 import os
 import platform
@@ -49,6 +49,7 @@ with scratch_home() as scratch:
         "inputs": inputs.rows,
         "structured": lambda: commands.structured(scratch),
         "agents": agents.rows,
+        "openclaw": agents.openclaw_rows,
     }
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print("| Work | Against | Target | Measured |\n|---|---|---|---|")

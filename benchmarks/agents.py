@@ -26,6 +26,32 @@ def rows() -> Iterator[Row]:
     yield from _changes()
 
 
+def write_openclaw_agents(scratch: Scratch, count: int) -> None:
+    """Write one OpenClaw install, whose agents each have a workspace with three notes, and a transcript."""
+    entries = {}
+    for name in (f"agent-{number}" for number in range(count)):
+        workspace = scratch.write(f".openclaw/workspace-{name}/AGENTS.md", "# Rules\n").parent
+        scratch.write(f"{workspace}/MEMORY.md", f"A fact about {name}.\n")
+        for topic in _NOTES:
+            scratch.write(f"{workspace}/memory/{topic}.md", f"The {topic} of {name} run on Mondays.\n")
+        scratch.write(f".openclaw/agents/{name}/sessions/talk.jsonl", "{}\n")
+        entries[name] = {"workspace": str(workspace), "identity": {"name": name}, "model": "some/model"}
+    config = {"agents": {"entries": entries}, "gateway": {"auth": {"token": "${GATEWAY_TOKEN}"}}}
+    scratch.write(".openclaw/openclaw.json", json.dumps(config, indent=2))
+
+
+def openclaw_rows() -> Iterator[Row]:
+    with scratch_home() as large, scratch_home() as small:
+        write_openclaw_agents(large, 1000)
+        write_openclaw_agents(small, 100)
+        command = [str(large.program), "doctor", "--json"]
+        runs = [(cost_of(large, command).cpu, cost_of(small, command).cpu) for _ in range(3)]
+    many, few = map(statistics.median, zip(*runs, strict=True))
+    yield Row(
+        "`doctor --json`, 1,000 OpenClaw agents", "100 agents, CPU time", "at most 12×", ratio(many, few)
+    )
+
+
 def write_projects(scratch: Scratch, count: int) -> list[Path]:
     """Write Claude Code projects, and return their stores. One in ten has gone, and one has no notes."""
     scratch.write(".claude/settings.json", "{}\n")

@@ -23,7 +23,7 @@ def _agnix(scratch: Scratch, folder: Path) -> list[str]:
 def cold(scratch: Scratch, folders: dict[str, Path]) -> Iterator[Row]:
     for name, folder in folders.items():
         ours, theirs = side_by_side(scratch, _doctor(scratch, folder), _agnix(scratch, folder), 2 * RUNS)
-        yield Row(f"`doctor --json`, {name}", "agnix, CPU time", "at most 1.5×", ratio(ours.cpu, theirs.cpu))
+        yield Row(f"`doctor --json`, {name}", "agnix, CPU time", "at most 1.2×", ratio(ours.cpu, theirs.cpu))
 
 
 def cached(scratch: Scratch, folders: dict[str, Path]) -> Iterator[Row]:

@@ -20,4 +20,4 @@ def one_changed(scratch: Scratch, folder: Path) -> Iterator[Row]:
     looking, keeping = map(statistics.median, zip(*pairs, strict=True))
     work = "`snapshot`, one of 10,000 notes changed"
     yield Row(work, "`doctor`, CPU time", "at most 1.3×", ratio(keeping, looking))
-    yield Row("the first `snapshot` of those notes", "the same", "", ratio(first.cpu, looking))
+    yield Row("the first `snapshot` of those notes", "the same", "at most 4×", ratio(first.cpu, looking))
