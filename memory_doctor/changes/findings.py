@@ -139,8 +139,9 @@ class OpenLoss(NamedTuple):
 
 
 def gravest(losses: Sequence[OpenLoss]) -> Sequence[OpenLoss]:
-    """A file's accidents if it has any, as undoing one must not bring back what was removed on purpose."""
-    return [each for each in losses if each.accident] or losses
+    """A file's losses, but beside an accident only a deletion: its cure must bring back no meant cut."""
+    has_accident = any(each.accident for each in losses)
+    return [each for each in losses if each.accident or each.kind == "missing"] if has_accident else losses
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,10 @@ def same_faults(findings: Sequence[Seen]) -> list[list[Seen]]:
 
 def _precedence(seen: Seen) -> tuple[int, int]:
     """A host that merely reads another's file gives the same fault as information."""
-    return SEVERITIES.index(seen.finding.severity), -len(seen.finding.places or [None])
+    # A newer gateway may have more severities.
+    return (*SEVERITIES, seen.finding.severity).index(seen.finding.severity), -len(
+        seen.finding.places or [None]
+    )
 
 
 def _differ(one: Seen, other: Seen, real: Callable[[str], str]) -> bool:

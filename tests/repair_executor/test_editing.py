@@ -37,7 +37,7 @@ def test_an_edit_is_listed_and_the_command_line_rolls_it_back(move):
     assert move.files() == move.after
     assert f"{result.execution_id}  success" in move.home.run("audit", "list").stdout
     printed = move.home.run("repair", "rollback", result.execution_id, "--yes").stdout
-    assert f"restored {move.index}" in printed and "completed" in printed
+    assert f"restored {move.index}" in printed and "is undone." in printed
     assert move.files() == move.before
     assert move.roll_back().status == "not-needed"
     assert [action for action, _ in move.audit()] == ["fix", "fix", "repair.rollback", "repair.rollback"]

@@ -50,7 +50,7 @@ def test_23_lost_notes_come_back_and_rollback_keeps_the_edited_one(home):
 
     edited = home.write("notes/memory/plans/7.md", "Plan number 8.\n")
     done = home.run("repair", "rollback", EXECUTION, "--yes")
-    assert done.returncode == 1 and "manual-required" in done.stdout
+    assert done.returncode == 1 and "could not be undone in full" in done.stdout
     assert loss.files() == loss.damaged | {"memory/plans": None, "memory/plans/7.md": edited.read_bytes()}
     assert len(list((home.state / "repairs" / EXECUTION / "removed").iterdir())) == 22
     assert home.run("audit", "verify").returncode == 0

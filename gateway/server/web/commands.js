@@ -71,10 +71,7 @@ function completed(words, agentId, finding) {
   const [verb, line] = [words[0], `memory-doctor ${words.join(" ")}`];
   if (verb === "setup" || / --agent[= ]/.test(line)) return line;
   if (verb === "snapshot" || verb === "context") return command(agentId, ...words);
-  if (!finding || finding.dismissed) return null;
-  if (verb === "review") return command(agentId, verb, finding.id);
-  if (verb === "fix") return ["edit", "create"].includes(finding.cure) ? command(agentId, verb, finding.id) : null;
-  return finding.fix.startsWith(`${line} `) ? finding.fix : null;
+  return finding && !finding.dismissed && finding.fix.startsWith(`${line} `) ? finding.fix : null;
 }
 
 // Only the user knows where a project has moved to.

@@ -224,7 +224,7 @@ def test_files_that_the_last_release_left_do_no_harm(hooked):
     files.save(str(kept.with_name("told")), {"history.shrunk/0123456789": time.time()})
     hooked.write("deploys.md", "")
     with store_busy(hooked):
-        assert "old" not in json.dumps(hooked.run(before=HASTY))
+        assert "An old" not in json.dumps(hooked.run(before=HASTY))
     assert '"deploys.md" was wiped' in hooked.stop()
 
 

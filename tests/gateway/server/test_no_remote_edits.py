@@ -40,7 +40,7 @@ def test_the_gateway_leaves_an_interrupted_edit_alone_and_names_the_command(home
     assert reason(answer)[1] == "edit_unfinished" and command in answer["error"]["message"]
     assert command in gateway.log and move.files() == halfway
     assert "unfinished" in home.run("audit", "list").stdout
-    assert "completed" in home.run(*command.split()[1:]).stdout
+    assert "is undone." in home.run(*command.split()[1:]).stdout
     assert move.files() == move.before
 
 

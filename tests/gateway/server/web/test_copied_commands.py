@@ -26,15 +26,19 @@ COMMANDS_OF = """async ([finding, agentId]) => {
 }"""
 
 
-def first_case_of_each_code_that_quotes_a_command():
-    quoting = {code.name for code in all_codes() if "`memory-doctor " in code.advice}
+def first_case_of_each_code_that_has_a_command():
+    quoting = {
+        code.name
+        for code in all_codes()
+        if code.curable or code.area == "history" or "`memory-doctor " in code.advice
+    }
     return {case.code: case for case in reversed(CASES.values()) if case.code in quoting}.values()
 
 
 def test_the_commands_of_each_code_run(page, shared, scratch):
     page.goto(shared.url)
     ran = set()
-    for number, case in enumerate(first_case_of_each_code_that_quotes_a_command()):
+    for number, case in enumerate(first_case_of_each_code_that_has_a_command()):
         (scratch / str(number)).mkdir()
         home = Home(scratch / str(number))
         subject = case.subject(home)
@@ -56,7 +60,7 @@ def test_the_commands_of_each_code_run(page, shared, scratch):
     assert ran == {"fix", "review", "repair", "forget", "snapshot", "context", "setup"}
 
 
-def test_advice_addresses_one_finding_of_a_gateway_with_its_own_folders(page, home):
+def test_a_command_addresses_one_finding_of_a_gateway_with_its_own_folders(page, home):
     claw, old = Claw(home), Claude(home, "code/old")
     new = old.project.rename(home / "code/it's new")
     home.write(".claude.json", {"projects": {str(old.project): {}, str(new): {}}})
@@ -79,9 +83,11 @@ def test_advice_addresses_one_finding_of_a_gateway_with_its_own_folders(page, ho
         token = home.run("token", "issue", "--scope", "operator.read", *flags).stdout.strip()
         ctx(page, gateway, token, "main")
         for name in ("first.md", "first-gone.md"):
-            advice = page.locator(".finding", has_text=f"[path:{name}]").locator(".advice")
-            expect(advice).not_to_contain_text("memory-doctor")
-            shown = paste(advice.get_by_role("button"))
+            finding = page.locator(".finding", has_text=f"[path:{name}]")
+            expect(finding.locator(".advice")).not_to_contain_text("memory-doctor")
+            shown = paste(
+                finding.get_by_role("button", name=re.compile("preview the cure|review the change"))
+            )
             assert name in shown and "second" not in shown
         page.evaluate("id => { location.hash = `#/agent/${id}` }", old.agent)
         page.get_by_label("The project's new folder").fill("~/code/it's new")
