@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from memory_doctor.changes.compare import History, examine_history
+from memory_doctor.changes.findings import LOSS_CODES
 from memory_doctor.changes.gone import examine_gone, examine_moved_home, with_restoration
 from memory_doctor.checks.apple_double import without_apple_doubles
 from memory_doctor.checks.containers import NO_MATCH, check_container, seen_from_outside
@@ -19,6 +20,7 @@ from memory_doctor.checks.stale.step import check_stale
 from memory_doctor.checks.unfinished import check_unfinished
 from memory_doctor.checks.workspace import ONCE_HELD_NOTES
 from memory_doctor.core.agent import Agent, GoneAgent, MovedHome
+from memory_doctor.core.baseline import path_named
 from memory_doctor.core.clock import Clock
 from memory_doctor.core.context import CheckContext, Options
 from memory_doctor.core.facts import Facts
@@ -132,20 +134,30 @@ def _examine(ctx: CheckContext) -> Results:
     steps.add("privacy", check_privacy(ctx, (*facts.steps, *steps.done())))
     seen = (seen_from_outside(ctx, step) for step in (*facts.steps, *steps.done()))
     done = tuple(lenient_with_others(ctx.agent, step) for step in seen)
-    results = Results(ctx, facts, _without_aftermath(done, history), history, unchecked)
-    return _as_the_team_wants(results, team) if team and team.values.ignored else results
+    results = Results(ctx, facts, done, history, unchecked)
+    return _without_aftermath(_as_the_team_wants(results, team) if team and team.values.ignored else results)
 
 
-def _without_aftermath(steps: tuple[Step, ...], history: History | None) -> tuple[Step, ...]:
-    """Leave out the notes that an index does not list while an accident of that index awaits its answer."""
-    losses = (each for own in history.losses.values() for each in own) if history else ()
-    if not any(each.accident and each.loss.note.role == "index" for each in losses):
-        return steps
+def _without_aftermath(results: Results) -> Results:
+    """Leave out the notes that an index does not list, while a warning tells of that index's accident."""
+    ctx, losses = results.ctx, results.history.losses if results.history else {}
+    indexes = {
+        path_named(ctx.agent.workspace, name)
+        for name, own in losses.items()
+        if any(each.accident and each.loss.note.role == "index" for each in own)
+    }
+    if not indexes:
+        return results
+    told = {code.name for code in LOSS_CODES.values()} - ctx.options.ignore
+    warnings = (each for each in results.problems if each.code.name in told and each.code.severity != "info")
+    if not any(each.path in indexes for each in warnings):
+        return results
 
     def stays(outcome: Outcome) -> bool:
         return not (isinstance(outcome, Problem) and outcome.code.name in _UNLISTED)
 
-    return tuple(replace(step, outcomes=tuple(filter(stays, step.outcomes))) for step in steps)
+    steps = (replace(step, outcomes=tuple(filter(stays, step.outcomes))) for step in results.steps)
+    return replace(results, steps=tuple(steps))
 
 
 def _as_the_team_wants(results: Results, team: RepositorySettings) -> Results:

@@ -33,7 +33,6 @@ from repair_executor.audit.records import INTENT, Actor
 from repair_executor.creating.outcome import ROLLBACK
 from repair_executor.records import Records, new_execution_id
 
-# The findings that a review ends.
 # A keep's action in the audit log.
 KEEP = "keep"
 

@@ -17,6 +17,7 @@ from gateway.store.copies import Copies
 from gateway.store.database import Transaction
 from gateway.store.pages import END
 from memory_doctor import Diagnosis
+from memory_doctor.changes.findings import PROTECTED_CHANGED
 from memory_doctor.core.baseline import Baseline
 from memory_doctor.errors import StateError
 from memory_doctor.terms import SEVERITIES, ChangeKind
@@ -29,8 +30,13 @@ class _Found(NamedTuple):
     files: Files
     # Its reviewed version, which is None if it is new, and the later ones, newest first.
     start: Recorded | None
-    later: list[Recorded]
+    since_start: list[Recorded]
     is_recorded: bool
+
+    @property
+    def later(self) -> list[Recorded]:
+        """The later versions that the doctor did not make."""
+        return [each for each in self.since_start if each.by != "doctor"]
 
     @property
     def path(self) -> str:
@@ -137,7 +143,7 @@ class _Lister:
             tuple(lost),
             was_there=change == "added" and self._was_there(first),
             starts_from_git=base is not None,
-            before_loss=_before_loss(first),
+            before_loss=_revert_point(found),
         )
 
     def _was_there(self, found: _Found) -> bool:
@@ -149,6 +155,13 @@ class _Lister:
         return bool(earlier and stat and stat.ctime_ns < earlier.at * 1e9)
 
 
+def _revert_point(found: Sequence[_Found]) -> Recorded | None:
+    """The last text that any sharer saw before the loss. A protected file gets no unreviewed text back."""
+    if any(each.problem.code.name == PROTECTED_CHANGED.name for one in found for each in one.file.findings):
+        return None
+    return max(filter(None, map(_before_loss, found)), default=None)
+
+
 def _before_loss(found: _Found) -> Recorded | None:
     """The version that the first accident replaced, or else the latest large loss, if it is not reviewed."""
     losses = found.file.diagnosis.losses.get(found.name, ())
@@ -156,19 +169,19 @@ def _before_loss(found: _Found) -> Recorded | None:
         each for each in losses if each.kind != "lines"
     ]
     number = grave[-1].loss.note.version if grave else None
-    return next((each for each in found.later if each.version == number), None)
+    return next((each for each in found.since_start if each.version == number), None)
 
 
 def _versions(
     connection: Transaction, key: str, baseline: Baseline, name: str
 ) -> tuple[Recorded | None, list[Recorded]]:
-    """The file's reviewed version, and the later ones that the doctor did not make."""
+    """The file's reviewed version, and the later ones."""
     if name not in baseline.reviewed:
         last = baseline.notes.get(name)
         return timeline.by_number(connection, last.version) if last else None, []
     mark, (versions, _) = baseline.reviewed[name], timeline.page(connection, {key: [name]}, Window(END - 1))
     start = next((each for each in reversed(versions) if each.version >= mark), None) if mark else None
-    return start, [each for each in versions if each.version > mark and each.by != "doctor"]
+    return start, [each for each in versions if each.version > mark]
 
 
 def _last_written(path: str) -> float:

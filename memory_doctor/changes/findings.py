@@ -138,10 +138,12 @@ class OpenLoss(NamedTuple):
         return [line for line in losable_lines(copy) if hash_of(line.key) in self.lines]
 
 
-def gravest(losses: Sequence[OpenLoss]) -> Sequence[OpenLoss]:
-    """A file's losses, but beside an accident only a deletion: its cure must bring back no meant cut."""
-    has_accident = any(each.accident for each in losses)
-    return [each for each in losses if each.accident or each.kind == "missing"] if has_accident else losses
+def gravest(losses: Sequence[OpenLoss], exists: bool) -> Sequence[OpenLoss]:
+    """The losses to cure. After an accident, meant cuts stay cut, but a file that has gone comes back."""
+    if not any(each.accident for each in losses):
+        return losses
+    deletions = [] if exists else [each for each in losses if each.kind == "missing"]
+    return [each for each in losses if each.accident or each in deletions[-1:]]
 
 
 @dataclass(frozen=True)
@@ -155,10 +157,12 @@ class Reporter:
     def losses(self, by_name: Mapping[str, Sequence[OpenLoss]], offers: Offers) -> Iterator[Problem]:
         """A finding for each file, or one for many that a single snapshot found alike."""
         alike: dict[object, list[Problem]] = defaultdict(list)
-        for name, losses in ((name, gravest(each)) for name, each in by_name.items()):
+        for name, all_losses in by_name.items():
+            exists = name in offers.present.files
+            losses = gravest(all_losses, exists)
             for key in dict.fromkeys(each.loss.finding_key for each in losses):
                 own = [each for each in losses if each.loss.finding_key == key]
-                problem = self._of_one_file(own, name in offers.present.files, offers)
+                problem = self._of_one_file(own, exists, offers)
                 # Each accident is a warning of its own, and a finding with a key of its own keeps its id.
                 is_apart = key or problem.code.severity == "warn"
                 alike[(name, key) if is_apart else (problem.code, own[-1].loss.since)].append(problem)

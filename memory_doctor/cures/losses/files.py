@@ -74,7 +74,9 @@ class _LinkedLosses:
 
     def __init__(self, ctx: CureContext) -> None:
         by_path = {path_named(ctx.agent.workspace, name): each for name, each in ctx.diagnosis.losses.items()}
-        self.losses = cache(lambda path: [lost_text(ctx, each) for each in gravest(by_path[path])])
+        self.losses = cache(
+            lambda path: [lost_text(ctx, each) for each in gravest(by_path[path], ctx.exists(path))]
+        )
         self._links = cache(lambda path: _names_linked(self.losses(path)))
         self._missing = {path for path in by_path if not ctx.exists(path)}
         self._edited = by_path.keys() - self._missing
