@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from gateway.cli import completion
 from gateway.cli.judging import (
     Excerpts,
     FailOn,
@@ -45,7 +46,11 @@ def check(
     ] = None,
     kinds: Annotated[
         list[str] | None,
-        typer.Option("--kind", help="A host to judge by, in place of those in use. Repeatable."),
+        typer.Option(
+            "--kind",
+            help="A host to judge by, in place of those in use. Repeatable.",
+            autocompletion=completion.kinds,
+        ),
     ] = None,
     as_json: AsJson = False,
     form: Annotated[

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gateway.cli import completion
 from gateway.cli.output import warn
 from gateway.cli.scope import Scope, command, group, working_directory
 from gateway.logs import cause_to_log
@@ -35,7 +36,11 @@ def mcp(
         Path | None, typer.Argument(metavar="[DIR]", help="A project. By default the working directory.")
     ] = None,
     kind: Annotated[
-        str | None, typer.Option(help="The host that asks, such as claude-code. By default every host.")
+        str | None,
+        typer.Option(
+            help="The host that asks, such as claude-code. By default every host.",
+            autocompletion=completion.kinds,
+        ),
     ] = None,
 ) -> None:
     """Give an agent read-only MCP tools, on standard input and output."""

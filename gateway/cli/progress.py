@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from itertools import cycle
 from typing import TYPE_CHECKING
 
+from memory_doctor.files import posix
 from memory_doctor.text import printable
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class _Line:
 
     def draw(self, frame: str) -> None:
         seconds = time.monotonic() - self.quiet_since
-        if seconds >= _QUIET_SECONDS:
+        if seconds >= _QUIET_SECONDS and not posix.is_in_background(sys.stderr.fileno()):
             # A line that wrapped could not be erased. Half the width allows for wide characters.
             label = self.label[: max(shutil.get_terminal_size().columns // 2, 20)]
             sys.stderr.write(f"{_ERASE}{frame} {label}, {seconds:.0f} s")

@@ -141,7 +141,8 @@ def _say_preview(shown: RepairPreview, chosen: list[str], scope: Scope) -> None:
             blocked = row.block_reason and f"This cannot be done: {row.block_reason}"
             details = (row.description, row.target_path, blocked or row.outcome)
             say(*(f"     {detail}" for detail in details if detail), "")
-    if codes := [row.source_code for row in shown.proposals if not row.would_mutate]:
+    offered = {row.source_code for row in shown.proposals if row.would_mutate}
+    if codes := [row.source_code for row in shown.proposals if row.source_code not in offered]:
         doctor = Command.of(PROGRAM, "doctor", *agent_option(shown.agent_id), *scope.flags())
         say(f"No repair is offered for {', '.join(codes)}. To see what to do: {doctor}", "")
     if not shown.summary.supported:

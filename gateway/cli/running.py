@@ -51,12 +51,14 @@ def _being_completed() -> list[str]:
 
 def _run(arguments: list[str]) -> None:
     """Run the command, importing only its own module, and turn an error into an exit code."""
-    if arguments[0] in ("serve", "mcp"):
+    if arguments[0] in _SERVERS:
         gc.set_threshold(_ALLOCATIONS_WHILE_SERVING)
     app = app_for(arguments[0])
+    # While a shell completes, the line of progress would erase the command that is being typed.
+    is_silent = arguments[0] in _SERVERS or _COMPLETING in os.environ
     try:
         try:
-            with nullcontext() if arguments[0] in _SERVERS else progress.shown():
+            with nullcontext() if is_silent else progress.shown():
                 app(arguments, prog_name="memory-doctor")
         finally:
             _flush_output()

@@ -17,6 +17,7 @@ from memory_doctor.proposals.repairs import ID_PREFIX
 from memory_doctor.report.merging import reported_once
 from memory_doctor.terms import Severity
 from memory_doctor.text import counted, printable
+from memory_doctor.watch.status import WATCH_BROKEN
 
 _MOST_UNCHECKED = 10
 _OF_A_REPAIR = ("--proposal-id", "--yes")
@@ -226,7 +227,7 @@ def _coverage(validation: Validation, *, folded: bool) -> Iterator[str]:
         f"  Not listed: {n:,} more of {code}" for code, n in validation.omitted.items() if code in shown
     )
     if not folded:
-        ran = [check.name for check in validation.checked if check.status == "ran"]
+        ran = dict.fromkeys(check.name for check in validation.checked if check.status == "ran")
         yield styled(f"  Checked: {', '.join(ran) or 'nothing'}", dim=True)
     skipped: dict[str | None, list[str]] = {}
     for check in validation.checked:
@@ -262,7 +263,9 @@ def _release(release: HostRelease) -> str:
 
 
 def _unwatched(reports: Sequence[Report], setup: Command, there: str) -> Iterator[str]:
-    if number := sum(report.inventory.watched is False for report in reports):
+    """Suggest `setup` where there is no hook. One that cannot fire has a finding, with the step for that."""
+    broken = {r.inventory.kind for r in reports for f in r.validation.findings if f.code == WATCH_BROKEN.name}
+    if number := sum(r.inventory.watched is False and r.inventory.kind not in broken for r in reports):
         agents = counted(number, "agent is", "agents are")
         yield styled(
             f"{agents} not watched, so a loss can go unnoticed. To change that{there}: {setup}", dim=True

@@ -31,6 +31,8 @@ def read_failure(code: Code, number: int) -> tuple[Code, str]:
         return code.advising(
             PRIVACY_ADVICE
         ), "is kept from the doctor by the system's privacy settings (EPERM)"
+    if number == errno.EFBIG:
+        return code.advising("Make the file smaller."), "is too large for the doctor to read (EFBIG)"
     if number in _DRIVE_GONE:
         advice = "Reconnect the network or cloud drive that holds it, or keep its folder on this device."
         return code.advising(advice), f"is on a drive that does not answer ({errno_name(number)})"

@@ -278,6 +278,14 @@ def _call_libc(name: str, *arguments: int | bytes | None) -> int:
     return ctypes.get_errno() if function(*arguments) == -1 else 0
 
 
+def is_in_background(terminal: int) -> bool:
+    """Whether a shell has given this terminal to another job, or has taken it back for its prompt."""
+    try:
+        return os.tcgetpgrp(terminal) != os.getpgrp()
+    except OSError:  # it is not the process's controlling terminal
+        return False
+
+
 def pass_single_keys(terminal: int) -> list[object]:
     """Have a terminal pass on each key at once, without an echo. Returns its settings from before."""
     import termios

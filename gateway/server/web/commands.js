@@ -53,7 +53,7 @@ function cureOf({ id, fix }, agentId) {
 
 // Draws the commands and settings that a text marks with backticks, or ends with after a colon. One of the doctor's own
 // is shown without its first word, since by itself it would cover other findings, or another gateway's agents.
-export function withCommands(text, agentId, finding) {
+export function withCommands(text, agentId) {
   const parts = text.replace(/: (memory-doctor [^`]*)$/, ": `$1`").split("`");
   return parts.map((part, at) => {
     if (at % 2 === 0) return part;
@@ -61,17 +61,16 @@ export function withCommands(text, agentId, finding) {
     if (program !== "memory-doctor") return h("code", {}, part);
     const shown = h("code", {}, part.replace(/^memory-doctor | --agent[= ]\S+/g, ""));
     if (words.at(-1) === NEW_FOLDER) return askingForFolder(part);
-    const whole = completed(words, agentId, finding);
+    const whole = completed(words, agentId);
     return whole ? copyButton(shown, whole, { class: "inline", title: "Copy the whole command" }) : shown;
   });
 }
 
-// The command that a text means by these words, for just this agent and finding. There is none if it would not apply.
-function completed(words, agentId, finding) {
+// The command that a text means by these words, for just this agent. There is none if it needs more words.
+function completed(words, agentId) {
   const [verb, line] = [words[0], `memory-doctor ${words.join(" ")}`];
   if (verb === "setup" || / --agent[= ]/.test(line)) return line;
-  if (verb === "snapshot" || verb === "context") return command(agentId, ...words);
-  return finding && !finding.dismissed && finding.fix.startsWith(`${line} `) ? finding.fix : null;
+  return verb === "snapshot" || verb === "context" ? command(agentId, ...words) : null;
 }
 
 // Only the user knows where a project has moved to.

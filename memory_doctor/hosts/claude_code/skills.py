@@ -19,6 +19,7 @@ from memory_doctor.hosts.claude_code.body import split_front_matter
 from memory_doctor.hosts.claude_code.instruction_rules import fields_in, paths_in
 from memory_doctor.hosts.claude_code.settings import effective
 from memory_doctor.hosts.claude_code.switches import skills_switch, variable
+from memory_doctor.hosts.claude_code.watch import PLUGIN
 from memory_doctor.instructions.front_matter import is_set, text_in
 from memory_doctor.instructions.rules import Miss, Origin, when_matching
 from memory_doctor.instructions.skills.listing import load_skills
@@ -53,7 +54,7 @@ def examine_skills(ctx: CheckContext, agent: ClaudeAgent) -> Checking[list[Sourc
     settings = (effective(ctx.disk, [file], "skillOverrides")[0] for file in agent.settings_files)
     overrides = {name: state for each in settings if isinstance(each, dict) for name, state in each.items()}
     plugins = effective(ctx.disk, agent.settings_files, "enabledPlugins")[0]
-    if isinstance(plugins, dict) and any(plugins.values()):
+    if isinstance(plugins, dict) and any(on for name, on in plugins.items() if name != PLUGIN):
         yield Skip("plugins' skills", "the doctor does not look into plugins")
     describe = partial(_describe, overrides, skills_switch(ctx, agent))
     rules = SkillRules(describe, partial(_fit, _budget(ctx, agent)), enters_dot_folders=True)

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import subprocess
+import sys
 
 from gateway.cli.contents import GROUPS, MODULES
 from tests.gateway.history.test_losses import facts, snapshot
@@ -10,6 +12,7 @@ from tests.support.claude import Claude
 from tests.support.home import PROGRAM
 from tests.support.openclaw import Claw
 from tests.support.terminal import Terminal
+from tools.rig import terminal as on_terminal
 
 
 def test_help_lists_every_command_by_task_in_whole_sentences(home):
@@ -31,6 +34,7 @@ def test_bash_completes_commands_flags_codes_and_only_plain_names_of_agents(home
         source <(memory-doctor --show-completion; true)
         offer() { COMP_WORDS=(memory-doctor "$@"); COMP_CWORD=$#; _memory_doctor_completion memory-doctor; echo "${COMPREPLY[@]}"; }
         offer res; offer repair pre; offer review --rev; offer explain load.tr; offer doctor --agent ""
+        offer check --kind her; offer mcp --kind cop
     """
     assert home.shell(script).stdout.splitlines() == [
         "restore",
@@ -38,6 +42,8 @@ def test_bash_completes_commands_flags_codes_and_only_plain_names_of_agents(home
         "--revert",
         "load.truncated",
         "notes",
+        "hermes",
+        "copilot",
     ]
 
 
@@ -99,3 +105,44 @@ def test_slow_work_shows_its_progress_on_a_terminal_and_leaves_no_trace(home):
         assert "Working" in terminal.until(" s")
         home.write(home.config.with_name("go"))
         assert terminal.end().startswith("ok ")
+
+
+def test_a_job_in_the_background_leaves_the_shells_line_alone(home):
+    check = {"id": "slow", "behaviour": "It waits.", "live_check": ["sleep", "1.5"]}
+    home.write(home.config.with_name("feature-map.json"), {"features": [check]}, 0o600)
+    job = "memory-doctor live run & wait"
+    shell = [sys.executable, on_terminal.__file__, "never", shutil.which("bash"), "-mc", job]
+    drawn = subprocess.run(shell, env=home.variables, capture_output=True, text=True).stdout
+    assert "passed" in drawn and "Working" not in drawn
+
+
+def test_a_report_names_each_check_once_and_does_not_skip_the_doctors_own_plugin(home):
+    claude = Claude(home)
+    claude.settings(enabledPlugins={"memory-doctor@memory-doctor": True})
+    assert "plugins' skills" not in home.run("doctor", "--verbose").stdout
+    claude.settings(enabledPlugins={"other@market": True})
+    assert "plugins' skills" in home.run("doctor", "--verbose").stdout
+    home.write(claude.project / "AGENTS.md", "Be brief.\n")
+    (names,) = re.findall("Checked: (.*)", home.run("check", claude.project, "--kind", "hermes").stdout)
+    assert len(names.split(", ")) == len(set(names.split(", ")))
+
+
+def test_a_preview_does_not_deny_the_repair_that_it_offers(home):
+    claude = Claude(home)
+    snapshot(home)
+    claude.write("deploys.md", "")
+    preview = home.run("repair", "preview", "--agent", claude.agent).stdout
+    assert "for history.shrunk" in preview and "No repair is offered" not in preview
+
+
+def test_setup_is_not_suggested_for_a_hook_that_only_awaits_approval(home):
+    home.write(".codex/AGENTS.md", "Be brief.\n")
+    assert home.run("setup", "--yes").returncode == 0
+    report = home.run("doctor").stdout
+    assert "/hooks" in report and "memory-doctor setup" not in report
+
+
+def test_a_config_that_is_too_large_is_not_taken_for_a_matter_of_access(home):
+    Claw(home).configure(note="x" * 3_000_000)
+    report = home.run("doctor").stdout
+    assert "Make the file smaller." in report and "access" not in report
