@@ -79,7 +79,8 @@ def test_commands_print_a_newer_gateways_words(home, newer_gateway):
         "context": "new-cut",
         "context --json": "new-cut",
         "log": "new-added",
-        "repair preview": "new-manual_review",
+        "repair preview --json": "new-manual_review",
+        "repair preview": "load.truncated",
     }.items():
         done = home.run(*command.split(), "--url", newer_gateway.url, MEMORY_DOCTOR_TOKEN="token")
         assert (done.returncode, done.stderr) == (0, "") and word in done.stdout
