@@ -152,12 +152,16 @@ def _without_aftermath(results: Results) -> Results:
     warnings = (each for each in results.problems if each.code.name in told and each.code.severity != "info")
     if not any(each.path in indexes for each in warnings):
         return results
+    return replace(results, steps=tuple(map(_without_unlisted, results.steps)))
 
-    def stays(outcome: Outcome) -> bool:
-        return not (isinstance(outcome, Problem) and outcome.code.name in _UNLISTED)
 
-    steps = (replace(step, outcomes=tuple(filter(stays, step.outcomes))) for step in results.steps)
-    return replace(results, steps=tuple(steps))
+def _without_unlisted(step: Step) -> Step:
+    """The step counts as cut short, so that a finding which is on record does not seem to have cleared."""
+    kept = [each for each in step.outcomes if not (isinstance(each, Problem) and each.code.name in _UNLISTED)]
+    waiting = Skip(
+        step.name, "which notes the index lacks is told once its accident is answered", blocked=True
+    )
+    return step if len(kept) == len(step.outcomes) else replace(step, outcomes=(*kept, waiting))
 
 
 def _as_the_team_wants(results: Results, team: RepositorySettings) -> Results:

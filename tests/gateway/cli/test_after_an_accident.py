@@ -143,3 +143,10 @@ def test_curing_an_accident_brings_back_no_earlier_note_of_that_name(home, claud
         claude.write(note.name, text)
         snapshot(home)
     assert home.run("fix", "history.shrunk", "--yes").returncode == 0 and note.read_text() == second
+
+
+def test_a_note_that_was_unlisted_before_the_accident_stays_on_record(home, claude):
+    claude.write("stray.md", topic("stray", facts("strays")))
+    assert "content.unlisted" in home.run("finding", "list").stdout
+    claude.write("MEMORY.md", "")
+    assert home.run("finding", "list").stdout.count("content.unlisted") == 1
