@@ -23,6 +23,8 @@ _SMALLEST_USEFUL_BUDGET = 64
 _SMALLEST_KEPT = 16
 _LARGEST_FILE_BYTES = 2 * 1024 * 1024
 _MISSING_NOTE = len("[MISSING] Expected at: ")
+# The lengths of the host's note on a file that it refuses.
+_LINK_NOTE, _HARD_LINK_NOTE, _SIZE_NOTE = 48, 41, 40
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,12 @@ def _refusal(ctx: CheckContext, release: Release, entry: Entry) -> str | None:
 
 def _placeholder_length(release: Release, entry: Entry) -> int:
     """What the host spends of the budget on the line that names a file that it could not load."""
+    if release.explains_refusals and entry.is_link:
+        return _LINK_NOTE
+    if release.explains_refusals and entry.target and entry.target.links > 1 and entry.is_file:
+        return _HARD_LINK_NOTE
+    if release.explains_refusals and entry.target and entry.target.size > _LARGEST_FILE_BYTES:
+        return _SIZE_NOTE
     optional = entry.path.name.lower() == "memory.md" or (
         release.user_file_is_optional and entry.path.name == "USER.md"
     )

@@ -80,6 +80,8 @@ class Release:
     has_qmd: bool = True
     # Whether a prompt file is refused for being a link, even to a file inside the workspace.
     refuses_linked_files: bool = False
+    # Whether the prompt says why a file was refused, and not that it is missing.
+    explains_refusals: bool = False
     # Whether USER.md has a small fixed limit of its own.
     caps_user_file: bool = False
     # Whether a missing USER.md is passed over, without a line in the prompt that says so.
@@ -156,6 +158,7 @@ CURRENT = replace(
     skills=SkillHandling(_CURRENT_SKILLS, has_workshop=True, keeps_profiles_apart=True),
     has_qmd=False,
     refuses_linked_files=True,
+    explains_refusals=True,
     caps_user_file=True,
     user_file_is_optional=True,
     first_agent_is_default=False,

@@ -189,3 +189,26 @@ def test_a_file_that_the_hook_passes_over_is_not_opened_unless_it_is_prose(home,
     diagnosis = claw.diagnose()
     assert only(diagnosis, "load.ignored").path == path
     assert [source.note for source in diagnosis.facts.sources if source.path == path] == [None]
+
+
+@pytest.mark.parametrize(
+    ("refuse", "note"),
+    [
+        (lambda file, other: file.symlink_to(other), "symlink path component not allowed"),
+        (lambda file, other: file.hardlink_to(other), "path must not be hardlinked"),
+        (lambda file, other: file.write_text("x" * 2_200_000), "File exceeds 2097152 bytes"),
+    ],
+)
+def test_a_refused_file_takes_of_the_budget_what_the_hosts_note_on_it_does(home, refuse, note):
+    claw = Claw(home, agents={"defaults": {"bootstrapTotalMaxChars": 5000}})
+    claw.write("IDENTITY.md", "I")
+    claw.write("BOOTSTRAP.md", "B")
+    soul = claw.write("SOUL.md", "S")
+
+    def room():
+        return next(load.limit for load in claw.diagnose().loads if load.path.name == "MEMORY.md")
+
+    before = room()
+    soul.unlink()
+    refuse(soul, claw.write("persona.md", "Be kind."))
+    assert before + len("S") - room() == len(f"[UNREADABLE: {note}]")
