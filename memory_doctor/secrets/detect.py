@@ -106,9 +106,10 @@ _DOCUMENTED = frozenset(
 def find_credentials(data: bytes, *, to_mask: bool = False) -> list[Credential]:
     """Find the credentials, in order. Where two overlap, one covers both with the higher certainty.
 
-    A private key ends with its END line, or else its last line. `to_mask` takes all that may be its body.
+    A private key ends with its END line, or else its last line. `to_mask` takes all that may be its body,
+    and also a key that is joined to the word before it.
     """
-    found = list(_vendor_keys(data))
+    found = list(_vendor_keys(data, to_mask))
     if labelled := sorted(_labelled(data)):
         found += [*labelled, *_further_values(data, labelled)]
     if ord("@") in data:
@@ -182,8 +183,8 @@ def _is_marker(value: bytes) -> bool:
     return value.startswith(MARKER_START) and value in map(marker_for, (*VENDORS, *_OTHER_KINDS))
 
 
-def _vendor_keys(data: bytes) -> Iterator[Credential]:
-    for kind, match in vendor_matches(data):
+def _vendor_keys(data: bytes, to_mask: bool) -> Iterator[Credential]:
+    for kind, match in vendor_matches(data, in_words=to_mask):
         before = data[max(0, match.start() - 24) : match.start()]
         inside_blob = BASE64_LINE.fullmatch(before + match[0]) and len(before) == 24 and not before.islower()
         is_name = WORDS.match(match[0]) or WORDS.match(match[1]) or _SLUG.match(match[0])

@@ -56,11 +56,8 @@ def places_of_any(data: bytes, known: KnownSecrets) -> list[Credential]:
 
 def places_to_mask(data: bytes, known: KnownSecrets | None = None) -> list[Credential]:
     """Like `places_of_any`, with all that only might be a credential."""
-    found = find_credentials(data)
-    sought = _sought_bare(data, found, known or {})
-    if any(each.kind == "private key" for each in found):
-        found = find_credentials(data, to_mask=True)
-    return _with_bare(data, found, sought)
+    sought = _sought_bare(data, find_credentials(data), known or {})
+    return _with_bare(data, find_credentials(data, to_mask=True), sought)
 
 
 def mask_everywhere(data: bytes, known: KnownSecrets | None = None) -> bytes:

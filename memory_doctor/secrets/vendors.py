@@ -115,7 +115,8 @@ VENDORS: dict[str, dict[str, str]] = {
     "Plaid token": {"access-production- access-development-": _UUID},
     # Code, packages and monitoring
     "GitHub token": {
-        "ghp gho ghu ghs ghr": r"\\?_[A-Za-z0-9]{36,}",  # Markdown editors escape the underscore
+        "ghp_ gho_ ghu_ ghs_ ghr_": r"[A-Za-z0-9]{36,}",
+        r"ghp\_ gho\_ ghu\_ ghs\_ ghr\_": r"[A-Za-z0-9]{36,}",  # Markdown editors escape the underscore
         "github_pat_": r"\w{40,}",
     },
     "GitLab token": {"glpat- gldt- glrt- glptt-": r"[\w-]{20,}"},
@@ -152,6 +153,7 @@ _START = r"(?=[A-Za-z0-9])(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 # Every key begins in a long run of these. Prose has few such runs, and nothing else is searched.
 _KEY_BYTES = (string.ascii_letters + string.digits + "_-.:/\\").encode()
 _RUNS = bytes(ord("x") if byte in _KEY_BYTES else ord(" ") for byte in range(256))
+_TELLING_PREFIX = 4
 _SHORTEST_KEY = b"x" * 20
 # Words and numbers with signs between them, as in most paths and names. Sixteen capitals can be an AWS key.
 WORDS = re.compile(rb"(?:(?:[A-Z]?[a-z]{1,20}+|[A-Z]{1,15}+|\d{1,20}+)(?:[-_./:]+|\Z))++\Z")
@@ -171,15 +173,18 @@ _FORMATS = [
 ]
 
 
-def vendor_matches(data: bytes) -> Iterator[tuple[str, re.Match[bytes]]]:
-    """Each match with the name of its kind, in order and without overlaps. Group 1 follows the prefix."""
+def vendor_matches(data: bytes, *, in_words: bool = False) -> Iterator[tuple[str, re.Match[bytes]]]:
+    """Each match with the name of its kind, in order and without overlaps. Group 1 follows the prefix.
+
+    With `in_words`, a prefix that is long enough to be telling counts in the middle of a word too.
+    """
     runs, position = data.translate(_RUNS), 0
     while (position := runs.find(_SHORTEST_KEY, position)) >= 0:
         end = runs.find(b" ", position)
         end = len(data) if end < 0 else end
         if WORDS.match(data, position, end):
             position = end
-        while opening := _openings().search(data, position, end):
+        while opening := _openings(in_words).search(data, position, end):
             position = opening.start() + 1
             for kind, pattern in _patterns_opening_with(data[opening.start() : position]):
                 if match := pattern.match(data, opening.start()):
@@ -190,7 +195,7 @@ def vendor_matches(data: bytes) -> Iterator[tuple[str, re.Match[bytes]]]:
 
 
 @cache
-def _openings() -> re.Pattern[bytes]:
+def _openings(in_words: bool) -> re.Pattern[bytes]:
     """Matches where a key could begin. Prefixes are grouped by their first letter, so that few are tried."""
     tails: dict[bytes, list[bytes]] = {}
     for each in _FORMATS:
@@ -198,7 +203,10 @@ def _openings() -> re.Pattern[bytes]:
             tails.setdefault(each.prefix[:1], []).append(re.escape(each.prefix[1:]))
     prefixed = [b"%b(?:%b)" % (first, b"|".join(rest)) for first, rest in tails.items()]
     bare = [each.pattern.encode() for each in _FORMATS if not each.prefix]
-    return re.compile(b"%b(?:%b)" % (_START.encode(), b"|".join([*prefixed, *bare])))
+    telling = [
+        re.escape(each.prefix) for each in _FORMATS if in_words and len(each.prefix) >= _TELLING_PREFIX
+    ]
+    return re.compile(b"|".join([b"%b(?:%b)" % (_START.encode(), b"|".join([*prefixed, *bare])), *telling]))
 
 
 @cache

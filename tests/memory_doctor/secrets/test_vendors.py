@@ -8,7 +8,9 @@ import uuid
 
 import pytest
 
+from memory_doctor.core.redaction import shown
 from memory_doctor.secrets.detect import MASK, Certainty, find_credentials, mask_secrets
+from memory_doctor.secrets.known import mask_everywhere
 from memory_doctor.secrets.vendors import VENDORS
 from tests.support.keys import ALPHANUMERIC, noise
 
@@ -119,3 +121,12 @@ def test_a_private_key_after_a_run_of_headers_is_found():
 @pytest.mark.parametrize("before", ["", "é: " * 1500])
 def test_a_key_without_a_prefix_is_suspected_by_its_label(label, before):
     assert reported(before + label + noise(32)) == [("labelled password or token", Certainty.SUSPECTED)]
+
+
+@pytest.mark.parametrize("kind", ["Anthropic key", "Google key", "GitHub token"])
+def test_a_key_that_is_joined_to_a_word_is_masked_in_a_files_name(kind):
+    key = sample(kind, 0)
+    assert shown(f"memory/new{key}.md") == f"memory/new{MASK}.md"
+    assert mask_everywhere(f"Use{key} now.".encode()) == f"Use{MASK} now.".encode()
+    plain = "memory/task-ant-colony-simulation-notes-for-the-second-review.md"
+    assert shown(plain) == plain
