@@ -1,5 +1,6 @@
 """What a repair can create to give lost text back, and which of those files are no longer needed."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ from memory_doctor.text import counted, day_of
 RECOVERED_SPARE = declare(
     "history.recovered_spare",
     "info",
-    "A repair recovered lost text into this file, and every line of it is now back in the file that lost it.",
+    "A repair recovered lost text into this file, and every line of it is now back in memory.",
     "You can delete it.",
 )
 
@@ -44,21 +45,33 @@ class Offers:
     present: CurrentFiles
 
     def spare_recoveries(self) -> Iterator[Problem]:
-        """A finding for each recovered note or copy of which the file that lost the text has every line."""
+        """A finding for each recovered note or copy whose every line is in the agent's other files again."""
         copies = (recovery.copy_name(each.note) for each in self.baseline.losses if each.kind != "lines")
         for name in sorted({*self.present.recovered_notes, *copies}):
             origin = next((each for each in recovery.origins_of(name) if each in self.present.files), None)
-            if origin and self._is_held_by(name, origin):
-                message = f"Every line of this recovered text is in {os.path.basename(origin)} again."
+            if origin and self._is_back(name, origin):
+                file = os.path.basename(origin)
+                message = f"Every line of this recovered text is in {file} again, or has moved on from there."
                 yield Problem(RECOVERED_SPARE, message, self._path(name))
 
-    def _is_held_by(self, name: str, holder: str) -> bool:
+    def _is_back(self, name: str, origin: str) -> bool:
+        """Whether the lines are in their file, or in one written no earlier, as by a cure that makes room."""
         try:
             lines = losable_lines(self.disk.read(self._path(name), limit=limits.NOTE_BYTES))
-            held = set(keys_of(self.present.text(holder) or b""))
-            return bool(lines) and all(line.key in held for line in lines)
+            left = {line.key for line in lines}.difference(keys_of(self.present.text(origin) or b""))
+            for other in self._written_since(origin) if 0 < len(left) < len(lines) else ():
+                left.difference_update(keys_of(self.present.text(other) or b""))
         except OSError:
             return False
+        return bool(lines) and not left
+
+    def _written_since(self, origin: str) -> Iterator[str]:
+        """The files within reach that the last snapshot of `origin`, or a later one, found changed."""
+        recorded, present = self.baseline.notes, self.present
+        since = recorded[origin].recorded_at if origin in recorded else math.inf
+        for name in present.files.keys() - present.recovered_notes.keys():
+            if name in recorded and recorded[name].recorded_at >= since and present.is_within_reach(name):
+                yield name
 
     def recovered_notes(self, losses: Sequence[Loss]) -> tuple[list[str], tuple[Creation, ...]]:
         """The names of the recovered notes that have these losses' lines, and the notes to create."""

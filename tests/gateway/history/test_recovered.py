@@ -150,3 +150,12 @@ def test_a_text_in_a_legacy_encoding_is_recovered_byte_for_byte_and_stays_lost(h
     repair(claw)
     (copy,) = claw.workspace.glob("memory/*.recovered*")
     assert copy.read_bytes() == text and codes(claw) == {"2026-02-01.md": "history.shrunk"}
+
+
+def test_a_recovered_note_is_spare_also_when_the_cure_has_to_archive_some_of_its_lines(home, claw):
+    overwrite(claw, "MEMORY.md", facts("tea", 600), "")
+    repair(claw)
+    (note,) = claw.workspace.glob("memory/*.recovered.md")
+    assert home.run("fix", "history.shrunk", "--yes").returncode == 0
+    assert (claw.workspace / "MEMORY.md").read_text().count("Point") < 600
+    assert codes(claw) == {note.name: "history.recovered_spare"}
