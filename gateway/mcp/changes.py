@@ -11,7 +11,6 @@ from gateway.models.changes import Change, Files
 from gateway.models.pages import Window
 from gateway.models.when import parse_when
 from memory_doctor import Agent, Diagnosis
-from memory_doctor.core.baseline import path_named
 from memory_doctor.errors import InvalidInput
 from memory_doctor.files.questions import real_path
 from memory_doctor.report.brief import CHANGES
@@ -22,7 +21,7 @@ _MOST_VERSIONS_READ = 1000
 _MOST_ROWS = 12
 _MOST_NAMES = 3
 _AUTHORS = {"git": "by git", "doctor": "by Memory Doctor", "conversation": "during a conversation"}
-_VERBS = {"edited": "edited", "removed": "deleted"}
+_VERBS = {"added": "added", "edited": "edited", "removed": "deleted"}
 _NO_SNAPSHOT = "Tell the user that `memory-doctor snapshot` records the files, so that changes can be seen."
 _LOSS = (
     "If a loss matters, tell the user that `memory-doctor doctor` shows how to take it back. Change no "
@@ -82,17 +81,13 @@ def _unrecorded(diagnoses: Sequence[Diagnosis]) -> Iterator[str]:
     """The changes that no snapshot has seen, each file once. Accidents come first, and then other losses."""
     rows: dict[str, tuple[int, str]] = {}
     for diagnosis in diagnoses:
-        agent, baseline = diagnosis.agent, diagnosis.options.baseline
+        agent, history = diagnosis.agent, diagnosis.history
         if _has_gone(diagnosis):
             yield f"The memory folder of {agent_name(agent)} has gone, with all notes in it"
-        present = {note.name for note in diagnosis.facts.versioned}
-        for each in diagnosis.history.changes if diagnosis.history else ():
-            was_there = baseline is not None and each.name in baseline.notes
-            verb = "deleted" if each.name not in present else "edited" if was_there else "added"
-            path, accident = str(path_named(agent.workspace, each.name)), each.loss and each.loss.accident
-            remarks = _remarks(each.by, accident, is_loss=each.loss is not None)
-            rank = 0 if accident else 1 if each.loss else 2
-            rows.setdefault(real_path(path), (rank, f"{file_name(agent, path)}: {verb}{remarks}"))
+        for judged, each in zip(history.changes, history.unrecorded, strict=True) if history else ():
+            remarks = _remarks(judged.by, each.accident, is_loss=judged.loss is not None)
+            row = f"{file_name(agent, each.path)}: {_VERBS[each.change]}{remarks}"
+            rows.setdefault(real_path(each.path), (0 if each.accident else 1 if judged.loss else 2, row))
     yield from (row for _, row in sorted(rows.values()))
 
 
