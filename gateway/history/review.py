@@ -21,6 +21,7 @@ from gateway.store.copies import Copies
 from gateway.store.database import Transaction
 from gateway.store.manifests import Manifests
 from memory_doctor import Agent, Diagnosis
+from memory_doctor.changes.current import is_passed_over
 from memory_doctor.changes.recovery import makes_up_for
 from memory_doctor.changes.sketch import hashes_in
 from memory_doctor.core.agent import GoneAgent
@@ -131,6 +132,7 @@ def keep(
 
 def reopen(installation: Installation, key: str, reviewed: Mapping[str, int]) -> list[str]:
     """Take back a `keep`. Returns the names whose reviewed version has been pruned or forgotten since."""
+    out_of_reach = _out_of_reach(installation, key)
     with snapshot_lock(installation, key), installation.database.writing() as connection:
         Manifests(installation.state_dir).catch_up(connection, key, time.time())
         if snapshots.identity_of(connection, key) is None:
@@ -142,12 +144,21 @@ def reopen(installation: Installation, key: str, reviewed: Mapping[str, int]) ->
             if left and mark < left[-1]:
                 losses.await_review(connection, key, name, mark)
             erased += [] if left and mark == seq else [name]
-        _note_returns(connection, Copies(installation.state_dir), key, reviewed)
+        _note_returns(connection, Copies(installation.state_dir), key, reviewed, out_of_reach)
         _publish(installation, connection, key, reviewed)
     return erased
 
 
-def _note_returns(connection: Transaction, copies: Copies, key: str, names: Collection[str]) -> None:
+def _out_of_reach(installation: Installation, key: str) -> set[str]:
+    """The names of the agent's files that its host passes over."""
+    agent = next((each for each in installation.every_agent() if each.key == key), None)
+    sources = installation.diagnose(agent).facts.sources if agent else ()
+    return {each.note.name for each in sources if each.note and is_passed_over(each)}
+
+
+def _note_returns(
+    connection: Transaction, copies: Copies, key: str, names: Collection[str], out_of_reach: set[str]
+) -> None:
     """Record which lines of these files' losses are back, since nobody looked while they were reviewed."""
     reopened = [each for each in losses.unreviewed(connection, key) if each.note.name in names]
     losses.void_own_returns(connection, (each.note.version for each in reopened))
@@ -158,7 +169,8 @@ def _note_returns(connection: Transaction, copies: Copies, key: str, names: Coll
             back = {
                 each.note.version: each.lines & held
                 for each in reopened
-                if makes_up_for(file.name, each.note)
+                if each.note.name == file.name
+                or (file.name not in out_of_reach and makes_up_for(file.name, each.note))
             }
             losses.add_returns(connection, file.version, {seq: lines for seq, lines in back.items() if lines})
 

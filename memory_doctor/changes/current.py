@@ -22,6 +22,10 @@ from memory_doctor.terms import Role
 _OUT_OF_REACH = ("shadowed", "wrong place", "refused", "blocked", "not approved")
 
 
+def is_passed_over(source: Source) -> bool:
+    return source.fate == "never" and source.reason in _OUT_OF_REACH
+
+
 class CurrentFiles:
     """The files that snapshots keep, by the names that they give them."""
 
@@ -69,7 +73,7 @@ class CurrentFiles:
 
     def is_within_reach(self, name: str) -> bool:
         source = self.source(name)
-        return not (source and source.fate == "never" and source.reason in _OUT_OF_REACH)
+        return not (source and is_passed_over(source))
 
     @cached_property
     def differing(self) -> list[str]:

@@ -150,3 +150,15 @@ def test_a_note_that_was_unlisted_before_the_accident_stays_on_record(home, clau
     assert "content.unlisted" in home.run("finding", "list").stdout
     claude.write("MEMORY.md", "")
     assert home.run("finding", "list").stdout.count("content.unlisted") == 1
+
+
+def test_undoing_a_keep_reopens_lines_that_are_only_in_a_file_which_never_loads(home, claude):
+    rules = home.write(claude.project / "CLAUDE.md", facts("releases"))
+    snapshot(home)
+    rules.write_text("# Rules\n")
+    snapshot(home)
+    assert home.run("review", rules, "--keep").returncode == 0
+    home.write(claude.project / "AGENTS.md", facts("releases"))
+    snapshot(home)
+    assert home.run("undo", "--yes").returncode == 0
+    assert "history.shrunk" in serious(claude.diagnose())
